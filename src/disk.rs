@@ -1,0 +1,84 @@
+//! File operations that survive a crash.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use crate::error::{At, Result};
+
+/// Replaces `path` so that a reader sees all of the old bytes or all of the new ones.
+///
+/// An existing file keeps its permissions, and a symbolic link keeps pointing at it. A new file is
+/// private to the user. The caller must be the only writer, since the staging name is fixed; that
+/// lets the next attempt reuse what a killed one left behind.
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder).at("create", folder)?;
+    let staging = staging_path(path);
+    let write = || {
+        let mut file = private_file().write(true).create(true).truncate(true).open(&staging)?;
+        if let Ok(old) = fs::metadata(path) {
+            file.set_permissions(old.permissions())?;
+        }
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        fs::rename(&staging, path)
+    };
+    write().inspect_err(|_| drop(fs::remove_file(&staging))).at("write", path)?;
+    sync(folder)
+}
+
+fn staging_path(path: &Path) -> PathBuf {
+    path.with_file_name(format!(".{}.partial", path.file_name().unwrap_or_default().to_string_lossy()))
+}
+
+/// Forces a file's contents, or a folder's list of names, to the disk.
+pub(crate) fn sync(path: &Path) -> Result<()> {
+    if cfg!(windows) && path.is_dir() {
+        return Ok(());
+    }
+    File::options().read(true).write(cfg!(windows)).open(path).and_then(|file| file.sync_all()).at("sync", path)
+}
+
+/// The file's bytes, or `None` where there is no such file.
+pub(crate) fn read_optional(path: &Path) -> Result<Option<Vec<u8>>> {
+    match fs::read(path) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+        other => other.map(Some).at("read", path),
+    }
+}
+
+/// The paths in a folder, in name order; none where there is no such folder.
+pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = match fs::read_dir(folder) {
+        Err(cause) if matches!(cause.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+            return Ok(Vec::new());
+        }
+        other => other.at("list", folder)?,
+    };
+    let mut paths: Vec<_> =
+        entries.map(|entry| Ok(entry?.path())).collect::<std::io::Result<_>>().at("list", folder)?;
+    paths.sort();
+    Ok(paths)
+}
+
+pub(crate) fn file_name(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Options under which a created file is readable by its owner alone.
+pub(crate) fn private_file() -> fs::OpenOptions {
+    #[cfg_attr(not(unix), allow(unused_mut))]
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options
+}
+
+pub(crate) fn create_private_folder(path: &Path) -> Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path).at("create", path)
+}

@@ -1,0 +1,97 @@
+//! The one error type: what went wrong, of which kind, and what to do next.
+
+use std::path::Path;
+
+/// The result of anything in this crate that can fail.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What sort of failure an [`Error`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// An argument, setting or file is not acceptable.
+    Invalid,
+    /// What was asked for does not exist, or an earlier step has not been taken.
+    NotFound,
+    /// A proposal no longer fits the home.
+    Stale,
+    /// Another process holds the store.
+    Busy,
+    /// The operating system refused a read or a write.
+    Io,
+    /// A model could not be fetched, loaded or reached.
+    Model,
+    /// The store is not as it was written.
+    Damaged,
+    /// The store was written by a later version.
+    Unsupported,
+}
+
+/// A failure, with its cause and place in the message and the next step in the hint.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    hint: Option<String>,
+}
+
+impl Error {
+    /// An error without a hint.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), hint: None }
+    }
+
+    /// Sets the next step for the user.
+    #[must_use]
+    pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    /// What sort of failure this is.
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    /// The next step for the user, where one is known.
+    pub fn hint(&self) -> Option<&str> {
+        self.hint.as_deref()
+    }
+
+    pub(crate) fn invalid(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Invalid, message)
+    }
+
+    pub(crate) fn not_found(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::NotFound, message)
+    }
+
+    pub(crate) fn model(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Model, message)
+    }
+
+    pub(crate) fn damaged(cause: impl std::fmt::Display) -> Self {
+        Self::new(ErrorKind::Damaged, format!("the store is damaged: {cause}"))
+            .with_hint("run `stillhouse repair`; it keeps a copy of the damaged store")
+    }
+}
+
+/// Names the action and the file behind an I/O error.
+pub(crate) trait At<T> {
+    fn at(self, action: &str, path: &Path) -> Result<T>;
+}
+
+impl<T> At<T> for std::io::Result<T> {
+    fn at(self, action: &str, path: &Path) -> Result<T> {
+        self.map_err(|cause| {
+            let hint = match cause.kind() {
+                std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded => {
+                    "free some disk space and run the command again"
+                }
+                _ => "check the path and its permissions, then run the command again",
+            };
+            Error::new(ErrorKind::Io, format!("cannot {action} {}: {cause}", path.display())).with_hint(hint)
+        })
+    }
+}

@@ -1,0 +1,216 @@
+//! Stages that ask a model and record its answers.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Deref;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::checkpoint::Step;
+use super::graph::{Batch, Graph, Node, StageKind, Stream, Worker};
+use super::input::Input;
+use super::run::{Context, Task};
+use super::spec::Spec;
+use crate::error::{Error, Result};
+use crate::record::{Body, Id, Item, Record, Ref, codec};
+use crate::store::Store;
+
+/// Something whose answers cost much or cannot be reproduced. Each request is asked once, ever.
+pub trait Model: Send + Sync + 'static {
+    /// What it is asked.
+    type Request: Serialize + Send + Sync;
+    /// What it answers.
+    type Answer: Body;
+
+    /// The model's identity. Answers are recorded under this and the request.
+    fn spec(&self) -> Spec;
+
+    /// Called from several threads at once, and never in a replay.
+    fn call(&self, request: &Self::Request) -> Result<Self::Answer, CallError>;
+}
+
+/// Why a model gave no answer.
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum CallError {
+    /// This request failed. The run goes on without it, and the next run asks again.
+    Failed(String),
+    /// No request can succeed. The run stops and keeps the answers that it has.
+    Fatal(Error),
+}
+
+impl From<Error> for CallError {
+    fn from(error: Error) -> Self {
+        Self::Fatal(error)
+    }
+}
+
+/// A model's answer as it is stored. It dereferences to the answer.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Recorded<T> {
+    call: Id,
+    answer: T,
+}
+
+impl<T: Body> Body for Recorded<T> {
+    const KIND: &'static str = T::KIND;
+    const IRREPLACEABLE: bool = T::IRREPLACEABLE;
+}
+
+impl<T> Deref for Recorded<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.answer
+    }
+}
+
+type Answer<M> = Item<Recorded<<M as Model>::Answer>>;
+
+/// What happened to a run's model calls.
+#[derive(Default)]
+pub(crate) struct Calls {
+    /// Calls made, by model name.
+    pub made: BTreeMap<String, u64>,
+    /// The cause of each failure, by call.
+    pub failed: BTreeMap<Id, String>,
+    /// In a recomputing replay: the recorded answer and the new one, by call.
+    pub recomputed: BTreeMap<Id, (Record, Record)>,
+}
+
+/// Answers from the recordings, and asks the model only where there is none.
+pub(crate) struct Recorder<'a> {
+    pub(super) store: &'a Store,
+    replaying: bool,
+    /// The model that a replay asks again.
+    recompute: Option<String>,
+    calls: Mutex<Calls>,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(store: &'a Store) -> Self {
+        Self { store, replaying: false, recompute: None, calls: Mutex::default() }
+    }
+
+    /// Calls that failed in the run fail again, whatever has been recorded since.
+    pub(super) fn replaying(store: &'a Store, failed: &[Id], recompute: Option<String>) -> Self {
+        let failed = failed.iter().map(|call| (*call, String::new())).collect();
+        Self { store, replaying: true, recompute, calls: Mutex::new(Calls { failed, ..Calls::default() }) }
+    }
+
+    fn calls(&self) -> MutexGuard<'_, Calls> {
+        self.calls.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn finish(&self) -> Calls {
+        std::mem::take(&mut self.calls())
+    }
+
+    pub fn call_id(model: &Spec, request: &impl Serialize) -> Result<Id> {
+        Ok(Id::derive("call", &[model.fingerprint().as_bytes(), &codec::encode(request)?]))
+    }
+
+    /// `None` where the call failed.
+    pub fn ask<M: Model>(&self, model: &M, request: &M::Request) -> Result<Option<Answer<M>>> {
+        let spec = model.spec();
+        Ok(self.answer(model, &spec.name, Self::call_id(&spec, request)?, request)?.0)
+    }
+
+    /// Also says whether the model was called.
+    fn answer<M: Model>(&self, model: &M, name: &str, call: Id, request: &M::Request) -> Result<(Option<Answer<M>>, bool)> {
+        if self.calls().failed.contains_key(&call) {
+            return Ok((None, false));
+        }
+        if let Some((_, fresh)) = self.calls().recomputed.get(&call) {
+            return Ok((Some(fresh.decode()?), false));
+        }
+        let recorded: Option<Answer<M>> = self.store.latest(call)?;
+        if recorded.is_some() && self.recompute.as_deref() != Some(name) {
+            return Ok((recorded, false));
+        }
+        if recorded.is_none() && self.replaying {
+            return Err(Error::not_found(format!("the store has no recorded answer of `{name}` for call {}", call.short())));
+        }
+
+        let answer = model.call(request);
+        *self.calls().made.entry(name.to_owned()).or_default() += 1;
+        let (item, record) = match answer {
+            Ok(answer) => Item::seal(Recorded { call, answer }, Vec::new())?,
+            Err(CallError::Fatal(error)) => return Err(error),
+            Err(CallError::Failed(cause)) => {
+                self.calls().failed.insert(call, cause);
+                return Ok((None, true));
+            }
+        };
+        if let Some(recorded) = recorded {
+            let old = self.store.record(recorded.id())?;
+            self.calls().recomputed.insert(call, (old, record));
+        } else {
+            self.store.insert(record.tagged(call))?;
+            if M::Answer::IRREPLACEABLE { self.store.commit()? } else { self.store.commit_if_due()? }
+        }
+        Ok((Some(item), true))
+    }
+}
+
+impl Graph {
+    /// Pairs each input with `model`'s answer to `request(input)`. An input whose call fails is left out.
+    pub fn model<I: Input, M: Model>(
+        &mut self,
+        name: &str,
+        stream: Stream<I>,
+        model: Arc<M>,
+        request: impl Fn(&I) -> M::Request + Send + Sync + 'static,
+    ) -> Stream<(I, Item<Recorded<M::Answer>>)> {
+        let identity = model.spec();
+        let spec = Spec { name: name.to_owned(), ..identity.clone() }.with("model", &identity.name);
+        let node = ModelNode { name: name.to_owned(), model, identity, request: Box::new(request) };
+        self.add(spec, StageKind::Model, &[stream.stage], node)
+    }
+}
+
+type MakeRequest<I, M> = Box<dyn Fn(&I) -> <M as Model>::Request + Send + Sync>;
+
+struct ModelNode<I, M: Model> {
+    name: String,
+    model: Arc<M>,
+    identity: Spec,
+    request: MakeRequest<I, M>,
+}
+
+impl<I: Input, M: Model> ModelNode<I, M> {
+    fn partition(&self, run: &Context, task: &Task, inputs: &[I]) -> Result<Batch> {
+        let (mut calls, mut distinct) = (Vec::new(), BTreeMap::new());
+        for request in inputs.iter().map(&self.request) {
+            let call = Recorder::call_id(&self.identity, &request)?;
+            calls.push(call);
+            distinct.entry(call).or_insert(request);
+        }
+        let (distinct, finished) = (Vec::from_iter(distinct), AtomicU64::new(0));
+        let one = |(call, request): &(Id, M::Request)| {
+            let (answer, called) = run.recorder.answer(&*self.model, &self.identity.name, *call, request)?;
+            let finished = finished.fetch_add(1, Ordering::Relaxed) + 1;
+            if called {
+                run.count_work(&self.name, 1);
+                run.report(&self.name, task, finished, distinct.len() as u64);
+            }
+            Ok((*call, answer))
+        };
+        // One request a job, so that no worker idles while another has a queue.
+        let answers: HashMap<_, _> = run.pool.install(|| distinct.par_iter().with_max_len(1).map(one).collect::<Result<_>>())?;
+        let answered = |(input, call): (&I, &Id)| Some((input.clone(), answers.get(call)?.clone()?));
+        let pairs: Vec<_> = inputs.iter().zip(&calls).filter_map(answered).collect();
+        let complete = pairs.len() == inputs.len();
+        let mut batch = Batch::new(pairs, None);
+        batch.complete = complete;
+        Ok(batch)
+    }
+}
+
+impl<I: Input, M: Model> Node for ModelNode<I, M> {
+    fn worker<'a>(&'a self, run: &'a Context, _: Option<Ref<Step>>) -> Worker<'a> {
+        Box::new(move |task, batches| self.partition(run, task, batches[0].items()?))
+    }
+}

@@ -1,0 +1,250 @@
+//! The append-only, hash-chained log of records, with links that can be followed both ways.
+
+mod cache;
+mod db;
+mod head;
+mod index;
+mod ledger;
+mod lock;
+mod log;
+mod segment;
+#[cfg(test)]
+mod tests;
+mod verify;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub(crate) use head::FORMAT;
+pub(crate) use lock::Lock;
+pub(crate) use segment::Tip;
+
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::event::Events;
+use crate::record::{Body, Id, Item, Prefix, Record, Ref, codec};
+use head::Head;
+use index::Role;
+use log::Log;
+use segment::Segment;
+
+/// The most work that an interruption can cost.
+const COMMIT_INTERVAL: Duration = Duration::from_secs(2);
+const COMMIT_BYTES: usize = 16 << 20;
+
+/// A value that is replaced, not appended to. It only sums up records, so it can be rebuilt from them.
+pub(crate) trait Slot: Serialize + DeserializeOwned + Default {
+    const NAME: &'static str;
+}
+
+/// An open store. Writes can be read back at once, and last only once committed.
+pub(crate) struct Store {
+    state: Mutex<State>,
+    /// Declared last, so that sled has closed before another process gets in.
+    _lock: Lock,
+}
+
+struct State {
+    log: Log,
+    pending: Pending,
+    last_commit: Instant,
+    /// Commits do nothing, so that all writes vanish at the end.
+    rehearsal: bool,
+    /// After a failed write, sled's state is unknown until it is opened again.
+    failure: Option<Error>,
+}
+
+#[derive(Default)]
+struct Pending {
+    records: Vec<Record>,
+    places: HashMap<(Role, Id), Vec<usize>>,
+    slots: BTreeMap<String, Vec<u8>>,
+    bytes: usize,
+}
+
+impl State {
+    /// Calls `visit` with each record, oldest first, that has `hash` in `role`.
+    fn each(&mut self, role: Role, hash: Id, mut visit: impl FnMut(&Record)) -> Result<()> {
+        for number in self.log.segments_with(role, (hash.leading_bits(), hash.leading_bits()))? {
+            let segment = self.log.segment(number)?;
+            segment.records.iter().filter(|record| role.hashes(record).contains(&hash)).for_each(&mut visit);
+        }
+        self.pending.places.get(&(role, hash)).into_iter().flatten().for_each(|at| visit(&self.pending.records[*at]));
+        Ok(())
+    }
+
+    fn commit(&mut self) -> Result<()> {
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
+        if self.rehearsal || (self.pending.records.is_empty() && self.pending.slots.is_empty()) {
+            return Ok(());
+        }
+        let Pending { mut records, slots, .. } = std::mem::take(&mut self.pending);
+        // Records of one kind are read together and compress together. Irreplaceable ones keep their order.
+        fn group(record: &Record) -> (bool, &str) {
+            (record.irreplaceable, if record.irreplaceable { "" } else { &record.kind })
+        }
+        records.sort_by(|a, b| group(a).cmp(&group(b)));
+        let written = self.log.append(&Segment::pack(records), &slots).and_then(|()| self.log.acknowledge());
+        self.last_commit = Instant::now();
+        written.inspect_err(|error| self.failure = Some(error.clone()))
+    }
+}
+
+impl Store {
+    pub fn exists(folder: &Path) -> bool {
+        disk::list(folder).is_ok_and(|paths| {
+            paths.iter().map(|path| disk::file_name(path)).any(|name| name == "HEAD" || name.starts_with("gen-"))
+        })
+    }
+
+    /// Opens the store in `folder`, creating it if there is none.
+    pub fn open(folder: &Path, wait: Duration, events: &Events) -> Result<Self> {
+        disk::create_private_folder(folder)?;
+        let lock = Lock::acquire(&folder.join("lock"), wait, events)?;
+        let head = match Head::read(folder)? {
+            Some(head) => head,
+            None if Self::exists(folder) => return Err(Error::damaged("its HEAD file is missing")),
+            None => {
+                disk::replace(&folder.join(".gitignore"), b"*\n")?;
+                let head = Head { generation: 1, ..Head::default() };
+                head.write(folder)?;
+                head
+            }
+        };
+        let log = Log::open(folder, head)?;
+        let state = State { log, pending: Pending::default(), last_commit: Instant::now(), rehearsal: false, failure: None };
+        Ok(Self { state: Mutex::new(state), _lock: lock })
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The state, unless an earlier write failed and took uncommitted records with it.
+    fn sound_state(&self) -> Result<MutexGuard<'_, State>> {
+        let state = self.state();
+        state.failure.clone().map_or(Ok(state), Err)
+    }
+
+    /// From here on, nothing that is written is kept.
+    pub fn rehearse(&self) {
+        self.state().rehearsal = true;
+    }
+
+    pub fn tip(&self) -> Tip {
+        self.state().log.manifest.tip
+    }
+
+    /// Appends `record` unless the store has it, and says whether it was new.
+    pub fn insert(&self, record: Record) -> Result<bool> {
+        let mut state = self.sound_state()?;
+        let mut held = false;
+        state.each(Role::Own, record.id, |stored| held |= stored.body.is_some() || record.body.is_none())?;
+        if !held {
+            let pending = &mut state.pending;
+            for role in Role::ALL {
+                for hash in role.hashes(&record) {
+                    pending.places.entry((role, *hash)).or_default().push(pending.records.len());
+                }
+            }
+            pending.bytes += segment::weight(&record);
+            pending.records.push(record);
+        }
+        Ok(!held)
+    }
+
+    pub fn put<T: Body>(&self, value: T, parents: Vec<Id>) -> Result<Item<T>> {
+        let (item, record) = Item::seal(value, parents)?;
+        self.insert(record)?;
+        Ok(item)
+    }
+
+    pub fn commit(&self) -> Result<()> {
+        self.state().commit()
+    }
+
+    /// Commits if enough time has passed or enough is waiting. Call it where what is written is consistent.
+    pub fn commit_if_due(&self) -> Result<()> {
+        let mut state = self.state();
+        let due = state.pending.bytes >= COMMIT_BYTES || state.last_commit.elapsed() >= COMMIT_INTERVAL;
+        if due { state.commit() } else { Ok(()) }
+    }
+
+    fn matching(&self, role: Role, hash: Id) -> Result<Vec<Record>> {
+        let mut records = Vec::new();
+        self.sound_state()?.each(role, hash, |record| records.push(record.clone()))?;
+        records.iter().try_for_each(Record::check)?;
+        Ok(records)
+    }
+
+    pub fn find(&self, id: Id) -> Result<Option<Record>> {
+        Ok(self.matching(Role::Own, id)?.pop())
+    }
+
+    /// A record that something else in the store names.
+    pub fn record(&self, id: Id) -> Result<Record> {
+        self.find(id)?.ok_or_else(|| Error::damaged(format!("record {} is missing", id.short())))
+    }
+
+    pub fn get<T: Body>(&self, reference: Ref<T>) -> Result<Item<T>> {
+        self.record(reference.id())?.decode()
+    }
+
+    /// The records that name `parent`, oldest first.
+    pub fn children(&self, parent: Id) -> Result<Vec<Record>> {
+        self.matching(Role::Parent, parent)
+    }
+
+    /// The newest `T` under `tag` that has not been purged.
+    pub fn latest<T: Body>(&self, tag: Id) -> Result<Option<Item<T>>> {
+        let records = self.matching(Role::Tag, tag)?;
+        records.iter().rfind(|record| record.is::<T>() && record.body.is_some()).map(Record::decode).transpose()
+    }
+
+    /// The committed records whose id starts with `prefix`.
+    pub fn with_id_prefix(&self, prefix: &Prefix) -> Result<Vec<Record>> {
+        self.with_prefix(Role::Own, prefix)
+    }
+
+    /// The committed records, oldest first, with a tag that starts with `prefix`.
+    pub fn with_tag_prefix(&self, prefix: &Prefix) -> Result<Vec<Record>> {
+        self.with_prefix(Role::Tag, prefix)
+    }
+
+    fn with_prefix(&self, role: Role, prefix: &Prefix) -> Result<Vec<Record>> {
+        let (low, high) = prefix.leading_bits();
+        let fits = |hash: &Id| (low..=high).contains(&hash.leading_bits()) && prefix.matches(hash);
+        let numbers = self.sound_state()?.log.segments_with(role, (low, high))?;
+        let mut records = Vec::new();
+        for number in numbers {
+            records.extend(self.segment(number)?.records.iter().filter(|r| role.hashes(r).iter().any(fits)).cloned());
+        }
+        records.iter().try_for_each(Record::check)?;
+        Ok(records)
+    }
+
+    fn segment(&self, number: u32) -> Result<Arc<Segment>> {
+        self.sound_state()?.log.segment(number)
+    }
+
+    pub fn slot<T: Slot>(&self) -> Result<T> {
+        let state = self.sound_state()?;
+        match state.pending.slots.get(T::NAME) {
+            Some(bytes) => codec::decode(bytes),
+            None => state.log.slot(T::NAME)?.map_or(Ok(T::default()), |bytes| codec::decode(&bytes)),
+        }
+    }
+
+    pub fn set_slot<T: Slot>(&self, value: &T) -> Result<()> {
+        let bytes = codec::encode(value)?;
+        self.sound_state()?.pending.slots.insert(T::NAME.to_owned(), bytes);
+        Ok(())
+    }
+}
