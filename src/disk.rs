@@ -38,7 +38,12 @@ pub(crate) fn sync(path: &Path) -> Result<()> {
     if cfg!(windows) && path.is_dir() {
         return Ok(());
     }
-    File::options().read(true).write(cfg!(windows)).open(path).and_then(|file| file.sync_all()).at("sync", path)
+    File::options()
+        .read(true)
+        .write(cfg!(windows))
+        .open(path)
+        .and_then(|file| file.sync_all())
+        .at("sync", path)
 }
 
 /// The file's bytes, or `None` where there is no such file.

@@ -1,2 +1,74 @@
-mod disk; mod error; mod event; pub mod flow; mod record; mod store;
-pub use error::*; pub use record::{Body,Id,Item};
+//! Stillhouse distills an AI agent's activity logs into knowledge, skills, rules, an identity and
+//! amendments to its constitution. A person approves every change, every line traces to the episodes
+//! behind it, and every history replays to the same hash.
+//!
+//! [`Stillhouse`] is the handle on an agent's home:
+//!
+//! ```
+//! use stillhouse::{Approval, DistillOptions, ReplayOptions, Stillhouse};
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # std::fs::create_dir(folder.path().join("logs"))?;
+//! # let (folder, _kept) = (folder.path().to_owned(), folder);
+//! for day in ["2026-01-05", "2026-01-06", "2026-01-07"] {
+//!     let episode = serde_json::json!({"ts": day, "data": "Drain a node before you reboot it."});
+//!     std::fs::write(folder.join(format!("logs/{day}.jsonl")), episode.to_string())?;
+//! }
+//! let home = Stillhouse::open(&folder)?;
+//! let run = home.distill(&DistillOptions::default())?;
+//! home.approve(&run.proposals[0].to_string(), &Approval::default())?;
+//!
+//! assert_eq!(home.trace(&run.best[0].id.to_string())?.episodes.len(), 3);
+//! assert!(home.replay(&ReplayOptions::default())?.matches);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! [`flow`] is the engine underneath. [`Stillhouse::with_stages`] adds stages of your own to it.
+
+// Each module uses only those above it.
+mod error;
+
+mod disk;
+mod event;
+mod time;
+
+mod record;
+
+mod store;
+
+pub mod flow;
+
+mod model;
+
+mod home;
+
+mod source;
+
+mod distill;
+
+mod gate;
+
+mod draft;
+
+mod lineage;
+
+mod handle;
+
+#[doc(hidden)]
+pub mod cli;
+
+pub use distill::replay::Drift;
+pub use distill::{Class, DayTally, Passage, Pattern, Replay, Streams, Verdict};
+pub use draft::{DraftKind, Drafted};
+pub use error::{Error, ErrorKind, Result};
+pub use event::Event;
+pub use gate::{Approval, Channel, Decided};
+pub use handle::{DistillOptions, Distilled, NewPattern, ReplayOptions, Stillhouse, Verified};
+pub use home::documents::Author;
+pub use home::prompt::Prompt;
+pub use lineage::{Link, Source, Step, Trace};
+pub use model::Embedding;
+pub use record::{Body, Id, Item};
+pub use source::locate::SourceState;
+pub use source::{Episode, Field, Ingested, Origin, Skipped};
+pub use time::Day;

@@ -1,1 +1,5 @@
-fn main(){}
+//! The `stillhouse` command.
+
+fn main() -> std::process::ExitCode {
+    stillhouse::cli::main()
+}

@@ -71,7 +71,9 @@ impl<R: Body> Table<'_, R> {
     /// Every row, in an order that is the same in every run.
     pub fn rows(&self) -> impl Iterator<Item = (Id, &R)> {
         let unchanged = self.stored.iter().filter(|(key, _)| !self.changed.contains_key(key));
-        unchanged.map(|(key, row)| (*key, &**row)).chain(self.changed.iter().map(|(key, (row, _))| (*key, row)))
+        unchanged
+            .map(|(key, row)| (*key, &**row))
+            .chain(self.changed.iter().map(|(key, (row, _))| (*key, row)))
     }
 
     /// A record that a row names.
@@ -80,7 +82,11 @@ impl<R: Body> Table<'_, R> {
     }
 
     /// A recorded model call in mid-step; `None` where it failed. Rows written after it are linked to it.
-    pub fn ask<M: Model>(&mut self, model: &M, request: &M::Request) -> Result<Option<Item<Recorded<M::Answer>>>> {
+    pub fn ask<M: Model>(
+        &mut self,
+        model: &M,
+        request: &M::Request,
+    ) -> Result<Option<Item<Recorded<M::Answer>>>> {
         let answer = self.recorder.ask(model, request)?;
         self.sources.extend(answer.as_ref().map(Item::id));
         self.complete &= answer.is_some();

@@ -67,7 +67,11 @@ pub(super) struct Batch {
 
 impl Batch {
     pub fn new<I: Input>(items: Vec<I>, step: Option<Ref<Step>>) -> Self {
-        Self { yielded: Yield { digest: input::digest(&items), step }, items: Arc::new(items), complete: true }
+        Self {
+            yielded: Yield { digest: input::digest(&items), step },
+            items: Arc::new(items),
+            complete: true,
+        }
     }
 
     pub fn items<I: Input>(&self) -> Result<&[I]> {
@@ -104,8 +108,15 @@ impl Graph {
         (graph, source)
     }
 
-    pub(super) fn add<I>(&mut self, spec: Spec, kind: StageKind, inputs: &[usize], node: impl Node + 'static) -> Stream<I> {
-        let names = inputs.iter().filter_map(|at| self.stages.get(*at)).map(|stage| stage.info.spec.name.clone());
+    pub(super) fn add<I>(
+        &mut self,
+        spec: Spec,
+        kind: StageKind,
+        inputs: &[usize],
+        node: impl Node + 'static,
+    ) -> Stream<I> {
+        let names =
+            inputs.iter().filter_map(|at| self.stages.get(*at)).map(|stage| stage.info.spec.name.clone());
         let info = StageInfo { spec, kind, inputs: names.collect() };
         self.stages.push(Stage { info, inputs: inputs.to_vec(), node: Box::new(node) });
         Stream { stage: self.stages.len() - 1, input: PhantomData }
@@ -129,7 +140,9 @@ impl Graph {
         (left, right): (Stream<A>, Stream<B>),
         arrange: impl Fn(&[A], &[B]) -> Vec<O> + Send + Sync + 'static,
     ) -> Stream<O> {
-        let node = Arrange(move |batches: &[Batch]| Ok(Batch::new(arrange(batches[0].items()?, batches[1].items()?), None)));
+        let node = Arrange(move |batches: &[Batch]| {
+            Ok(Batch::new(arrange(batches[0].items()?, batches[1].items()?), None))
+        });
         self.add(spec, StageKind::Join, &[left.stage, right.stage], node)
     }
 
@@ -146,7 +159,9 @@ impl Graph {
         for (at, stage) in self.stages.iter().enumerate() {
             let name = &stage.info.spec.name;
             if self.stages[..at].iter().any(|earlier| earlier.info.spec.name == *name) {
-                return Err(Error::invalid(format!("two stages are named `{name}`")).with_hint("rename one of them"));
+                return Err(
+                    Error::invalid(format!("two stages are named `{name}`")).with_hint("rename one of them")
+                );
             }
             if stage.inputs.iter().any(|input| *input >= at) {
                 return Err(Error::invalid(format!("stage `{name}` was given a stream of another graph")));

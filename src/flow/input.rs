@@ -122,7 +122,8 @@ impl<'a> Loader<'a> {
 
 impl<T: Body> Load for Item<T> {
     fn load(loader: &mut Loader) -> Result<Self> {
-        let id = loader.ids.next().ok_or_else(|| Error::damaged("a partition's list of inputs is cut short"))?;
+        let id =
+            loader.ids.next().ok_or_else(|| Error::damaged("a partition's list of inputs is cut short"))?;
         let held = loader.current.get(&id).or_else(|| loader.previous.get(&id));
         let item = match held.and_then(|held| held.downcast_ref::<Self>()) {
             Some(item) => item.clone(),

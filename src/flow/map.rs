@@ -63,7 +63,8 @@ impl<M: Map> MapNode<M> {
             }
             run.count_work(&self.spec.name, 1);
             let parents = input::parents(input);
-            let outputs = self.stage.apply(input).into_iter().map(|output| run.write(output, parents.clone(), &[]));
+            let outputs =
+                self.stage.apply(input).into_iter().map(|output| run.write(output, parents.clone(), &[]));
             Ok((digest, outputs.collect::<Result<_>>()?))
         };
         let inputs = batch.items::<M::Input>()?;

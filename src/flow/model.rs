@@ -119,7 +119,13 @@ impl<'a> Recorder<'a> {
     }
 
     /// Also says whether the model was called.
-    fn answer<M: Model>(&self, model: &M, name: &str, call: Id, request: &M::Request) -> Result<(Option<Answer<M>>, bool)> {
+    fn answer<M: Model>(
+        &self,
+        model: &M,
+        name: &str,
+        call: Id,
+        request: &M::Request,
+    ) -> Result<(Option<Answer<M>>, bool)> {
         if self.calls().failed.contains_key(&call) {
             return Ok((None, false));
         }
@@ -131,7 +137,10 @@ impl<'a> Recorder<'a> {
             return Ok((recorded, false));
         }
         if recorded.is_none() && self.replaying {
-            return Err(Error::not_found(format!("the store has no recorded answer of `{name}` for call {}", call.short())));
+            return Err(Error::not_found(format!(
+                "the store has no recorded answer of `{name}` for call {}",
+                call.short()
+            )));
         }
 
         let answer = model.call(request);
@@ -199,7 +208,8 @@ impl<I: Input, M: Model> ModelNode<I, M> {
             Ok((*call, answer))
         };
         // One request a job, so that no worker idles while another has a queue.
-        let answers: HashMap<_, _> = run.pool.install(|| distinct.par_iter().with_max_len(1).map(one).collect::<Result<_>>())?;
+        let answers: HashMap<_, _> =
+            run.pool.install(|| distinct.par_iter().with_max_len(1).map(one).collect::<Result<_>>())?;
         let answered = |(input, call): (&I, &Id)| Some((input.clone(), answers.get(call)?.clone()?));
         let pairs: Vec<_> = inputs.iter().zip(&calls).filter_map(answered).collect();
         let complete = pairs.len() == inputs.len();

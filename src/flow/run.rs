@@ -44,6 +44,8 @@ pub(super) struct Task {
 pub(crate) struct Outcome {
     /// `None` where there are no partitions.
     pub last: Option<Item<Checkpoint>>,
+    /// How many partitions were checkpointed already.
+    pub skipped: usize,
     /// Inputs that each stage worked on rather than remembered.
     pub work: BTreeMap<String, u64>,
     pub calls: Calls,
@@ -115,7 +117,13 @@ pub(crate) struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
-    fn context(&self, graph: &Graph, partitions: &[Partition], recorder: Recorder<'a>, replaying: bool) -> Context<'a> {
+    fn context(
+        &self,
+        graph: &Graph,
+        partitions: &[Partition],
+        recorder: Recorder<'a>,
+        replaying: bool,
+    ) -> Context<'a> {
         Context {
             store: self.store,
             pool: self.pool,
@@ -132,7 +140,10 @@ impl<'a> Engine<'a> {
         let partitions = feed.partitions();
         let mut memo = graph.fingerprint()?;
         let chain = |partition: &Partition| {
-            memo = Id::derive("checkpoint", &[memo.as_bytes(), partition.name.as_bytes(), partition.digest.as_bytes()]);
+            memo = Id::derive(
+                "checkpoint",
+                &[memo.as_bytes(), partition.name.as_bytes(), partition.digest.as_bytes()],
+            );
             memo
         };
         let memos: Vec<Id> = partitions.iter().map(chain).collect();
@@ -150,7 +161,11 @@ impl<'a> Engine<'a> {
         let inputs = |at| feed.inputs(start + at);
         let flowed = flow(graph, &run, &partitions[start..], &inputs, last.clone(), &mut |task, batches| {
             complete &= batches.iter().all(|batch| batch.complete);
-            let yields = graph.stages.iter().zip(batches).map(|(stage, batch)| (stage.info.spec.name.clone(), batch.yielded.clone()));
+            let yields = graph
+                .stages
+                .iter()
+                .zip(batches)
+                .map(|(stage, batch)| (stage.info.spec.name.clone(), batch.yielded.clone()));
             let checkpoint = Checkpoint {
                 memo: complete.then_some(memos[position]),
                 partition: task.partition.name.clone(),
@@ -170,11 +185,17 @@ impl<'a> Engine<'a> {
         }
         flowed?;
         let work = std::mem::take(&mut *run.work.lock().unwrap_or_else(PoisonError::into_inner));
-        Ok(Outcome { last, work, calls: run.recorder.finish() })
+        Ok(Outcome { last, skipped: start, work, calls: run.recorder.finish() })
     }
 
     /// Computes `chain` again from its inputs and the recorded answers, and compares as it goes.
-    pub fn replay(&self, graph: &Graph, chain: &[Item<Checkpoint>], failed: &[Id], recompute: Option<String>) -> Result<Replayed> {
+    pub fn replay(
+        &self,
+        graph: &Graph,
+        chain: &[Item<Checkpoint>],
+        failed: &[Id],
+        recompute: Option<String>,
+    ) -> Result<Replayed> {
         graph.fingerprint()?;
         let partition = |stored: &Item<Checkpoint>| Partition {
             name: stored.partition.clone(),
@@ -227,8 +248,11 @@ fn flow(
         senders[stage].push(sender);
         receiver
     };
-    let mut receivers: Vec<Vec<_>> =
-        graph.stages.iter().map(|stage| stage.inputs.iter().map(|input| listen(*input, CHANNEL_DEPTH)).collect()).collect();
+    let mut receivers: Vec<Vec<_>> = graph
+        .stages
+        .iter()
+        .map(|stage| stage.inputs.iter().map(|input| listen(*input, CHANNEL_DEPTH)).collect())
+        .collect();
     let results: Vec<_> = (0..graph.stages.len()).map(|stage| listen(stage, 2 * CHANNEL_DEPTH)).collect();
     let (tasks, source) = bounded(1);
     receivers[0].push(source);
@@ -262,12 +286,19 @@ fn flow(
 }
 
 fn receive(receivers: &[Receiver<Message>]) -> Option<(Arc<Task>, Vec<Batch>)> {
-    let messages: Vec<Message> = receivers.iter().map(|receiver| receiver.recv().ok()).collect::<Option<_>>()?;
+    let messages: Vec<Message> =
+        receivers.iter().map(|receiver| receiver.recv().ok()).collect::<Option<_>>()?;
     let task = Arc::clone(&messages.first()?.0);
     Some((task, messages.into_iter().filter_map(|(_, batch)| batch).collect()))
 }
 
-fn serve(stage: &Stage, run: &Context, resume: Option<Ref<Step>>, receivers: &[Receiver<Message>], senders: &[Sender<Message>]) -> Result<()> {
+fn serve(
+    stage: &Stage,
+    run: &Context,
+    resume: Option<Ref<Step>>,
+    receivers: &[Receiver<Message>],
+    senders: &[Sender<Message>],
+) -> Result<()> {
     let mut worker = stage.node.worker(run, resume);
     while let Some((task, batches)) = receive(receivers) {
         let output = worker(&task, &batches)?;

@@ -90,7 +90,8 @@ struct Days(Vec<Vec<Id>>);
 
 impl Feed for Days {
     fn partitions(&self) -> Vec<Partition> {
-        let partition = |(at, ids)| Partition { name: format!("{at}"), digest: Id::of_ids("day", ids), size: 1 };
+        let partition =
+            |(at, ids)| Partition { name: format!("{at}"), digest: Id::of_ids("day", ids), size: 1 };
         self.0.iter().enumerate().map(partition).collect()
     }
 
@@ -129,7 +130,9 @@ impl Bench {
     }
 
     fn run(&self, multiple: u64, days: &[&[u64]]) -> Result<Outcome> {
-        let day = |numbers: &&[u64]| numbers.iter().map(|n| self.store.put(Number(*n), vec![]).unwrap().id()).collect();
+        let day = |numbers: &&[u64]| {
+            numbers.iter().map(|n| self.store.put(Number(*n), vec![]).unwrap().id()).collect()
+        };
         self.engine().run(&self.graph(multiple, 0), &Days(days.iter().map(day).collect()))
     }
 
@@ -227,5 +230,7 @@ fn two_stages_cannot_share_a_name() {
     let bench = Bench::new();
     let (mut graph, numbers) = Graph::with_source(Spec::new("round", 1));
     graph.map(numbers, Round { multiple: 1, bias: 0 });
-    assert!(bench.engine().run(&graph, &Days(vec![])).err().unwrap().to_string().contains("two stages are named"));
+    assert!(
+        bench.engine().run(&graph, &Days(vec![])).err().unwrap().to_string().contains("two stages are named")
+    );
 }

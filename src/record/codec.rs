@@ -25,7 +25,9 @@ pub(crate) fn pack<T: Serialize>(value: &T) -> Result<Vec<u8>> {
 }
 
 pub(crate) fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    options().deserialize(bytes).map_err(|cause| Error::damaged(format!("a value cannot be decoded ({cause})")))
+    options()
+        .deserialize(bytes)
+        .map_err(|cause| Error::damaged(format!("a value cannot be decoded ({cause})")))
 }
 
 /// The canonical bytes of `value`.
@@ -65,7 +67,9 @@ impl TryFrom<Value> for Tree {
             Value::Float(number) => Self::FloatBits(number.to_bits()),
             Value::Text(text) => Self::Text(text),
             Value::Bytes(bytes) => Self::Bytes(bytes),
-            Value::Array(items) => Self::List(items.into_iter().map(Self::try_from).collect::<Result<_, _>>()?),
+            Value::Array(items) => {
+                Self::List(items.into_iter().map(Self::try_from).collect::<Result<_, _>>()?)
+            }
             Value::Map(pairs) => {
                 let pair = |(key, value)| Ok((Self::try_from(key)?, Self::try_from(value)?));
                 let mut pairs = pairs.into_iter().map(pair).collect::<Result<Vec<_>, String>>()?;
@@ -120,7 +124,8 @@ impl Tree {
                     _ => None,
                 };
                 pairs.iter().map(field).collect::<Option<_>>().map(Json::Object).unwrap_or_else(|| {
-                    let pairs: Json = pairs.iter().map(|(k, v)| json!([k.render(exact), v.render(exact)])).collect();
+                    let pairs: Json =
+                        pairs.iter().map(|(k, v)| json!([k.render(exact), v.render(exact)])).collect();
                     json!({ "$map": pairs })
                 })
             }
@@ -138,11 +143,14 @@ impl Tree {
                 Some(("$float", bits)) => Self::FloatBits(bits.as_u64()?),
                 Some(("$hex", digits)) => Self::Bytes(hex::decode(digits.as_str()?).ok()?),
                 Some(("$map", pairs)) => {
-                    let pair = |p: &Json| Some((Self::from_exact_json(&p[0])?, Self::from_exact_json(&p[1])?));
+                    let pair =
+                        |p: &Json| Some((Self::from_exact_json(&p[0])?, Self::from_exact_json(&p[1])?));
                     Self::Map(pairs.as_array()?.iter().map(pair).collect::<Option<_>>()?)
                 }
                 _ => {
-                    let field = |(name, value): (&String, _)| Some((Self::Text(name.clone()), Self::from_exact_json(value)?));
+                    let field = |(name, value): (&String, _)| {
+                        Some((Self::Text(name.clone()), Self::from_exact_json(value)?))
+                    };
                     Self::Map(fields.iter().map(field).collect::<Option<_>>()?)
                 }
             },

@@ -1,5 +1,6 @@
 //! Hashes, and ids that know which kind of record they name.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::marker::PhantomData;
 use std::str::FromStr;
@@ -83,7 +84,11 @@ impl FromStr for Id {
 
 impl Serialize for Id {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        if serializer.is_human_readable() { serializer.collect_str(self) } else { serializer.serialize_bytes(&self.0) }
+        if serializer.is_human_readable() {
+            serializer.collect_str(self)
+        } else {
+            serializer.serialize_bytes(&self.0)
+        }
     }
 }
 
@@ -150,6 +155,29 @@ impl Prefix {
         fits.then(|| Self(text.to_ascii_lowercase()))
     }
 
+    /// The one of `ids` that begins with `text`. `what` names their kind, and `hint` says where they are listed.
+    pub fn pick(text: &str, what: &str, ids: impl IntoIterator<Item = Id>, hint: &str) -> Result<Id, Error> {
+        let prefix = Self::parse(text);
+        let found: BTreeSet<Id> =
+            ids.into_iter().filter(|id| prefix.as_ref().is_some_and(|prefix| prefix.matches(id))).collect();
+        match (found.first(), found.len()) {
+            (Some(id), 1) => Ok(*id),
+            _ if prefix.is_none() => {
+                Err(Error::not_found(format!("`{text}` names no {what}: an id is 4 to 64 hex digits"))
+                    .with_hint(hint))
+            }
+            (None, _) => {
+                Err(Error::not_found(format!("no {what} has an id that begins with `{text}`"))
+                    .with_hint(hint))
+            }
+            _ => {
+                let some: Vec<_> = found.iter().take(5).map(Id::short).collect();
+                Err(Error::invalid(format!("`{text}` is ambiguous: it begins {}", some.join(", ")))
+                    .with_hint("give more digits"))
+            }
+        }
+    }
+
     pub fn matches(&self, id: &Id) -> bool {
         id.to_string().starts_with(&self.0)
     }
@@ -157,7 +185,8 @@ impl Prefix {
     /// The range in which the leading bits of every match lie.
     pub fn leading_bits(&self) -> (u64, u64) {
         let digits = &self.0[..self.0.len().min(16)];
-        let padded = |fill: &str| u64::from_str_radix(&(digits.to_owned() + &fill.repeat(16 - digits.len())), 16);
+        let padded =
+            |fill: &str| u64::from_str_radix(&(digits.to_owned() + &fill.repeat(16 - digits.len())), 16);
         (padded("0").unwrap_or(0), padded("f").unwrap_or(u64::MAX))
     }
 }

@@ -69,7 +69,10 @@ impl Record {
         if !self.is::<T>() {
             return Err(Error::invalid(format!("{} is not of the kind {}", name(), T::KIND)));
         }
-        let body = self.body.as_ref().ok_or_else(|| Error::new(ErrorKind::NotFound, format!("{} was purged", name())))?;
+        let body = self
+            .body
+            .as_ref()
+            .ok_or_else(|| Error::new(ErrorKind::NotFound, format!("{} was purged", name())))?;
         Ok(Item(Arc::new(Linked { id: self.id, parents: self.parents.clone(), value: codec::decode(body)? })))
     }
 

@@ -3,6 +3,7 @@
 //! sled can return wrong bytes, panic on a damaged file and acknowledge what is not yet on the disk.
 //! Here every value carries a checksum, a panic becomes an error, and a write is synced.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
@@ -59,7 +60,8 @@ impl Db {
             loop {
                 match config().open() {
                     Err(sled::Error::Io(cause))
-                        if cause.to_string().contains("could not acquire lock") && Instant::now() < deadline =>
+                        if cause.to_string().contains("could not acquire lock")
+                            && Instant::now() < deadline =>
                     {
                         std::thread::sleep(Duration::from_millis(2));
                     }
@@ -81,7 +83,8 @@ impl Db {
 
     /// A value that the store's own bookkeeping says is there.
     pub fn require(&self, key: &[u8]) -> Result<Vec<u8>> {
-        self.get(key)?.ok_or_else(|| Error::damaged(format!("the value under key {} is missing", hex::encode(key))))
+        self.get(key)?
+            .ok_or_else(|| Error::damaged(format!("the value under key {} is missing", hex::encode(key))))
     }
 
     /// Returns once the batch is on the disk.
@@ -104,11 +107,25 @@ impl Db {
     }
 }
 
+thread_local! {
+    static IN_ENGINE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// For a panic hook: whether this is a panic of sled's, which is reported as damage.
+pub(crate) fn is_engine_panic(panic: &std::panic::PanicHookInfo) -> bool {
+    IN_ENGINE.get() || panic.location().is_some_and(|place| place.file().contains("sled-"))
+}
+
 fn guarded<T>(folder: &Path, call: impl FnOnce() -> sled::Result<T>) -> Result<T> {
     use std::io::ErrorKind::{InvalidData, InvalidInput, NotFound, UnexpectedEof};
-    match catch_unwind(AssertUnwindSafe(call)) {
+    IN_ENGINE.set(true);
+    let outcome = catch_unwind(AssertUnwindSafe(call));
+    IN_ENGINE.set(false);
+    match outcome {
         Ok(Ok(value)) => Ok(value),
-        Ok(Err(sled::Error::Io(cause))) if !matches!(cause.kind(), InvalidData | InvalidInput | NotFound | UnexpectedEof) => {
+        Ok(Err(sled::Error::Io(cause)))
+            if !matches!(cause.kind(), InvalidData | InvalidInput | NotFound | UnexpectedEof) =>
+        {
             Err(cause).at("use the event log in", folder)
         }
         Ok(Err(cause)) => Err(Error::damaged(format!("the event log cannot be read ({cause})"))),

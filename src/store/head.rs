@@ -47,8 +47,11 @@ impl Head {
         let Some(bytes) = disk::read_optional(&Self::path(store))? else { return Ok(None) };
         let json: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
         if let Some(format) = json["format"].as_u64().filter(|format| *format > FORMAT) {
-            let message = format!("the store has format {format}, and this version of Stillhouse reads up to format {FORMAT}");
-            return Err(Error::new(ErrorKind::Unsupported, message).with_hint("upgrade Stillhouse; the store is untouched"));
+            let message = format!(
+                "the store has format {format}, and this version of Stillhouse reads up to format {FORMAT}"
+            );
+            return Err(Error::new(ErrorKind::Unsupported, message)
+                .with_hint("upgrade Stillhouse; the store is untouched"));
         }
         match serde_json::from_value::<File>(json) {
             Ok(file) if file.format == FORMAT && file.check == file.head.check()? => Ok(Some(file.head)),

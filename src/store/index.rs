@@ -87,7 +87,13 @@ impl Table {
 }
 
 /// Adds a commit's postings to `tables`, merging the newest ones once enough are of like size.
-pub(super) fn add(db: &Db, batch: &mut Batch, tables: &mut Vec<Table>, name: u64, mut new: Vec<Posting>) -> Result<()> {
+pub(super) fn add(
+    db: &Db,
+    batch: &mut Batch,
+    tables: &mut Vec<Table>,
+    name: u64,
+    mut new: Vec<Posting>,
+) -> Result<()> {
     let (mut first, mut newer) = (tables.len(), new.len() as u64);
     while first > 0 && tables[first - 1].postings <= (2 * newer).max(POSTINGS_PER_PAGE as u64) {
         first -= 1;
@@ -134,7 +140,13 @@ impl Pages {
     }
 
     /// The segments, oldest first, that may hold a hash in `role` with leading bits in `low..=high`.
-    pub fn segments(&mut self, db: &Db, tables: &[Table], role: Role, (low, high): (u64, u64)) -> Result<Vec<u32>> {
+    pub fn segments(
+        &mut self,
+        db: &Db,
+        tables: &[Table],
+        role: Role,
+        (low, high): (u64, u64),
+    ) -> Result<Vec<u32>> {
         let mut found = Vec::new();
         for table in tables {
             for page in table.page_of(low)..=table.page_of(high) {

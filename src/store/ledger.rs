@@ -34,7 +34,8 @@ pub(super) fn render(segment: &Segment, tip: &Tip, into: &mut Vec<u8>) -> Result
 }
 
 fn write_line(line: &impl Serialize, into: &mut Vec<u8>) -> Result<()> {
-    serde_json::to_writer(&mut *into, line).map_err(|cause| Error::invalid(format!("cannot encode a record: {cause}")))?;
+    serde_json::to_writer(&mut *into, line)
+        .map_err(|cause| Error::invalid(format!("cannot encode a record: {cause}")))?;
     into.push(b'\n');
     Ok(())
 }

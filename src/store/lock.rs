@@ -18,7 +18,8 @@ pub(crate) struct Lock {
 
 impl Lock {
     pub fn acquire(path: &Path, limit: Duration, events: &Events) -> Result<Self> {
-        let file = disk::private_file().write(true).create(true).truncate(false).open(path).at("open", path)?;
+        let file =
+            disk::private_file().write(true).create(true).truncate(false).open(path).at("open", path)?;
         let folder = path.parent().unwrap_or(path).display();
         let (started, mut announced) = (Instant::now(), false);
         loop {
@@ -27,13 +28,17 @@ impl Lock {
                 Err(TryLockError::Error(cause)) => return Err(cause).at("lock", path),
                 Err(TryLockError::WouldBlock) if started.elapsed() >= limit => {
                     let message = format!("another process still holds {folder} after {} s", limit.as_secs());
-                    return Err(Error::new(ErrorKind::Busy, message)
-                        .with_hint("let it finish, or wait longer with `store.wait_seconds` in stillhouse.toml"));
+                    return Err(Error::new(ErrorKind::Busy, message).with_hint(
+                        "let it finish, or wait longer with `store.wait_seconds` in stillhouse.toml",
+                    ));
                 }
                 Err(TryLockError::WouldBlock) => {}
             }
             if !announced && started.elapsed() >= QUIET_WAIT {
-                events.notice(format!("waiting up to {} s for another process that is using {folder}", limit.as_secs()));
+                events.notice(format!(
+                    "waiting up to {} s for another process that is using {folder}",
+                    limit.as_secs()
+                ));
                 announced = true;
             }
             std::thread::sleep(Duration::from_millis(10));

@@ -44,12 +44,19 @@ fn slot_key(name: &str, commit: u64) -> Vec<u8> {
 }
 
 fn require_space(store: &Path, bytes: u64) -> Result<()> {
-    let (free, needed) = (fs4::available_space(store).at("measure the free space at", store)?, 2 * bytes + SPARE_BYTES);
+    let (free, needed) =
+        (fs4::available_space(store).at("measure the free space at", store)?, 2 * bytes + SPARE_BYTES);
     if free >= needed {
         return Ok(());
     }
-    let message = format!("the disk that holds {} is full: {} MiB free, {} MiB needed", store.display(), free >> 20, needed >> 20);
-    Err(Error::new(ErrorKind::Io, message).with_hint("free some disk space and run the command again; nothing was lost"))
+    let message = format!(
+        "the disk that holds {} is full: {} MiB free, {} MiB needed",
+        store.display(),
+        free >> 20,
+        needed >> 20
+    );
+    Err(Error::new(ErrorKind::Io, message)
+        .with_hint("free some disk space and run the command again; nothing was lost"))
 }
 
 impl Log {
@@ -69,12 +76,22 @@ impl Log {
         }
         require_space(store, 0)?;
         let db = Db::open(&folder.join("log"))?;
-        let manifest: Manifest = db.get(MANIFEST_KEY)?.map_or(Ok(Manifest::default()), |bytes| codec::unpack(&bytes))?;
+        let manifest: Manifest =
+            db.get(MANIFEST_KEY)?.map_or(Ok(Manifest::default()), |bytes| codec::unpack(&bytes))?;
         if manifest.commits < head.commits {
             let (has, needs) = (manifest.commits, head.commits);
-            return Err(Error::damaged(format!("the event log holds {has} of the {needs} commits that were acknowledged")));
+            return Err(Error::damaged(format!(
+                "the event log holds {has} of the {needs} commits that were acknowledged"
+            )));
         }
-        let mut log = Self { store: store.to_owned(), db, head, manifest, segments: Cache::new(32 << 20), pages: Pages::new() };
+        let mut log = Self {
+            store: store.to_owned(),
+            db,
+            head,
+            manifest,
+            segments: Cache::new(32 << 20),
+            pages: Pages::new(),
+        };
         let (mut tip, mut lines) = (head.tip, Vec::new());
         for number in tip.segments..log.manifest.tip.segments {
             let segment = log.segment(number)?;
@@ -150,7 +167,8 @@ impl Log {
             crate::disk::sync(&folder)?;
         }
         let ledger_bytes = self.head.ledger_bytes + lines.len() as u64;
-        self.head = Head { commits: self.manifest.commits, tip: self.manifest.tip, ledger_bytes, ..self.head };
+        self.head =
+            Head { commits: self.manifest.commits, tip: self.manifest.tip, ledger_bytes, ..self.head };
         Ok(())
     }
 

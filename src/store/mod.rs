@@ -20,6 +20,7 @@ use std::time::{Duration, Instant};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+pub(crate) use db::is_engine_panic;
 pub(crate) use head::FORMAT;
 pub(crate) use lock::Lock;
 pub(crate) use segment::Tip;
@@ -74,7 +75,12 @@ impl State {
             let segment = self.log.segment(number)?;
             segment.records.iter().filter(|record| role.hashes(record).contains(&hash)).for_each(&mut visit);
         }
-        self.pending.places.get(&(role, hash)).into_iter().flatten().for_each(|at| visit(&self.pending.records[*at]));
+        self.pending
+            .places
+            .get(&(role, hash))
+            .into_iter()
+            .flatten()
+            .for_each(|at| visit(&self.pending.records[*at]));
         Ok(())
     }
 
@@ -100,7 +106,10 @@ impl State {
 impl Store {
     pub fn exists(folder: &Path) -> bool {
         disk::list(folder).is_ok_and(|paths| {
-            paths.iter().map(|path| disk::file_name(path)).any(|name| name == "HEAD" || name.starts_with("gen-"))
+            paths
+                .iter()
+                .map(|path| disk::file_name(path))
+                .any(|name| name == "HEAD" || name.starts_with("gen-"))
         })
     }
 
@@ -119,7 +128,13 @@ impl Store {
             }
         };
         let log = Log::open(folder, head)?;
-        let state = State { log, pending: Pending::default(), last_commit: Instant::now(), rehearsal: false, failure: None };
+        let state = State {
+            log,
+            pending: Pending::default(),
+            last_commit: Instant::now(),
+            rehearsal: false,
+            failure: None,
+        };
         Ok(Self { state: Mutex::new(state), _lock: lock })
     }
 
@@ -172,9 +187,19 @@ impl Store {
 
     /// Commits if enough time has passed or enough is waiting. Call it where what is written is consistent.
     pub fn commit_if_due(&self) -> Result<()> {
-        let mut state = self.state();
-        let due = state.pending.bytes >= COMMIT_BYTES || state.last_commit.elapsed() >= COMMIT_INTERVAL;
-        if due { state.commit() } else { Ok(()) }
+        if self.is_commit_due() { self.commit() } else { Ok(()) }
+    }
+
+    pub fn is_commit_due(&self) -> bool {
+        let state = self.state();
+        !state.rehearsal
+            && (state.pending.bytes >= COMMIT_BYTES || state.last_commit.elapsed() >= COMMIT_INTERVAL)
+    }
+
+    pub fn contains(&self, id: Id) -> Result<bool> {
+        let mut held = false;
+        self.sound_state()?.each(Role::Own, id, |_| held = true)?;
+        Ok(held)
     }
 
     fn matching(&self, role: Role, hash: Id) -> Result<Vec<Record>> {
@@ -197,15 +222,36 @@ impl Store {
         self.record(reference.id())?.decode()
     }
 
+    /// `None` where the record was purged, or did not survive a repair.
+    pub fn get_intact<T: Body>(&self, reference: Ref<T>) -> Result<Option<Item<T>>> {
+        self.find(reference.id())?
+            .filter(|record| record.body.is_some())
+            .map(|record| record.decode())
+            .transpose()
+    }
+
     /// The records that name `parent`, oldest first.
     pub fn children(&self, parent: Id) -> Result<Vec<Record>> {
         self.matching(Role::Parent, parent)
     }
 
+    /// The ids of the `T`s that name `parent`, oldest first.
+    pub fn child_refs<T: Body>(&self, parent: Id) -> Result<Vec<Ref<T>>> {
+        let mut found = Vec::new();
+        self.sound_state()?.each(Role::Parent, parent, |record| {
+            found.extend(record.is::<T>().then_some(Ref::assume(record.id)))
+        })?;
+        Ok(found)
+    }
+
     /// The newest `T` under `tag` that has not been purged.
     pub fn latest<T: Body>(&self, tag: Id) -> Result<Option<Item<T>>> {
         let records = self.matching(Role::Tag, tag)?;
-        records.iter().rfind(|record| record.is::<T>() && record.body.is_some()).map(Record::decode).transpose()
+        records
+            .iter()
+            .rfind(|record| record.is::<T>() && record.body.is_some())
+            .map(Record::decode)
+            .transpose()
     }
 
     /// The committed records whose id starts with `prefix`.
@@ -224,7 +270,9 @@ impl Store {
         let numbers = self.sound_state()?.log.segments_with(role, (low, high))?;
         let mut records = Vec::new();
         for number in numbers {
-            records.extend(self.segment(number)?.records.iter().filter(|r| role.hashes(r).iter().any(fits)).cloned());
+            records.extend(
+                self.segment(number)?.records.iter().filter(|r| role.hashes(r).iter().any(fits)).cloned(),
+            );
         }
         records.iter().try_for_each(Record::check)?;
         Ok(records)

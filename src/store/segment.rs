@@ -76,7 +76,8 @@ impl Segment {
 }
 
 pub(super) fn compress(bytes: &[u8]) -> Result<Vec<u8>> {
-    zstd::bulk::compress(bytes, 1).map_err(|cause| Error::invalid(format!("cannot compress a value: {cause}")))
+    zstd::bulk::compress(bytes, 1)
+        .map_err(|cause| Error::invalid(format!("cannot compress a value: {cause}")))
 }
 
 pub(super) fn decompress(bytes: &[u8]) -> Result<Vec<u8>> {

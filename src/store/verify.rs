@@ -25,7 +25,8 @@ impl Store {
             let state = self.sound_state()?;
             (state.log.manifest.clone(), state.log.ledger_path())
         };
-        let mut audit = Audit { tip: Tip::default(), kinds: BTreeMap::new(), heads: Vec::new(), dangling: Vec::new() };
+        let mut audit =
+            Audit { tip: Tip::default(), kinds: BTreeMap::new(), heads: Vec::new(), dangling: Vec::new() };
         let (mut postings, mut lines, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
         for number in 0..manifest.tip.segments {
             let segment = self.segment(number)?;
@@ -34,7 +35,9 @@ impl Store {
                 visit(record)?;
                 seen.insert(record.id);
                 *audit.kinds.entry(record.kind.clone()).or_default() += 1;
-                audit.dangling.extend(record.parents.iter().filter(|id| !seen.contains(*id)).map(|id| (record.id, *id)));
+                audit.dangling.extend(
+                    record.parents.iter().filter(|id| !seen.contains(*id)).map(|id| (record.id, *id)),
+                );
             }
             postings.extend(index::postings(number, &segment));
             audit.tip.advance(&segment);

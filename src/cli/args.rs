@@ -1,0 +1,200 @@
+//! The command line's grammar.
+
+use std::path::PathBuf;
+
+use clap::builder::PossibleValuesParser;
+use clap::{Args, Parser, Subcommand};
+
+use crate::distill::Class;
+use crate::handle::start::TEMPLATES;
+use crate::record::Id;
+use crate::time::Day;
+
+/// Distills an agent's logs into knowledge, skills, rules, an identity and amendments.
+/// You approve every change, every line traces to its episodes, and every history replays to the same hash.
+#[derive(Parser)]
+#[command(
+    name = "stillhouse",
+    version,
+    after_help = "Start with `stillhouse demo`.\nExit status: 0 success, 1 failure, 2 usage, 3 a failed check or a damaged store."
+)]
+pub(super) struct Cli {
+    /// The agent's folder [default: $STILLHOUSE_HOME, $MOLTBOOK_HOME, or the current folder]
+    #[arg(long, global = true, value_name = "DIR", help_heading = "Global options")]
+    pub home: Option<PathBuf>,
+    /// Print the result as JSON, and never ask
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub json: bool,
+    /// Threads to work on [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Global options")]
+    pub threads: Option<u16>,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Make a home from an invented history, distill it, and show a trace and a replay
+    Demo {
+        /// Where [default: --home, or ./stillhouse-demo]
+        dir: Option<PathBuf>,
+    },
+    /// Create the files that a home lacks; overwrites nothing
+    Init {
+        /// The constitution to start from
+        #[arg(long, value_name = "NAME", default_value = "contemplative", value_parser = PossibleValuesParser::new(TEMPLATES.iter().map(|(name, _)| *name)))]
+        template: String,
+    },
+    /// Show the home, model and runtime that were found, and what is wrong
+    Doctor,
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    #[command(flatten)]
+    InHome(HomeCommand),
+}
+
+#[derive(Subcommand)]
+pub(super) enum HomeCommand {
+    /// Take logs into the store
+    Ingest {
+        /// Files or folders [default: the home's logs]
+        paths: Vec<PathBuf>,
+        /// Exit 1 if any line was skipped
+        #[arg(long)]
+        strict: bool,
+    },
+    /// Ingest, classify and deduplicate the episodes, and propose knowledge
+    Distill {
+        /// Newly take in only the last N days, counted back from the latest episode
+        #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+        days: Option<u32>,
+        #[command(flatten)]
+        dates: Dates,
+        /// Show the result and keep nothing
+        #[arg(long)]
+        dry_run: bool,
+        /// Exit 1 if any line was skipped
+        #[arg(long)]
+        strict: bool,
+    },
+    /// Propose skills from approved patterns
+    Insight,
+    /// Propose rules from approved skills
+    RulesDistill,
+    /// Propose identity.md from what the agent says of itself
+    DistillIdentity,
+    /// Propose deeper clauses from approved constitutional patterns
+    AmendConstitution,
+    /// Show what waits for a decision, with its evidence; at a terminal, decide it
+    Review {
+        /// One proposal [default: all that wait]
+        id: Option<String>,
+    },
+    /// Approve a proposal and write its files
+    Approve {
+        /// The proposal's id, or its first digits
+        id: String,
+        /// Patterns (by id) or lines (as FILE:LINE) to leave out, now and later
+        #[arg(long, value_name = "REF", num_args = 1..)]
+        except: Vec<String>,
+        /// Why, for the record
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
+    /// Reject a proposal; it comes back only when its evidence has grown
+    Reject {
+        /// The proposal's id, or its first digits
+        id: String,
+        /// Why, for the record
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
+    /// Propose to undo an approval, or reopen a rejected proposal
+    Revert {
+        /// The decision's id, as `log` shows it
+        decision: String,
+    },
+    /// Propose to move a layer file out of the prompt and into an archive
+    Retire {
+        /// A layer file, such as skills/name.md
+        file: String,
+    },
+    /// Show what the home holds, what waits, and what was edited by hand
+    Status,
+    /// List episodes with their class, reason and score
+    Episodes {
+        /// Only this class
+        #[arg(long, value_parser = parse_class)]
+        class: Option<Class>,
+        #[command(flatten)]
+        dates: Dates,
+        /// The run whose verdicts to show [default: the latest]
+        #[arg(long)]
+        run: Option<String>,
+    },
+    /// Show any record, with its parents and children
+    Show {
+        /// An id, or its first digits
+        id: String,
+    },
+    /// List the decisions, newest first
+    Log,
+    /// Draw the saturation curve, and show how dedup and the gate are doing
+    Report {
+        /// A run [default: the latest]
+        run: Option<String>,
+    },
+    /// Print the stages of the distill graph
+    Graph {
+        /// As a Mermaid flowchart
+        #[arg(long)]
+        mermaid: bool,
+    },
+    /// Follow a pattern, file or line back to its quoted episodes
+    Trace {
+        /// An id or its first digits, a file of the home, or FILE:LINE
+        #[arg(value_name = "REF")]
+        reference: String,
+    },
+    /// Show for each line of a layer file its decision and support
+    Blame {
+        /// A layer file, such as rules/name.md
+        file: String,
+    },
+    /// Compute a run again without any model, and compare the roots
+    Replay {
+        /// A run [default: the latest]
+        run: Option<String>,
+        /// Stop after this day
+        #[arg(long, value_name = "DATE")]
+        until: Option<Day>,
+        /// Run the embedding model too, and report drift
+        #[arg(long)]
+        recompute: bool,
+    },
+    /// Check every hash, link and index, the chain and the ledger
+    Verify {
+        /// A head that verify printed earlier; the log must still pass through it
+        #[arg(long, value_name = "HASH")]
+        head: Option<Id>,
+    },
+    /// Print the agent's system prompt; its size goes to stderr
+    Prompt,
+}
+
+#[derive(Args)]
+pub(super) struct Dates {
+    /// No day before this one (YYYY-MM-DD, UTC)
+    #[arg(long, value_name = "DATE")]
+    pub since: Option<Day>,
+    /// No day after this one
+    #[arg(long, value_name = "DATE")]
+    pub until: Option<Day>,
+}
+
+fn parse_class(name: &str) -> Result<Class, String> {
+    Class::ALL
+        .into_iter()
+        .find(|class| class.name() == name)
+        .ok_or_else(|| format!("expected one of {}", Class::ALL.map(Class::name).join(", ")))
+}

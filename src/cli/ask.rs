@@ -1,0 +1,149 @@
+//! The review at a terminal. The store is not held while a person thinks.
+
+use std::path::Path;
+
+use console::{Key, Term};
+
+use super::page::{Page, bold, dim, say};
+use super::{Front, show};
+use crate::error::{At, Error, ErrorKind, Result};
+use crate::gate::Approval;
+use crate::handle::Stillhouse;
+use crate::handle::review::{Review, State};
+use crate::home::layers::Layer;
+use crate::home::text;
+use crate::record::Id;
+
+/// Shows each proposal and asks, until the person quits.
+pub(super) fn go_through(front: &Front, house: &Stillhouse, proposals: &[Id]) -> Result<()> {
+    for (at, id) in proposals.iter().enumerate() {
+        let review = house.review(&id.to_string())?;
+        front.print(&review, |page, review| {
+            say!(page, dim(format!("── {} of {} ──", at + 1, proposals.len())));
+            show::gate::review(page, review);
+        });
+        if !decide(front, house, &review)? {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Asks about a proposal that has been shown. Says whether to go on to the next.
+pub(super) fn decide(front: &Front, house: &Stillhouse, review: &Review) -> Result<bool> {
+    let (id, mut terms) = (review.id.to_string(), Approval::default());
+    while review.state == State::Pending {
+        let mut page = Page::default();
+        say!(
+            page,
+            bold("[a]"),
+            "pprove  ",
+            bold("[r]"),
+            "eject  ",
+            bold("[e]"),
+            "dit  ",
+            bold("[s]"),
+            "kip  ",
+            bold("[q]"),
+            "uit"
+        );
+        page.print();
+        let outcome = match next_key() {
+            'a' => house.approve(&id, &terms),
+            'r' => house.reject(&id, None),
+            'e' => {
+                edit(review, &mut terms).unwrap_or_else(|error| front.complain(&error));
+                continue;
+            }
+            key => {
+                front.print(&(), |page, ()| {
+                    say!(page, "Left pending: ", bold(format!("stillhouse review {}", review.id.short())))
+                });
+                return Ok(key == 's');
+            }
+        };
+        match outcome {
+            Ok(decided) => front.print(&decided, show::gate::decided),
+            Err(error) if matches!(error.kind(), ErrorKind::Invalid | ErrorKind::Stale) => {
+                front.complain(&error);
+                continue;
+            }
+            Err(error) => return Err(error),
+        }
+        break;
+    }
+    Ok(true)
+}
+
+/// The next key that means something. The end of input means quit.
+fn next_key() -> char {
+    loop {
+        match Term::stdout().read_key() {
+            Ok(Key::Char(key)) if "aresq".contains(key.to_ascii_lowercase()) => {
+                return key.to_ascii_lowercase();
+            }
+            Ok(Key::Escape | Key::CtrlC | Key::Char('\u{4}')) | Err(_) => return 'q',
+            Ok(_) => {}
+        }
+    }
+}
+
+/// Lets the person change each proposed layer file, or strike patterns from a list, and shows the result.
+fn edit(review: &Review, terms: &mut Approval) -> Result<()> {
+    let mut page = Page::default();
+    for file in review.files.iter().filter(|file| Layer::of(&file.path).is_some()) {
+        let Some(proposed) = &file.text else { continue };
+        let edited = run_editor(&file.path, terms.edits.get(&file.path).unwrap_or(proposed))?;
+        show::gate::own_changes(&mut page, &file.path, proposed, &edited);
+        if edited == *proposed {
+            terms.edits.remove(&file.path)
+        } else {
+            terms.edits.insert(file.path.clone(), edited)
+        };
+    }
+    if !review.patterns.is_empty() {
+        let kept = review.patterns.iter().filter(|pattern| !terms.except.contains(&pattern.id.to_string()));
+        let list: String = kept
+            .map(|pattern| format!("{} {}\n", pattern.id.short(), super::page::inert(&pattern.text)))
+            .collect();
+        let edited = run_editor(
+            "patterns.txt",
+            &format!("# Delete the line of each pattern to leave out. Other changes have no effect.\n{list}"),
+        )?;
+        terms.except = review
+            .patterns
+            .iter()
+            .filter(|pattern| !edited.contains(&pattern.id.short()))
+            .map(|pattern| pattern.id.to_string())
+            .collect();
+        say!(page, "Leaving out ", text::counted(terms.except.len(), "pattern"), ".");
+    }
+    page.print();
+    Ok(())
+}
+
+fn run_editor(name: &str, content: &str) -> Result<String> {
+    let folder = tempfile::tempdir().at("create a folder in", &std::env::temp_dir())?;
+    let file = folder.path().join(Path::new(name).file_name().unwrap_or_default());
+    std::fs::write(&file, content).at("write", &file)?;
+    let chosen = ["VISUAL", "EDITOR"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok().filter(|editor| !editor.trim().is_empty()));
+    let editor = chosen.unwrap_or_else(|| if cfg!(windows) { "notepad" } else { "vi" }.to_owned());
+    // The variable may hold arguments, so a shell reads it; the file's name is never part of that text.
+    let shell = if cfg!(windows) {
+        ["cmd", "/C", &editor].map(str::to_owned).to_vec()
+    } else {
+        ["sh", "-c", &format!("{editor} \"$1\""), "sh"].map(str::to_owned).to_vec()
+    };
+    if !std::process::Command::new(&shell[0])
+        .args(&shell[1..])
+        .arg(&file)
+        .status()
+        .is_ok_and(|status| status.success())
+    {
+        return Err(Error::invalid(format!("the editor `{editor}` failed, so nothing was changed"))
+            .with_hint("set EDITOR to one that is installed"));
+    }
+    Ok(text::read(&file)?.unwrap_or_default())
+}

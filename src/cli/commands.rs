@@ -1,0 +1,265 @@
+//! Each command: one call on the handle, and its result on the screen.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use clap::CommandFactory;
+use console::style;
+use serde_json::json;
+
+use super::args::{Cli, Command, HomeCommand};
+use super::page::{Page, bold, say};
+use super::{Exit, Front, ask, show};
+use crate::draft::DraftKind;
+use crate::error::{Error, Result};
+use crate::gate::Approval;
+use crate::handle::look::EpisodeFilter;
+use crate::handle::{DistillOptions, Distilled, ReplayOptions, Stillhouse, doctor, start};
+use crate::home::text::counted;
+use crate::record::Id;
+use crate::source::Ingested;
+
+const SHOWN_SKIPS: usize = 20;
+
+fn check(passed: bool) -> Exit {
+    if passed { Exit::Success } else { Exit::CheckFailed }
+}
+
+pub(super) fn run(front: &Front, command: Command) -> Result<Exit> {
+    match command {
+        Command::Demo { dir } => {
+            return demo(front, dir.or(front.home.clone()).unwrap_or_else(|| "stillhouse-demo".into()));
+        }
+        Command::Init { template } => {
+            front.print(&start::init(&front.folder(), &template)?, show::home::started)
+        }
+        Command::Doctor => {
+            let diagnosis = doctor::diagnose(&front.folder(), &front.events());
+            front.print(&diagnosis, show::home::diagnosis);
+            return Ok(check(diagnosis.ok));
+        }
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "stillhouse", &mut script);
+            front.print(&json!({ "script": String::from_utf8_lossy(&script) }), |page, _| {
+                String::from_utf8_lossy(&script).lines().for_each(|line| say!(page, line))
+            });
+        }
+        Command::InHome(command) => return in_home(front, &front.open(front.folder())?, command),
+    }
+    Ok(Exit::Success)
+}
+
+fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Exit> {
+    match command {
+        HomeCommand::Ingest { paths, strict } => {
+            let ingested = house.ingest(&paths)?;
+            front.print(&ingested, show::learn::ingested);
+            return Ok(report_skips(front, &ingested, strict));
+        }
+        HomeCommand::Distill { days, dates, dry_run, strict } => {
+            let distilled =
+                house.distill(&DistillOptions { days, since: dates.since, until: dates.until, dry_run })?;
+            return conclude(front, house, &distilled, strict, |page| {
+                show::learn::distilled(page, &distilled, dry_run)
+            });
+        }
+        HomeCommand::Insight => return draft(front, house, DraftKind::Skills),
+        HomeCommand::RulesDistill => return draft(front, house, DraftKind::Rules),
+        HomeCommand::DistillIdentity => return draft(front, house, DraftKind::Identity),
+        HomeCommand::AmendConstitution => return draft(front, house, DraftKind::Amendment),
+        HomeCommand::Review { id } => review(front, house, id)?,
+        HomeCommand::Approve { id, except, reason } => {
+            front.print(
+                &house.approve(&id, &Approval { except, reason, ..Approval::default() })?,
+                show::gate::decided,
+            );
+        }
+        HomeCommand::Reject { id, reason } => {
+            front.print(&house.reject(&id, reason.as_deref())?, show::gate::decided)
+        }
+        HomeCommand::Revert { decision } => requested(front, house, &house.revert(&decision)?)?,
+        HomeCommand::Retire { file } => requested(front, house, &house.retire(&file)?)?,
+        HomeCommand::Status => front.print(&house.status()?, show::home::status),
+        HomeCommand::Episodes { class, dates, run } => {
+            let episodes =
+                house.episodes(&EpisodeFilter { run, class, since: dates.since, until: dates.until })?;
+            front.print(&episodes, |page, rows| show::home::episodes(page, rows));
+        }
+        HomeCommand::Show { id } => front.print(&house.show(&id)?, show::home::record),
+        HomeCommand::Log => {
+            let newest_first: Vec<_> = house.decisions()?.into_iter().rev().collect();
+            front.print(&newest_first, |page, decisions| show::gate::log(page, decisions));
+        }
+        HomeCommand::Report { run } => front.print(&house.report(run.as_deref())?, show::learn::report),
+        HomeCommand::Graph { mermaid } => {
+            let (stages, draw) =
+                (house.stages()?, if mermaid { show::learn::mermaid } else { show::learn::graph });
+            front.print(&json!({ "stages": stages }), |page, _| draw(page, &stages));
+        }
+        HomeCommand::Trace { reference } => front.print(&house.trace(&reference)?, show::explain::trace),
+        HomeCommand::Blame { file } => {
+            front.print(&crate::lineage::blame::blame(&house.enter()?, &file)?, show::explain::blame)
+        }
+        HomeCommand::Replay { run, until, recompute } => {
+            let replay = house.replay(&ReplayOptions { run, until, recompute })?;
+            front.print(&replay, show::learn::replay);
+            return Ok(check(replay.matches));
+        }
+        HomeCommand::Verify { head } => front.print(&house.verify(head)?, show::home::verified),
+        HomeCommand::Prompt => {
+            let prompt = house.prompt()?;
+            front.print(&prompt, |page, prompt| prompt.text.lines().for_each(|line| say!(page, line)));
+            let size = format!(
+                "{}, about {}, from {}",
+                counted(prompt.bytes, "byte"),
+                counted(prompt.tokens, "token"),
+                counted(prompt.files.len(), "file")
+            );
+            front.reporter.tell(style("prompt:").cyan(), &size);
+        }
+    }
+    Ok(Exit::Success)
+}
+
+fn report_skips(front: &Front, ingested: &Ingested, strict: bool) -> Exit {
+    for skipped in ingested.skipped.iter().take(SHOWN_SKIPS) {
+        front.warn(&format!("skipped {}:{}: {}", skipped.path, skipped.line, skipped.reason));
+    }
+    if ingested.skipped.len() > SHOWN_SKIPS {
+        front.warn(&format!("and {} more; --json lists them all", ingested.skipped.len() - SHOWN_SKIPS));
+    }
+    if !ingested.passed_over.is_empty() {
+        front.reporter.tell(
+            style("note:").cyan(),
+            &format!(
+                "passed over, since only YYYY-MM-DD.jsonl holds episodes: {}",
+                ingested.passed_over.join(", ")
+            ),
+        );
+    }
+    if strict && !ingested.skipped.is_empty() { Exit::Failure } else { Exit::Success }
+}
+
+/// Failed model calls are never mistaken for "nothing learned".
+fn report_failures(front: &Front, failures: &[String]) -> Exit {
+    let mut causes = BTreeMap::<&str, u64>::new();
+    failures.iter().for_each(|cause| *causes.entry(cause).or_default() += 1);
+    for (cause, count) in causes {
+        let error = Error::model(format!("{} failed: {cause}", counted(count, "model call")));
+        front.complain(&error.with_hint("the rest was kept; run the command again to retry what failed"));
+    }
+    if failures.is_empty() { Exit::Success } else { Exit::Failure }
+}
+
+/// Ends a run. At a terminal the proposal comes first, so that the summary is what stays on the screen.
+fn conclude(
+    front: &Front,
+    house: &Stillhouse,
+    distilled: &Distilled,
+    strict: bool,
+    summary: impl FnOnce(&mut Page),
+) -> Result<Exit> {
+    let asked = distilled
+        .proposals
+        .first()
+        .filter(|_| front.may_ask())
+        .map(|id| house.review(&id.to_string()))
+        .transpose()?;
+    front.print(distilled, |page, _| {
+        asked.iter().for_each(|review| show::gate::review(page, review));
+        summary(page);
+        if asked.is_none() {
+            show::gate::next_steps(page, &distilled.proposals);
+        }
+    });
+    let exits =
+        [report_skips(front, &distilled.ingested, strict), report_failures(front, &distilled.failures)];
+    if let Some(review) = asked {
+        ask::decide(front, house, &review)?;
+    }
+    Ok(exits.into_iter().find(|exit| *exit != Exit::Success).unwrap_or(Exit::Success))
+}
+
+/// Shows new proposals, and asks about each where there is someone to ask.
+fn present<T: serde::Serialize>(
+    front: &Front,
+    house: &Stillhouse,
+    result: &T,
+    proposals: &[Id],
+    closing: impl FnOnce(&mut Page),
+) -> Result<()> {
+    front.reporter.clear();
+    let mut reviews = Vec::new();
+    if front.may_ask() {
+        ask::go_through(front, house, proposals)?;
+    } else if !front.json {
+        reviews = proposals.iter().map(|id| house.review(&id.to_string())).collect::<Result<_>>()?;
+    }
+    front.print(result, |page, _| {
+        reviews.iter().for_each(|review| show::gate::review(page, review));
+        closing(page);
+        show::gate::next_steps(page, if reviews.is_empty() { &[] } else { proposals });
+    });
+    Ok(())
+}
+
+fn requested(front: &Front, house: &Stillhouse, proposals: &[Id]) -> Result<()> {
+    present(front, house, &json!({ "proposals": proposals }), proposals, |_| {})
+}
+
+fn draft(front: &Front, house: &Stillhouse, kind: DraftKind) -> Result<Exit> {
+    let drafted = house.draft(kind)?;
+    present(front, house, &drafted, &drafted.proposals, |page| show::gate::drafted(page, &drafted))?;
+    Ok(Exit::Success)
+}
+
+fn review(front: &Front, house: &Stillhouse, id: Option<String>) -> Result<()> {
+    if let Some(id) = id {
+        let review = house.review(&id)?;
+        front.print(&review, show::gate::review);
+        return if front.may_ask() { ask::decide(front, house, &review).map(drop) } else { Ok(()) };
+    }
+    let ids: Vec<Id> = house.pending()?.iter().map(|pending| pending.id).collect();
+    let reviews: Vec<_> =
+        ids.iter().filter(|_| front.json).map(|id| house.review(&id.to_string())).collect::<Result<_>>()?;
+    present(front, house, &json!({ "proposals": ids, "reviews": reviews }), &ids, |page| {
+        if ids.is_empty() {
+            say!(page, "Nothing waits for a decision.");
+        }
+    })
+}
+
+fn demo(front: &Front, folder: PathBuf) -> Result<Exit> {
+    start::sample(&folder)?;
+    let house = front.open(folder.clone())?;
+    let distilled = house.distill(&DistillOptions::default())?;
+    let patterns = house.outputs::<crate::distill::Pattern>(crate::distill::pipeline::PATTERNS)?;
+    let best = patterns
+        .iter()
+        .max_by_key(|pattern| pattern.support)
+        .ok_or_else(|| Error::not_found("the sample gave no pattern"))?;
+    let (trace, replay) = (house.trace(&best.key.to_string())?, house.replay(&ReplayOptions::default())?);
+    let mut result = json!(distilled);
+    (result["home"], result["trace"], result["replay"]) =
+        (json!(house.path().display().to_string()), json!(trace), json!(replay));
+    front.print(&result, |page, _| {
+        say!(page, "An invented history of a seed shop's assistant is now in ", folder.display(), ".");
+        say!(page);
+        say!(page, bold("$ stillhouse distill"));
+        show::learn::distilled(page, &distilled, false);
+        say!(page, bold(format!("$ stillhouse trace {}", best.key.short())));
+        show::explain::trace(page, &trace);
+        say!(page);
+        say!(page, bold("$ stillhouse replay"));
+        show::learn::replay(page, &replay);
+        say!(page);
+        let next = if distilled.proposals.is_empty() { "status" } else { "review" };
+        say!(
+            page,
+            "Nothing reaches the agent until you approve it. Next: ",
+            bold(format!("stillhouse --home {} {next}", folder.display()))
+        );
+    });
+    Ok(check(replay.matches))
+}

@@ -1,0 +1,113 @@
+//! The `stillhouse` command: a thin front over [`Stillhouse`].
+
+mod args;
+mod ask;
+mod commands;
+mod page;
+mod progress;
+mod show;
+
+use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use clap::Parser;
+use console::style;
+use serde::Serialize;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::Events;
+use crate::gate::Channel;
+use crate::handle::Stillhouse;
+use args::Cli;
+use page::Page;
+use progress::Reporter;
+
+/// How a command that ran to its end came out.
+#[derive(Clone, Copy, PartialEq)]
+enum Exit {
+    Success = 0,
+    Failure = 1,
+    CheckFailed = 3,
+}
+
+/// What all commands share.
+struct Front {
+    home: Option<PathBuf>,
+    json: bool,
+    threads: Option<u16>,
+    reporter: Arc<Reporter>,
+}
+
+impl Front {
+    fn folder(&self) -> PathBuf {
+        let named = ["STILLHOUSE_HOME", "MOLTBOOK_HOME"]
+            .into_iter()
+            .find_map(|name| std::env::var_os(name).filter(|path| !path.is_empty()));
+        self.home.clone().or(named.map(PathBuf::from)).unwrap_or_else(|| ".".into())
+    }
+
+    fn events(&self) -> Events {
+        let reporter = Arc::clone(&self.reporter);
+        Events::new(move |event| reporter.hear(event))
+    }
+
+    fn open(&self, folder: PathBuf) -> Result<Stillhouse> {
+        let reporter = Arc::clone(&self.reporter);
+        let mut house = Stillhouse::open(folder)?
+            .with_listener(move |event| reporter.hear(event))
+            .with_threads(self.threads.map_or(0, usize::from));
+        house.channel = if at_terminal() { Channel::Terminal } else { Channel::Script };
+        Ok(house)
+    }
+
+    /// Whether there is a person to ask.
+    fn may_ask(&self) -> bool {
+        at_terminal() && !self.json
+    }
+
+    /// Prints a result as JSON, or as `render` words it.
+    fn print<T: Serialize>(&self, result: &T, render: impl FnOnce(&mut Page, &T)) {
+        self.reporter.clear();
+        let mut page = if self.json { Page::json(result) } else { Page::default() };
+        if !self.json {
+            render(&mut page, result);
+        }
+        page.print();
+    }
+
+    fn warn(&self, message: &str) {
+        self.reporter.tell(style("warning:").yellow(), message);
+    }
+
+    fn complain(&self, error: &Error) {
+        self.reporter.clear();
+        self.reporter.tell(style("error:").red().bold(), &error.to_string());
+        if let Some(hint) = error.hint() {
+            self.reporter.tell(style("hint:").cyan(), hint);
+        }
+    }
+}
+
+fn at_terminal() -> bool {
+    std::io::stdin().is_terminal() && std::io::stdout().is_terminal()
+}
+
+/// Runs the command that the process's arguments name.
+pub fn main() -> ExitCode {
+    // The store turns a panic of its storage engine into an error that says what to do.
+    let default_hook = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !crate::store::is_engine_panic(panic) {
+            default_hook(panic);
+        }
+    }));
+    let Cli { home, json, threads, command } = Cli::parse();
+    let front = Front { home, json, threads, reporter: Arc::default() };
+    let exit = commands::run(&front, command).unwrap_or_else(|error| {
+        front.complain(&error);
+        if error.kind() == ErrorKind::Damaged { Exit::CheckFailed } else { Exit::Failure }
+    });
+    ExitCode::from(exit as u8)
+}

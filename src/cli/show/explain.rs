@@ -1,0 +1,112 @@
+//! Traces and blame.
+
+use super::gate::decision_line;
+use super::name;
+use crate::cli::page::{Page, bold, cyan, dim, say, yellow};
+use crate::home::documents::Author;
+use crate::home::text::counted;
+use crate::lineage::blame::Blame;
+use crate::lineage::{Link, Source, Trace};
+use crate::source::Origin;
+use crate::source::locate::SourceState;
+
+/// Episodes shown under each step of a trace that has several.
+const SOURCES_PER_STEP: usize = 3;
+
+fn authorship(author: Author) -> &'static str {
+    match author {
+        Author::Imported => "imported",
+        Author::Hand => "edited by hand",
+        Author::Operator => "written by the operator",
+        Author::Quoted => "quoted",
+        Author::Worded => "worded by a chat model",
+    }
+}
+
+pub(in crate::cli) fn trace(page: &mut Page, trace: &Trace) {
+    let mut sources = vec![Vec::new(); trace.steps.len()];
+    trace.episodes.iter().for_each(|source| sources[source.step].push(source));
+    let limit = if sources.iter().filter(|sources| !sources.is_empty()).count() > 1 {
+        SOURCES_PER_STEP
+    } else {
+        usize::MAX
+    };
+    for (step, sources) in trace.steps.iter().zip(sources) {
+        let (indent, inner) = ("  ".repeat(step.depth), "  ".repeat(step.depth + 1));
+        let label = if step.kind == "line" {
+            step.name.clone()
+        } else {
+            format!("{} {}", step.kind, &step.name[..step.name.len().min(12)])
+        };
+        let notes: Vec<_> = step
+            .author
+            .map(|author| authorship(author).to_owned())
+            .into_iter()
+            .chain(step.support.map(|support| counted(support, "episode")))
+            .collect();
+        say!(
+            page,
+            &indent,
+            bold(label),
+            "  ",
+            &step.text,
+            dim(if notes.is_empty() { String::new() } else { format!("  ({})", notes.join(", ")) })
+        );
+        trace
+            .decisions
+            .iter()
+            .filter(|decided| step.decisions.contains(&decided.id))
+            .for_each(|decided| decision_line(page, &inner, decided));
+        sources.iter().take(limit).for_each(|episode| source(page, &inner, episode));
+        if sources.len() > limit {
+            say!(page, &inner, dim(format!("and {} more", sources.len() - limit)));
+        }
+    }
+    if trace.episodes.is_empty() {
+        say!(page, "No episode is linked to this, and none is close enough to guess.");
+    }
+}
+
+fn source(page: &mut Page, indent: &str, source: &Source) {
+    let state = match source.source {
+        SourceState::Intact => "",
+        SourceState::Changed => "  the source has changed since; the store keeps the episode",
+        SourceState::Missing => "  the source file is gone; the store keeps the episode",
+    };
+    let guess = if source.link == Link::Inferred {
+        format!("  inferred, score {:.2}", source.score)
+    } else {
+        String::new()
+    };
+    let speaker = if source.origin == Origin::Operator { "the operator: " } else { "" };
+    say!(
+        page,
+        indent,
+        cyan(format!("{}:{}", source.path, source.line)),
+        dim(format!("  {}  episode {}", source.ts, source.id.short())),
+        yellow(guess),
+        yellow(state)
+    );
+    say!(page, indent, "  ", speaker, "“", &source.quote, "”");
+    if let Some(context) = &source.context {
+        say!(page, indent, dim(format!("  in answer to (external): {context}")));
+    }
+}
+
+pub(in crate::cli) fn blame(page: &mut Page, blame: &Blame) {
+    say!(page, dim("decision      decided     author    support  line"));
+    for line in &blame.lines {
+        let (id, day) = line
+            .decision
+            .as_ref()
+            .map_or((String::new(), ""), |decided| (decided.id.short(), &decided.time[..10]));
+        let support = if line.support > 0 { format!("×{}", line.support) } else { String::new() };
+        say!(
+            page,
+            dim(format!("{id:<14}{day:<12}{:<10}", name(&line.author))),
+            format!("{support:>7}"),
+            dim(format!("{:>6}  ", line.line)),
+            &line.text
+        );
+    }
+}

@@ -1,0 +1,191 @@
+//! Proposals and decisions.
+
+use similar::{ChangeTag, TextDiff};
+
+use super::name;
+use crate::cli::page::{Page, Span, bold, dim, green, red, say, yellow};
+use crate::draft::Drafted;
+use crate::gate::Decided;
+use crate::handle::review::{Change, DiffLine, FileChange, PatternChange, Review, State};
+use crate::home::text::{abridge, counted};
+use crate::record::Id;
+
+/// Unchanged lines shown on each side of a change.
+const CONTEXT_LINES: usize = 2;
+const QUOTE_CHARS: usize = 160;
+
+pub(in crate::cli) fn review(page: &mut Page, review: &Review) {
+    let state =
+        if review.state == State::Pending { String::new() } else { format!(" ({})", name(&review.state)) };
+    say!(page, bold(&review.title), dim(format!("  proposal {}", review.id.short())), yellow(state));
+    review.patterns.iter().for_each(|change| pattern(page, change));
+    review.files.iter().for_each(|change| file(page, change));
+    if !review.files.is_empty() {
+        let (before, after) = (review.prompt_tokens_before, review.prompt_tokens_after);
+        say!(
+            page,
+            format!("Prompt: about {before} tokens now, {after} after ({:+})", after as i64 - before as i64)
+        );
+    }
+    review.warnings.iter().for_each(|warning| say!(page, yellow("Warning: "), warning));
+    if let Some(reason) = &review.stale {
+        say!(page, red("Stale: "), reason, ". It can only be rejected, or proposed afresh.");
+    }
+    say!(page);
+}
+
+fn pattern(page: &mut Page, pattern: &PatternChange) {
+    let (sign, support) = match pattern.change {
+        Change::Added => (green("+"), format!("×{}", pattern.support)),
+        Change::Removed => (red("-"), format!("×{}", pattern.support_before)),
+        _ => (yellow("~"), format!("×{}→{}", pattern.support_before, pattern.support)),
+    };
+    let category = if pattern.category == "constitutional" { "[constitutional] " } else { "" };
+    say!(
+        page,
+        sign,
+        " ",
+        dim(pattern.id.short()),
+        format!(" {support:<4}"),
+        " ",
+        yellow(category),
+        &pattern.text
+    );
+    pattern
+        .conflicts
+        .iter()
+        .for_each(|earlier| say!(page, yellow("    conflicts with the earlier: "), earlier));
+}
+
+fn file(page: &mut Page, file: &FileChange) {
+    say!(
+        page,
+        bold(&file.path),
+        dim(format!(
+            "  {}",
+            if file.change == Change::Added { "new file".to_owned() } else { name(&file.change) }
+        ))
+    );
+    if file.path.contains(".archive/") {
+        return;
+    }
+    let near_change = |at: usize| {
+        file.lines[at.saturating_sub(CONTEXT_LINES)..]
+            .iter()
+            .take(at.min(CONTEXT_LINES) + CONTEXT_LINES + 1)
+            .any(|line| line.change != Change::Unchanged)
+    };
+    for (at, line) in file.lines.iter().enumerate() {
+        if near_change(at) {
+            let old = file.lines[..at]
+                .iter()
+                .rev()
+                .take_while(|earlier| earlier.change != Change::Unchanged)
+                .find(|old| old.change == Change::Removed && line.text.starts_with(&old.text));
+            diff_line(page, line, old.map_or(0, |old| old.text.len()));
+        } else if at == 0 || near_change(at - 1) {
+            say!(page, dim("    …"));
+        }
+    }
+    if let Some(nearest) = &file.nearest {
+        say!(
+            page,
+            format!(
+                "Nearest existing file: {} ({:.0}% of their words in common)",
+                nearest.path,
+                nearest.similarity * 100.0
+            )
+        );
+    }
+}
+
+/// The first `kept` bytes of an added line were in the line that it replaces.
+fn diff_line(page: &mut Page, line: &DiffLine, kept: usize) {
+    let number = dim(line.line.map_or("    ".to_owned(), |number| format!("{number:>3} ")));
+    match line.change {
+        Change::Added => say!(page, number, green("+ "), &line.text[..kept], green(&line.text[kept..])),
+        Change::Removed => say!(page, number, red(format!("- {}", line.text))),
+        _ => say!(page, number, "  ", dim(abridge(&line.text, QUOTE_CHARS))),
+    }
+    for (at, source) in line.evidence.iter().enumerate() {
+        let support = if at == 0 { counted(line.support, "episode") } else { String::new() };
+        let quote = if line.text.contains(&source.quote) {
+            "(as above)".to_owned()
+        } else {
+            format!("“{}”", abridge(&source.quote, QUOTE_CHARS))
+        };
+        say!(page, dim(format!("      {support:>12}  {}:{} {quote}", source.path, source.line)));
+    }
+    line.conflicts.iter().for_each(|other| say!(page, yellow("        conflicts with "), other));
+}
+
+/// What the operator has changed in a proposed file.
+pub(in crate::cli) fn own_changes(page: &mut Page, path: &str, proposed: &str, edited: &str) {
+    say!(page, bold(path), if proposed == edited { " is as proposed." } else { " with your changes:" });
+    for change in TextDiff::from_lines(proposed, edited).iter_all_changes() {
+        match change.tag() {
+            ChangeTag::Insert => say!(page, green(format!("+ {}", change.value().trim_end()))),
+            ChangeTag::Delete => say!(page, red(format!("- {}", change.value().trim_end()))),
+            ChangeTag::Equal => {}
+        }
+    }
+}
+
+pub(in crate::cli) fn next_steps(page: &mut Page, proposals: &[Id]) {
+    match proposals {
+        [] => {}
+        [only] => say!(
+            page,
+            "Next: ",
+            bold(format!("stillhouse review {0}", only.short())),
+            ", then ",
+            bold(format!("stillhouse approve {}", only.short()))
+        ),
+        _ => say!(
+            page,
+            counted(proposals.len(), "proposal"),
+            " wait. Next: ",
+            bold("stillhouse review"),
+            " at a terminal, or ",
+            bold("stillhouse approve ID")
+        ),
+    }
+}
+
+pub(in crate::cli) fn drafted(page: &mut Page, drafted: &Drafted) {
+    if let Some(note) = &drafted.note {
+        say!(page, "Nothing to propose: ", note, ".");
+    }
+    if drafted.waiting > 0 {
+        say!(page, drafted.waiting, " more wait behind these; run the command again once you have decided.");
+    }
+}
+
+fn verdict(decided: &Decided) -> Span {
+    match (decided.approved, decided.amended) {
+        (true, true) => green("approved with changes"),
+        (true, false) => green("approved"),
+        (false, _) => red("rejected"),
+    }
+}
+
+pub(in crate::cli) fn decided(page: &mut Page, decided: &Decided) {
+    say!(page, &decided.title, ": ", verdict(decided), dim(format!(" (decision {})", decided.id.short())));
+}
+
+/// "approved by ada (terminal) on …".
+pub(super) fn decision_line(page: &mut Page, indent: &str, decided: &Decided) {
+    let reason = decided.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
+    let how = format!(" by {} ({}) at {}{reason}", decided.who, name(&decided.channel), decided.time);
+    say!(page, indent, verdict(decided), how, dim(format!(" (decision {})", decided.id.short())));
+}
+
+pub(in crate::cli) fn log(page: &mut Page, decisions: &[Decided]) {
+    if decisions.is_empty() {
+        say!(page, "No decision yet.");
+    }
+    for decided in decisions {
+        say!(page, bold(&decided.title), dim(format!("  proposal {}", decided.proposal.short())));
+        decision_line(page, "  ", decided);
+    }
+}

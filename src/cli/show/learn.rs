@@ -1,0 +1,261 @@
+//! Ingests, runs, replays and the graph.
+
+use super::{by_class, name};
+use crate::cli::page::{Page, bold, cyan, dim, duration, green, red, say};
+use crate::distill::{Class, DayTally, Replay};
+use crate::flow::{StageInfo, StageKind};
+use crate::handle::Distilled;
+use crate::handle::report::Report;
+use crate::home::text::{abridge, counted};
+use crate::source::Ingested;
+
+const SHOWN_DAYS: usize = 21;
+const BAR_WIDTH: u64 = 30;
+
+pub(in crate::cli) fn ingested(page: &mut Page, ingested: &Ingested) {
+    let skipped = if ingested.skipped.is_empty() {
+        String::new()
+    } else {
+        format!(", {} skipped", counted(ingested.skipped.len(), "line"))
+    };
+    say!(
+        page,
+        "Added ",
+        bold(counted(ingested.added, "episode")),
+        skipped,
+        "; the store holds ",
+        ingested.episodes,
+        "."
+    );
+}
+
+fn curve(page: &mut Page, days: &[DayTally], with_classes: bool) {
+    let most = days.iter().map(|day| day.new_patterns).max().unwrap_or(0).max(BAR_WIDTH / 3);
+    let classes = if with_classes { "  noise  uncat.  const." } else { "" };
+    say!(page, dim(format!("day         episodes{classes}  reinforced  new patterns")));
+    for day in days {
+        let count = |class| day.classes.get(&class).copied().unwrap_or(0);
+        let classes = format!(
+            "{:>7}{:>8}{:>8}",
+            count(Class::Noise),
+            count(Class::Uncategorized),
+            count(Class::Constitutional)
+        );
+        let row = format!(
+            "{}{:>10}{}{:>12}{:>5} ",
+            day.date,
+            day.episodes,
+            if with_classes { &classes } else { "" },
+            day.reinforced,
+            day.new_patterns
+        );
+        say!(page, row, cyan("█".repeat((day.new_patterns * BAR_WIDTH).div_ceil(most) as usize)));
+    }
+}
+
+pub(in crate::cli) fn distilled(page: &mut Page, run: &Distilled, dry_run: bool) {
+    let episodes: u64 = run.classes.values().sum();
+    if episodes == 0 {
+        return say!(
+            page,
+            "No episodes to distill. Put them in logs/YYYY-MM-DD.jsonl, run `stillhouse ingest PATH`, or widen the dates."
+        );
+    }
+    say!(
+        page,
+        bold(counted(episodes, "episode")),
+        " in ",
+        counted(run.days.len(), "day"),
+        ": ",
+        by_class(&run.classes)
+    );
+    say!(page, bold(counted(run.patterns.values().sum::<u64>(), "pattern")), ": ", by_class(&run.patterns));
+    say!(
+        page,
+        dim(format!(
+            "run {}, root {}, {}, {}",
+            run.run.short(),
+            run.root.short(),
+            counted(run.ingested.added, "new episode"),
+            counted(run.model_calls, "model call")
+        ))
+    );
+    say!(page);
+    if run.work.values().any(|work| *work > 0) {
+        let hidden = run.days.len().saturating_sub(SHOWN_DAYS);
+        curve(page, &run.days[hidden..], false);
+        if hidden > 0 {
+            say!(page, dim(format!("`stillhouse report` shows the {} before these", counted(hidden, "day"))));
+        }
+        say!(page);
+    }
+    if !run.best.is_empty() {
+        say!(page, bold("Best new patterns"));
+        run.best.iter().for_each(|pattern| {
+            say!(
+                page,
+                "  ",
+                dim(pattern.id.short()),
+                format!(" ×{:<3}", pattern.support),
+                abridge(&pattern.text, 240)
+            )
+        });
+        say!(page);
+    }
+    if run.held_back > 0 {
+        say!(
+            page,
+            "Not proposed again, since you turned them down: ",
+            counted(run.held_back, "pattern"),
+            "."
+        );
+    }
+    if dry_run {
+        say!(page, "A dry run: nothing was kept.");
+    } else if run.proposals.is_empty() && run.patterns.values().all(|count| *count == 0) {
+        say!(
+            page,
+            "Nothing has enough support yet; `stillhouse episodes` shows what became of each episode."
+        );
+    } else if run.proposals.is_empty() {
+        say!(page, "Nothing new for knowledge.json. Next: ", bold("stillhouse insight"));
+    }
+}
+
+pub(in crate::cli) fn replay(page: &mut Page, replay: &Replay) {
+    let days = counted(replay.days, "day");
+    match &replay.mismatch {
+        None => say!(
+            page,
+            green("The root matches"),
+            format!(
+                " after {days} of run {}, with {}.",
+                replay.run.short(),
+                counted(replay.model_calls, "model call")
+            )
+        ),
+        Some(reason) => say!(page, red("No match"), format!(" for run {}: {reason}.", replay.run.short())),
+    }
+    say!(page, "root     ", replay.root);
+    if replay.root != replay.expected {
+        say!(page, "expected ", replay.expected);
+    }
+    if let Some(drift) = &replay.drift {
+        say!(
+            page,
+            format!(
+                "drift    {} of {} embeddings differ; the lowest cosine is {:.4}",
+                drift.changed, drift.compared, drift.lowest_cosine
+            )
+        );
+    }
+    if !replay.unchecked_stages.is_empty() {
+        say!(
+            page,
+            "Custom stages that this program lacks and did not check: ",
+            replay.unchecked_stages.join(", ")
+        );
+    }
+}
+
+pub(in crate::cli) fn report(page: &mut Page, report: &Report) {
+    let percent =
+        |share: Option<f64>| share.map_or("none".to_owned(), |share| format!("{:.0}%", share * 100.0));
+    let label = |text: &str| bold(format!("{text:<10}"));
+    say!(page, bold("Saturation"), dim(format!(" of run {}", report.run.short())));
+    curve(page, &report.days, true);
+    say!(page);
+    say!(page, label("Episodes"), by_class(&report.classes));
+    say!(page, label("Patterns"), by_class(&report.patterns));
+    let dedup = &report.dedup;
+    say!(
+        page,
+        label("Dedup"),
+        format!(
+            "fired on {} of {} passages ({}) at threshold {}",
+            dedup.merged,
+            dedup.merged + dedup.founded,
+            percent(dedup.rate),
+            dedup.threshold
+        )
+    );
+    say!(
+        page,
+        label(""),
+        counted(dedup.conflicts, "conflict"),
+        " kept apart; ",
+        dedup.echoes,
+        " dropped as echoes of the layers"
+    );
+    let earlier = report
+        .sameness_earlier
+        .map_or(String::new(), |earlier| format!("; {earlier:.2} for the older half alone"));
+    say!(
+        page,
+        label("Sameness"),
+        report.sameness.map_or("too few patterns".to_owned(), |now| format!(
+            "{now:.2}, the mean cosine between patterns{earlier}"
+        ))
+    );
+    let commands = report.adoption.iter().map(|(command, counts)| {
+        format!("{command} {} of {}", counts.approved, counts.approved + counts.rejected)
+    });
+    let adoption =
+        format!("{} approved: {}", percent(report.adoption_rate), commands.collect::<Vec<_>>().join(", "));
+    say!(page, label("Adoption"), if report.adoption.is_empty() { "no decision yet" } else { &adoption });
+    if let (Some(median), Some(longest)) = (report.median_wait_seconds, report.longest_wait_seconds) {
+        say!(
+            page,
+            label("Waited"),
+            format!("{} for a decision (median), {} at most", duration(median), duration(longest))
+        );
+    }
+    if let Some(oldest) = report.pending.iter().map(|pending| pending.waiting_seconds).max() {
+        say!(
+            page,
+            label("Waiting"),
+            counted(report.pending.len(), "proposal"),
+            ", the oldest for ",
+            duration(oldest)
+        );
+    }
+}
+
+pub(in crate::cli) fn graph(page: &mut Page, stages: &[StageInfo]) {
+    for stage in stages {
+        let settings =
+            stage.spec.settings.iter().map(|(name, value)| format!("  {name}={}", abridge(value, 13)));
+        let inputs =
+            if stage.inputs.is_empty() { String::new() } else { format!("← {}", stage.inputs.join(", ")) };
+        say!(
+            page,
+            bold(format!("{:<15}", stage.spec.name)),
+            format!("{:<7}v{} {inputs}", name(&stage.kind), stage.spec.version),
+            dim(settings.collect::<String>())
+        );
+    }
+}
+
+pub(in crate::cli) fn mermaid(page: &mut Page, stages: &[StageInfo]) {
+    say!(page, "flowchart TD");
+    for (at, stage) in stages.iter().enumerate() {
+        let (open, close) = match stage.kind {
+            StageKind::Source => ("[(", ")]"),
+            StageKind::Join => ("([", "])"),
+            StageKind::Model => ("{{", "}}"),
+            StageKind::Fold => ("[[", "]]"),
+            StageKind::Map => ("[", "]"),
+        };
+        say!(
+            page,
+            format!(
+                "    s{at}{open}\"{} ({})\"{close}",
+                stage.spec.name.replace('"', "#quot;"),
+                name(&stage.kind)
+            )
+        );
+        let inputs =
+            stage.inputs.iter().filter_map(|input| stages.iter().position(|other| other.spec.name == *input));
+        inputs.for_each(|input| say!(page, format!("    s{input} --> s{at}")));
+    }
+}

@@ -1,0 +1,99 @@
+//! Recognises the agent quoting its own layers back, which would otherwise confirm them for ever.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+
+use super::text::conflict::{Wording, difference};
+use super::text::sentences;
+use super::text::words::{content_stems, words};
+use crate::home::markdown;
+use crate::record::{Body, Id};
+
+/// This many words in a row are a quotation.
+const RUN_WORDS: usize = 8;
+
+/// The layer text in force for an episode.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Echoes {
+    /// Each file whole. A run of its words is an echo even in a sentence that disagrees with it.
+    constitution: Vec<String>,
+    sentences: BTreeSet<String>,
+    /// Passages that the layers were made from. They are sources, not echoes.
+    pub cited: BTreeSet<Id>,
+    #[serde(skip)]
+    index: OnceLock<Index>,
+}
+
+impl Body for Echoes {
+    const KIND: &'static str = "echoes";
+}
+
+#[derive(Default)]
+struct Index {
+    constitution_runs: HashSet<Vec<String>>,
+    sentences: Vec<(Vec<String>, Wording)>,
+    by_stem: HashMap<String, Vec<usize>>,
+}
+
+impl Echoes {
+    pub fn add(&mut self, text: &str, is_constitution: bool) {
+        if is_constitution {
+            self.constitution.push(words(text).join(" "));
+        }
+        // A label such as "**Do:**" starts a line of its own, and is not part of what gets repeated.
+        let unlabelled = text.lines().map(|line| {
+            if line.contains(":**") { format!("\n{}", markdown::unlabelled(line)) } else { line.to_owned() }
+        });
+        for block in markdown::blocks(&unlabelled.collect::<Vec<_>>().join("\n")) {
+            self.sentences.extend(
+                sentences::split(&block.text)
+                    .into_iter()
+                    .map(|sentence| block.text[sentence.span].to_owned()),
+            );
+        }
+    }
+
+    fn index(&self) -> &Index {
+        self.index.get_or_init(|| {
+            let mut index = Index::default();
+            for file in &self.constitution {
+                index.constitution_runs.extend(words(file).windows(RUN_WORDS).map(<[String]>::to_vec));
+            }
+            for (at, sentence) in self.sentences.iter().enumerate() {
+                content_stems(sentence)
+                    .into_iter()
+                    .for_each(|stem| index.by_stem.entry(stem).or_default().push(at));
+                index.sentences.push((words(sentence), Wording::new(sentence)));
+            }
+            index
+        })
+    }
+
+    /// Whether `text` repeats a layer, word for word or nearly. To contradict one is not to repeat it.
+    pub fn is_echo(&self, text: &str) -> bool {
+        if self.sentences.is_empty() && self.constitution.is_empty() {
+            return false;
+        }
+        let (index, said) = (self.index(), words(text));
+        if said.windows(RUN_WORDS).any(|run| index.constitution_runs.contains(run)) {
+            return true;
+        }
+        let stems = content_stems(text);
+        let mut shared = BTreeMap::<usize, usize>::new();
+        stems
+            .iter()
+            .filter_map(|stem| index.by_stem.get(stem))
+            .flatten()
+            .for_each(|at| *shared.entry(*at).or_default() += 1);
+        shared.into_iter().filter(|(_, shared)| *shared >= 2).any(|(at, shared)| {
+            let (line, wording) = &index.sentences[at];
+            let run = line.len().min(RUN_WORDS);
+            let verbatim =
+                run >= 3 && said.windows(run).any(|ours| line.windows(run).any(|theirs| ours == theirs));
+            let reworded = shared * 4 >= wording.content_words() * 3 && shared * 2 >= stems.len();
+            (verbatim || reworded) && difference(&Wording::new(text), wording, 0).is_none()
+        })
+    }
+}

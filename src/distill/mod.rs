@@ -1,0 +1,22 @@
+//! From episodes to patterns: the stages, the graph that joins them, and its runs.
+
+pub(crate) mod classify;
+pub(crate) mod dedup;
+mod echo;
+pub(crate) mod feed;
+pub(crate) mod head;
+pub(crate) mod knowledge;
+pub(crate) mod passages;
+pub(crate) mod pattern;
+pub(crate) mod pipeline;
+pub(crate) mod replay;
+pub(crate) mod run;
+pub(crate) mod tally;
+pub(crate) mod text;
+
+pub use classify::{Class, Verdict};
+pub use passages::Passage;
+pub use pattern::Pattern;
+pub use pipeline::Streams;
+pub use replay::Replay;
+pub use tally::DayTally;

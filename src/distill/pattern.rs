@@ -1,0 +1,113 @@
+//! A lesson with its evidence, and the way back from it to its passages.
+
+use serde::{Deserialize, Serialize};
+
+use super::classify::Class;
+use super::passages::Passage;
+use super::text::conflict::Difference;
+use crate::error::Result;
+use crate::flow::Recorded;
+use crate::model::{Embedding, ONE, Similarity};
+use crate::record::{Body, Id, Item, Ref};
+use crate::store::Store;
+use crate::time::{Day, Time};
+
+const DAILY_DECAY: f64 = 0.95;
+/// The evidence at which importance is halfway between its bounds.
+const HALF_EVIDENCE: u32 = 8;
+
+/// One version of a lesson, or of a candidate for one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Pattern {
+    /// The hash of its text. It names the pattern through all its versions.
+    pub key: Id,
+    /// The passage that founded it.
+    pub text: String,
+    /// Never [`Class::Noise`].
+    pub category: Class,
+    /// How many distinct episodes support it.
+    pub support: u32,
+    /// On how many distinct days.
+    pub days: u32,
+    /// The day on which it had enough support; `None` while it is a candidate.
+    pub established: Option<Day>,
+    pub(crate) operator_support: u32,
+    /// The support that this version adds.
+    pub(crate) gained: u32,
+    pub(crate) first: Time,
+    pub(crate) last: Time,
+    /// The `ts` of the latest supporting episodes.
+    pub(crate) recent: Vec<String>,
+    pub(crate) embedding: Ref<Recorded<Embedding>>,
+    /// Matched by its spelling, because the model does not know its language.
+    pub(crate) unreadable: bool,
+    /// Rows that were there first and that it contradicts.
+    pub(crate) conflicts: Vec<(Id, Difference)>,
+}
+
+impl Body for Pattern {
+    const KIND: &'static str = "pattern";
+}
+
+/// A passage that supports a pattern.
+pub(crate) struct Support {
+    pub passage: Item<Passage>,
+    /// Its cosine to the pattern.
+    pub similarity: Similarity,
+    /// The version that it went into.
+    pub version: Ref<Pattern>,
+}
+
+impl Pattern {
+    pub(crate) fn key_of(text: &str) -> Id {
+        Id::derive("pattern", &[text.as_bytes()])
+    }
+
+    /// From 0.10 to 1.00. Each further episode and day adds to it, and the operator's word counts triple.
+    pub fn importance(&self) -> f64 {
+        let evidence = (self.support + self.days + 2 * self.operator_support).saturating_sub(2);
+        f64::from(10 + (90 * evidence + (evidence + HALF_EVIDENCE) / 2) / (evidence + HALF_EVIDENCE)) / 100.0
+    }
+
+    /// Importance, decayed from the day of its latest support to `today`.
+    pub(crate) fn rank(&self, today: Day) -> f64 {
+        decayed(self.importance(), self.last.day(), today)
+    }
+
+    /// The passages behind `version` and every version before it, oldest first.
+    pub(crate) fn supports(store: &Store, version: Ref<Self>) -> Result<Vec<Support>> {
+        let (mut supports, mut next) = (Vec::new(), Some(store.record(version.id())?));
+        let own = match &next {
+            Some(record) if record.body.is_some() => store.get_intact(record.decode::<Self>()?.embedding)?,
+            _ => None,
+        };
+        while let Some(version) = next.take() {
+            let mut added: Vec<Support> = Vec::new();
+            // Each passage is followed by its embedding.
+            for parent in version.parents.iter().filter_map(|parent| store.find(*parent).transpose()) {
+                let parent = parent?;
+                if parent.is::<Self>() {
+                    next = Some(parent);
+                } else if parent.is::<Passage>() && parent.body.is_some() {
+                    added.push(Support {
+                        passage: parent.decode()?,
+                        similarity: ONE,
+                        version: Ref::assume(version.id),
+                    });
+                } else if let (true, Some(own), Some(support)) =
+                    (parent.is::<Embedding>() && parent.body.is_some(), &own, added.last_mut())
+                {
+                    support.similarity = parent.decode::<Recorded<Embedding>>()?.cosine(own);
+                }
+            }
+            supports.extend(added.into_iter().rev());
+        }
+        supports.reverse();
+        Ok(supports)
+    }
+}
+
+pub(crate) fn decayed(importance: f64, since: Day, today: Day) -> f64 {
+    importance * DAILY_DECAY.powi(today.days_since(since).max(0))
+}

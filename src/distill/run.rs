@@ -1,0 +1,176 @@
+//! Runs the distill graph, and keeps a record of each run.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::ThreadPool;
+use serde::{Deserialize, Serialize};
+
+use super::feed::{DayFeed, Scope};
+use super::pattern::Pattern;
+use super::pipeline::{self, Extension, Recipe};
+use super::tally::DayTally;
+use crate::error::{Error, Result};
+use crate::flow::{Calls, Checkpoint, Engine, Recorder};
+use crate::home::Home;
+use crate::home::settings::Settings;
+use crate::home::text::counted;
+use crate::record::{Body, Id, Item, Prefix, Ref};
+use crate::store::{Slot, Store};
+use crate::time::Day;
+
+/// The result of one recipe on one set of episodes. The same work gives the same id.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Run {
+    pub recipe: Ref<Recipe>,
+    pub root: Id,
+    /// The days taken in.
+    pub days: BTreeSet<Day>,
+    pub last: Option<Ref<Checkpoint>>,
+    /// Model calls that failed, and whose inputs the run therefore lacks.
+    pub failed: Vec<Id>,
+    /// Made by `reprocess`: it shows what would be, and the home does not follow it.
+    pub trial: bool,
+}
+
+impl Body for Run {
+    const KIND: &'static str = "run";
+    const IRREPLACEABLE: bool = true;
+}
+
+impl Run {
+    pub fn chain(&self, store: &Store) -> Result<Vec<Item<Checkpoint>>> {
+        Checkpoint::chain(store, self.last)
+    }
+
+    pub fn tallies(&self, store: &Store) -> Result<Vec<DayTally>> {
+        let tallies: Vec<_> = self
+            .chain(store)?
+            .iter()
+            .map(|day| day.outputs::<DayTally>(store, pipeline::TALLIES))
+            .collect::<Result<_>>()?;
+        Ok(tallies.iter().flatten().map(|tally| DayTally::clone(tally)).collect())
+    }
+
+    /// The latest version of each pattern and candidate, by key.
+    pub fn table(&self, store: &Store) -> Result<BTreeMap<Id, Id>> {
+        self.last.map_or(Ok(BTreeMap::new()), |last| store.get(last)?.table(store, pipeline::PATTERNS))
+    }
+
+    /// The patterns, in the order of their founding.
+    pub fn patterns(&self, store: &Store) -> Result<Vec<Item<Pattern>>> {
+        established(store, &self.table(store)?)
+    }
+
+    /// "Now" for this run.
+    pub fn today(&self) -> Day {
+        self.days.last().copied().unwrap_or_default()
+    }
+}
+
+pub(crate) fn established(store: &Store, table: &BTreeMap<Id, Id>) -> Result<Vec<Item<Pattern>>> {
+    let mut patterns: Vec<Item<Pattern>> =
+        table.values().map(|version| store.get(Ref::assume(*version))).collect::<Result<_>>()?;
+    patterns.retain(|pattern| pattern.established.is_some());
+    patterns.sort_by_key(|pattern| (pattern.first, pattern.key));
+    Ok(patterns)
+}
+
+/// Every run, the one made most recently last, each with whether it is a trial.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Runs(pub Vec<(Ref<Run>, bool)>);
+
+impl Slot for Runs {
+    const NAME: &'static str = "runs";
+}
+
+impl Runs {
+    pub fn note(&mut self, run: &Item<Run>) {
+        self.0.retain(|(known, _)| *known != run.to_ref());
+        self.0.push((run.to_ref(), run.trial));
+    }
+
+    /// The latest run of the home's own recipe.
+    pub fn current(store: &Store) -> Result<Option<Item<Run>>> {
+        store.slot::<Self>()?.0.iter().rfind(|(_, trial)| !trial).map(|(run, _)| store.get(*run)).transpose()
+    }
+
+    pub fn latest(store: &Store) -> Result<Option<Item<Run>>> {
+        store.slot::<Self>()?.0.last().map(|(run, _)| store.get(*run)).transpose()
+    }
+
+    /// The run that `name` begins the id of, or the latest.
+    pub fn named(store: &Store, name: Option<&str>) -> Result<Item<Run>> {
+        let Some(name) = name else {
+            return Self::latest(store)?.ok_or_else(|| {
+                Error::not_found("nothing has been distilled yet").with_hint("run `stillhouse distill`")
+            });
+        };
+        let runs = store.slot::<Self>()?.0;
+        store.get(Ref::assume(Prefix::pick(
+            name,
+            "run",
+            runs.iter().map(|(run, _)| run.id()),
+            "`stillhouse status` lists the latest runs",
+        )?))
+    }
+}
+
+/// A home with the means to run its graph.
+pub(crate) struct Runner<'a> {
+    pub home: &'a Home,
+    pub pool: &'a ThreadPool,
+    pub extensions: &'a [Extension],
+}
+
+pub(crate) struct Finished {
+    pub run: Item<Run>,
+    pub days: Vec<DayTally>,
+    /// Inputs that each stage worked on rather than remembered.
+    pub work: BTreeMap<String, u64>,
+    pub calls: Calls,
+}
+
+impl Runner<'_> {
+    pub fn engine(&self) -> Engine<'_> {
+        Engine { store: &self.home.store, pool: self.pool, events: &self.home.events }
+    }
+
+    /// Runs the graph of `settings` over `scope`. The caller commits.
+    pub fn run(&self, settings: &Settings, scope: &Scope, trial: bool) -> Result<Finished> {
+        let (home, store) = (self.home, &self.home.store);
+        let recorder = Recorder::new(store);
+        let (mut recipe, embedder) = self.pool.install(|| Recipe::prepare(home, settings, &recorder))?;
+        let graph = recipe.graph(&embedder, self.extensions)?;
+        recipe.stages = graph.stages();
+        let catalog = store.slot()?;
+        let mut outcome = self.engine().run(&graph, &DayFeed::new(store, &catalog, &store.slot()?, scope))?;
+        outcome.calls.made.extend(recorder.finish().made);
+
+        let recipe = store.put(recipe, Vec::new())?;
+        let run = Run {
+            recipe: recipe.to_ref(),
+            root: outcome.last.as_ref().map_or(Id::default(), |last| last.root),
+            days: scope.days.clone(),
+            last: outcome.last.as_ref().map(Item::to_ref),
+            failed: outcome.calls.failed.keys().copied().collect(),
+            trial,
+        };
+        let run = store.put(run, vec![recipe.id()])?;
+        let mut runs: Runs = store.slot()?;
+        if runs.0.last().map(|(latest, _)| *latest) != Some(run.to_ref()) {
+            runs.note(&run);
+            store.set_slot(&runs)?;
+        }
+
+        let days = run.tallies(store)?;
+        let unreadable: u64 = days.iter().skip(outcome.skipped).map(|day| day.unreadable).sum();
+        if unreadable > 0 {
+            home.events.warn(format!(
+                "{} in a language that the embedding model does not know: kept, and matched by spelling only; \
+                 to match by meaning, set models.embedding to a multilingual model",
+                counted(unreadable, "passage")
+            ));
+        }
+        Ok(Finished { run, days, work: outcome.work, calls: outcome.calls })
+    }
+}

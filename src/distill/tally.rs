@@ -1,0 +1,100 @@
+//! Counts what each day brought, so that a summary need not read the day again.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::classify::{Class, Dismissal, Verdict};
+use super::pattern::Pattern;
+use crate::flow::{Map, Spec};
+use crate::record::{Body, Item};
+use crate::time::Day;
+
+/// One day of a run, in numbers.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DayTally {
+    /// The day.
+    pub date: Day,
+    /// Its episodes.
+    pub episodes: u64,
+    /// Its episodes by class.
+    pub classes: BTreeMap<Class, u64>,
+    /// Patterns that reached enough support on this day.
+    pub new_patterns: u64,
+    /// How many of those are constitutional.
+    pub new_constitutional: u64,
+    /// Earlier patterns that gained support.
+    pub reinforced: u64,
+    /// Statements that stand alone.
+    pub passages: u64,
+    /// Passages that only repeated a layer.
+    pub echoes: u64,
+    /// Passages that supported an existing pattern or candidate.
+    pub merged: u64,
+    /// Passages that started a candidate.
+    pub founded: u64,
+    /// How many of those contradict an earlier row.
+    pub conflicts: u64,
+    /// Passages in a language that the embedding model does not know.
+    pub unreadable: u64,
+}
+
+impl Body for DayTally {
+    const KIND: &'static str = "tally";
+}
+
+/// Episodes by class over `days`, with every class named.
+pub(crate) fn classes(days: &[DayTally]) -> BTreeMap<Class, u64> {
+    Class::ALL
+        .into_iter()
+        .map(|class| (class, days.iter().filter_map(|day| day.classes.get(&class)).sum()))
+        .collect()
+}
+
+/// Patterns by category after `days`.
+pub(crate) fn patterns(days: &[DayTally]) -> BTreeMap<Class, u64> {
+    let constitutional = days.iter().map(|day| day.new_constitutional).sum();
+    let all: u64 = days.iter().map(|day| day.new_patterns).sum();
+    BTreeMap::from([(Class::Uncategorized, all - constitutional), (Class::Constitutional, constitutional)])
+}
+
+pub(crate) struct Tally;
+
+fn count<T>(items: impl IntoIterator<Item = T>, test: impl Fn(&T) -> bool) -> u64 {
+    items.into_iter().filter(test).count() as u64
+}
+
+impl Map for Tally {
+    type Input = (Vec<Item<Verdict>>, Vec<Item<Pattern>>);
+    type Output = DayTally;
+
+    fn spec(&self) -> Spec {
+        Spec::new("tally", 1)
+    }
+
+    fn apply(&self, (verdicts, rows): &Self::Input) -> Vec<DayTally> {
+        let Some(date) = verdicts.first().map(|verdict| verdict.time.day()) else { return Vec::new() };
+        let fates = || verdicts.iter().flat_map(|verdict| verdict.passages.values());
+        let founded = count(rows, |row| row.support == row.gained);
+        vec![DayTally {
+            date,
+            episodes: verdicts.len() as u64,
+            classes: Class::ALL
+                .into_iter()
+                .map(|class| (class, count(verdicts, |verdict| verdict.class == class)))
+                .collect(),
+            new_patterns: count(rows, |row| row.established == Some(date)),
+            new_constitutional: count(rows, |row| {
+                row.established == Some(date) && row.category == Class::Constitutional
+            }),
+            reinforced: count(rows, |row| row.established.is_some_and(|day| day < date)),
+            passages: fates().count() as u64,
+            echoes: count(fates(), |fate| fate.category == Err(Dismissal::Echo)),
+            merged: rows.iter().map(|row| u64::from(row.gained)).sum::<u64>() - founded,
+            founded,
+            conflicts: count(rows, |row| row.support == row.gained && !row.conflicts.is_empty()),
+            unreadable: count(fates(), |fate| fate.unreadable),
+        }]
+    }
+}

@@ -1,0 +1,173 @@
+//! `amend-constitution`: deepens clauses in place with what the agent has met in practice.
+//!
+//! A clause keeps its own words. What practice adds stands after a mark at its end, and the next amendment
+//! replaces that, so a clause never grows by more than a fixed amount.
+
+use std::collections::BTreeSet;
+
+use super::layout::{self, Sheet};
+use super::lessons::{self, Lesson};
+use super::writer::{Brief, Task};
+use super::{Candidate, Drafting, MIN_INPUTS, Planned, group, role};
+use crate::distill::Class;
+use crate::distill::text::words::{WordList, words};
+use crate::error::Result;
+use crate::gate::amend::check_amendment;
+use crate::gate::proposal::{Proposal, evidence_of_lines};
+use crate::home::documents::{Author, Document};
+use crate::home::layers::Layer;
+use crate::home::markdown;
+use crate::home::text::counted;
+use crate::model::{ONE, Similarity};
+use crate::record::Item;
+
+const MARK: &str = " In practice: ";
+const MAX_ADDED_BYTES: usize = 400;
+const MAX_LESSONS_PER_CLAUSE: usize = 2;
+/// Ethics told in plain words lie far from an abstract clause, so the bar is low.
+const BEARS_COSINE: Similarity = 1200;
+const REPEAT_COSINE: Similarity = 6000;
+
+/// A remark about the constitution deepens a clause less than an experience does.
+static META: WordList =
+    WordList::new("clause clauses constitution constitutional axiom axioms directive directives");
+
+struct Clause {
+    file: usize,
+    last_line: usize,
+    /// Without what an earlier amendment added.
+    text: String,
+    lessons: Vec<Lesson>,
+}
+
+fn own_words(line: &str) -> &str {
+    line.split_once(MARK).map_or(line.trim_end(), |(own, _)| own)
+}
+
+fn clauses(files: &[Item<Document>]) -> Vec<Clause> {
+    let mut clauses = Vec::new();
+    for (file, document) in files.iter().enumerate() {
+        let lines = || document.text().lines().zip(&document.lines);
+        let is_ours = |author| matches!(author, Author::Quoted | Author::Worded);
+        let unamended: String = lines()
+            .map(|(line, origin)| {
+                format!("{}\n", if is_ours(origin.author) { own_words(line) } else { line })
+            })
+            .collect();
+        // Where a person has written after the mark, the clause is theirs and is left alone.
+        let open =
+            markdown::clauses(&unamended).into_iter().filter(|clause| !clause.text.contains(MARK.trim()));
+        clauses.extend(open.map(|clause| Clause {
+            file,
+            last_line: clause.lines.end - 1,
+            text: clause.text,
+            lessons: Vec::new(),
+        }));
+    }
+    clauses
+}
+
+pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
+    let (library, store) = (&drafting.library, &drafting.home.store);
+    let files = drafting.shelf.layer(store, Layer::Constitution)?;
+    let mut clauses = clauses(&files);
+    if clauses.is_empty() {
+        return Ok(Err("the constitution has no clause to amend; write some in constitution/, or run `stillhouse init --template NAME`".to_owned()));
+    }
+    let lessons = library.lessons(Class::Constitutional, Layer::Constitution, &drafting.desk)?;
+    if lessons.len() < MIN_INPUTS {
+        let has = counted(lessons.len(), "approved constitutional pattern");
+        return Ok(Err(format!(
+            "an amendment needs {MIN_INPUTS} patterns, and there are {has}; run `stillhouse distill` and approve its proposal"
+        )));
+    }
+
+    let embeddings: Vec<_> =
+        clauses.iter().map(|clause| library.embed(&clause.text)).collect::<Result<_>>()?;
+    for lesson in lessons.into_iter().filter(|lesson| lesson.text.len() <= MAX_ADDED_BYTES) {
+        let nearest = embeddings
+            .iter()
+            .map(|clause| lesson.embedding.cosine(clause))
+            .enumerate()
+            .max_by_key(|(_, cosine)| *cosine);
+        if let Some((at, cosine)) = nearest.filter(|(_, cosine)| *cosine >= BEARS_COSINE) {
+            let about = if words(&lesson.text).iter().any(|word| META.has(word)) { 0.5 } else { 1.0 };
+            let merit = f64::from(cosine) / f64::from(ONE)
+                * (0.5 + lesson.strength)
+                * role::readability(&lesson.text)
+                * about;
+            clauses[at].lessons.push(Lesson { rank: merit, ..lesson });
+        }
+    }
+    let mut deepened = Vec::new();
+    for mut clause in clauses {
+        clause.lessons.sort_by(|a, b| b.rank.total_cmp(&a.rank).then(a.key.cmp(&b.key)));
+        let mut chosen: Vec<Lesson> = group::varied(&clause.lessons, MAX_LESSONS_PER_CLAUSE, REPEAT_COSINE)
+            .into_iter()
+            .cloned()
+            .collect();
+        keep_within_limit(&mut chosen, |lesson| lesson.text.len());
+        let cited: BTreeSet<_> = evidence_of_lines(store, files[clause.file].lines.get(clause.last_line))?
+            .into_iter()
+            .map(|(key, _)| key)
+            .collect();
+        if chosen.iter().any(|lesson| !cited.contains(&lesson.key)) {
+            deepened.push(Clause { lessons: chosen, ..clause });
+        }
+    }
+    let evidence = lessons::evidence(deepened.iter().flat_map(|clause| &clause.lessons));
+    let any = !deepened.is_empty();
+    Ok(Ok(Vec::from_iter(any.then(|| Candidate {
+        weight: 1.0,
+        evidence,
+        write: Box::new(move || write(drafting, &files, deepened)),
+    }))))
+}
+
+fn keep_within_limit<T>(parts: &mut Vec<T>, bytes: impl Fn(&T) -> usize) {
+    let mut room = MAX_ADDED_BYTES + 1;
+    parts.retain(|part| room.checked_sub(bytes(part) + 1).map(|left| room = left).is_some());
+}
+
+fn write(
+    drafting: &Drafting,
+    files: &[Item<Document>],
+    clauses: Vec<Clause>,
+) -> Result<Option<(Proposal, String)>> {
+    let mut sheets: Vec<Sheet> =
+        files.iter().map(|file| Sheet::new(drafting.writer.author(), Some(file))).collect();
+    let mut count = 0;
+    for clause in clauses {
+        let brief =
+            Brief { task: Task::Amendment(&clause.text), title: String::new(), lessons: clause.lessons };
+        let Some(mut draft) = drafting.writer.write(&brief)? else { continue };
+        let (sheet, file) = (&mut sheets[clause.file], &files[clause.file]);
+        let own = own_words(&sheet.lines[clause.last_line].0).to_owned();
+        // The writer's text as it came, so that an added clause or heading is refused and not flattened.
+        let as_written: Vec<_> = draft.lines.iter().map(|line| line.text.trim()).collect();
+        let trial = file.text().lines().enumerate().map(|(at, line)| {
+            if at == clause.last_line {
+                format!("{own}{MARK}{}\n", as_written.join(" "))
+            } else {
+                format!("{line}\n")
+            }
+        });
+        check_amendment(&file.path, file.text(), &trial.collect::<String>())?;
+
+        keep_within_limit(&mut draft.lines, |line| line.text.len());
+        if !draft.lines.is_empty() {
+            let added: Vec<_> = draft.lines.iter().map(|line| layout::one_line(&line.text)).collect();
+            sheet.lines[clause.last_line] =
+                (format!("{own}{MARK}{}", added.join(" ")), sheet.origin(&brief, &draft.lines));
+            count += 1;
+        }
+    }
+    let mut edits = Vec::new();
+    for (sheet, file) in sheets.into_iter().zip(files) {
+        let edit = sheet.into_edit(&drafting.shelf, &file.path);
+        check_amendment(&file.path, file.text(), edit.text())?;
+        edits.extend((!edit.text().lines().eq(file.text().lines())).then_some(edit));
+    }
+    Ok((!edits.is_empty())
+        .then(|| (Proposal::of_edits(edits), format!("Amendment: {} deepened", counted(count, "clause")))))
+}

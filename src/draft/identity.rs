@@ -1,0 +1,90 @@
+//! `distill-identity`: the strongest things that the agent says of itself.
+
+use std::collections::BTreeSet;
+
+use super::layout::Sheet;
+use super::lessons::{self, Lesson};
+use super::writer::{Brief, Task};
+use super::{Candidate, Drafting, Planned, group, role};
+use crate::distill::Class;
+use crate::error::Result;
+use crate::gate::proposal::{Proposal, evidence_of_lines};
+use crate::home::documents::{Author, Document, LineOrigin};
+use crate::home::layers::{IDENTITY, Layer};
+use crate::model::Similarity;
+
+const MAX_LINES: usize = 5;
+const REPEAT_COSINE: Similarity = 6000;
+
+fn merit(lesson: &Lesson) -> f64 {
+    f64::from(role::self_description(&lesson.text).pow(2)) * lesson.strength * role::readability(&lesson.text)
+}
+
+fn is_generated(origin: &LineOrigin) -> bool {
+    matches!(origin.author, Author::Quoted | Author::Worded)
+}
+
+pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
+    let (library, store) = (&drafting.library, &drafting.home.store);
+    let mut said = Vec::new();
+    for lesson in library.lessons(Class::Uncategorized, Layer::Identity, &drafting.desk)? {
+        let own = library
+            .wordings(&lesson)?
+            .into_iter()
+            .filter(|wording| !wording.from_operator && merit(wording) > 0.0);
+        said.extend(own.rev().max_by(|a, b| merit(a).total_cmp(&merit(b))));
+    }
+    // Things that the agent once did stand in only where it has said nothing of how it is.
+    if said.iter().any(|lesson| role::self_description(&lesson.text) > 1) {
+        said.retain(|lesson| role::self_description(&lesson.text) > 1);
+    }
+    if said.is_empty() {
+        return Ok(Err("no approved pattern is something that the agent says of itself; run `stillhouse distill` and approve its proposal".to_owned()));
+    }
+    said.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
+
+    let old = drafting.shelf.read(store, IDENTITY)?;
+    let origins = || old.iter().flat_map(|old| &old.lines);
+    let keys = |generated: bool| -> Result<BTreeSet<_>> {
+        Ok(evidence_of_lines(store, origins().filter(|line| is_generated(line) == generated))?
+            .into_iter()
+            .map(|(key, _)| key)
+            .collect())
+    };
+    let (generated, reworded) = (keys(true)?, keys(false)?);
+    let chosen = group::varied(
+        said.iter().filter(|lesson| !reworded.contains(&lesson.key)),
+        MAX_LINES.saturating_sub(reworded.len()),
+        REPEAT_COSINE,
+    );
+    if chosen.iter().all(|lesson| generated.contains(&lesson.key)) {
+        return Ok(Ok(Vec::new()));
+    }
+    let evidence =
+        lessons::evidence(chosen.iter().copied().filter(|lesson| !generated.contains(&lesson.key)));
+    let brief = Brief {
+        task: Task::Identity,
+        title: "Identity".to_owned(),
+        lessons: chosen.into_iter().cloned().collect(),
+    };
+    Ok(Ok(vec![Candidate {
+        weight: 1.0,
+        evidence,
+        write: Box::new(move || write(drafting, &brief, old.as_deref())),
+    }]))
+}
+
+/// What a person wrote stays; what was generated is replaced. One sentence a line, so that each is traced.
+fn write(drafting: &Drafting, brief: &Brief, old: Option<&Document>) -> Result<Option<(Proposal, String)>> {
+    let Some(draft) = drafting.writer.write(brief)? else { return Ok(None) };
+    let mut sheet = Sheet::new(drafting.writer.author(), old);
+    sheet.lines.retain(|(_, origin)| !is_generated(origin) || origin.is_frame());
+    while sheet.lines.pop_if(|(text, _)| text.trim().is_empty()).is_some() {}
+    if !sheet.lines.is_empty() {
+        sheet.frame(&[""]);
+    }
+    let lines: Vec<_> = draft.lines.iter().map(|line| sheet.cited_line("", brief, line)).collect();
+    sheet.lines.extend(lines);
+    let title = format!("Identity: {}", crate::home::text::counted(draft.lines.len(), "statement"));
+    Ok(Some((Proposal::of_edits(vec![sheet.into_edit(&drafting.shelf, IDENTITY)]), title)))
+}

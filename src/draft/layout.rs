@@ -1,0 +1,100 @@
+//! Builds a file line by line, each with its origin.
+
+use super::writer::{Brief, Draft, Line};
+use super::{Drafting, title};
+use crate::gate::proposal::{Edit, Proposal};
+use crate::home::documents::{Author, Document, LineOrigin, Shelf};
+use crate::home::layers::Layer;
+
+pub(super) struct Sheet {
+    pub lines: Vec<(String, LineOrigin)>,
+    author: Author,
+}
+
+impl Sheet {
+    pub fn new(author: Author, start: Option<&Document>) -> Self {
+        let lines = start.iter().flat_map(|document| document.text().lines().zip(&document.lines));
+        Self { lines: lines.map(|(text, origin)| (text.to_owned(), origin.clone())).collect(), author }
+    }
+
+    pub fn frame_line(&self, text: &str) -> (String, LineOrigin) {
+        (text.to_owned(), LineOrigin::bare(self.author))
+    }
+
+    /// Adds titles, headings and blank lines.
+    pub fn frame(&mut self, lines: &[&str]) {
+        let lines: Vec<_> = lines.iter().map(|line| self.frame_line(line)).collect();
+        self.lines.extend(lines);
+    }
+
+    /// The sources of the lessons that `lines` cite.
+    pub fn origin<'a>(&self, brief: &Brief, lines: impl IntoIterator<Item = &'a Line>) -> LineOrigin {
+        let mut origin = LineOrigin::bare(self.author);
+        for cited in lines.into_iter().flat_map(|line| &line.cites).filter_map(|at| brief.lessons.get(*at)) {
+            origin.patterns.extend(
+                cited.origin.patterns.iter().filter(|id| !origin.patterns.contains(id)).collect::<Vec<_>>(),
+            );
+            origin.via.extend(
+                cited.origin.via.iter().filter(|line| !origin.via.contains(line)).collect::<Vec<_>>(),
+            );
+        }
+        origin
+    }
+
+    pub fn cited_line(&self, prefix: &str, brief: &Brief, line: &Line) -> (String, LineOrigin) {
+        (format!("{prefix}{}", one_line(&line.text)), self.origin(brief, [line]))
+    }
+
+    pub fn into_edit(self, shelf: &Shelf, path: &str) -> Edit {
+        let (text, lines): (String, Vec<_>) =
+            self.lines.into_iter().map(|(text, origin)| (text + "\n", origin)).unzip();
+        Edit::new(shelf, path, Some(text), lines)
+    }
+}
+
+/// Text that cannot start a new line, a heading or a comment, or move a terminal's cursor.
+pub(super) fn one_line(text: &str) -> String {
+    let words: Vec<_> =
+        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()).collect();
+    words.join(" ").trim_start_matches(['#', '>', '-', ' ']).replace("<!--", "<! --")
+}
+
+/// The name for a new file of `layer`, and its path.
+pub(super) fn new_file(drafting: &Drafting, layer: Layer, draft: &Draft) -> (String, String) {
+    let fallback = || {
+        format!(
+            "{}-{}",
+            layer.name().trim_end_matches('s'),
+            crate::home::documents::digest(&draft.title).short()
+        )
+    };
+    let name = title::slug(&draft.title).unwrap_or_else(fallback);
+    let path = format!("{}/{name}-{}.md", layer.name(), drafting.library.today.start().format("%Y%m%d"));
+    (name, path)
+}
+
+/// Renumbers a new file whose name a file on the shelf or an earlier proposal already has.
+pub(super) fn avoid_taken_paths(
+    drafting: &Drafting,
+    proposal: &mut Proposal,
+    earlier: &[(Proposal, String)],
+) {
+    let exists = |path: &str| drafting.shelf.latest(path).is_some_and(|version| version.digest.is_some());
+    let taken = |path: &String| {
+        exists(path)
+            || earlier.iter().flat_map(|(proposal, _)| &proposal.edits).any(|edit| edit.path == *path)
+    };
+    for edit in proposal.edits.iter_mut().filter(|edit| edit.base.is_none() && taken(&edit.path)) {
+        let (name, date) = edit.path.rsplit_once('-').unwrap_or((&edit.path, ""));
+        let path =
+            (2..).map(|copy| format!("{name}-{copy}-{date}")).find(|path| !taken(path)).unwrap_or_default();
+        *edit = Edit::new(&drafting.shelf, &path, edit.text.take(), std::mem::take(&mut edit.lines));
+    }
+}
+
+/// The edit that creates `path`. Where a file has that name, it has no base, and so gets another name.
+pub(super) fn creation(drafting: &Drafting, sheet: Sheet, path: &str) -> Proposal {
+    let exists = drafting.shelf.latest(path).is_some_and(|version| version.digest.is_some());
+    let edit = sheet.into_edit(&drafting.shelf, path);
+    Proposal::of_edits(vec![Edit { base: edit.base.filter(|_| !exists), ..edit }])
+}

@@ -1,0 +1,119 @@
+//! Drafts of skills, rules, the identity and amendments, from approved inputs only.
+//!
+//! Code selects and groups the evidence into a brief, a [`writer::Writer`] words it, and code lays the
+//! result out as a file in which each line carries its sources.
+
+mod amendment;
+mod group;
+mod identity;
+mod layout;
+pub(crate) mod lessons;
+mod role;
+mod rules;
+mod skills;
+mod title;
+pub(crate) mod writer;
+
+use serde::Serialize;
+
+use crate::error::Result;
+use crate::gate::desk::{self, Command, Desk};
+use crate::gate::proposal::{Evidence, Proposal};
+use crate::home::Home;
+use crate::home::documents::Shelf;
+use crate::home::layers::Layer;
+use crate::record::Id;
+use lessons::Library;
+use writer::Writer;
+
+/// The most that one command puts in the queue.
+const MAX_PROPOSALS: usize = 5;
+/// The fewest patterns, or skills, that a draft can be drawn from.
+const MIN_INPUTS: usize = 3;
+
+/// A layer that Stillhouse can draft.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DraftKind {
+    /// Skills, from groups of uncategorized patterns.
+    Skills,
+    /// Rules, from skills.
+    Rules,
+    /// `identity.md`, from what the agent says of itself.
+    Identity,
+    /// Deeper clauses, from constitutional patterns.
+    Amendment,
+}
+
+/// What a drafting command did.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Drafted {
+    /// At most five, best first.
+    pub proposals: Vec<Id>,
+    /// How many more are ready behind them.
+    pub waiting: u64,
+    /// Drafts not made because the like was rejected and its evidence has not clearly grown.
+    pub held_back: u64,
+    /// Where nothing is proposed: what is missing, and which command supplies it.
+    pub note: Option<String>,
+}
+
+/// What every kind of draft works with.
+pub(crate) struct Drafting<'a> {
+    pub home: &'a Home,
+    pub library: Library<'a>,
+    pub writer: &'a dyn Writer,
+    pub shelf: Shelf,
+    pub desk: Desk,
+}
+
+/// A draft whose evidence is chosen and whose words are not yet written.
+struct Candidate<'a> {
+    weight: f64,
+    evidence: Evidence,
+    /// `None` where the writer finds nothing to say.
+    write: Box<dyn FnOnce() -> Result<Option<(Proposal, String)>> + 'a>,
+}
+
+/// The candidates, or what is missing for there to be any.
+type Planned<'a> = Result<Result<Vec<Candidate<'a>>, String>>;
+
+impl Drafting<'_> {
+    pub fn draft(&self, kind: DraftKind) -> Result<Drafted> {
+        let (command, layer, planned) = match kind {
+            DraftKind::Skills => (Command::Insight, Layer::Skills, skills::plan(self)?),
+            DraftKind::Rules => (Command::RulesDistill, Layer::Rules, rules::plan(self)?),
+            DraftKind::Identity => (Command::DistillIdentity, Layer::Identity, identity::plan(self)?),
+            DraftKind::Amendment => (Command::AmendConstitution, Layer::Constitution, amendment::plan(self)?),
+        };
+        let mut drafted = Drafted { note: planned.as_ref().err().cloned(), ..Drafted::default() };
+        let (mut candidates, mut proposals) = (planned.unwrap_or_default(), Vec::<(Proposal, String)>::new());
+        candidates.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        let mut written = 0;
+        for candidate in candidates {
+            if self.desk.was_declined(layer.name(), &candidate.evidence) {
+                drafted.held_back += 1;
+            } else if written == MAX_PROPOSALS {
+                drafted.waiting += 1;
+            } else {
+                written += 1;
+                if let Some((mut proposal, title)) = (candidate.write)()? {
+                    layout::avoid_taken_paths(self, &mut proposal, &proposals);
+                    proposals.push((proposal, title));
+                }
+            }
+        }
+        drafted.proposals = desk::offer(&self.home.store, command, proposals)?;
+        if drafted.proposals.is_empty() && drafted.note.is_none() {
+            drafted.note = Some(match drafted.held_back {
+                0 => format!(
+                    "the approved inputs add nothing to the {}; `stillhouse distill` brings in more",
+                    layer.name()
+                ),
+                _ => "what could be proposed was turned down, and waits for its evidence to grow".to_owned(),
+            });
+        }
+        Ok(drafted)
+    }
+}

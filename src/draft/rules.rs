@@ -1,0 +1,154 @@
+//! `rules-distill`: short rules, from what several skills share or from a skill's best instruction.
+
+use std::collections::BTreeSet;
+
+use super::layout::{self, Sheet};
+use super::lessons::{self, Lesson};
+use super::role::{self, Role};
+use super::skills::{self, Skill, contradicts};
+use super::title;
+use super::writer::{Brief, Section, Task};
+use super::{Candidate, Drafting, MIN_INPUTS, Planned};
+use crate::error::Result;
+use crate::gate::amend::line_key;
+use crate::gate::proposal::Proposal;
+use crate::home::layers::Layer;
+use crate::home::text::counted;
+use crate::model::Similarity;
+
+/// Advice this close, in two skills, is shared between them.
+const SHARED_COSINE: Similarity = 6200;
+/// A rule with a line this close to some advice already gives it.
+const COVERED_COSINE: Similarity = 7500;
+/// A problem must be this close to the advice to be its reason.
+const REASON_COSINE: Similarity = 3500;
+/// Puts every shared rule ahead of every other.
+const SHARED_WEIGHT: f64 = 1e6;
+
+fn merit(lesson: &Lesson) -> f64 {
+    lesson.strength * role::readability(&lesson.text) / (1.0 + f64::from(Role::of(&lesson.text) as u8))
+}
+
+/// What a skill advises: by its words, or failing that by standing under "Solution".
+fn advice(skill: &Skill) -> Vec<&Lesson> {
+    let lines: Vec<&str> = skill.document.text().lines().collect();
+    let is_solution = |line: usize| {
+        lines[..line]
+            .iter()
+            .rfind(|text| text.starts_with("## "))
+            .is_some_and(|heading| heading.contains("Solution"))
+    };
+    let by = |test: &dyn Fn(usize, &Lesson) -> bool| {
+        skill
+            .statements
+            .iter()
+            .filter(|(line, lesson)| test(*line, lesson))
+            .map(|(_, lesson)| lesson)
+            .collect::<Vec<_>>()
+    };
+    let worded = by(&|_, lesson| Role::of(&lesson.text).prescribes());
+    if worded.is_empty() { by(&|line, _| is_solution(line)) } else { worded }
+}
+
+pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
+    let approved = drafting.shelf.layer(&drafting.home.store, Layer::Skills)?.len();
+    if approved < MIN_INPUTS {
+        let has = counted(approved, "approved skill");
+        return Ok(Err(format!(
+            "rules need {MIN_INPUTS} skills, and the home has {has}; run `stillhouse insight` and approve its proposals"
+        )));
+    }
+    let (skills, rules) =
+        (skills::existing(drafting, Layer::Skills)?, skills::existing(drafting, Layer::Rules)?);
+    let mut all: Vec<(usize, &Lesson)> = skills
+        .iter()
+        .enumerate()
+        .flat_map(|(at, skill)| advice(skill).into_iter().map(move |lesson| (at, lesson)))
+        .collect();
+    if all.is_empty() {
+        return Ok(Err(
+            "no approved skill says what to do; `stillhouse insight` may propose one that does".to_owned()
+        ));
+    }
+    all.retain(|(_, lesson)| {
+        ![lesson.key, line_key(&lesson.text)]
+            .iter()
+            .any(|key| drafting.desk.is_left_out(Layer::Rules.name(), *key))
+    });
+    all.sort_by(|a, b| merit(b.1).total_cmp(&merit(a.1)));
+    let agrees = |a: &Lesson, b: &Lesson, floor| a.cosine(b) >= floor && !contradicts(a, b);
+    let others = |(skill, lesson): (usize, &'_ Lesson)| -> Vec<usize> {
+        (0..all.len()).filter(|at| all[*at].0 != skill && agrees(lesson, all[*at].1, SHARED_COSINE)).collect()
+    };
+
+    let (mut used, mut served, mut candidates) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+    for shared_only in [true, false] {
+        for (at, (skill, lead)) in all.iter().copied().enumerate() {
+            let fellows: Vec<usize> = others((skill, lead))
+                .into_iter()
+                .filter(|fellow| shared_only && !used.contains(fellow))
+                .collect();
+            if used.contains(&at) || if shared_only { fellows.is_empty() } else { served.contains(&skill) } {
+                continue;
+            }
+            let members: Vec<_> =
+                [at].into_iter().chain(fellows).map(|member| (member, all[member])).collect();
+            used.extend(members.iter().map(|(member, _)| *member));
+            served.extend(members.iter().map(|(_, (skill, _))| *skill));
+            let mut stated = rules.iter().flat_map(|rule| &rule.statements).map(|(_, line)| line);
+            if stated.any(|line| {
+                members.iter().any(|(_, (_, member))| line.key == member.key)
+                    || agrees(line, lead, COVERED_COSINE)
+            }) {
+                continue;
+            }
+
+            let mut instruction = lead.clone();
+            for (_, (_, fellow)) in &members[1..] {
+                instruction.origin.patterns.extend(&fellow.origin.patterns);
+                instruction.origin.via.extend(&fellow.origin.via);
+            }
+            let problems = skills[skill]
+                .statements
+                .iter()
+                .map(|(_, lesson)| lesson)
+                .filter(|lesson| Role::of(&lesson.text) == Role::Problem);
+            let reason = problems
+                .filter(|problem| problem.cosine(lead) >= REASON_COSINE)
+                .max_by_key(|problem| problem.cosine(lead));
+            let action = role::split_condition(&lead.text).map_or(lead.text.as_str(), |(_, action)| action);
+            let title = title::of_statement(action)
+                .filter(|_| Role::of(action) == Role::Instruction)
+                .unwrap_or_else(|| skills[skill].title.clone());
+            let brief = Brief {
+                task: Task::Rule,
+                title,
+                lessons: [instruction].into_iter().chain(reason.cloned()).collect(),
+            };
+            candidates.push(Candidate {
+                weight: members.iter().map(|(_, (_, member))| merit(member)).sum::<f64>()
+                    + if shared_only { SHARED_WEIGHT } else { 0.0 },
+                evidence: lessons::evidence(&brief.lessons),
+                write: Box::new(move || write(drafting, &brief)),
+            });
+        }
+    }
+    Ok(Ok(candidates))
+}
+
+fn write(drafting: &Drafting, brief: &Brief) -> Result<Option<(Proposal, String)>> {
+    let Some(draft) = drafting.writer.write(brief)? else { return Ok(None) };
+    let ((_, path), title) =
+        (layout::new_file(drafting, Layer::Rules, &draft), layout::one_line(&draft.title));
+    let mut sheet = Sheet::new(drafting.writer.author(), None);
+    sheet.frame(&[&format!("# {title}")]);
+    for (section, label) in
+        [(Section::When, "**When:** "), (Section::Do, "**Do:** "), (Section::Why, "**Why:** ")]
+    {
+        if let Some(line) = draft.lines.iter().find(|line| line.section == section) {
+            sheet.frame(&[""]);
+            sheet.lines.push(sheet.cited_line(label, brief, line));
+        }
+    }
+    Ok(Some((layout::creation(drafting, sheet, &path), format!("Rule: {title}"))))
+}

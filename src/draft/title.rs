@@ -1,0 +1,169 @@
+//! Titles made of the phrases that a group of statements keeps coming back to.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use crate::distill::text::words::{FUNCTION, WordList, content_stems, stem};
+
+const MAX_PHRASE_WORDS: usize = 3;
+const MAX_RULE_TITLE_WORDS: usize = 9;
+const MAX_SLUG_BYTES: usize = 50;
+
+/// A noun phrase tends to follow one of these.
+static BEFORE_NOUN: WordList = WordList::new(
+    "a an the my our their its your of in on for with about from between without every each into by",
+);
+static AFTER_NOUN: WordList = WordList::new("is are was were can will should must may of that often");
+static EMPTY: WordList = WordList::new(
+    "thing things way ways time times kind sort lot new true real specific recent first like make makes made become \
+     becomes becoming create creates creating found find using use used seems feels simple actual genuine experiments two three",
+);
+static CLAUSE_BREAKS: WordList = WordList::new(
+    "because so since which that when while if unless rather instead but and as until before after",
+);
+
+/// In how many statements each stem occurs, out of how many.
+pub(crate) struct Background {
+    occurrences: HashMap<String, usize>,
+    statements: usize,
+}
+
+impl Background {
+    pub fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut background = Self { occurrences: HashMap::new(), statements: 0 };
+        for text in texts {
+            background.statements += 1;
+            content_stems(text)
+                .into_iter()
+                .for_each(|stem| *background.occurrences.entry(stem).or_default() += 1);
+        }
+        background
+    }
+
+    fn rarity(&self, stem: &str) -> f64 {
+        (2.0 + self.statements as f64 / (2.0 + self.occurrences.get(stem).copied().unwrap_or(0) as f64)).ln()
+    }
+}
+
+#[derive(Default)]
+struct Phrase {
+    spellings: BTreeMap<String, usize>,
+    lessons: BTreeSet<usize>,
+    uses: usize,
+    /// Uses in a place where a noun phrase stands.
+    as_noun: usize,
+}
+
+fn count_phrases(lesson: usize, text: &str, phrases: &mut BTreeMap<Vec<String>, Phrase>) {
+    for clause in text.split([',', ';', ':', '(', ')', '—', '"', '“', '”', '!']) {
+        let words: Vec<String> = clause
+            .split_whitespace()
+            .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()).replace('’', "'").to_lowercase())
+            .collect();
+        let usable = |word: &String| {
+            word.chars().count() > 2
+                && !FUNCTION.has(word)
+                && !EMPTY.has(word)
+                && !word.ends_with("ly")
+                && !word.contains('\'')
+        };
+        for start in 0..words.len() {
+            for end in (start + 1..=words.len().min(start + MAX_PHRASE_WORDS))
+                .take_while(|end| usable(&words[end - 1]))
+            {
+                let phrase =
+                    phrases.entry(words[start..end].iter().map(|word| stem(word)).collect()).or_default();
+                let opens = start == 0 || BEFORE_NOUN.has(&words[start - 1]);
+                let closes = words.get(end).is_none_or(|next| {
+                    AFTER_NOUN.has(next)
+                        || FUNCTION.has(next) && opens && !["a", "an", "the"].contains(&next.as_str())
+                });
+                *phrase.spellings.entry(words[start..end].join(" ")).or_default() += 1;
+                phrase.lessons.insert(lesson);
+                phrase.uses += 1;
+                phrase.as_noun +=
+                    usize::from(closes && (opens || end - start > 1) && !words[end - 1].ends_with("ed"));
+            }
+        }
+    }
+}
+
+/// The two phrases that best set a group apart. Each lesson comes as its wordings.
+pub(super) fn of_group(lessons: &[Vec<String>], background: &Background) -> String {
+    let mut phrases = BTreeMap::new();
+    for (lesson, wordings) in lessons.iter().enumerate() {
+        wordings.iter().for_each(|text| count_phrases(lesson, text, &mut phrases));
+    }
+    let score = |stems: &Vec<String>, phrase: &Phrase| {
+        let rarity = stems.iter().map(|stem| background.rarity(stem)).fold(0.0, f64::max);
+        let compound = if stems.len() > 1 && phrase.uses > 1 { 2.2 } else { 1.0 };
+        let nounness = (phrase.as_noun as f64 / phrase.uses as f64).min(0.5);
+        phrase.lessons.len() as f64 * (1.0 + phrase.uses as f64).ln() * rarity * compound * nounness
+    };
+    let mut ranked: Vec<_> =
+        phrases.iter().map(|(stems, phrase)| (score(stems, phrase), stems, phrase)).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let (mut chosen, mut used) = (Vec::new(), BTreeSet::new());
+    for (_, stems, phrase) in ranked {
+        if chosen.len() < 2 && !stems.iter().any(|stem| used.contains(stem)) {
+            used.extend(stems);
+            chosen.extend(
+                phrase.spellings.iter().max_by_key(|(_, uses)| **uses).map(|(spelling, _)| spelling.as_str()),
+            );
+        }
+    }
+    match lessons.first().and_then(|wordings| wordings.first()) {
+        Some(text) if chosen.is_empty() || text.split_whitespace().count() == 1 => {
+            of_statement(text).unwrap_or_else(|| crate::home::text::abridge(text, 30))
+        }
+        _ => capitalized(&chosen.join(" and ")),
+    }
+}
+
+/// The statement's main clause, if that is short enough for a title.
+pub(super) fn of_statement(text: &str) -> Option<String> {
+    let words: Vec<&str> = text.trim_end_matches(['.', '!']).split_whitespace().collect();
+    let ends_clause =
+        |end: &usize| words[end - 1].ends_with([',', ';', ':']) || CLAUSE_BREAKS.has(words[*end]);
+    let end = if words.len() <= MAX_RULE_TITLE_WORDS {
+        Some(words.len())
+    } else {
+        (4..=MAX_RULE_TITLE_WORDS).rfind(ends_clause)
+    };
+    Some(capitalized(words[..end?].join(" ").trim_end_matches([',', ';', ':'])))
+        .filter(|title| title.chars().count() <= 80)
+}
+
+pub(super) fn capitalized(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().map_or(String::new(), |first| first.to_uppercase().chain(characters).collect())
+}
+
+/// Lower-case ASCII letters, digits and single hyphens, whatever the title holds.
+pub(super) fn slug(title: &str) -> Option<String> {
+    let mut slug = String::new();
+    for word in title
+        .replace(['\'', '’'], "")
+        .split(|c: char| !c.is_ascii_alphanumeric())
+        .filter(|word| !word.is_empty())
+    {
+        if slug.len() + word.len() >= MAX_SLUG_BYTES {
+            break;
+        }
+        slug.extend((!slug.is_empty()).then_some('-'));
+        slug.push_str(&word.to_ascii_lowercase());
+    }
+    (!slug.is_empty()).then_some(slug)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_title_gives_a_safe_file_name_or_none() {
+        assert_eq!(slug("../../etc/Pass wd\n").as_deref(), Some("etc-pass-wd"));
+        assert_eq!(slug("C:\\Don't — ever").as_deref(), Some("c-dont-ever"));
+        assert_eq!(slug("备份 .."), None);
+        assert!(slug(&"long words ".repeat(40)).unwrap().len() <= MAX_SLUG_BYTES);
+    }
+}

@@ -1,0 +1,205 @@
+//! What an operator may change in a proposal while approving it.
+
+use std::collections::BTreeSet;
+
+use similar::{DiffTag, TextDiff};
+
+use super::decide::Approval;
+use super::desk::{Command, KNOWLEDGE, left_out_mark};
+use super::proposal::{self, Edit, Proposal};
+use crate::error::{Error, Result};
+use crate::home::documents::{Author, Document, LineOrigin};
+use crate::home::layers::Layer;
+use crate::home::{markdown, text};
+use crate::record::{Id, Prefix};
+use crate::store::Store;
+
+/// The lines of `new` that are not in `old`, each with the line of `old` that it replaces, if just one.
+pub(crate) fn changed_lines(old: &str, new: &str) -> Vec<(usize, Option<usize>)> {
+    let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+    let mut changed = Vec::new();
+    for (tag, before, after) in
+        TextDiff::from_slices(&old, &new).ops().iter().map(similar::DiffOp::as_tag_tuple)
+    {
+        if tag != DiffTag::Equal {
+            changed.extend(after.clone().map(|line| {
+                (line, (before.len() == after.len()).then(|| before.start + line - after.start))
+            }));
+        }
+    }
+    changed
+}
+
+/// The proposal under `terms`, if they change it, and the marks of what they leave out.
+pub(super) fn apply_terms(
+    store: &Store,
+    original: &Proposal,
+    command: Command,
+    terms: &Approval,
+) -> Result<(Option<Proposal>, Vec<Id>)> {
+    if terms.except.is_empty() && terms.edits.is_empty() {
+        return Ok((None, Vec::new()));
+    }
+    let mut proposal = original.clone();
+    let left_out = leave_out(store, &mut proposal, &terms.except)?;
+    for (path, text) in &terms.edits {
+        let edit = proposal
+            .edits
+            .iter_mut()
+            .find(|edit| edit.path == *path && edit.text.is_some() && Layer::of(path).is_some());
+        rewrite(
+            edit.ok_or_else(|| Error::invalid(format!("the proposal writes no layer file {path}")))?,
+            text,
+        );
+    }
+    let mut edits = Vec::new();
+    for edit in proposal.edits {
+        let base = edit.base_document(store)?.and_then(|base| base.text.clone());
+        if command == Command::AmendConstitution {
+            check_amendment(&edit.path, base.as_deref().unwrap_or_default(), edit.text())?;
+        }
+        let emptied =
+            edit.text.as_deref().is_some_and(|text| markdown::blocks(text).is_empty()) && base.is_none();
+        edits.extend((edit.for_all_time || edit.text != base && !emptied).then_some(edit));
+    }
+    proposal.edits = edits;
+    proposal.rows = proposal.rows.filter(|rows| !rows.changes.is_empty());
+    if proposal.is_empty() {
+        return Err(Error::invalid("that leaves nothing of the proposal")
+            .with_hint("use `stillhouse reject` to turn it down"));
+    }
+    Ok((Some(proposal), left_out))
+}
+
+pub(crate) fn check_amendment(path: &str, old: &str, new: &str) -> Result<()> {
+    markdown::check_same_structure(old, new).map_err(|fault| {
+        Error::invalid(format!("the amendment of {path} is refused: {fault}")).with_hint(
+            "an amendment only deepens clauses in place; to restructure the constitution, edit its file",
+        )
+    })
+}
+
+/// A reworded line keeps the evidence of the line that it replaces.
+fn rewrite(edit: &mut Edit, new: &str) {
+    let new = text::normalize(new);
+    let replaced = changed_lines(edit.text(), &new);
+    let fresh = |number| {
+        let old =
+            replaced.iter().find(|(line, _)| *line == number).and_then(|(_, old)| edit.lines.get((*old)?));
+        LineOrigin {
+            author: Author::Operator,
+            decision: None,
+            ..old.cloned().unwrap_or(LineOrigin::bare(Author::Operator))
+        }
+    };
+    let known: Vec<_> = edit.text().lines().zip(&edit.lines).collect();
+    let origin = |(number, line)| {
+        known
+            .iter()
+            .find(|(old, _)| *old == line)
+            .map_or_else(|| fresh(number), |(_, origin)| (*origin).clone())
+    };
+    edit.lines = new.lines().enumerate().map(origin).collect();
+    edit.text = Some(new);
+}
+
+fn leave_out(store: &Store, proposal: &mut Proposal, names: &[String]) -> Result<Vec<Id>> {
+    // Each changed line of a layer, as (edit, line), with the keys of its patterns.
+    let mut lines = Vec::new();
+    for (at, edit) in proposal.edits.iter().enumerate().filter(|(_, edit)| Layer::of(&edit.path).is_some()) {
+        let base = edit.base_document(store)?;
+        for (line, _) in changed_lines(base.as_deref().map_or("", Document::text), edit.text()) {
+            let keys: Vec<Id> = proposal::evidence_of_lines(store, edit.lines.get(line))?
+                .into_iter()
+                .map(|(key, _)| key)
+                .collect();
+            lines.push(((at, line), keys));
+        }
+    }
+
+    let (mut marks, mut dropped, mut dropped_rows) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+    let hint = "`stillhouse review` shows each pattern's id and each line's number";
+    for name in names {
+        let chosen: Vec<_> = if let Some((path, number)) = name.rsplit_once(':') {
+            let is_named = |((at, line), _): &&((usize, usize), _)| {
+                let full = &proposal.edits[*at].path;
+                (full == path || full.ends_with(&format!("/{path}")) || path.is_empty())
+                    && number.parse() == Ok(line + 1)
+            };
+            vec![lines.iter().find(is_named).ok_or_else(|| {
+                Error::not_found(format!("the proposal does not add or change {name}")).with_hint(hint)
+            })?]
+        } else {
+            let keys = proposal
+                .changes()
+                .iter()
+                .map(|change| change.key)
+                .chain(lines.iter().flat_map(|(_, keys)| keys.iter().copied()));
+            let key = Prefix::pick(name, "pattern of this proposal", keys, hint)?;
+            dropped_rows.insert(key);
+            lines.iter().filter(|(_, keys)| keys.contains(&key)).collect()
+        };
+        for ((at, line), keys) in chosen {
+            let edit = &proposal.edits[*at];
+            let scope = Layer::of(&edit.path).map_or("", Layer::name);
+            marks.extend(
+                keys.iter()
+                    .copied()
+                    .chain(edit.text().lines().nth(*line).map(line_key))
+                    .map(|key| left_out_mark(scope, key)),
+            );
+            dropped.insert((*at, *line));
+        }
+    }
+    if let Some(rows) = &mut proposal.rows {
+        marks.extend(
+            rows.changes
+                .extract_if(.., |change| dropped_rows.contains(&change.key))
+                .map(|change| left_out_mark(KNOWLEDGE, change.key)),
+        );
+    }
+    for (at, edit) in proposal.edits.iter_mut().enumerate() {
+        if dropped.iter().any(|(of, _)| *of == at) {
+            drop_lines(edit, edit.base_document(store)?.as_deref(), |line| dropped.contains(&(at, line)));
+        }
+    }
+    Ok(marks.into_iter().collect())
+}
+
+/// Names a line by its words, whatever label or marker it stands behind.
+pub(crate) fn line_key(line: &str) -> Id {
+    Id::derive("line", &[markdown::unlabelled(line).as_bytes()])
+}
+
+/// A dropped line that replaced another gives way to it again, and a section left empty goes too.
+fn drop_lines(edit: &mut Edit, base: Option<&Document>, is_dropped: impl Fn(usize) -> bool) {
+    let old: Vec<_> = base.iter().flat_map(|base| base.text().lines().zip(&base.lines)).collect();
+    let changed = changed_lines(base.map_or("", Document::text), edit.text());
+    let restored = |number| {
+        changed
+            .iter()
+            .find(|(line, _)| *line == number)
+            .and_then(|(_, replaced)| old.get((*replaced)?).copied())
+    };
+    let lines = edit.text().lines().zip(&edit.lines).enumerate();
+    let kept: Vec<_> = lines
+        .filter_map(|(number, line)| if is_dropped(number) { restored(number) } else { Some(line) })
+        .collect();
+
+    let mut tidy: Vec<(&str, &LineOrigin)> = Vec::new();
+    for (at, (line, origin)) in kept.iter().enumerate() {
+        let is_new = old.iter().all(|(known, _)| known != line);
+        let next = kept[at + 1..].iter().map(|(line, _)| line).find(|line| !line.is_empty());
+        let empty_section =
+            is_new && line.starts_with("## ") && next.is_none_or(|next| next.starts_with("## "));
+        let spare_blank = base.is_none()
+            && line.is_empty()
+            && (next.is_none() || tidy.last().is_some_and(|(last, _)| last.is_empty()));
+        if !empty_section && !spare_blank {
+            tidy.push((line, origin));
+        }
+    }
+    let (text, lines): (String, Vec<_>) =
+        tidy.into_iter().map(|(line, origin)| (format!("{line}\n"), origin.clone())).unzip();
+    (edit.text, edit.lines) = (Some(text), lines);
+}

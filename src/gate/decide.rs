@@ -1,0 +1,262 @@
+//! Approving and rejecting.
+
+use std::collections::{BTreeMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::desk::{Declined, Desk, KNOWLEDGE, Listing};
+use super::proposal::{self, Proposal};
+use super::{amend, write};
+use crate::error::{Error, ErrorKind, Result};
+use crate::home::Home;
+use crate::home::documents::{LineOrigin, Shelf};
+use crate::home::layers::Layer;
+use crate::record::{Body, Id, Item, Prefix, Ref};
+use crate::store::Store;
+use crate::time::Time;
+
+/// How a decision reached the gate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Channel {
+    /// From a terminal.
+    Terminal,
+    /// From a program, or a command whose input or output is not a terminal.
+    #[default]
+    Script,
+}
+
+/// The terms of an approval. The default takes the proposal as it is.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Approval {
+    /// Why.
+    pub reason: Option<String>,
+    /// Patterns, by id, and lines, as `FILE:LINE`, to leave out. They are not proposed again.
+    pub except: Vec<String>,
+    /// The operator's own text for proposed files, by path.
+    pub edits: BTreeMap<String, String>,
+}
+
+/// Its parents are the proposal, what was written in its place if that differs, and the last decision.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Decision {
+    pub listing: Listing,
+    /// `None` for a rejection.
+    pub applied: Option<Ref<Proposal>>,
+    pub who: String,
+    pub time: Time,
+    pub reason: Option<String>,
+    pub channel: Channel,
+    pub left_out: Vec<Id>,
+    pub declined: Vec<Declined>,
+}
+
+impl Body for Decision {
+    const KIND: &'static str = "decision";
+    const IRREPLACEABLE: bool = true;
+}
+
+/// A decision, as results show it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Decided {
+    /// The decision's id.
+    pub id: Id,
+    /// The proposal that it is about.
+    pub proposal: Id,
+    /// Whether that was approved.
+    pub approved: bool,
+    /// Whether the operator changed it or left something out.
+    pub amended: bool,
+    /// The command that proposed it.
+    pub command: String,
+    /// What it was called in the queue.
+    pub title: String,
+    /// The account that decided.
+    pub who: String,
+    /// When, in ISO 8601.
+    pub time: String,
+    /// Why, if a reason was given.
+    pub reason: Option<String>,
+    /// How.
+    pub channel: Channel,
+    /// How long the proposal had waited.
+    pub waited_seconds: i64,
+}
+
+impl Decided {
+    pub(crate) fn of(decision: &Item<Decision>) -> Self {
+        let Decision { listing, applied, who, time, reason, channel, .. } = &**decision;
+        Self {
+            id: decision.id(),
+            proposal: listing.proposal.id(),
+            approved: applied.is_some(),
+            amended: applied.is_some_and(|applied| applied != listing.proposal),
+            command: listing.command.name(),
+            title: listing.title.clone(),
+            who: who.clone(),
+            time: time.to_string(),
+            reason: reason.clone(),
+            channel: *channel,
+            waited_seconds: time.seconds_since(listing.offered),
+        }
+    }
+}
+
+/// The proposal whose id begins with `name`, whatever became of it.
+pub(crate) fn named(store: &Store, name: &str) -> Result<Ref<Proposal>> {
+    let records = Prefix::parse(name).map_or(Ok(Vec::new()), |prefix| store.with_id_prefix(&prefix))?;
+    let proposals = records.iter().filter(|record| record.is::<Proposal>()).map(|record| record.id);
+    Prefix::pick(name, "proposal", proposals, "`stillhouse status` lists those that wait").map(Ref::assume)
+}
+
+fn pending(store: &Store, desk: &Desk, name: &str) -> Result<Listing> {
+    let proposal = named(store, name)?;
+    desk.pending.iter().find(|listing| listing.proposal == proposal).cloned().ok_or_else(|| {
+        let short = proposal.id().short();
+        match desk
+            .decisions
+            .iter()
+            .rfind(|entry| entry.proposal == proposal || entry.applied == Some(proposal))
+        {
+            Some(entry) => {
+                let (outcome, effect) = if entry.applied.is_some() {
+                    ("approved", "undo that")
+                } else {
+                    ("rejected", "reopen it")
+                };
+                Error::invalid(format!("proposal {short} was already {outcome}")).with_hint(format!(
+                    "to {effect}, run `stillhouse revert {}`",
+                    entry.decision.id().short()
+                ))
+            }
+            None => Error::new(
+                ErrorKind::Stale,
+                format!("proposal {short} is stale: a later run has superseded it"),
+            )
+            .with_hint("`stillhouse review` shows what waits now"),
+        }
+    })
+}
+
+fn record(store: &Store, desk: &mut Desk, decision: Decision) -> Result<Item<Decision>> {
+    let mut parents = vec![decision.listing.proposal.id()];
+    parents.extend(decision.applied.filter(|applied| *applied != decision.listing.proposal).map(Ref::id));
+    parents.extend(desk.decisions.last().map(|entry| entry.decision.id()));
+    let decision = store.put(decision, parents)?;
+    desk.note_decision(&decision);
+    Ok(decision)
+}
+
+fn undecided(listing: Listing, reason: Option<String>, channel: Channel) -> Decision {
+    let account = ["USER", "LOGNAME", "USERNAME"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok().filter(|who| !who.is_empty()));
+    let who = account
+        .or_else(|| dirs::home_dir().map(|home| crate::disk::file_name(&home)))
+        .unwrap_or_else(|| "unknown".to_owned());
+    Decision {
+        listing,
+        applied: None,
+        who,
+        time: Time::now(),
+        reason,
+        channel,
+        left_out: Vec::new(),
+        declined: Vec::new(),
+    }
+}
+
+pub(crate) fn approve(home: &Home, name: &str, terms: &Approval, channel: Channel) -> Result<Decided> {
+    let (store, mut desk, mut shelf) = (&home.store, home.store.slot::<Desk>()?, home.store.slot::<Shelf>()?);
+    let listing = pending(store, &desk, name)?;
+    let proposal = store.get(listing.proposal)?;
+    // The shelf follows the layers and every path that it has seen, but not a new one in an archive.
+    let appeared = proposal.bases().find(|(path, base)| base.is_none() && home.root.join(path).exists());
+    if let Some(reason) = proposal
+        .staleness(&shelf)
+        .or_else(|| appeared.map(|(path, _)| format!("{path} has appeared since the proposal was made")))
+    {
+        return Err(Error::new(
+            ErrorKind::Stale,
+            format!("proposal {} is stale: {reason}", proposal.id().short()),
+        )
+        .with_hint(format!(
+            "nothing was written; run `stillhouse {}` again for a fresh one",
+            listing.command.name()
+        )));
+    }
+    let (amended, left_out) = amend::apply_terms(store, &proposal, listing.command, terms)?;
+    let applied = amended.map_or(Ok(proposal), |amended| amended.put(store))?;
+    // What a person took away on purpose is not proposed again at once.
+    let declined =
+        if listing.command.is_request() { evidence(store, &applied, Side::Removed)? } else { Vec::new() };
+    let decision = Decision {
+        applied: Some(applied.to_ref()),
+        left_out,
+        declined,
+        ..undecided(listing, terms.reason.clone(), channel)
+    };
+    let decision = record(store, &mut desk, decision)?;
+
+    write::record_documents(home, &mut shelf, &applied, decision.id())?;
+    desk.unfinished = Some(decision.to_ref());
+    store.set_slot(&shelf)?;
+    store.set_slot(&desk)?;
+    store.commit()?;
+    write::finish(home)?;
+    Ok(Decided::of(&decision))
+}
+
+pub(crate) fn reject(store: &Store, name: &str, reason: Option<String>, channel: Channel) -> Result<Decided> {
+    let mut desk: Desk = store.slot()?;
+    let listing = pending(store, &desk, name)?;
+    let proposal = store.get(listing.proposal)?;
+    // A stale proposal is rejected to clear it away, which says nothing of its content.
+    let on_its_merits = !listing.command.is_request() && proposal.staleness(&store.slot()?).is_none();
+    let declined = if on_its_merits { evidence(store, &proposal, Side::Added)? } else { Vec::new() };
+    let decision = record(store, &mut desk, Decision { declined, ..undecided(listing, reason, channel) })?;
+    store.set_slot(&desk)?;
+    store.commit()?;
+    Ok(Decided::of(&decision))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Side {
+    Added,
+    Removed,
+}
+
+/// The evidence behind the lines and rows that `proposal` adds, or behind those that it removes.
+fn evidence(store: &Store, proposal: &Proposal, side: Side) -> Result<Vec<Declined>> {
+    let mut by_scope: BTreeMap<&str, proposal::Evidence> = BTreeMap::new();
+    for edit in &proposal.edits {
+        let (Some(layer), base) = (Layer::of(&edit.path), edit.base_document(store)?) else { continue };
+        let old: (&str, &[LineOrigin]) = base.as_ref().map_or(("", &[]), |base| (base.text(), &base.lines));
+        let new = (edit.text(), edit.lines.as_slice());
+        let ((text, origins), (other, _)) = if side == Side::Added { (new, old) } else { (old, new) };
+        let other: HashSet<&str> = other.lines().collect();
+        let lines =
+            text.lines().zip(origins).filter(|(line, _)| !other.contains(line)).map(|(_, origin)| origin);
+        by_scope.entry(layer.name()).or_default().extend(proposal::evidence_of_lines(store, lines)?);
+    }
+    for change in proposal.changes() {
+        let row = if side == Side::Added { &change.after } else { &change.before };
+        by_scope
+            .entry(KNOWLEDGE)
+            .or_default()
+            .extend(row.as_deref().map(|row| (change.key, proposal::support_of_row(row))));
+    }
+    Ok(by_scope
+        .into_iter()
+        .filter(|(_, evidence)| !evidence.is_empty())
+        .map(|(scope, evidence)| Declined { scope: scope.to_owned(), evidence })
+        .collect())
+}
+
+/// Every decision, oldest first.
+pub(crate) fn history(store: &Store) -> Result<Vec<Decided>> {
+    store.slot::<Desk>()?.decisions.iter().map(|entry| Ok(Decided::of(&store.get(entry.decision)?))).collect()
+}

@@ -1,0 +1,192 @@
+//! What waits for a decision, and what has been decided. Rejections only manage this queue.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::decide::Decision;
+use super::proposal::{Evidence, Proposal};
+use crate::error::Result;
+use crate::record::{Body, Id, Item, Ref};
+use crate::store::{Slot, Store};
+use crate::time::Time;
+
+/// The scope of what concerns `knowledge.json`; a layer's scope is its name.
+pub(crate) const KNOWLEDGE: &str = "knowledge";
+
+/// The commands that propose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Command {
+    Distill,
+    Insight,
+    RulesDistill,
+    DistillIdentity,
+    AmendConstitution,
+    Revert,
+    Retire,
+}
+
+impl Command {
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+    }
+
+    pub fn writes_knowledge(self) -> bool {
+        self == Self::Distill
+    }
+
+    /// Whether a person asked for this very change. Other commands state all that they would propose,
+    /// so each call replaces what the last one left waiting.
+    pub fn is_request(self) -> bool {
+        matches!(self, Self::Revert | Self::Retire)
+    }
+}
+
+/// A proposal in the queue.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Listing {
+    pub proposal: Ref<Proposal>,
+    pub command: Command,
+    pub title: String,
+    pub offered: Time,
+}
+
+/// What one call of a command put in the queue, best first.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Offer {
+    command: Command,
+    time: Time,
+    listings: Vec<Listing>,
+}
+
+impl Body for Offer {
+    const KIND: &'static str = "offer";
+    const IRREPLACEABLE: bool = true;
+}
+
+/// Evidence that a person has seen and did not want.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Declined {
+    pub scope: String,
+    pub evidence: Evidence,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub decision: Ref<Decision>,
+    pub proposal: Ref<Proposal>,
+    /// What was written, if it was approved.
+    pub applied: Option<Ref<Proposal>>,
+    declined: Vec<Declined>,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Desk {
+    pub pending: Vec<Listing>,
+    pub decisions: Vec<Entry>,
+    left_out: BTreeSet<Id>,
+    /// An approval whose files may not all be written yet.
+    pub unfinished: Option<Ref<Decision>>,
+}
+
+impl Slot for Desk {
+    const NAME: &'static str = "desk";
+}
+
+/// Names a pattern, or a line, that was left out of a scope.
+pub(crate) fn left_out_mark(scope: &str, key: Id) -> Id {
+    Id::derive("left out", &[scope.as_bytes(), key.as_bytes()])
+}
+
+/// By half, and by at least two episodes.
+pub(crate) fn has_clearly_grown(then: u32, now: u32) -> bool {
+    now >= then + then.div_ceil(2).max(2)
+}
+
+impl Desk {
+    pub fn note_offer(&mut self, offer: &Offer) {
+        let offered_again =
+            |listing: &Listing| offer.listings.iter().any(|new| new.proposal == listing.proposal);
+        self.pending.retain(|listing| {
+            !offered_again(listing) && (listing.command != offer.command || offer.command.is_request())
+        });
+        self.pending.extend(offer.listings.iter().cloned());
+    }
+
+    pub fn note_decision(&mut self, decision: &Item<Decision>) {
+        let proposal = decision.listing.proposal;
+        self.pending.retain(|listing| listing.proposal != proposal);
+        // A rejection that was reopened and decided again no longer speaks.
+        self.decisions
+            .iter_mut()
+            .filter(|entry| entry.proposal == proposal)
+            .for_each(|entry| entry.declined.clear());
+        self.decisions.push(Entry {
+            decision: decision.to_ref(),
+            proposal,
+            applied: decision.applied,
+            declined: decision.declined.clone(),
+        });
+        self.left_out.extend(&decision.left_out);
+    }
+
+    pub fn is_left_out(&self, scope: &str, key: Id) -> bool {
+        self.left_out.contains(&left_out_mark(scope, key))
+    }
+
+    fn declined(&self, scope: &str) -> impl Iterator<Item = &Evidence> {
+        self.decisions
+            .iter()
+            .flat_map(|entry| &entry.declined)
+            .filter(move |declined| declined.scope == scope)
+            .map(|declined| &declined.evidence)
+    }
+
+    /// The support that each pattern had when it was last declined.
+    pub fn declined_support(&self, scope: &str) -> BTreeMap<Id, u32> {
+        self.declined(scope).flatten().copied().collect()
+    }
+
+    /// Whether something declined rested on much the same patterns, and they have not clearly grown.
+    pub fn was_declined(&self, scope: &str, evidence: &Evidence) -> bool {
+        let total = |evidence: &Evidence| evidence.iter().map(|(_, support)| support).sum::<u32>();
+        self.declined(scope).any(|old| {
+            let shared = evidence.iter().filter(|(key, _)| old.iter().any(|(known, _)| known == key)).count();
+            shared > 0
+                && 2 * shared >= evidence.len().min(old.len())
+                && !has_clearly_grown(total(old), total(evidence))
+        })
+    }
+
+    pub fn was_rejected(&self, proposal: Ref<Proposal>) -> bool {
+        self.decisions
+            .iter()
+            .rfind(|entry| entry.proposal == proposal)
+            .is_some_and(|entry| entry.applied.is_none())
+    }
+}
+
+/// Queues `proposals`, each with its title, and commits. Gives the ids of those that now wait.
+pub(crate) fn offer(store: &Store, command: Command, proposals: Vec<(Proposal, String)>) -> Result<Vec<Id>> {
+    let (mut desk, time, mut listings) = (store.slot::<Desk>()?, Time::now(), Vec::new());
+    for (proposal, title) in proposals {
+        let proposal = proposal.put(store)?.to_ref();
+        let waiting = desk.pending.iter().find(|listing| listing.proposal == proposal);
+        if waiting.is_some() || command.is_request() || !desk.was_rejected(proposal) {
+            listings.push(Listing {
+                proposal,
+                command,
+                title,
+                offered: waiting.map_or(time, |listing| listing.offered),
+            });
+        }
+    }
+    let ids: Vec<Id> = listings.iter().map(|listing| listing.proposal.id()).collect();
+    if !desk.pending.iter().filter(|listing| listing.command == command).eq(&listings) {
+        desk.note_offer(&*store.put(Offer { command, time, listings }, ids.clone())?);
+        store.set_slot(&desk)?;
+    }
+    store.commit()?;
+    Ok(ids)
+}

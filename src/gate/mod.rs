@@ -1,0 +1,10 @@
+//! Proposals and decisions. Only this module writes to `knowledge.json` and the layers.
+
+pub(crate) mod amend;
+pub(crate) mod decide;
+pub(crate) mod desk;
+pub(crate) mod proposal;
+pub(crate) mod undo;
+pub(crate) mod write;
+
+pub use decide::{Approval, Channel, Decided};

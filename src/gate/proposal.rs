@@ -1,0 +1,151 @@
+//! A change that waits for a person.
+
+use serde::{Deserialize, Serialize};
+
+use crate::distill::Pattern;
+use crate::error::Result;
+use crate::home::documents::{Document, LineOrigin, Shelf};
+use crate::home::knowledge_file::{self, Row, RowChange};
+use crate::record::{Body, Id, Item, Ref};
+use crate::store::Store;
+
+/// The latest version of a path when the proposal was made; `None` where it has never existed.
+pub(crate) type Base = Option<Ref<Document>>;
+
+/// A layer file or the settings, written whole or deleted.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Edit {
+    pub path: String,
+    pub base: Base,
+    /// `None` deletes the file.
+    pub text: Option<String>,
+    /// For a layer, one for each line.
+    pub lines: Vec<LineOrigin>,
+    /// In force for past episodes too.
+    pub for_all_time: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Rows {
+    pub base: Base,
+    pub changes: Vec<RowChange>,
+}
+
+/// Effects on named bases, and nothing else, so that the same change is always the same proposal.
+/// Its parents are the bases and the patterns that it cites.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Proposal {
+    pub edits: Vec<Edit>,
+    /// Changes to `knowledge.json`.
+    pub rows: Option<Rows>,
+}
+
+impl Body for Proposal {
+    const KIND: &'static str = "proposal";
+    const IRREPLACEABLE: bool = true;
+}
+
+/// The support that each pattern had, by key.
+pub(crate) type Evidence = Vec<(Id, u32)>;
+
+pub(crate) fn base(shelf: &Shelf, path: &str) -> Base {
+    shelf.latest(path).map(|version| version.document)
+}
+
+impl Edit {
+    pub fn new(shelf: &Shelf, path: &str, text: Option<String>, lines: Vec<LineOrigin>) -> Self {
+        Self { path: path.to_owned(), base: base(shelf, path), text, lines, for_all_time: false }
+    }
+
+    pub fn text(&self) -> &str {
+        self.text.as_deref().unwrap_or_default()
+    }
+
+    pub fn base_document(&self, store: &Store) -> Result<Option<Item<Document>>> {
+        self.base.map(|base| store.get(base)).transpose()
+    }
+}
+
+impl Rows {
+    /// `None` where nothing changes.
+    pub fn new(shelf: &Shelf, changes: Vec<RowChange>) -> Option<Self> {
+        (!changes.is_empty()).then(|| Self { base: base(shelf, knowledge_file::FILE), changes })
+    }
+}
+
+impl Proposal {
+    pub fn of_edits(edits: Vec<Edit>) -> Self {
+        Self { edits, ..Self::default() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.edits.is_empty() && self.rows.is_none()
+    }
+
+    pub fn changes(&self) -> &[RowChange] {
+        self.rows.as_ref().map_or(&[], |rows| &rows.changes)
+    }
+
+    pub fn bases(&self) -> impl Iterator<Item = (&str, Base)> {
+        self.edits
+            .iter()
+            .map(|edit| (edit.path.as_str(), edit.base))
+            .chain(self.rows.iter().map(|rows| (knowledge_file::FILE, rows.base)))
+    }
+
+    pub fn put(self, store: &Store) -> Result<Item<Self>> {
+        let mut cited: Vec<Id> = self
+            .edits
+            .iter()
+            .flat_map(|edit| &edit.lines)
+            .flat_map(|line| line.patterns.iter().copied())
+            .collect();
+        cited.extend(self.changes().iter().filter_map(|change| Row::parse(change.after.as_deref()?).version));
+        cited.sort();
+        cited.dedup();
+        let mut parents: Vec<Id> = self.bases().filter_map(|(_, base)| base).map(Ref::id).collect();
+        for pattern in cited {
+            // A row can come from a file that another store wrote.
+            parents.extend(store.contains(pattern)?.then_some(pattern));
+        }
+        store.put(self, parents)
+    }
+
+    /// Why it no longer fits the home, if it does not.
+    pub fn staleness(&self, shelf: &Shelf) -> Option<String> {
+        let (path, old) = self.bases().find(|(path, old)| base(shelf, path) != *old)?;
+        let versions = shelf.paths.get(path)?;
+        let existed =
+            versions.iter().any(|version| Some(version.document) == old && version.digest.is_some());
+        let happened = match (existed, versions.last()?.digest.is_some()) {
+            (true, false) => "has been deleted",
+            (false, true) => "has appeared",
+            _ => "has changed",
+        };
+        Some(format!("{path} {happened} since the proposal was made"))
+    }
+}
+
+/// The evidence behind `lines`.
+pub(crate) fn evidence_of_lines<'a>(
+    store: &Store,
+    lines: impl IntoIterator<Item = &'a LineOrigin>,
+) -> Result<Evidence> {
+    let mut evidence = Vec::new();
+    for version in lines.into_iter().flat_map(|line| &line.patterns) {
+        evidence.push(
+            match store.find(*version)?.filter(|record| record.is::<Pattern>() && record.body.is_some()) {
+                Some(record) => record.decode::<Pattern>().map(|pattern| (pattern.key, pattern.support))?,
+                None => (*version, 1),
+            },
+        );
+    }
+    evidence.sort();
+    evidence.dedup();
+    Ok(evidence)
+}
+
+/// The support that a row of ours states.
+pub(crate) fn support_of_row(json: &str) -> u32 {
+    Row::parse(json).value()["provenance"]["support"].as_u64().map_or(1, |support| support as u32)
+}

@@ -1,0 +1,101 @@
+//! Carries out an approval: first its documents, in one commit with the decision, then the files.
+
+use super::desk::Desk;
+use super::proposal::{Proposal, Rows};
+use crate::disk;
+use crate::error::{At, Result};
+use crate::home::documents::{self, Document, LineOrigin, Shelf};
+use crate::home::knowledge_file::{self, KnowledgeFile};
+use crate::home::{Home, text};
+use crate::record::{Id, Ref};
+use crate::source::catalog::Catalog;
+
+fn knowledge_after(home: &Home, rows: &Rows) -> Result<String> {
+    let mut file = KnowledgeFile::read(&home.root)?;
+    file.apply(&rows.changes);
+    Ok(file.render())
+}
+
+pub(super) fn record_documents(
+    home: &Home,
+    shelf: &mut Shelf,
+    proposal: &Proposal,
+    decision: Id,
+) -> Result<()> {
+    let latest_episode = home.store.slot::<Catalog>()?.latest();
+    let document = |path: &str, digest, after| Document {
+        path: path.to_owned(),
+        digest,
+        text: None,
+        lines: Vec::new(),
+        after,
+        decision: Some(decision),
+        imported: false,
+    };
+    let mut documents = Vec::new();
+    for edit in &proposal.edits {
+        let after = shelf.takes_force(&edit.path, latest_episode).filter(|_| !edit.for_all_time);
+        let stamped = |line: &LineOrigin| LineOrigin {
+            decision: line.decision.or(line.author.passes_gate().then_some(decision)),
+            ..line.clone()
+        };
+        let lines = edit.lines.iter().map(stamped).collect();
+        documents.push(Document {
+            text: edit.text.clone(),
+            lines,
+            ..document(&edit.path, edit.text.as_deref().map(documents::digest), after)
+        });
+    }
+    if let Some(rows) = &proposal.rows {
+        documents.push(document(
+            knowledge_file::FILE,
+            Some(documents::digest(&knowledge_after(home, rows)?)),
+            latest_episode,
+        ));
+    }
+    documents.into_iter().try_for_each(|document| shelf.add(&home.store, document).map(drop))
+}
+
+/// Writes the files of the approval that is under way, if there is one. It is safe to repeat.
+///
+/// A file that is no longer at its base has either been written already or been edited by someone since,
+/// and is left alone in both cases.
+pub(crate) fn finish(home: &Home) -> Result<()> {
+    let (store, mut desk) = (&home.store, home.store.slot::<Desk>()?);
+    let Some(decision) = desk.unfinished.take() else { return Ok(()) };
+    let Some(proposal) = store.get(decision)?.applied.map(|applied| store.get(applied)).transpose()? else {
+        return Ok(());
+    };
+    let shelf: Shelf = store.slot()?;
+    let is_at = |path: &str, base: Option<Ref<Document>>| -> Result<bool> {
+        let version =
+            shelf.paths.get(path).into_iter().flatten().find(|version| Some(version.document) == base);
+        Ok(text::read(&home.root.join(path))?.as_deref().map(documents::digest)
+            == version.and_then(|version| version.digest))
+    };
+    // New files come first, so that a retired file has its archive copy before it goes.
+    for edit in proposal
+        .edits
+        .iter()
+        .filter(|edit| edit.text.is_some())
+        .chain(proposal.edits.iter().filter(|edit| edit.text.is_none()))
+    {
+        let path = home.root.join(&edit.path);
+        match &edit.text {
+            _ if !is_at(&edit.path, edit.base)? => {}
+            Some(text) => text::write(&path, text)?,
+            None if path.exists() => {
+                std::fs::remove_file(&path).at("remove", &path)?;
+                disk::sync(path.parent().unwrap_or(&home.root))?;
+            }
+            None => {}
+        }
+    }
+    if let Some(rows) = &proposal.rows
+        && is_at(knowledge_file::FILE, rows.base)?
+    {
+        text::write(&home.root.join(knowledge_file::FILE), &knowledge_after(home, rows)?)?;
+    }
+    store.set_slot(&desk)?;
+    store.commit()
+}

@@ -1,0 +1,48 @@
+//! Deciding on proposals, and asking why things are as they are.
+
+use super::Stillhouse;
+use crate::error::Result;
+use crate::gate::{Approval, Decided, decide, undo};
+use crate::home::prompt::{LayerTexts, Prompt};
+use crate::lineage::{self, Trace, reference};
+use crate::record::Id;
+
+impl Stillhouse {
+    /// Approves the proposal whose id begins with `proposal`, and writes its files.
+    ///
+    /// A call from a program is recorded as a script's decision.
+    pub fn approve(&self, proposal: &str, terms: &Approval) -> Result<Decided> {
+        decide::approve(&self.enter()?, proposal, terms, self.channel)
+    }
+
+    /// Rejects a proposal. What it held is not proposed again until its evidence has clearly grown.
+    pub fn reject(&self, proposal: &str, reason: Option<&str>) -> Result<Decided> {
+        decide::reject(&self.enter()?.store, proposal, reason.map(str::to_owned), self.channel)
+    }
+
+    /// Every decision, oldest first.
+    pub fn decisions(&self) -> Result<Vec<Decided>> {
+        decide::history(&self.enter()?.store)
+    }
+
+    /// Proposes to undo an approval, or reopens a rejected proposal.
+    pub fn revert(&self, decision: &str) -> Result<Vec<Id>> {
+        undo::revert(&self.enter()?, decision)
+    }
+
+    /// Proposes to take a layer file out of the prompt and into an archive.
+    pub fn retire(&self, file: &str) -> Result<Vec<Id>> {
+        let home = self.enter()?;
+        undo::retire(&home, &reference::home_path(&home, file))
+    }
+
+    /// The episodes behind an id, a file of the home or `FILE:LINE`.
+    pub fn trace(&self, reference: &str) -> Result<Trace> {
+        lineage::trace::trace(&self.enter()?, reference)
+    }
+
+    /// The agent's system prompt. Knowledge is never in it.
+    pub fn prompt(&self) -> Result<Prompt> {
+        Ok(LayerTexts::read(&self.enter()?.store)?.prompt())
+    }
+}

@@ -1,0 +1,282 @@
+//! Taking logs in, distilling them, and doing it again.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::Stillhouse;
+use crate::distill::feed::Scope;
+use crate::distill::pipeline::Recipe;
+use crate::distill::run::{Finished, Runner, Runs};
+use crate::distill::{Class, DayTally, Pattern, Replay, knowledge, tally};
+use crate::error::{At, Error, Result};
+use crate::flow::{Recorder, StageInfo};
+use crate::gate::desk::{self, Command, Desk, KNOWLEDGE};
+use crate::gate::proposal::{Proposal, Rows};
+use crate::home::Home;
+use crate::home::documents::Shelf;
+use crate::home::knowledge_file::{KnowledgeFile, RowChange};
+use crate::home::layers::Layer;
+use crate::home::text::counted;
+use crate::record::{Body, Id, Item};
+use crate::source::catalog::Catalog;
+use crate::source::{Ingested, ingest};
+use crate::store::Store;
+use crate::time::Day;
+
+const BEST_PATTERNS: usize = 5;
+
+/// Which days a distill newly takes in. Knowledge always covers every day taken in so far.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct DistillOptions {
+    /// Only the last so many days, counted back from the latest episode.
+    pub days: Option<u32>,
+    /// No day before this.
+    pub since: Option<Day>,
+    /// No day after this.
+    pub until: Option<Day>,
+    /// Computes the result and keeps nothing.
+    pub dry_run: bool,
+}
+
+/// What to replay, and how.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ReplayOptions {
+    /// A run's id or a prefix of it; by default the latest run.
+    pub run: Option<String>,
+    /// Stops after this day.
+    pub until: Option<Day>,
+    /// Runs the embedding model too, and reports drift.
+    pub recompute: bool,
+}
+
+/// A pattern, in brief.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct NewPattern {
+    /// Its key.
+    pub id: Id,
+    /// What it says.
+    pub text: String,
+    /// Its category.
+    pub category: Class,
+    /// How many episodes support it.
+    pub support: u32,
+    /// From 0.10 to 1.00.
+    pub importance: f64,
+}
+
+impl NewPattern {
+    pub(crate) fn of(pattern: &Pattern) -> Self {
+        Self {
+            id: pattern.key,
+            text: pattern.text.clone(),
+            category: pattern.category,
+            support: pattern.support,
+            importance: pattern.importance(),
+        }
+    }
+}
+
+/// What a distill did.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Distilled {
+    /// What its ingest found.
+    #[serde(flatten)]
+    pub ingested: Ingested,
+    /// The run. A dry run does not store it.
+    pub run: Id,
+    /// The hash of every verdict and pattern, day by day.
+    pub root: Id,
+    /// Calls to any model.
+    pub model_calls: u64,
+    /// The cause of each call that failed. Its input was left out, and is tried again next time.
+    pub failures: Vec<String>,
+    /// Episodes by class.
+    pub classes: BTreeMap<Class, u64>,
+    /// Patterns by category.
+    pub patterns: BTreeMap<Class, u64>,
+    /// Every day taken in so far.
+    pub days: Vec<DayTally>,
+    /// For each stage, the inputs that it worked on and did not remember.
+    pub work: BTreeMap<String, u64>,
+    /// The proposal that would bring `knowledge.json` up to date, unless it already is.
+    pub proposals: Vec<Id>,
+    /// The best of the patterns that it would add.
+    pub best: Vec<NewPattern>,
+    /// Patterns not proposed because they were rejected or left out before.
+    pub held_back: u64,
+}
+
+impl Distilled {
+    pub(super) fn new(ingested: Ingested, finished: Finished) -> Self {
+        Self {
+            ingested,
+            run: finished.run.id(),
+            root: finished.run.root,
+            model_calls: finished.calls.made.values().sum(),
+            failures: finished.calls.failed.into_values().collect(),
+            classes: tally::classes(&finished.days),
+            patterns: tally::patterns(&finished.days),
+            days: finished.days,
+            work: finished.work,
+            proposals: Vec::new(),
+            best: Vec::new(),
+            held_back: 0,
+        }
+    }
+
+    /// The rows to propose for `patterns`. Notes the best of them, and what is held back.
+    pub(super) fn plan_rows(
+        &mut self,
+        store: &Store,
+        file: &KnowledgeFile,
+        patterns: &[Item<Pattern>],
+    ) -> Result<Vec<RowChange>> {
+        let desk: Desk = store.slot()?;
+        let declined = desk.declined_support(KNOWLEDGE);
+        let changes = knowledge::changes(file, patterns, |pattern| {
+            let unwanted = desk.is_left_out(KNOWLEDGE, pattern.key)
+                || declined
+                    .get(&pattern.key)
+                    .is_some_and(|then| !desk::has_clearly_grown(*then, pattern.support));
+            self.held_back += u64::from(unwanted);
+            !unwanted
+        });
+        let new: BTreeSet<Id> =
+            changes.iter().filter(|change| change.before.is_none()).map(|change| change.key).collect();
+        let mut best: Vec<_> = patterns.iter().filter(|pattern| new.contains(&pattern.key)).collect();
+        let today = self.days.last().map_or(Day::default(), |day| day.date);
+        best.sort_by(|a, b| b.rank(today).total_cmp(&a.rank(today)));
+        self.best = best.into_iter().take(BEST_PATTERNS).map(|pattern| NewPattern::of(pattern)).collect();
+        Ok(changes)
+    }
+}
+
+/// "Knowledge: 3 new patterns, 1 reinforced".
+pub(super) fn title(changes: &[RowChange]) -> String {
+    let count = |had: bool, has: bool| {
+        changes
+            .iter()
+            .filter(|change| (change.before.is_some(), change.after.is_some()) == (had, has))
+            .count()
+    };
+    let others = [(count(true, true), "updated"), (count(true, false), "removed")]
+        .into_iter()
+        .filter(|(count, _)| *count > 0);
+    others
+        .fold(format!("Knowledge: {}", counted(count(false, true), "new pattern")), |title, (count, what)| {
+            format!("{title}, {count} {what}")
+        })
+}
+
+impl DistillOptions {
+    fn admits(&self, day: Day, latest: Day) -> bool {
+        let last = self.until.map_or(latest, |until| until.min(latest));
+        day <= last
+            && self.since.is_none_or(|since| day >= since)
+            && self.days.is_none_or(|days| i64::from(last.days_since(day)) < i64::from(days))
+    }
+}
+
+impl Stillhouse {
+    /// Takes log files, or folders of them, into the store. With no paths, reads the home's `logs`.
+    pub fn ingest(&self, paths: &[PathBuf]) -> Result<Ingested> {
+        let home = self.enter()?;
+        self.with_runner(&home, |runner| runner.pool.install(|| ingest::ingest(&home, paths)))
+    }
+
+    /// Ingests the home's logs, runs the graph, and proposes what `knowledge.json` lacks.
+    pub fn distill(&self, options: &DistillOptions) -> Result<Distilled> {
+        if let Some((since, until)) = options.since.zip(options.until).filter(|(since, until)| since > until)
+        {
+            return Err(
+                Error::invalid(format!("--since {since} is after --until {until}")).with_hint("swap the two")
+            );
+        }
+        let scratch =
+            (options.dry_run && !Store::exists(&self.store_folder())).then(tempfile::tempdir).transpose();
+        let scratch = scratch.at("create a folder in", &std::env::temp_dir())?;
+        let home = self.enter_at(
+            &scratch.as_ref().map_or_else(|| self.store_folder(), |folder| folder.path().to_owned()),
+        )?;
+        if options.dry_run {
+            home.store.rehearse();
+        }
+        self.with_runner(&home, |runner| distill(runner, options))
+    }
+
+    /// Computes a run again from its episodes and recorded model outputs. It needs no model and no logs.
+    pub fn replay(&self, options: &ReplayOptions) -> Result<Replay> {
+        let home = self.enter()?;
+        let run = Runs::named(&home.store, options.run.as_deref())?;
+        self.with_runner(&home, |runner| runner.replay(&run, options.until, options.recompute))
+    }
+
+    /// What the map or fold named `stage` made in the latest run, day after day.
+    pub fn outputs<T: Body>(&self, stage: &str) -> Result<Vec<Item<T>>> {
+        let store = &self.enter()?.store;
+        let run = Runs::named(store, None)?;
+        if store.get(run.recipe)?.stages.iter().all(|known| known.spec.name != stage) {
+            return Err(Error::not_found(format!("the latest run has no stage `{stage}`"))
+                .with_hint("add it with `with_stages`, then distill"));
+        }
+        Ok(run
+            .chain(store)?
+            .iter()
+            .map(|day| day.outputs(store, stage))
+            .collect::<Result<Vec<_>>>()?
+            .concat())
+    }
+
+    /// The stages of the distill graph under the home's settings.
+    pub fn stages(&self) -> Result<Vec<StageInfo>> {
+        let home = self.enter()?;
+        let (recipe, embedder) = Recipe::prepare(&home, &home.settings, &Recorder::new(&home.store))?;
+        home.store.commit()?;
+        Ok(recipe.graph(&embedder, &self.extensions)?.stages())
+    }
+}
+
+fn distill(runner: &Runner, options: &DistillOptions) -> Result<Distilled> {
+    let (home, store) = (runner.home, &runner.home.store);
+    // A broken file is reported before any long work, and read again after it.
+    KnowledgeFile::read(&home.root)?;
+    let ingested = runner.pool.install(|| ingest::ingest(home, &[]))?;
+    let (catalog, earlier) = (store.slot::<Catalog>()?, Runs::current(store)?);
+    let latest = catalog.latest().unwrap_or_default().day();
+    let mut scope =
+        Scope { days: earlier.iter().flat_map(|run| run.days.iter().copied()).collect(), ..Scope::default() };
+    scope.days.extend(catalog.days.keys().filter(|day| options.admits(**day, latest)));
+    announce_constitution(home, earlier.as_ref().map(|run| run.today()))?;
+
+    let finished = runner.run(&home.settings, &scope, false)?;
+    let patterns = finished.run.patterns(store)?;
+    let mut distilled = Distilled::new(ingested, finished);
+    crate::home::documents::record_outside_changes(home, || Ok(catalog.latest()))?;
+    let changes = distilled.plan_rows(store, &KnowledgeFile::read(&home.root)?, &patterns)?;
+    if !options.dry_run {
+        let title = title(&changes);
+        let proposal = Rows::new(&store.slot()?, changes)
+            .map(|rows| (Proposal { rows: Some(rows), ..Proposal::default() }, title));
+        distilled.proposals = desk::offer(store, Command::Distill, Vec::from_iter(proposal))?;
+    }
+    Ok(distilled)
+}
+
+/// Says from when a changed constitution applies, until a run has gone past that day.
+fn announce_constitution(home: &Home, distilled_to: Option<Day>) -> Result<()> {
+    let shelf: Shelf = home.store.slot()?;
+    let files = shelf.paths.iter().filter(|(path, _)| Layer::of(path) == Some(Layer::Constitution));
+    let changed = files.filter_map(|(_, versions)| versions.last()?.after).max();
+    if let Some(after) = changed.filter(|after| distilled_to.is_none_or(|day| after.day() >= day)) {
+        home.events.notice(format!(
+            "the constitution has changed: the new one applies to episodes after {after}, and earlier ones keep their class"
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,94 @@
+//! What was found on this machine, and what is wrong with it. It fetches and creates nothing.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::Stillhouse;
+use crate::error::Result;
+use crate::event::Events;
+use crate::flow::{CallError, Model};
+use crate::home::settings::Settings;
+use crate::home::text::counted;
+use crate::model::{Cache, Embedder, ModelFiles, runtime};
+use crate::store::{FORMAT, Store};
+
+#[derive(Serialize)]
+pub(crate) struct Check {
+    pub name: &'static str,
+    pub ok: bool,
+    pub detail: String,
+    pub hint: Option<String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Diagnosis {
+    pub ok: bool,
+    pub checks: Vec<Check>,
+}
+
+pub(crate) fn diagnose(folder: &Path, events: &Events) -> Diagnosis {
+    let mut checks = Vec::new();
+    let mut check = |name, outcome: Result<String>| {
+        let hint = outcome.as_ref().err().and_then(|error| error.hint().map(str::to_owned));
+        checks.push(Check {
+            name,
+            ok: outcome.is_ok(),
+            detail: outcome.unwrap_or_else(|error| error.to_string()),
+            hint,
+        });
+    };
+    let house = Stillhouse::open(folder).ok().map(|house| Stillhouse { events: events.clone(), ..house });
+    check(
+        "home",
+        Ok(house.as_ref().map_or_else(
+            || "none here; `stillhouse init` starts one".to_owned(),
+            |house| house.root.display().to_string(),
+        )),
+    );
+    let settings = house.as_ref().map_or(Ok(Settings::default()), |house| Settings::read(&house.root));
+    check("settings", settings.as_ref().map(|_| "valid".to_owned()).map_err(Clone::clone));
+    if let (Some(house), true) = (&house, settings.is_ok()) {
+        let describe = |home: crate::home::Home| {
+            format!("format {FORMAT}, {}", counted(home.store.tip().records, "record"))
+        };
+        check(
+            "store",
+            if Store::exists(&house.store_folder()) {
+                house.enter().map(describe)
+            } else {
+                Ok("not created yet".to_owned())
+            },
+        );
+    }
+
+    let (settings, cache) = (settings.unwrap_or_default(), Cache::locate(events));
+    check("cache", Ok(cache.folder.display().to_string()));
+    let runtime = runtime::load(&cache, false).map(|found| found.map(|(_, place)| place));
+    let later = "not there yet; the first distill fetches it";
+    check(
+        "runtime",
+        runtime
+            .clone()
+            .map(|place| format!("ONNX Runtime, telemetry off: {}", place.as_deref().unwrap_or(later))),
+    );
+    let (name, files) =
+        (&settings.models.embedding, ModelFiles::resolve(&settings.models.embedding, folder, cache));
+    let model = || {
+        let place = files.folder.display();
+        if files.is_fetched() && !files.is_present() {
+            return Ok(format!("{name}: {later} into {place}"));
+        }
+        let embedder = Embedder::new(files.identify()?, files.clone());
+        match matches!(runtime, Ok(Some(_))).then(|| embedder.call(&"ready".to_owned())) {
+            None => Ok(format!("{name} in {place}")),
+            Some(Ok(embedding)) => {
+                Ok(format!("{name}, {} dimensions, in {place}", embedding.components().len()))
+            }
+            Some(Err(CallError::Fatal(error))) => Err(error),
+            Some(Err(CallError::Failed(cause))) => Err(crate::error::Error::model(cause)),
+        }
+    };
+    check("model", model());
+    Diagnosis { ok: checks.iter().all(|check| check.ok), checks }
+}

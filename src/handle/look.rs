@@ -1,0 +1,242 @@
+//! What a home holds: its status, its episodes and single records.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Serialize;
+use serde_json::Value;
+
+use super::Stillhouse;
+use crate::distill::pipeline::VERDICTS;
+use crate::distill::run::Runs;
+use crate::distill::{Class, Verdict, tally};
+use crate::error::{Error, Result};
+use crate::gate::desk::{Command, Desk};
+use crate::home::documents::Shelf;
+use crate::home::knowledge_file::{self, KnowledgeFile};
+use crate::home::layers::Layer;
+use crate::home::prompt::LayerTexts;
+use crate::home::text::abridge;
+use crate::lineage::reference::{self, Target};
+use crate::model::ONE;
+use crate::record::Id;
+use crate::source::Episode;
+use crate::source::catalog::Catalog;
+use crate::source::locate::{Location, Locator};
+use crate::store::Store;
+use crate::time::{Day, Time};
+
+const RECENT_RUNS: usize = 5;
+const EXCERPT_CHARS: usize = 100;
+
+#[derive(Serialize)]
+pub(crate) struct Status {
+    pub home: String,
+    pub episodes: u64,
+    pub first_day: Option<Day>,
+    pub last_day: Option<Day>,
+    pub days: usize,
+    /// Stored episodes that the latest distill did not take in.
+    pub undistilled: u64,
+    pub run: Option<Id>,
+    pub root: Option<Id>,
+    /// The latest few, newest first.
+    pub runs: Vec<Id>,
+    pub classes: BTreeMap<Class, u64>,
+    pub patterns: BTreeMap<Class, u64>,
+    /// Rows in `knowledge.json`; `None` where it cannot be read.
+    pub knowledge_rows: Option<usize>,
+    /// Files by layer.
+    pub layers: BTreeMap<Layer, usize>,
+    pub prompt_tokens: u64,
+    pub pending: Vec<Pending>,
+    pub edited_by_hand: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Pending {
+    pub id: Id,
+    pub command: Command,
+    pub title: String,
+    pub offered: Time,
+    pub waiting_seconds: i64,
+    /// Why it can no longer be approved.
+    pub stale: Option<String>,
+}
+
+#[derive(Default)]
+pub(crate) struct EpisodeFilter {
+    pub run: Option<String>,
+    pub class: Option<Class>,
+    pub since: Option<Day>,
+    pub until: Option<Day>,
+}
+
+/// The verdict's fields are `None` until the episode is distilled.
+#[derive(Serialize)]
+pub(crate) struct EpisodeRow {
+    pub id: Id,
+    pub ts: String,
+    pub class: Option<Class>,
+    pub reason: Option<String>,
+    pub score: Option<f64>,
+    #[serde(rename = "type")]
+    pub kind: String,
+    pub excerpt: String,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Shown {
+    pub id: Id,
+    pub kind: String,
+    /// `None` once purged.
+    pub body: Option<Value>,
+    pub parents: Vec<Id>,
+    pub children: Vec<Related>,
+    /// For an episode.
+    pub locations: Vec<Location>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Related {
+    pub id: Id,
+    pub kind: String,
+}
+
+pub(super) fn pending(store: &Store) -> Result<Vec<Pending>> {
+    let (shelf, now, mut pending) = (store.slot::<Shelf>()?, Time::now(), Vec::new());
+    for listing in store.slot::<Desk>()?.pending {
+        let stale = store.get(listing.proposal)?.staleness(&shelf);
+        let (id, waiting_seconds) = (listing.proposal.id(), now.seconds_since(listing.offered));
+        pending.push(Pending {
+            id,
+            command: listing.command,
+            title: listing.title,
+            offered: listing.offered,
+            waiting_seconds,
+            stale,
+        });
+    }
+    Ok(pending)
+}
+
+/// The layers and knowledge whose latest version did not pass the gate.
+pub(super) fn edited_by_hand(shelf: &Shelf) -> Vec<String> {
+    let gated =
+        shelf.paths.iter().filter(|(path, _)| Layer::of(path).is_some() || *path == knowledge_file::FILE);
+    gated
+        .filter(|(_, versions)| versions.last().is_some_and(|version| version.by_hand))
+        .map(|(path, _)| path.clone())
+        .collect()
+}
+
+pub(crate) fn excerpt(episode: &Episode) -> String {
+    let text = episode.spoken().next().map_or(episode.title(), |field| &field.text);
+    let start = crate::distill::text::credentials::mask(&text[..text.floor_char_boundary(8 * EXCERPT_CHARS)]);
+    abridge(&start.split_whitespace().collect::<Vec<_>>().join(" "), EXCERPT_CHARS)
+}
+
+impl Stillhouse {
+    pub(crate) fn status(&self) -> Result<Status> {
+        let home = self.enter()?;
+        let (store, catalog, run) = (&home.store, home.store.slot::<Catalog>()?, Runs::current(&home.store)?);
+        let days = run.as_ref().map_or(Ok(Vec::new()), |run| run.tallies(store))?;
+        let (texts, mut layers) = (LayerTexts::read(store)?, BTreeMap::new());
+        texts.files().for_each(|(layer, ..)| *layers.entry(layer).or_default() += 1);
+        let knowledge =
+            KnowledgeFile::read(&home.root).inspect_err(|error| home.events.warn(error.to_string()));
+        Ok(Status {
+            home: home.root.display().to_string(),
+            episodes: catalog.episodes(),
+            first_day: catalog.days.keys().next().copied(),
+            last_day: catalog.days.keys().next_back().copied(),
+            days: catalog.days.len(),
+            undistilled: catalog.episodes().saturating_sub(days.iter().map(|day| day.episodes).sum()),
+            run: run.as_ref().map(|run| run.id()),
+            root: run.as_ref().map(|run| run.root),
+            runs: store.slot::<Runs>()?.0.iter().rev().take(RECENT_RUNS).map(|(run, _)| run.id()).collect(),
+            classes: tally::classes(&days),
+            patterns: tally::patterns(&days),
+            knowledge_rows: knowledge.ok().map(|file| file.rows.len()),
+            layers,
+            prompt_tokens: texts.prompt().tokens,
+            pending: pending(store)?,
+            edited_by_hand: edited_by_hand(&store.slot()?),
+        })
+    }
+
+    pub(crate) fn pending(&self) -> Result<Vec<Pending>> {
+        pending(&self.enter()?.store)
+    }
+
+    pub(crate) fn episodes(&self, filter: &EpisodeFilter) -> Result<Vec<EpisodeRow>> {
+        let store = &self.enter()?.store;
+        let run = filter
+            .run
+            .as_deref()
+            .map_or_else(|| Runs::latest(store), |name| Runs::named(store, Some(name)).map(Some))?;
+        let chain = run.map_or(Ok(Vec::new()), |run| run.chain(store))?;
+        let checkpoints: HashMap<_, _> = chain.iter().map(|day| (day.partition.as_str(), day)).collect();
+        let (catalog, mut rows) = (store.slot::<Catalog>()?, Vec::new());
+        for day in catalog.days.keys().filter(|day| {
+            filter.since.is_none_or(|since| **day >= since) && filter.until.is_none_or(|until| **day <= until)
+        }) {
+            let ids = checkpoints
+                .get(day.to_string().as_str())
+                .map_or(Ok(Vec::new()), |checkpoint| checkpoint.output_ids(store, VERDICTS))?;
+            let mut verdicts = HashMap::new();
+            for id in ids {
+                verdicts.extend(
+                    store
+                        .get_intact::<Verdict>(crate::record::Ref::assume(id))?
+                        .map(|verdict| (verdict.parents()[0], verdict)),
+                );
+            }
+            for (_, episode) in catalog.roster(store, *day)? {
+                let verdict = verdicts.get(&episode.id());
+                let class = verdict.map(|verdict| verdict.class);
+                if let (true, Some(episode)) =
+                    (filter.class.is_none() || filter.class == class, store.get_intact(episode)?)
+                {
+                    rows.push(EpisodeRow {
+                        id: episode.id(),
+                        ts: episode.ts().to_owned(),
+                        class,
+                        reason: verdict.map(|verdict| verdict.reason.clone()),
+                        score: verdict.map(|verdict| f64::from(verdict.score) / f64::from(ONE)),
+                        kind: episode.kind().to_owned(),
+                        excerpt: excerpt(&episode),
+                    });
+                }
+            }
+        }
+        Ok(rows)
+    }
+
+    pub(crate) fn show(&self, name: &str) -> Result<Shown> {
+        let home = self.enter()?;
+        let record = match reference::resolve(&home, name)? {
+            Target::Record(record) => record,
+            Target::Layer(document, _) => home.store.record(document.id())?,
+            Target::Rows(_) => {
+                return Err(Error::invalid("knowledge.json holds many records")
+                    .with_hint("give the id under a row's `provenance`"));
+            }
+        };
+        let (mut body, mut locations) = (record.tree()?.map(|tree| tree.to_json()), Vec::new());
+        if record.body.is_some() && record.is::<Episode>() {
+            body = serde_json::from_str(record.decode::<Episode>()?.json()).ok();
+            locations = Locator::new(&home)?.all(record.id)?;
+        } else if record.body.is_some() && record.is::<crate::distill::Pattern>() {
+            body = serde_json::to_value(&*record.decode::<crate::distill::Pattern>()?).ok();
+        } else if record.body.is_some() && record.is::<crate::gate::decide::Decision>() {
+            body = serde_json::to_value(crate::gate::Decided::of(&record.decode()?)).ok();
+        }
+        let children = home
+            .store
+            .children(record.id)?
+            .into_iter()
+            .map(|child| Related { id: child.id, kind: child.kind })
+            .collect();
+        Ok(Shown { id: record.id, kind: record.kind, body, parents: record.parents, children, locations })
+    }
+}

@@ -1,0 +1,104 @@
+//! One handle that offers everything. Each call opens the store, works, and lets it go.
+
+mod decide;
+mod distill;
+pub(crate) mod doctor;
+mod draft;
+pub(crate) mod look;
+pub(crate) mod report;
+pub(crate) mod review;
+pub(crate) mod start;
+pub(crate) mod verify;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub use distill::{DistillOptions, Distilled, NewPattern, ReplayOptions};
+pub use verify::Verified;
+
+use crate::distill::Streams;
+use crate::distill::pipeline::Extension;
+use crate::distill::run::Runner;
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::{Event, Events};
+use crate::flow::Graph;
+use crate::gate::{self, Channel};
+use crate::home::{self, Home, documents};
+use crate::source::catalog::Catalog;
+
+/// An agent's home.
+///
+/// The handle holds no lock between calls, so other processes can work on the same home.
+#[derive(Clone)]
+pub struct Stillhouse {
+    root: PathBuf,
+    threads: Option<usize>,
+    events: Events,
+    extensions: Vec<Extension>,
+    pub(crate) channel: Channel,
+}
+
+impl Stillhouse {
+    /// The home in `folder`, which must have a `logs` folder, settings or a store. Nothing is created yet.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        let root = home::locate(folder.as_ref())?;
+        Ok(Self {
+            root,
+            threads: None,
+            events: Events::default(),
+            extensions: Vec::new(),
+            channel: Channel::Script,
+        })
+    }
+
+    /// Works on this many threads, and not on one for each core. Results do not depend on it.
+    #[must_use]
+    pub fn with_threads(mut self, threads: usize) -> Self {
+        self.threads = Some(threads);
+        self
+    }
+
+    /// Sends progress, notices and warnings to `listener`, which may be called from any thread.
+    #[must_use]
+    pub fn with_listener(mut self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        self.events = Events::new(listener);
+        self
+    }
+
+    /// Adds stages of your own to the distill graph. They are cached, linked and replayed like the others.
+    #[must_use]
+    pub fn with_stages(mut self, declare: impl Fn(&mut Graph, &Streams) + Send + Sync + 'static) -> Self {
+        self.extensions.push(Arc::new(declare));
+        self
+    }
+
+    /// The home's absolute path.
+    pub fn path(&self) -> &Path {
+        &self.root
+    }
+
+    fn store_folder(&self) -> PathBuf {
+        self.root.join(home::STORE)
+    }
+
+    /// Takes the store, finishes what a crash interrupted, and records what was changed by hand.
+    pub(crate) fn enter(&self) -> Result<Home> {
+        self.enter_at(&self.store_folder())
+    }
+
+    fn enter_at(&self, store: &Path) -> Result<Home> {
+        let home = Home::open(&self.root, store, &self.events)?;
+        gate::write::finish(&home)?;
+        documents::record_outside_changes(&home, || Ok(home.store.slot::<Catalog>()?.latest()))?;
+        Ok(home)
+    }
+
+    fn with_runner<T>(&self, home: &Home, work: impl FnOnce(&Runner) -> Result<T>) -> Result<T> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).build();
+        let pool = pool.map_err(|cause| {
+            Error::new(ErrorKind::Io, format!("cannot start threads: {cause}"))
+                .with_hint("ask for fewer with --threads")
+        })?;
+        work(&Runner { home, pool: &pool, extensions: &self.extensions })
+    }
+}

@@ -1,0 +1,282 @@
+//! Everything that a person needs in order to judge a proposal.
+
+use std::collections::BTreeSet;
+
+use serde::Serialize;
+use similar::{ChangeTag, TextDiff};
+
+use super::Stillhouse;
+use crate::distill::Pattern;
+use crate::distill::run::Runs;
+use crate::distill::text::conflict::{Wording, difference};
+use crate::distill::text::words::{content_stems, words};
+use crate::error::Result;
+use crate::gate::decide;
+use crate::gate::desk::Desk;
+use crate::gate::proposal::{self, Edit};
+use crate::home::Home;
+use crate::home::documents::{Author, Document};
+use crate::home::knowledge_file::{self, Row, RowChange};
+use crate::home::layers::Layer;
+use crate::home::markdown;
+use crate::home::prompt::LayerTexts;
+use crate::lineage::Source;
+use crate::lineage::trace::Tracer;
+use crate::record::{Id, Ref};
+
+const QUOTES_PER_LINE: usize = 3;
+/// Statements that share this many percent of their words are checked for a contradiction.
+const CONFLICT_OVERLAP: usize = 75;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum State {
+    Pending,
+    Approved,
+    Rejected,
+    Superseded,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Change {
+    Added,
+    Updated,
+    Removed,
+    Unchanged,
+}
+
+impl Change {
+    fn between(before: bool, after: bool) -> Self {
+        match (before, after) {
+            (false, _) => Self::Added,
+            (true, true) => Self::Updated,
+            (true, false) => Self::Removed,
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(crate) struct Review {
+    pub id: Id,
+    pub title: String,
+    pub state: State,
+    pub stale: Option<String>,
+    /// Rows of `knowledge.json`: new ones first, each group best first.
+    pub patterns: Vec<PatternChange>,
+    pub files: Vec<FileChange>,
+    pub prompt_tokens_before: u64,
+    pub prompt_tokens_after: u64,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct PatternChange {
+    pub id: Id,
+    pub change: Change,
+    pub text: String,
+    pub category: String,
+    pub support: u32,
+    pub support_before: u32,
+    pub importance: f64,
+    /// The earlier patterns that it contradicts.
+    pub conflicts: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct FileChange {
+    pub path: String,
+    pub change: Change,
+    pub text: Option<String>,
+    pub lines: Vec<DiffLine>,
+    pub nearest: Option<Nearest>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct DiffLine {
+    pub change: Change,
+    /// In the new text; `None` for a removed line.
+    pub line: Option<usize>,
+    pub text: String,
+    pub author: Option<Author>,
+    /// Distinct episodes behind it.
+    pub support: usize,
+    /// The best of them.
+    pub evidence: Vec<Source>,
+    /// Lines of the layers that say otherwise, as `FILE:LINE text`.
+    pub conflicts: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Nearest {
+    pub path: String,
+    /// The share of their words that the two have in common.
+    pub similarity: f64,
+}
+
+impl Stillhouse {
+    pub(crate) fn review(&self, name: &str) -> Result<Review> {
+        let home = self.enter()?;
+        let (store, desk) = (&home.store, home.store.slot::<Desk>()?);
+        let proposal = store.get(decide::named(store, name)?)?;
+        let waiting = desk.pending.iter().find(|listing| listing.proposal == proposal.to_ref());
+        let decided = desk
+            .decisions
+            .iter()
+            .rfind(|entry| entry.proposal == proposal.to_ref() || entry.applied == Some(proposal.to_ref()));
+        let (state, title) = match (waiting, decided) {
+            (Some(listing), _) => (State::Pending, listing.title.clone()),
+            (_, Some(entry)) => (
+                entry.applied.map_or(State::Rejected, |_| State::Approved),
+                store.get(entry.decision)?.listing.title.clone(),
+            ),
+            _ => (State::Superseded, String::new()),
+        };
+
+        let mut texts = LayerTexts::read(store)?;
+        let (prompt_tokens_before, mut tracer) = (texts.prompt().tokens, Tracer::new(&home)?);
+        let files: Vec<_> = proposal
+            .edits
+            .iter()
+            .map(|edit| file_change(&home, &mut tracer, &texts, edit))
+            .collect::<Result<_>>()?;
+        proposal.edits.iter().for_each(|edit| texts.set(&edit.path, edit.text.as_deref()));
+        let today = Runs::latest(store)?.map(|run| run.today()).unwrap_or_default();
+        let mut patterns: Vec<_> = proposal
+            .changes()
+            .iter()
+            .map(|change| pattern_change(&home, change, today))
+            .collect::<Result<_>>()?;
+        patterns.sort_by(|(a, rank_a), (b, rank_b)| a.change.cmp(&b.change).then(rank_b.total_cmp(rank_a)));
+        Ok(Review {
+            id: proposal.id(),
+            title,
+            state,
+            stale: if state == State::Pending { proposal.staleness(&store.slot()?) } else { None },
+            patterns: patterns.into_iter().map(|(pattern, _)| pattern).collect(),
+            warnings: files.iter().flat_map(warnings).collect(),
+            files,
+            prompt_tokens_before,
+            prompt_tokens_after: texts.prompt().tokens,
+        })
+    }
+}
+
+fn warnings(file: &FileChange) -> impl Iterator<Item = String> {
+    let added =
+        file.lines.iter().filter(|line| line.change == Change::Added && Layer::of(&file.path).is_some());
+    added.filter_map(|line| {
+        let word = words(&line.text).into_iter().find(|word| word == "password" || word == "secret")?;
+        Some(format!(
+            "{}:{} has the word \"{word}\"; some agents refuse to load a layer file that has it",
+            file.path, line.line?
+        ))
+    })
+}
+
+/// Also gives the row's rank.
+fn pattern_change(home: &Home, change: &RowChange, today: crate::time::Day) -> Result<(PatternChange, f64)> {
+    let row = Row::parse(change.after.as_deref().or(change.before.as_deref()).unwrap_or_default());
+    let value = row.value();
+    let mut conflicts = Vec::new();
+    for key in value["provenance"]["conflicts_with"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|key| key.as_str()?.parse().ok())
+    {
+        conflicts.extend(home.store.latest::<Pattern>(key)?.map(|earlier| earlier.text.clone()));
+    }
+    let version = row
+        .version
+        .map(|version| home.store.get_intact::<Pattern>(Ref::assume(version)))
+        .transpose()?
+        .flatten();
+    let change = PatternChange {
+        id: change.key,
+        change: Change::between(change.before.is_some(), change.after.is_some()),
+        text: knowledge_file::statement(&value).to_owned(),
+        category: value["category"].as_str().unwrap_or("uncategorized").to_owned(),
+        support: change.after.as_deref().map_or(0, proposal::support_of_row),
+        support_before: change.before.as_deref().map_or(0, proposal::support_of_row),
+        importance: value["importance"].as_f64().unwrap_or(0.0),
+        conflicts,
+    };
+    Ok((change, version.map_or(0.0, |pattern| pattern.rank(today))))
+}
+
+fn file_change(home: &Home, tracer: &mut Tracer, texts: &LayerTexts, edit: &Edit) -> Result<FileChange> {
+    let base = edit.base_document(&home.store)?;
+    let (old, new): (Vec<_>, Vec<_>) =
+        (base.as_deref().map_or("", Document::text).lines().collect(), edit.text().lines().collect());
+    let others = || texts.files().filter(|(_, path, _)| *path != edit.path);
+    let statements: Vec<_> = others()
+        .flat_map(|(_, path, text)| {
+            text.lines()
+                .enumerate()
+                .map(move |(number, line)| (format!("{path}:{}", number + 1), statement(line)))
+        })
+        .map(|(place, text)| (Wording::new(&text), place, text))
+        .filter(|(wording, ..)| wording.content_words() >= 3)
+        .collect();
+
+    let mut lines = Vec::new();
+    for change in TextDiff::from_slices(&old, &new).iter_all_changes() {
+        let origin = change.new_index().and_then(|line| edit.lines.get(line));
+        let (mut evidence, mut conflicts) = (Vec::new(), Vec::new());
+        if let (ChangeTag::Insert, Some(line), true) =
+            (change.tag(), change.new_index(), origin.is_some_and(|origin| origin.has_sources()))
+        {
+            tracer.line(&edit.path, edit.text(), &edit.lines, line, 0)?;
+            evidence = tracer.finish().episodes;
+            let ours = Wording::new(&statement(change.value()));
+            let contradicts = |other: &Wording| {
+                ours.overlap(other) >= CONFLICT_OVERLAP && difference(&ours, other, 0).is_some()
+            };
+            conflicts.extend(
+                statements
+                    .iter()
+                    .filter(|(other, ..)| contradicts(other))
+                    .map(|(_, place, text)| format!("{place} {text}")),
+            );
+        }
+        let support = evidence.iter().map(|source| source.id).collect::<BTreeSet<_>>().len();
+        evidence.truncate(QUOTES_PER_LINE);
+        let (line, text, author) = (
+            change.new_index().map(|line| line + 1),
+            change.value().to_owned(),
+            origin.map(|origin| origin.author),
+        );
+        let change = match change.tag() {
+            ChangeTag::Insert => Change::Added,
+            ChangeTag::Delete => Change::Removed,
+            ChangeTag::Equal => Change::Unchanged,
+        };
+        lines.push(DiffLine { change, line, text, author, support, evidence, conflicts });
+    }
+
+    let stems = |text: &str| {
+        content_stems(
+            &markdown::blocks(text).iter().map(|block| statement(&block.text)).collect::<Vec<_>>().join(" "),
+        )
+    };
+    let ours = stems(edit.text());
+    let nearness = |(_, path, text): (_, &str, &str)| {
+        let theirs = stems(text);
+        let similarity =
+            ours.intersection(&theirs).count() as f64 / ((ours.len() * theirs.len()) as f64).sqrt().max(1.0);
+        Nearest { path: path.to_owned(), similarity: (similarity * 100.0).round() / 100.0 }
+    };
+    let peers = others().filter(|(layer, ..)| Some(*layer) == Layer::of(&edit.path) && edit.text.is_some());
+    Ok(FileChange {
+        path: edit.path.clone(),
+        change: Change::between(base.is_some_and(|base| base.digest.is_some()), edit.text.is_some()),
+        text: edit.text.clone(),
+        lines,
+        nearest: peers.map(nearness).max_by(|a, b| a.similarity.total_cmp(&b.similarity)),
+    })
+}
+
+fn statement(line: &str) -> String {
+    markdown::plain(markdown::unlabelled(line))
+}

@@ -1,0 +1,97 @@
+//! Checks everything that the store holds against everything else.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::Stillhouse;
+use crate::distill::run::Runs;
+use crate::error::{Error, Result};
+use crate::gate::decide::Decision;
+use crate::gate::desk::{Desk, Offer};
+use crate::home::documents::{Document, Shelf};
+use crate::record::{Id, Record};
+use crate::source::Episode;
+use crate::source::catalog::Catalog;
+
+/// What a sound store holds.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Verified {
+    /// The hash chain over every record. Kept elsewhere, it shows later that nothing was taken away.
+    pub head: Id,
+    /// How many records there are.
+    pub records: u64,
+    /// Records by kind.
+    pub kinds: BTreeMap<String, u64>,
+    /// Files that are not as they were last approved or imported.
+    pub edited_by_hand: Vec<String>,
+}
+
+/// The slots that the irreplaceable records add up to.
+#[derive(Default)]
+pub(super) struct Summaries {
+    pub shelf: Shelf,
+    pub desk: Desk,
+}
+
+impl Summaries {
+    pub fn note(&mut self, record: &Record) -> Result<()> {
+        match record.body {
+            Some(_) if record.is::<Document>() => self.shelf.note(&record.decode()?),
+            Some(_) if record.is::<Offer>() => self.desk.note_offer(&*record.decode()?),
+            Some(_) if record.is::<Decision>() => self.desk.note_decision(&record.decode()?),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+impl Stillhouse {
+    /// Checks every hash, link and index, the chain and the ledger. `earlier_head` is a head that this
+    /// call gave before; the log must still pass through it. Any fault is an [`ErrorKind::Damaged`] error.
+    ///
+    /// [`ErrorKind::Damaged`]: crate::ErrorKind::Damaged
+    pub fn verify(&self, earlier_head: Option<Id>) -> Result<Verified> {
+        let store = &self.enter()?.store;
+        let (mut summaries, mut episodes) = (Summaries::default(), Id::default());
+        let audit = store.audit(|record| {
+            if record.is::<Episode>() {
+                episodes.add_member(record.id);
+            }
+            summaries.note(record)
+        })?;
+        if let Some((child, parent)) = audit.dangling.first() {
+            return Err(Error::damaged(format!(
+                "record {} names a parent, {}, that is missing",
+                child.short(),
+                parent.short()
+            )));
+        }
+        let mut listed = Id::default();
+        store.slot::<Catalog>()?.days.values().for_each(|day| listed.add_member(day.digest));
+        let checks = [
+            (listed == episodes, "the catalog of days does not list the stored episodes"),
+            (summaries.shelf == store.slot()?, "the list of file versions does not match the documents"),
+            (summaries.desk == store.slot()?, "the queue does not match the proposals and decisions"),
+        ];
+        if let Some((_, fault)) = checks.into_iter().find(|(holds, _)| !holds) {
+            return Err(Error::damaged(fault));
+        }
+        Runs::current(store)?
+            .map_or(Ok(()), |run| run.tallies(store).and_then(|_| run.patterns(store)).map(drop))?;
+        if let Some(head) = earlier_head.filter(|head| !audit.heads.contains(head) && *head != Id::default())
+        {
+            return Err(Error::damaged(format!("the log does not pass through head {}", head.short()))
+                .with_hint(
+                    "records were removed or replaced since that head was taken, or it is another store's",
+                ));
+        }
+        Ok(Verified {
+            head: audit.tip.head,
+            records: audit.tip.records,
+            kinds: audit.kinds,
+            edited_by_hand: super::look::edited_by_hand(&summaries.shelf),
+        })
+    }
+}

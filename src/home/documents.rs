@@ -1,0 +1,216 @@
+//! Every version that the layer files, the settings and `knowledge.json` have had, and from when each was in force.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::{Deserialize, Serialize};
+
+use super::layers::{self, Layer};
+use super::{Home, knowledge_file, settings, text};
+use crate::error::Result;
+use crate::record::{Body, Id, Item, Ref};
+use crate::store::{Slot, Store};
+use crate::time::Time;
+
+/// How a version or a line came about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Author {
+    /// It was there when the store was created.
+    Imported,
+    /// Someone changed the file outside the gate.
+    Hand,
+    /// The operator typed it during a review.
+    Operator,
+    /// Stillhouse arranged it from quotations.
+    Quoted,
+    /// A chat model worded it from cited evidence.
+    Worded,
+}
+
+impl Author {
+    /// Whether a line of this author is brought in by a decision.
+    pub(crate) fn passes_gate(self) -> bool {
+        !matches!(self, Self::Imported | Self::Hand)
+    }
+}
+
+/// Where one line came from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct LineOrigin {
+    pub author: Author,
+    /// The approval that brought it in.
+    pub decision: Option<Id>,
+    /// Pattern versions.
+    pub patterns: Vec<Id>,
+    /// The lines of other layers that it was drawn from, counted from 0.
+    pub via: Vec<(Ref<Document>, u32)>,
+}
+
+impl LineOrigin {
+    pub fn bare(author: Author) -> Self {
+        Self { author, decision: None, patterns: Vec::new(), via: Vec::new() }
+    }
+
+    pub fn has_sources(&self) -> bool {
+        !self.patterns.is_empty() || !self.via.is_empty()
+    }
+
+    /// A generated title, heading or blank line, which stands for the file as a whole.
+    pub fn is_frame(&self) -> bool {
+        matches!(self.author, Author::Quoted | Author::Worded) && !self.has_sources()
+    }
+}
+
+/// One version of a file. Its parents are the version before it and the decision behind it, if any.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Document {
+    pub path: String,
+    /// `None` for a deletion.
+    pub digest: Option<Id>,
+    /// Also `None` for an approved `knowledge.json`, whose changed rows are in its proposal.
+    pub text: Option<String>,
+    /// For a layer, one for each line.
+    pub lines: Vec<LineOrigin>,
+    /// It is in force for episodes later than this; `None` covers all time.
+    pub after: Option<Time>,
+    pub decision: Option<Id>,
+    pub imported: bool,
+}
+
+impl Body for Document {
+    const KIND: &'static str = "document";
+    const IRREPLACEABLE: bool = true;
+}
+
+pub(crate) fn digest(text: &str) -> Id {
+    Id::derive("text", &[text.as_bytes()])
+}
+
+impl Document {
+    pub fn text(&self) -> &str {
+        self.text.as_deref().unwrap_or_default()
+    }
+
+    /// Origins for the lines of `text`: a line that this version has too keeps its own.
+    pub fn carry_over(
+        old: Option<&Self>,
+        text: &str,
+        fresh: impl Fn(usize) -> LineOrigin,
+    ) -> Vec<LineOrigin> {
+        let known: HashMap<&str, &LineOrigin> =
+            old.iter().flat_map(|old| old.text().lines().zip(&old.lines)).collect();
+        text.lines()
+            .enumerate()
+            .map(|(number, line)| known.get(line).map_or_else(|| fresh(number), |origin| (*origin).clone()))
+            .collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Version {
+    pub document: Ref<Document>,
+    pub digest: Option<Id>,
+    pub after: Option<Time>,
+    pub by_hand: bool,
+}
+
+/// The versions of each path, oldest first.
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Shelf {
+    pub paths: BTreeMap<String, Vec<Version>>,
+}
+
+impl Slot for Shelf {
+    const NAME: &'static str = "shelf";
+}
+
+impl Shelf {
+    pub fn latest(&self, path: &str) -> Option<&Version> {
+        self.paths.get(path)?.last()
+    }
+
+    /// The latest version of `path`, unless that is a deletion.
+    pub fn read(&self, store: &Store, path: &str) -> Result<Option<Item<Document>>> {
+        self.latest(path)
+            .filter(|version| version.digest.is_some())
+            .map(|version| store.get(version.document))
+            .transpose()
+    }
+
+    /// The files of `layer` as they are now, in name order.
+    pub fn layer(&self, store: &Store, layer: Layer) -> Result<Vec<Item<Document>>> {
+        let paths = self.paths.keys().filter(|path| Layer::of(path) == Some(layer));
+        paths.filter_map(|path| self.read(store, path).transpose()).collect()
+    }
+
+    /// All layer files as they are now, in the prompt's order.
+    pub fn layers(&self, store: &Store) -> Result<Vec<Item<Document>>> {
+        let layers = [Layer::Identity, Layer::Constitution, Layer::Skills, Layer::Rules]
+            .map(|layer| self.layer(store, layer));
+        Ok(layers.into_iter().collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    pub fn note(&mut self, document: &Item<Document>) {
+        let by_hand = document.decision.is_none() && !document.imported;
+        let version =
+            Version { document: document.to_ref(), digest: document.digest, after: document.after, by_hand };
+        self.paths.entry(document.path.clone()).or_default().push(version);
+    }
+
+    /// Appends `document` as the next version of its path.
+    pub fn add(&mut self, store: &Store, document: Document) -> Result<Item<Document>> {
+        let previous = self.latest(&document.path).map(|version| version.document.id());
+        let parents = previous.into_iter().chain(document.decision).collect();
+        let document = store.put(document, parents)?;
+        self.note(&document);
+        Ok(document)
+    }
+
+    /// When a new version of `path` takes force, given the latest episode that the store holds.
+    /// The first constitution covers all earlier time too.
+    pub fn takes_force(&self, path: &str, latest_episode: Option<Time>) -> Option<Time> {
+        let is_constitution = |path: &str| Layer::of(path) == Some(Layer::Constitution);
+        latest_episode
+            .filter(|_| !is_constitution(path) || self.paths.keys().any(|known| is_constitution(known)))
+    }
+}
+
+/// Records every file that differs from its latest version as imported or edited by hand.
+pub(crate) fn record_outside_changes(
+    home: &Home,
+    latest_episode: impl Fn() -> Result<Option<Time>>,
+) -> Result<()> {
+    let mut shelf: Shelf = home.store.slot()?;
+    let imported = home.store.tip().records == 0;
+    let known = shelf.paths.keys().cloned();
+    let paths: BTreeSet<String> = layers::present(&home.root)?
+        .into_iter()
+        .chain(known)
+        .chain([knowledge_file::FILE, settings::FILE].map(str::to_owned))
+        .collect();
+    let mut changed = Vec::new();
+    for path in paths {
+        let file = home.root.join(&path);
+        let text = if file.is_file() { text::read(&file)? } else { None };
+        let digest = text.as_deref().map(digest);
+        if digest == shelf.latest(&path).and_then(|version| version.digest) {
+            continue;
+        }
+        let mut lines = Vec::new();
+        if let (Some(text), Some(_)) = (&text, Layer::of(&path)) {
+            let author = if imported { Author::Imported } else { Author::Hand };
+            lines = Document::carry_over(shelf.read(&home.store, &path)?.as_deref(), text, |_| {
+                LineOrigin::bare(author)
+            });
+        }
+        let after = shelf.takes_force(&path, latest_episode()?);
+        changed.push(Document { path, digest, text, lines, after, decision: None, imported });
+    }
+    if changed.is_empty() {
+        return Ok(());
+    }
+    changed.into_iter().try_for_each(|document| shelf.add(&home.store, document).map(drop))?;
+    home.store.set_slot(&shelf)?;
+    home.store.commit()
+}

@@ -1,0 +1,115 @@
+//! `knowledge.json`: our rows beside those of other tools, which are kept byte for byte.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::text;
+use crate::error::{Error, Result};
+use crate::record::Id;
+
+pub(crate) const FILE: &str = "knowledge.json";
+
+/// The value of `provenance.writer` in the rows that we wrote.
+pub(crate) const WRITER: &str = "stillhouse";
+
+pub(crate) struct Row {
+    /// Ours: the pattern's key. Another tool's: the hash of the row.
+    pub key: Id,
+    /// Ours: the pattern version that the row was written from.
+    pub version: Option<Id>,
+    pub json: String,
+}
+
+/// A row added, replaced or removed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct RowChange {
+    pub key: Id,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+/// The little that is read of every row; the rest, such as another tool's embedding, is passed over.
+#[derive(Deserialize)]
+struct Marked {
+    provenance: Mark,
+}
+
+#[derive(Deserialize)]
+struct Mark {
+    id: Id,
+    version: Id,
+    writer: String,
+}
+
+impl Row {
+    pub fn parse(json: &str) -> Self {
+        let mark = json.contains(WRITER).then(|| serde_json::from_str::<Marked>(json).ok()).flatten();
+        match mark.map(|row| row.provenance).filter(|mark| mark.writer == WRITER) {
+            Some(mark) => Self { key: mark.id, version: Some(mark.version), json: json.to_owned() },
+            None => Self { key: Id::derive("row", &[json.as_bytes()]), version: None, json: json.to_owned() },
+        }
+    }
+
+    pub fn value(&self) -> Value {
+        serde_json::from_str(&self.json).unwrap_or_default()
+    }
+}
+
+/// A row's statement; the oldest rows are bare strings.
+pub(crate) fn statement(row: &Value) -> &str {
+    row.as_str().or_else(|| row["pattern"].as_str()).unwrap_or_default()
+}
+
+/// Whether another tool has marked the row as no longer valid.
+pub(crate) fn is_retired(row: &Value) -> bool {
+    !row["valid_until"].is_null()
+}
+
+/// `row` as it stands inside the file's array.
+pub(crate) fn indent(row: &Value) -> String {
+    format!("{row:#}").replace('\n', "\n  ")
+}
+
+#[derive(Default)]
+pub(crate) struct KnowledgeFile {
+    pub rows: Vec<Row>,
+}
+
+impl KnowledgeFile {
+    pub fn read(root: &Path) -> Result<Self> {
+        Self::parse(&text::read(&root.join(FILE))?.unwrap_or_default())
+    }
+
+    pub fn parse(source: &str) -> Result<Self> {
+        if source.trim().is_empty() {
+            return Ok(Self::default());
+        }
+        let rows: Vec<&RawValue> = serde_json::from_str(source).map_err(|cause| {
+            Error::invalid(format!("{FILE} is not a JSON array of rows: {cause}"))
+                .with_hint("correct it there, or move the file away; it has not been changed")
+        })?;
+        Ok(Self { rows: rows.into_iter().map(|row| Row::parse(row.get())).collect() })
+    }
+
+    /// Replaced rows keep their place, and new ones go to the end.
+    pub fn apply(&mut self, changes: &[RowChange]) {
+        let mut by_key: HashMap<Id, (&RowChange, bool)> =
+            changes.iter().map(|change| (change.key, (change, false))).collect();
+        self.rows.retain_mut(|row| {
+            let Some((change, met)) = by_key.get_mut(&row.key) else { return true };
+            *met = true;
+            change.after.as_deref().map(|json| *row = Row::parse(json)).is_some()
+        });
+        let new = changes.iter().filter(|change| by_key.get(&change.key).is_some_and(|(_, met)| !met));
+        self.rows.extend(new.filter_map(|change| change.after.as_deref().map(Row::parse)));
+    }
+
+    pub fn render(&self) -> String {
+        let rows: Vec<&str> = self.rows.iter().map(|row| row.json.as_str()).collect();
+        if rows.is_empty() { "[]\n".to_owned() } else { format!("[\n  {}\n]\n", rows.join(",\n  ")) }
+    }
+}

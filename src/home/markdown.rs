@@ -1,0 +1,188 @@
+//! The little Markdown structure that layers have, by line, so that an edit can leave the rest alone.
+
+use std::ops::Range;
+
+/// How many lines the front matter takes, with its fences.
+pub(crate) fn front_matter_lines(text: &str) -> usize {
+    let mut lines = text.lines().map(str::trim_end);
+    if lines.next() != Some("---") {
+        return 0;
+    }
+    lines.position(|line| line == "---").map_or(0, |at| at + 2)
+}
+
+/// What follows the marker, if the line is a list item.
+pub(crate) fn list_item(line: &str) -> Option<&str> {
+    let line = line.trim_start();
+    let digits = line.bytes().take_while(u8::is_ascii_digit).count();
+    let rest = match digits {
+        0 => line.strip_prefix(['-', '*', '+', '•'])?,
+        1..=3 => line[digits..].strip_prefix(['.', ')'])?,
+        _ => return None,
+    };
+    rest.starts_with([' ', '\t']).then(|| rest.trim_start())
+}
+
+/// The line without its list marker or a bold label such as `**Do:**`.
+pub(crate) fn unlabelled(line: &str) -> &str {
+    let line = list_item(line).unwrap_or(line).trim();
+    line.strip_prefix("**")
+        .and_then(|rest| rest.split_once(":**"))
+        .map_or(line, |(_, rest)| rest.trim_start())
+}
+
+/// The name, if the line is a heading: with `#`, all bold, or a few words and a colon.
+pub(crate) fn heading(line: &str) -> Option<&str> {
+    let line = line.trim();
+    let name = line.trim_matches(['#', '*', '_', ':', ' ']);
+    let bold = line.starts_with("**")
+        && line.trim_end_matches(':').ends_with("**")
+        && !name.contains("**")
+        && !name.ends_with('.');
+    let label = line.ends_with(':') && list_item(line).is_none() && name.split_whitespace().count() <= 6;
+    let hashes = line.starts_with('#') && line.trim_start_matches('#').starts_with(' ');
+    (hashes || bold || label).then_some(name)
+}
+
+/// `text` without emphasis marks and with single spaces.
+pub(crate) fn plain(text: &str) -> String {
+    let (mut plain, mut in_code) = (String::with_capacity(text.len()), false);
+    for word in text.split_whitespace() {
+        if !plain.is_empty() {
+            plain.push(' ');
+        }
+        if !in_code && !word.contains(['*', '`']) {
+            plain.push_str(word);
+            continue;
+        }
+        // A lone star, a glob and a product are content.
+        let is_content = word == "*"
+            || word.starts_with("*.")
+            || word.contains("/*")
+            || (word.matches('*').count() == 1 && word.bytes().any(|b| b.is_ascii_digit()));
+        for character in word.chars() {
+            in_code ^= character == '`';
+            if character != '*' || in_code || is_content {
+                plain.push(character);
+            }
+        }
+    }
+    plain.trim().to_owned()
+}
+
+/// A list item or a paragraph.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Block {
+    /// The last heading before it.
+    pub section: String,
+    /// Counted from 0.
+    pub lines: Range<usize>,
+    /// Without marker, emphasis or enclosing quotation marks.
+    pub text: String,
+    pub listed: bool,
+}
+
+/// Every list item and paragraph outside front matter, comments and code.
+pub(crate) fn blocks(text: &str) -> Vec<Block> {
+    let mut blocks: Vec<Block> = Vec::new();
+    let (mut section, mut in_code, mut in_comment) = (String::new(), false, false);
+    for (number, line) in text.lines().enumerate().skip(front_matter_lines(text)) {
+        let line = line.trim();
+        let fence = line.starts_with("```") || line.starts_with("~~~");
+        in_code ^= fence;
+        let comment = in_comment || line.starts_with("<!--");
+        in_comment = comment && !line.contains("-->");
+        if fence || in_code || comment || !line.chars().any(char::is_alphanumeric) {
+            continue;
+        }
+        match (heading(line), list_item(line), blocks.last_mut()) {
+            (Some(name), None, _) => name.clone_into(&mut section),
+            (_, None, Some(open)) if open.lines.end == number => {
+                open.text = format!("{} {line}", open.text);
+                open.lines.end += 1;
+            }
+            (_, item, _) => {
+                let text = item.unwrap_or(line).trim_start_matches(['>', ' ']).to_owned();
+                blocks.push(Block {
+                    section: section.clone(),
+                    lines: number..number + 1,
+                    text,
+                    listed: item.is_some(),
+                });
+            }
+        }
+    }
+    for block in &mut blocks {
+        block.text = plain(&block.text);
+        if let Some(inner) =
+            block.text.strip_prefix(['"', '“']).and_then(|rest| rest.strip_suffix(['"', '”']))
+        {
+            block.text = inner.to_owned();
+        }
+    }
+    blocks
+}
+
+/// A constitution's clauses: its list items, or its paragraphs where it has no list.
+pub(crate) fn clauses(text: &str) -> Vec<Block> {
+    let mut blocks = blocks(text);
+    if blocks.iter().any(|block| block.listed) {
+        blocks.retain(|block| block.listed);
+    }
+    blocks
+}
+
+/// Fails unless `new` has the sections of `old`, in order, each with as many clauses.
+pub(crate) fn check_same_structure(old: &str, new: &str) -> Result<(), String> {
+    let headings = |text| {
+        str::lines(text).filter(|line| list_item(line).is_none()).filter_map(heading).collect::<Vec<_>>()
+    };
+    let sections = |text| clauses(text).into_iter().map(|clause| clause.section).collect::<Vec<_>>();
+    let (before, after) = (sections(old), sections(new));
+    if headings(old) != headings(new) {
+        Err("it changes the sections or their order".to_owned())
+    } else if before.len() != after.len() || blocks(old).len() != blocks(new).len() {
+        Err(format!(
+            "it adds or removes a clause or a paragraph ({} clauses before, {} after)",
+            before.len(),
+            after.len()
+        ))
+    } else if before != after {
+        Err("it moves a clause to another section".to_owned())
+    } else {
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clauses_are_found_under_every_style_of_section() {
+        let text = "# Title\n\nA preamble.\n\nCare:\n- \"Be kind.\"\n\n**Truth**\n1. Say what\n   happened.\n<!-- - not this\n- nor this -->\n## Limits\n* Ask **first**.\n";
+        let found: Vec<_> = clauses(text).into_iter().map(|c| (c.section, c.text, c.lines)).collect();
+        let expected = [
+            ("Care", "Be kind.", 5..6),
+            ("Truth", "Say what happened.", 8..10),
+            ("Limits", "Ask first.", 13..14),
+        ];
+        assert_eq!(
+            found,
+            expected.map(|(section, text, lines)| (section.to_owned(), text.to_owned(), lines))
+        );
+    }
+
+    #[test]
+    fn prose_counts_where_there_is_no_list() {
+        assert_eq!(clauses("---\nname: x\n---\n# T\nDo no harm.\n\nKeep your word.").len(), 2);
+    }
+
+    #[test]
+    fn emphasis_goes_and_globs_stay() {
+        assert_eq!(
+            plain("**Never**  commit *any* `a * b` or *.log files"),
+            "Never commit any `a * b` or *.log files"
+        );
+    }
+}

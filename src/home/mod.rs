@@ -1,0 +1,59 @@
+//! The user's folder: its settings, its layer files and `knowledge.json`.
+
+pub(crate) mod documents;
+pub(crate) mod knowledge_file;
+pub(crate) mod layers;
+pub(crate) mod markdown;
+pub(crate) mod prompt;
+pub(crate) mod settings;
+pub(crate) mod text;
+
+use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
+
+use crate::error::{Error, Result};
+use crate::event::Events;
+use crate::store::Store;
+use settings::Settings;
+
+pub(crate) const LOGS: &str = "logs";
+pub(crate) const STORE: &str = ".stillhouse";
+
+/// A home whose store this process holds.
+pub(crate) struct Home {
+    pub root: PathBuf,
+    pub settings: Settings,
+    pub store: Store,
+    pub events: Events,
+}
+
+/// The absolute path of `folder`, provided that it is a home.
+pub(crate) fn locate(folder: &Path) -> Result<PathBuf> {
+    let is_home = |root: &PathBuf| {
+        root.join(LOGS).is_dir() || root.join(settings::FILE).is_file() || root.join(STORE).is_dir()
+    };
+    folder.canonicalize().ok().filter(is_home).ok_or_else(|| {
+        let shown = std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
+        Error::not_found(format!(
+            "{} is not a home: it has no logs folder, stillhouse.toml or store",
+            shown.display()
+        ))
+        .with_hint("name one with --home, start one with `stillhouse init`, or try `stillhouse demo`")
+    })
+}
+
+/// `path` as results show it: relative to `root`, with forward slashes, when it is inside.
+pub(crate) fn shown_path(root: &Path, path: &Path) -> String {
+    let Ok(inside) = path.strip_prefix(root) else { return path.display().to_string() };
+    let parts = inside.components().filter(|part| *part != Component::CurDir);
+    parts.map(|part| part.as_os_str().to_string_lossy()).collect::<Vec<_>>().join("/")
+}
+
+impl Home {
+    /// `store` is the store's folder, which a dry run may put elsewhere.
+    pub fn open(root: &Path, store: &Path, events: &Events) -> Result<Self> {
+        let settings = Settings::read(root)?;
+        let store = Store::open(store, Duration::from_secs(settings.store.wait_seconds), events)?;
+        Ok(Self { root: root.to_owned(), settings, store, events: events.clone() })
+    }
+}

@@ -1,0 +1,75 @@
+//! The agent's system prompt: the layers, and never the knowledge.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::documents::Shelf;
+use super::layers::Layer;
+use super::markdown;
+use crate::error::Result;
+use crate::store::Store;
+
+/// A rough figure that holds for English prose under common tokenizers.
+pub(crate) const BYTES_PER_TOKEN: usize = 4;
+
+/// The system prompt, with its size.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Prompt {
+    /// Identity, constitution, skills and rules, without front matter.
+    #[serde(rename = "prompt")]
+    pub text: String,
+    /// Its length in bytes.
+    pub bytes: u64,
+    /// An estimate, at four bytes to a token.
+    pub tokens: u64,
+    /// The files in it, in order.
+    pub files: Vec<String>,
+}
+
+/// The text of each layer file, in the prompt's order.
+pub(crate) struct LayerTexts(BTreeMap<(Layer, String), String>);
+
+impl LayerTexts {
+    pub fn read(store: &Store) -> Result<Self> {
+        let mut texts = Self(BTreeMap::new());
+        store
+            .slot::<Shelf>()?
+            .layers(store)?
+            .iter()
+            .for_each(|document| texts.set(&document.path, document.text.as_deref()));
+        Ok(texts)
+    }
+
+    /// A path that is no layer is ignored.
+    pub fn set(&mut self, path: &str, text: Option<&str>) {
+        let Some(key) = Layer::of(path).map(|layer| (layer, path.to_owned())) else { return };
+        match text {
+            Some(text) => self.0.insert(key, text.to_owned()),
+            None => self.0.remove(&key),
+        };
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = (Layer, &str, &str)> {
+        self.0.iter().map(|((layer, path), text)| (*layer, path.as_str(), text.as_str()))
+    }
+
+    pub fn prompt(&self) -> Prompt {
+        let body = |text: &str| {
+            text.lines()
+                .skip(markdown::front_matter_lines(text))
+                .collect::<Vec<_>>()
+                .join("\n")
+                .trim()
+                .to_owned()
+        };
+        let (files, bodies): (Vec<_>, Vec<_>) = self
+            .files()
+            .map(|(_, path, text)| (path.to_owned(), body(text) + "\n"))
+            .filter(|(_, body)| body.len() > 1)
+            .unzip();
+        let text = bodies.join("\n");
+        Prompt { bytes: text.len() as u64, tokens: text.len().div_ceil(BYTES_PER_TOKEN) as u64, text, files }
+    }
+}

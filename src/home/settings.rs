@@ -1,0 +1,119 @@
+//! `stillhouse.toml`.
+
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use super::text;
+use crate::error::{Error, Result};
+use crate::model::ModelFiles;
+
+pub(crate) const FILE: &str = "stillhouse.toml";
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Settings {
+    pub models: Models,
+    pub classify: Classify,
+    pub dedup: Dedup,
+    pub knowledge: Knowledge,
+    pub store: Storage,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Models {
+    pub embedding: String,
+}
+
+impl Default for Models {
+    fn default() -> Self {
+        Self { embedding: ModelFiles::default_name().to_owned() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Classify {
+    pub threshold: f64,
+}
+
+impl Default for Classify {
+    fn default() -> Self {
+        Self { threshold: 0.5 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Dedup {
+    pub threshold: f64,
+    pub working_set: u32,
+}
+
+impl Default for Dedup {
+    fn default() -> Self {
+        Self { threshold: 0.57, working_set: 5000 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Knowledge {
+    pub min_support: u32,
+}
+
+impl Default for Knowledge {
+    fn default() -> Self {
+        Self { min_support: 3 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Storage {
+    pub wait_seconds: u64,
+}
+
+impl Default for Storage {
+    fn default() -> Self {
+        Self { wait_seconds: 120 }
+    }
+}
+
+impl Settings {
+    pub fn read(root: &Path) -> Result<Self> {
+        Self::parse(&text::read(&root.join(FILE))?.unwrap_or_default())
+    }
+
+    /// Without the settings that cannot change a result.
+    pub fn of_recipe(&self) -> Self {
+        Self { store: Storage::default(), ..self.clone() }
+    }
+
+    pub fn parse(source: &str) -> Result<Self> {
+        let hint = "correct or remove it; docs/settings.md lists every setting";
+        let settings: Self = toml::from_str(source).map_err(|cause| {
+            let start = cause.span().map_or(0, |span| span.start);
+            let line = source.bytes().take(start).filter(|byte| *byte == b'\n').count();
+            let content = source.lines().nth(line).unwrap_or_default();
+            // Only the key: the value may be a credential that the user put in the wrong place.
+            let key = content
+                .split_once('=')
+                .map_or(String::new(), |(key, _)| format!(" at `{}`", text::abridge(key.trim(), 60)));
+            Error::invalid(format!("{FILE}, line {}{key}: {}", line + 1, cause.message())).with_hint(hint)
+        })?;
+        let fraction = |value: f64| value > 0.0 && value <= 1.0;
+        let checks = [
+            (fraction(settings.classify.threshold), "classify.threshold must be above 0 and at most 1"),
+            (fraction(settings.dedup.threshold), "dedup.threshold must be above 0 and at most 1"),
+            (settings.dedup.working_set >= 1, "dedup.working_set must be at least 1"),
+            (settings.knowledge.min_support >= 1, "knowledge.min_support must be at least 1"),
+            (!settings.models.embedding.is_empty(), "models.embedding must name a hub model or a folder"),
+        ];
+        match checks.into_iter().find(|(holds, _)| !holds) {
+            Some((_, rule)) => Err(Error::invalid(format!("{FILE}: {rule}")).with_hint(hint)),
+            None => Ok(settings),
+        }
+    }
+}

@@ -1,0 +1,7 @@
+//! Following links: from a line or a pattern back to its episodes, and forward again.
+
+pub(crate) mod blame;
+pub(crate) mod reference;
+pub(crate) mod trace;
+
+pub use trace::{Link, Source, Step, Trace};

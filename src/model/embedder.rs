@@ -1,0 +1,165 @@
+//! Turns a text into an embedding with ONNX Runtime.
+
+use std::sync::{Mutex, OnceLock, PoisonError};
+
+use ndarray::{Array1, Array2, Axis};
+use ort::environment::Environment;
+use ort::session::builder::GraphOptimizationLevel;
+use ort::session::{Session, SessionInputValue};
+use ort::value::Tensor;
+use tokenizers::Tokenizer;
+
+use super::hub::{ModelFiles, ModelId};
+use super::runtime;
+use super::vector::Embedding;
+use crate::error::{Error, Result};
+use crate::flow::{CallError, Model, Spec};
+
+/// A longer text is read in windows of this many tokens, and their tokens are averaged together.
+const WINDOW_TOKENS: usize = 256;
+
+type AnyError = Box<dyn std::error::Error + Send + Sync>;
+
+/// Loads nothing until its first call.
+///
+/// Each call embeds one text on one thread. A quantized model's vector depends on the other texts in a
+/// batch, and batches are no faster.
+pub(crate) struct Embedder {
+    id: ModelId,
+    files: ModelFiles,
+    loaded: OnceLock<Result<Loaded>>,
+}
+
+struct Loaded {
+    environment: Environment,
+    weights: Vec<u8>,
+    tokenizer: Tokenizer,
+    /// As many as there have been calls at once.
+    idle: Mutex<Vec<Session>>,
+}
+
+impl Embedder {
+    pub fn new(id: ModelId, files: ModelFiles) -> Self {
+        Self { id, files, loaded: OnceLock::new() }
+    }
+
+    fn unusable(&self, part: &str, cause: &dyn std::fmt::Display) -> Error {
+        Error::model(format!("cannot use the {part} in {}: {cause}", self.files.folder.display())).with_hint(
+            "set models.embedding in stillhouse.toml to a sentence-embedding model exported to ONNX",
+        )
+    }
+
+    fn load(&self) -> Result<Loaded> {
+        let (weights, tokenizer) = self.files.read()?;
+        if ModelId::of(&weights, &tokenizer).digest != self.id.digest {
+            return Err(self.unusable("model", &"its files are not those that this run was made with"));
+        }
+        let configure = || -> Result<Tokenizer, AnyError> {
+            // The file's own settings pad to, and silently cut at, a fixed length.
+            let mut tokenizer = Tokenizer::from_bytes(&tokenizer)?;
+            tokenizer.with_padding(None).with_truncation(None)?;
+            Ok(tokenizer)
+        };
+        let tokenizer = configure().map_err(|cause| self.unusable("tokenizer", &cause))?;
+        let (environment, _) = runtime::load(&self.files.cache, true)?
+            .ok_or_else(|| Error::model("ONNX Runtime was not found"))?;
+        let loaded = Loaded { environment, weights, tokenizer, idle: Mutex::default() };
+        // A model that cannot embed one word is of the wrong sort; no passage is to blame.
+        loaded.embed("ready").map_err(|cause| self.unusable("model", &cause))?;
+        Ok(loaded)
+    }
+}
+
+impl Loaded {
+    fn session(&self) -> Result<Session, AnyError> {
+        let text = |error: ort::Error<_>| error.to_string();
+        let builder = Session::builder(&self.environment)?
+            .with_optimization_level(GraphOptimizationLevel::All)
+            .map_err(text)?;
+        Ok(builder
+            .with_intra_threads(1)
+            .map_err(text)?
+            .with_memory_pattern(false)
+            .map_err(text)?
+            .commit_from_memory(&self.weights)?)
+    }
+
+    fn embed(&self, text: &str) -> Result<Embedding, AnyError> {
+        let idle = || self.idle.lock().unwrap_or_else(PoisonError::into_inner);
+        let waiting = idle().pop();
+        let mut session = waiting.map_or_else(|| self.session(), Ok)?;
+        let encoding = self.tokenizer.encode_fast(text, true)?;
+        let (tokens, special) = (encoding.get_ids(), encoding.get_special_tokens_mask());
+        let (opening, rest) = tokens.split_at(usize::from(special.first() == Some(&1)));
+        let (content, closing) =
+            rest.split_at(rest.len() - usize::from(!rest.is_empty() && special.last() == Some(&1)));
+        let mut windows = content.chunks(WINDOW_TOKENS).map(|window| [opening, window, closing].concat());
+        let mut sum = token_sum(&mut session, &windows.next().unwrap_or_else(|| tokens.to_vec()))?;
+        for window in windows {
+            sum += &token_sum(&mut session, &window)?;
+        }
+        idle().push(session);
+        if sum.is_empty() || sum.iter().any(|x| !x.is_finite()) {
+            return Err("the model's output is not a vector of numbers".into());
+        }
+        Ok(Embedding::quantize(&sum.to_vec()))
+    }
+}
+
+/// Mean pooling up to a factor, which quantizing removes.
+fn token_sum(session: &mut Session, tokens: &[u32]) -> Result<Array1<f32>, AnyError> {
+    let mut inputs: Vec<(String, SessionInputValue)> = Vec::new();
+    for name in session.inputs().iter().map(|input| input.name()) {
+        let shape = (1, tokens.len());
+        let row = match name {
+            "input_ids" => Array2::from_shape_fn(shape, |(_, at)| i64::from(tokens[at])),
+            "attention_mask" => Array2::ones(shape),
+            "token_type_ids" => Array2::zeros(shape),
+            other => return Err(format!("it asks for an unknown input, `{other}`").into()),
+        };
+        inputs.push((name.to_owned(), Tensor::from_array(row)?.into()));
+    }
+    let outputs = session.run(inputs)?;
+    let states = outputs[0].try_extract_array::<f32>()?;
+    let width = states.shape().last().copied().unwrap_or(0).max(1);
+    Ok(states.to_shape((states.len() / width, width))?.sum_axis(Axis(0)))
+}
+
+impl Model for Embedder {
+    type Request = String;
+    type Answer = Embedding;
+
+    fn spec(&self) -> Spec {
+        Spec::new("embedder", 1).with("digest", self.id.digest)
+    }
+
+    fn call(&self, text: &String) -> Result<Embedding, CallError> {
+        let loaded = self.loaded.get_or_init(|| self.load()).as_ref().map_err(Error::clone)?;
+        loaded.embed(text).map_err(|cause| CallError::Failed(format!("the embedding model failed: {cause}")))
+    }
+}
+
+#[cfg(test)]
+impl Embedder {
+    pub fn pinned() -> Self {
+        let cache = super::Cache::locate(&crate::event::Events::default());
+        Self::new(
+            ModelId::pinned(),
+            ModelFiles::resolve(ModelFiles::default_name(), &std::env::temp_dir(), cache),
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_end_of_a_long_text_is_read() {
+        let embedder = Embedder::pinned();
+        let embed = |ending: &str| {
+            embedder.call(&("The valve stays open. ".repeat(80) + &ending.repeat(40))).unwrap()
+        };
+        assert!(embed("Penguins nest on the ice. ").cosine(&embed("Taxes are due in April. ")) < 9500);
+    }
+}

@@ -1,0 +1,13 @@
+//! The embedding model, the runtime that executes it, and how both get onto the machine.
+
+mod cache;
+mod embedder;
+mod hub;
+pub(crate) mod runtime;
+mod vector;
+
+pub(crate) use cache::Cache;
+pub(crate) use embedder::Embedder;
+pub(crate) use hub::{ModelFiles, ModelId};
+pub use vector::Embedding;
+pub(crate) use vector::{Matrix, ONE, Similarity, Vector, to_similarity};

@@ -1,0 +1,154 @@
+//! One record of an agent's log, and whose words are in it.
+
+use std::sync::OnceLock;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{json, timestamp};
+use crate::record::Body;
+use crate::time::{Day, Time};
+
+const TIME_KEYS: [&str; 4] = ["ts", "timestamp", "time", "created_at"];
+const TEXT_KEYS: [&str; 7] =
+    ["content", "text", "message", "observation", "internal_note", "content_summary", "topic_summary"];
+const EXTERNAL_KEYS: [&str; 2] = ["original_post", "their_comment"];
+
+/// Whose words a text is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Origin {
+    /// The agent's.
+    Own,
+    /// Its person's.
+    Operator,
+    /// Other agents' or a tool's. Shown as context, never learned from.
+    External,
+}
+
+/// A text within an episode.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Field {
+    /// Its key in the episode's `data`.
+    pub name: String,
+    /// Whose words it is.
+    pub origin: Origin,
+    /// The text, decoded.
+    pub text: String,
+}
+
+/// One record of an agent's log, identified by its canonical JSON.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Episode {
+    json: String,
+    time: Time,
+    #[serde(skip)]
+    view: OnceLock<View>,
+}
+
+impl Body for Episode {
+    const KIND: &'static str = "episode";
+}
+
+#[derive(Debug)]
+struct View {
+    ts: String,
+    kind: String,
+    title: String,
+    post_id: String,
+    fields: Vec<Field>,
+}
+
+impl Episode {
+    /// The episode in `value`, or why it is none.
+    pub(crate) fn new(value: Value) -> Result<Self, String> {
+        let time =
+            timestamp::parse(json::field(&value, &TIME_KEYS).ok_or("it has no time; add a `ts` field")?)?;
+        Ok(Self { json: json::canonical(value), time, view: OnceLock::new() })
+    }
+
+    /// The record with sorted keys and no spaces.
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+
+    /// The timestamp as the log wrote it.
+    pub fn ts(&self) -> &str {
+        &self.view().ts
+    }
+
+    /// The UTC day on which it happened.
+    pub fn day(&self) -> Day {
+        self.time.day()
+    }
+
+    /// The record's `type`, in lower case.
+    pub fn kind(&self) -> &str {
+        &self.view().kind
+    }
+
+    /// Its texts. A title and the agent's private `thinking` are not among them.
+    pub fn fields(&self) -> &[Field] {
+        &self.view().fields
+    }
+
+    pub(crate) fn time(&self) -> Time {
+        self.time
+    }
+
+    pub(crate) fn title(&self) -> &str {
+        &self.view().title
+    }
+
+    pub(crate) fn post_id(&self) -> &str {
+        &self.view().post_id
+    }
+
+    /// The fields that may be learned from.
+    pub(crate) fn spoken(&self) -> impl Iterator<Item = &Field> {
+        self.fields().iter().filter(|field| field.origin != Origin::External)
+    }
+
+    fn view(&self) -> &View {
+        self.view.get_or_init(|| {
+            let record: Value = serde_json::from_str(&self.json).unwrap_or_default();
+            let data = json::field(&record, &["data"]).unwrap_or(&record);
+            let written = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            let kind = json::text(&record, &["type"]).trim().to_lowercase();
+            View {
+                ts: json::field(&record, &TIME_KEYS).map(written).unwrap_or_default(),
+                title: json::text(data, &["title"]).to_owned(),
+                post_id: json::text(data, &["post_id"]).to_owned(),
+                fields: fields(data, speaker(&kind, data)),
+                kind,
+            }
+        })
+    }
+}
+
+/// Anyone who is not known to be the agent or its operator is external.
+fn speaker(kind: &str, data: &Value) -> Origin {
+    let said = |name| json::text(data, &[name]).trim().to_lowercase();
+    match (said("origin").as_str(), said("role").as_str()) {
+        _ if said("direction") == "received" => Origin::External,
+        ("operator", _) | ("", "operator") => Origin::Operator,
+        ("external", _) => Origin::External,
+        ("own", _) | (_, "self" | "assistant") => Origin::Own,
+        (_, "") if kind != "dialogue" => Origin::Own,
+        _ => Origin::External,
+    }
+}
+
+fn fields(data: &Value, speaker: Origin) -> Vec<Field> {
+    let keys = TEXT_KEYS
+        .map(|key| (key, speaker))
+        .into_iter()
+        .chain(EXTERNAL_KEYS.map(|key| (key, Origin::External)));
+    let texts = keys.map(|(name, origin)| (name, origin, json::text(data, &[name])));
+    let texts = texts
+        .chain(data.as_str().map(|text| ("data", speaker, text)))
+        .filter(|(.., text)| !text.trim().is_empty());
+    texts.map(|(name, origin, text)| Field { name: name.to_owned(), origin, text: text.to_owned() }).collect()
+}

@@ -1,0 +1,118 @@
+//! Finds an episode's file and line, and checks that it still stands there.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::catalog::{self, Catalog, Sighting};
+use super::ingest::{Parsed, parse};
+use super::scan::Scanner;
+use crate::error::Result;
+use crate::home::Home;
+use crate::record::Id;
+
+/// Whether an episode is still in its log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum SourceState {
+    /// It stands at that file and line.
+    Intact,
+    /// The file has been edited and no longer holds it. The store still does.
+    Changed,
+    /// The file is gone. The store still holds the episode.
+    Missing,
+}
+
+/// Where an episode stands, or last stood.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Location {
+    /// Relative to the home when inside it.
+    pub path: String,
+    /// Counted from 1.
+    pub line: u64,
+    /// Whether it is still there.
+    pub source: SourceState,
+}
+
+pub(crate) struct Locator<'a> {
+    home: &'a Home,
+    catalog: Catalog,
+    /// The line of each episode, for the files that have been read again.
+    files: HashMap<String, HashMap<Id, u64>>,
+}
+
+impl<'a> Locator<'a> {
+    pub fn new(home: &'a Home) -> Result<Self> {
+        Ok(Self { home, catalog: home.store.slot()?, files: HashMap::new() })
+    }
+
+    /// The best place: an intact one before any other, and one in the home before one outside.
+    pub fn best(&mut self, episode: Id) -> Result<Location> {
+        let nowhere = Location { path: String::new(), line: 0, source: SourceState::Missing };
+        Ok(self.all(episode)?.into_iter().next().unwrap_or(nowhere))
+    }
+
+    /// One place for each file that the episode was seen in, best first.
+    pub fn all(&mut self, episode: Id) -> Result<Vec<Location>> {
+        let mut places: Vec<Location> = Vec::new();
+        for record in self.home.store.children(episode)?.iter().rev().filter(|record| record.is::<Sighting>())
+        {
+            let sighting = record.decode::<Sighting>()?;
+            let line = record
+                .parents
+                .iter()
+                .zip(&sighting.lines)
+                .find(|(id, _)| **id == episode)
+                .map_or(0, |(_, line)| *line);
+            if places.iter().all(|place| place.path != sighting.path) {
+                places.push(self.check(&sighting.path, episode, line));
+            }
+        }
+        places.sort_by_key(|place| (place.source, Path::new(&place.path).is_absolute(), place.path.clone()));
+        Ok(places)
+    }
+
+    fn check(&mut self, path: &str, episode: Id, line: u64) -> Location {
+        let place = |line, source| Location { path: path.to_owned(), line, source };
+        let file = self.home.root.join(path);
+        let Some(metadata) = std::fs::metadata(&file).ok().filter(std::fs::Metadata::is_file) else {
+            return place(line, SourceState::Missing);
+        };
+        if self
+            .catalog
+            .files
+            .get(path)
+            .is_some_and(|entry| entry.read_once && entry.stamp == Some(catalog::stamp(&metadata)))
+        {
+            return place(line, SourceState::Intact);
+        }
+        let lines = self.files.entry(path.to_owned()).or_insert_with(|| {
+            let mut lines = HashMap::new();
+            for (line, id) in episodes_in(&file) {
+                lines.entry(id).or_insert(line);
+            }
+            lines
+        });
+        lines
+            .get(&episode)
+            .map_or(place(line, SourceState::Changed), |line| place(*line, SourceState::Intact))
+    }
+}
+
+/// The id of the episode that starts at `line` of a log file.
+pub(crate) fn episode_at(file: &Path, line: u64) -> Option<Id> {
+    episodes_in(file).find(|(start, _)| *start >= line).filter(|(start, _)| *start == line).map(|(_, id)| id)
+}
+
+fn episodes_in(file: &Path) -> impl Iterator<Item = (u64, Id)> {
+    let scanner = File::open(file)
+        .and_then(|opened| opened.metadata().and_then(|metadata| Scanner::new(opened, metadata.len())));
+    scanner.into_iter().flatten().filter_map(|piece| match parse(&piece) {
+        Parsed::Episode(episode, _) => Some((piece.line, episode.id())),
+        _ => None,
+    })
+}

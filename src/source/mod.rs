@@ -1,0 +1,14 @@
+//! Reading logs into the store.
+
+pub(crate) mod catalog;
+mod episode;
+pub(crate) mod ingest;
+mod json;
+pub(crate) mod locate;
+mod scan;
+#[cfg(test)]
+mod tests;
+mod timestamp;
+
+pub use episode::{Episode, Field, Origin};
+pub use ingest::{Ingested, Skipped};
