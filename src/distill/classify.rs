@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use super::echo::Echoes;
 use super::head::Head;
 use super::passages::{self, Paired, Passage};
-use super::text::language;
 use super::text::words::words;
+use super::text::{language, noise};
 use crate::flow::{CallError, Map, Model, Recorded, Spec};
 use crate::model::{Embedder, Embedding, ONE, Similarity};
 use crate::record::{Body, Id, Item};
@@ -17,10 +17,11 @@ use crate::source::Episode;
 use crate::time::Time;
 
 /// The closeness to the clauses that scores one half.
-const CLOSENESS_MIDPOINT: i64 = 4700;
-/// The head must be this sure before a statement is thrown away.
-const CHATTER_SCORE: Similarity = 7000;
-const MAX_CHATTER_WORDS: usize = 20;
+const CLOSENESS_MIDPOINT: i64 = 3900;
+/// The score from which the head calls a statement chatter.
+const CHATTER_SCORE: Similarity = 5000;
+/// A longer episode has more in it than the chatter that was found.
+const MAX_CHATTER_WORDS: usize = 40;
 /// A text of no more words than this, with no statement in it, says nothing.
 const MAX_EMPTY_WORDS: usize = 8;
 
@@ -167,7 +168,7 @@ impl Classify {
         let category = if !echoes.cited.contains(&passage.id()) && echoes.is_echo(&passage.text) {
             Err(Dismissal::Echo)
         } else if !unreadable
-            && words.len() <= MAX_CHATTER_WORDS
+            && noise::may_be_chatter(&passage.text, &words)
             && self.head.chatter.score(embedding) >= CHATTER_SCORE
         {
             Err(Dismissal::Chatter)
@@ -206,7 +207,7 @@ impl Map for Classify {
             }
             (_, Some(_)) => (Class::Uncategorized, "ordinary content"),
             _ if fates.iter().any(is_echo) => (Class::Noise, "nothing but an echo of the layers"),
-            _ if !fates.is_empty() && word_count(episode) <= 2 * MAX_CHATTER_WORDS => {
+            _ if !fates.is_empty() && word_count(episode) <= MAX_CHATTER_WORDS => {
                 (Class::Noise, "a status line, test data or error output")
             }
             _ if word_count(episode) <= MAX_EMPTY_WORDS => (Class::Noise, "a few words with no statement"),
@@ -215,7 +216,7 @@ impl Map for Classify {
         vec![Verdict {
             class,
             reason: reason.to_owned(),
-            score: best.map_or(0, |(fate, _)| fate.score),
+            score: best.or(fates.first()).map_or(0, |(fate, _)| fate.score),
             ts: episode.ts().to_owned(),
             time: episode.time(),
             passages: embedded

@@ -14,6 +14,8 @@ const EXAMPLES: &str = include_str!("../../models/head-examples.txt");
 
 /// Weights and logits are stored in thousandths.
 const SCALE: f64 = 1000.0;
+/// Below one half, since both findings are rare in real logs and doubt should go against them.
+const POSITIVE_SHARE: f64 = 0.32;
 const EPOCHS: usize = 1500;
 const LEARNING_RATE: f64 = 4.0;
 const WEIGHT_DECAY: f64 = 0.001;
@@ -32,9 +34,9 @@ impl Linear {
         ONE / 2 + (i64::from(ONE / 2) * logit / (logit.abs() + SCALE as i64)) as Similarity
     }
 
-    /// Gradient descent, with each of the two classes carrying half of the loss.
+    /// Gradient descent, with the two classes carrying fixed shares of the loss.
     fn fit(examples: &[(Vec<f64>, bool)]) -> Self {
-        let share = |label: bool| 0.5 / examples.iter().filter(|(_, is)| *is == label).count().max(1) as f64;
+        let share = |label: bool| if label { POSITIVE_SHARE } else { 1.0 - POSITIVE_SHARE } / examples.iter().filter(|(_, is)| *is == label).count().max(1) as f64;
         let shares = [share(false), share(true)];
         let (mut weights, mut bias) =
             (vec![0.0; examples.first().map_or(0, |(vector, _)| vector.len())], 0.0);

@@ -10,27 +10,28 @@ use super::lessons::{self, Lesson};
 use super::writer::{Brief, Task};
 use super::{Candidate, Drafting, MIN_INPUTS, Planned, group, role};
 use crate::distill::Class;
-use crate::distill::text::words::{WordList, words};
+use crate::distill::text::words::content_stems;
 use crate::error::Result;
+use crate::flow::Recorded;
 use crate::gate::amend::check_amendment;
 use crate::gate::proposal::{Proposal, evidence_of_lines};
 use crate::home::documents::{Author, Document};
 use crate::home::layers::Layer;
 use crate::home::markdown;
 use crate::home::text::counted;
-use crate::model::{ONE, Similarity};
+use crate::model::{Embedding, ONE, Similarity};
 use crate::record::Item;
 
 const MARK: &str = " In practice: ";
 const MAX_ADDED_BYTES: usize = 400;
 const MAX_LESSONS_PER_CLAUSE: usize = 2;
+/// A further lesson must have this share of the best one's merit.
+const RUNNER_UP_MERIT: f64 = 0.9;
+/// What each word that a lesson shares with a clause adds to their cosine.
+const SHARED_WORD: Similarity = 500;
 /// Ethics told in plain words lie far from an abstract clause, so the bar is low.
 const BEARS_COSINE: Similarity = 1200;
 const REPEAT_COSINE: Similarity = 6000;
-
-/// A remark about the constitution deepens a clause less than an experience does.
-static META: WordList =
-    WordList::new("clause clauses constitution constitutional axiom axioms directive directives");
 
 struct Clause {
     file: usize,
@@ -84,28 +85,37 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
 
     let embeddings: Vec<_> =
         clauses.iter().map(|clause| library.embed(&clause.text)).collect::<Result<_>>()?;
+    let stems: Vec<_> = clauses.iter().map(|clause| content_stems(&clause.text)).collect();
+    // Some clauses are near to everything. Half of that nearness is taken off, or they would draw every lesson.
+    let pull = |clause: &Item<Recorded<Embedding>>| {
+        lessons.iter().map(|lesson| lesson.embedding.cosine(clause)).sum::<Similarity>()
+            / lessons.len() as Similarity
+            / 2
+    };
+    let pulls: Vec<Similarity> = embeddings.iter().map(pull).collect();
     for lesson in lessons.into_iter().filter(|lesson| lesson.text.len() <= MAX_ADDED_BYTES) {
-        let nearest = embeddings
-            .iter()
-            .map(|clause| lesson.embedding.cosine(clause))
-            .enumerate()
-            .max_by_key(|(_, cosine)| *cosine);
-        if let Some((at, cosine)) = nearest.filter(|(_, cosine)| *cosine >= BEARS_COSINE) {
-            let about = if words(&lesson.text).iter().any(|word| META.has(word)) { 0.5 } else { 1.0 };
-            let merit = f64::from(cosine) / f64::from(ONE)
+        let own = content_stems(&lesson.text);
+        let bearing = |at: usize| {
+            lesson.embedding.cosine(&embeddings[at])
+                + SHARED_WORD * stems[at].intersection(&own).take(3).count() as Similarity
+        };
+        if let Some(at) = (0..clauses.len())
+            .max_by_key(|at| bearing(*at) - pulls[*at])
+            .filter(|at| bearing(*at) >= BEARS_COSINE)
+        {
+            let merit = f64::from(bearing(at)) / f64::from(ONE)
                 * (0.5 + lesson.strength)
-                * role::readability(&lesson.text)
-                * about;
+                * role::readability(&lesson.text);
             clauses[at].lessons.push(Lesson { rank: merit, ..lesson });
         }
     }
     let mut deepened = Vec::new();
     for mut clause in clauses {
         clause.lessons.sort_by(|a, b| b.rank.total_cmp(&a.rank).then(a.key.cmp(&b.key)));
-        let mut chosen: Vec<Lesson> = group::varied(&clause.lessons, MAX_LESSONS_PER_CLAUSE, REPEAT_COSINE)
-            .into_iter()
-            .cloned()
-            .collect();
+        let good =
+            clause.lessons.iter().filter(|lesson| lesson.rank >= RUNNER_UP_MERIT * clause.lessons[0].rank);
+        let mut chosen: Vec<Lesson> =
+            group::varied(good, MAX_LESSONS_PER_CLAUSE, REPEAT_COSINE).into_iter().cloned().collect();
         keep_within_limit(&mut chosen, |lesson| lesson.text.len());
         let cited: BTreeSet<_> = evidence_of_lines(store, files[clause.file].lines.get(clause.last_line))?
             .into_iter()

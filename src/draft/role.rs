@@ -1,12 +1,12 @@
 //! What part a statement can play in a draft, judged from its words.
 
-use crate::distill::text::standalone::is_instruction;
+use crate::distill::text::standalone::{at_first_comma, is_instruction};
 use crate::distill::text::words::{WordList, words};
 
 static OBLIGATIONS: WordList = WordList::new("should must ought shouldn't mustn't");
 static NEEDS: WordList = WordList::new("need needs requires require");
 static REMEDIES: WordList = WordList::new(
-    "helps help prevents prevent avoids avoid reduces improves improved allows allowed enables keeps saves fixes fixed \
+    "helps help prevents prevent avoids avoid reduces improves improved allows enables keeps saves fixes \
      solves works better faster easier clearer safer ensures calms catches",
 );
 static TROUBLES: WordList = WordList::new(
@@ -25,6 +25,13 @@ static PAST: WordList = WordList::new(
     "was were had did found saw ran built began felt tried told got went made took said once recently yesterday",
 );
 
+static FIRST_PERSON: WordList = WordList::new("i i'm i've i'd my me myself");
+/// Marks a remark on a discussion or on the constitution, as opposed to a lesson.
+static ABOUT_TALK: WordList = WordList::new(
+    "the_premise the_claim the_distinction the_framing the_idea the_instruction the_principle the_agents mentioned \
+     clause clauses constitution axiom axioms",
+);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Role {
     /// Tells what to do.
@@ -34,25 +41,25 @@ pub(crate) enum Role {
     /// Says what works.
     Remedy,
     Problem,
-    Occasion,
     Observation,
 }
 
 impl Role {
     pub fn of(text: &str) -> Self {
-        let words = words(text);
+        // What stands in brackets or quotation marks is mentioned, not claimed.
+        let words = words(&text.split(['"', '“', '”', '(', ')']).step_by(2).collect::<String>());
         let first = |list: &WordList| words.iter().position(|word| list.has(word));
         let conditional = first(&CONDITIONS) == Some(0);
         if is_instruction(text) {
             Self::Instruction
-        } else if first(&OBLIGATIONS).is_some() || first(&NEEDS).is_some_and(|at| at < 8) && !conditional {
+        } else if first(&OBLIGATIONS).is_some() && !is_anecdote(&words)
+            || first(&NEEDS).is_some_and(|at| at < 8) && !conditional
+        {
             Self::Obligation
         } else if first(&REMEDIES).is_some_and(|at| first(&TROUBLES).is_none_or(|trouble| at < trouble)) {
             Self::Remedy
         } else if first(&TROUBLES).is_some() {
             Self::Problem
-        } else if conditional {
-            Self::Occasion
         } else {
             Self::Observation
         }
@@ -64,38 +71,60 @@ impl Role {
     }
 }
 
-/// "When A, do B" as its condition and its instruction.
+/// "When A, B" as its condition and the rest.
 pub(super) fn split_condition(text: &str) -> Option<(&str, &str)> {
-    let (condition, rest) = text.split_once(", ")?;
-    (CONDITIONS.has(&words(condition).first()?.clone()) && Role::of(rest).prescribes())
-        .then_some((condition, rest))
+    at_first_comma(text)
+        .filter(|(condition, _)| words(condition).first().is_some_and(|word| CONDITIONS.has(word)))
 }
 
-/// How much the statement describes its speaker: 0 for not at all, 1 for an anecdote, up to 3 for a trait.
+/// What the statement says to do, from its verb on.
+pub(super) fn action(text: &str) -> Option<&str> {
+    let text = split_condition(text).map_or(text, |(_, rest)| rest);
+    let after = |modal: &str| {
+        text.split_once(modal)
+            .map(|(_, rest)| rest)
+            .filter(|rest| !["be ", "not ", "have "].iter().any(|word| rest.starts_with(word)))
+    };
+    if is_instruction(text) { Some(text) } else { after(" should ").or_else(|| after(" must ")) }
+}
+
+/// Whether it tells of something that happened once.
+fn is_anecdote(words: &[String]) -> bool {
+    let acted = |pair: &[String]| {
+        ["i", "i've", "we", "it", "they"].contains(&pair[0].as_str())
+            && pair[1].ends_with("ed")
+            && pair[1] != "need"
+    };
+    PAST.occurs_in(words) || words.windows(2).any(acted)
+}
+
+/// How much the statement describes its speaker: 0 for not at all, 1 for a report, up to 3 for a trait.
 pub(super) fn self_description(text: &str) -> u32 {
     let words = words(text);
-    let Some(at) = words.iter().position(|word| ["i", "i'm", "i've", "i'd", "my"].contains(&word.as_str()))
-    else {
-        return 0;
+    let mentions = words.iter().filter(|word| FIRST_PERSON.has(word)).count();
+    let is_trait = |at: usize| {
+        let reports = words[at..].iter().take(4).any(|word| word == "that");
+        !reports
+            && (["i'm", "i'd"].contains(&words[at].as_str())
+                || words[at] == "i" && words.get(at + 1).is_some_and(|verb| STANDING.has(verb)))
     };
-    let past = words.iter().any(|word| PAST.has(word))
-        || words.windows(2).any(|pair| {
-            ["i", "i've"].contains(&pair[0].as_str()) && pair[1].ends_with("ed") && pair[1] != "need"
-        });
-    let standing = words.iter().any(|word| word == "i'm" || word == "i'd")
-        || words.windows(2).any(|pair| pair[0] == "i" && STANDING.has(&pair[1]));
-    match (past, at == 0, standing) {
-        (true, ..) => 1,
-        (false, true, _) if standing || words[0] == "my" => 3,
-        (false, true, _) | (false, _, true) => 2,
-        _ => 1,
+    match (0..words.len()).find(|at| is_trait(*at)) {
+        _ if mentions == 0 => 0,
+        _ if is_anecdote(&words) => 1,
+        Some(at) if at == 0 || mentions >= 2 => 3,
+        Some(_) => 2,
+        None if mentions >= 2 || words[0] == "i" => 2,
+        None => 1,
     }
 }
 
 /// How well a statement reads as a line of a prompt, from 0 to 1. Short, general ones read best.
 pub(super) fn readability(text: &str) -> f64 {
-    let length = text.split_whitespace().count() as f64;
+    let words = words(text);
     let asides = text.matches(['"', '“', '(', '—', ';', '`']).count() as f64;
-    let anecdote = f64::from(self_description(text) == 1);
-    1.0 / (1.0 + (length - 18.0).max(0.0) / 24.0 + 0.08 * asides + 0.3 * anecdote)
+    let faults = [is_anecdote(&words), ABOUT_TALK.occurs_in(&words), words.iter().any(|word| word == "my")];
+    1.0 / (1.0
+        + (words.len() as f64 - 18.0).max(0.0) / 24.0
+        + 0.08 * asides
+        + 0.4 * faults.iter().filter(|fault| **fault).count() as f64)
 }

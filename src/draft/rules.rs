@@ -21,7 +21,9 @@ const SHARED_COSINE: Similarity = 6200;
 /// A rule with a line this close to some advice already gives it.
 const COVERED_COSINE: Similarity = 7500;
 /// A problem must be this close to the advice to be its reason.
-const REASON_COSINE: Similarity = 3500;
+const REASON_COSINE: Similarity = 4000;
+/// A statement of what works must read this well to stand as a rule.
+const PLAIN_READABILITY: f64 = 0.8;
 /// Puts every shared rule ahead of every other.
 const SHARED_WEIGHT: f64 = 1e6;
 
@@ -75,6 +77,13 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
             .iter()
             .any(|key| drafting.desk.is_left_out(Layer::Rules.name(), *key))
     });
+    // That something once worked makes a poor rule, so it is used only where no skill says more.
+    let is_firm = |lesson: &Lesson| {
+        Role::of(&lesson.text) <= Role::Obligation || role::readability(&lesson.text) >= PLAIN_READABILITY
+    };
+    if all.iter().any(|(_, lesson)| is_firm(lesson)) {
+        all.retain(|(_, lesson)| is_firm(lesson));
+    }
     all.sort_by(|a, b| merit(b.1).total_cmp(&merit(a.1)));
     let agrees = |a: &Lesson, b: &Lesson, floor| a.cosine(b) >= floor && !contradicts(a, b);
     let others = |(skill, lesson): (usize, &'_ Lesson)| -> Vec<usize> {
@@ -116,9 +125,8 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
             let reason = problems
                 .filter(|problem| problem.cosine(lead) >= REASON_COSINE)
                 .max_by_key(|problem| problem.cosine(lead));
-            let action = role::split_condition(&lead.text).map_or(lead.text.as_str(), |(_, action)| action);
-            let title = title::of_statement(action)
-                .filter(|_| Role::of(action) == Role::Instruction)
+            let title = role::action(&lead.text)
+                .and_then(title::of_statement)
                 .unwrap_or_else(|| skills[skill].title.clone());
             let brief = Brief {
                 task: Task::Rule,

@@ -22,7 +22,7 @@ use crate::record::{Id, Item};
 
 /// The mean cosine within a group. The looser one is tried on what the first leaves over.
 const LINKAGE: [Similarity; 2] = [4400, 3000];
-/// The most cited lines that a skill has.
+/// The most patterns that a skill cites.
 const MAX_LINES: usize = 6;
 /// A lesson this close to a line adds nothing to it.
 const REPEAT_COSINE: Similarity = 7200;
@@ -199,9 +199,7 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
             !skills.iter().any(|any| any.cited.contains(&lesson.key))
                 && kept().all(|(_, own)| own.cosine(lesson) < REPEAT_COSINE)
         };
-        let room = MAX_LINES.saturating_sub(
-            skill.document.lines.iter().filter(|line| line.has_sources()).count() - outdated.len(),
-        );
+        let room = MAX_LINES.saturating_sub(skill.cited.len().saturating_sub(outdated.len()));
         let additions = group::varied(all.iter().copied().filter(is_new), room, REPEAT_COSINE);
         if !additions.is_empty() && edited.insert(skill.document.id()) {
             let brief = Brief {
@@ -239,7 +237,15 @@ fn write_new(
     };
     let mut best_advice: Vec<Lesson> = wordings.iter().filter_map(clearest).collect();
     best_advice.sort_by(|a, b| directness(b).total_cmp(&directness(a)));
-    let chosen = group::varied(best_advice.iter().take(2).chain(group), MAX_LINES, REPEAT_COSINE);
+    let plainest = |wordings: &'_ Vec<Lesson>| {
+        wordings
+            .iter()
+            .rev()
+            .max_by(|a, b| role::readability(&a.text).total_cmp(&role::readability(&b.text)))
+            .cloned()
+    };
+    let rest: Vec<Lesson> = wordings.iter().filter_map(plainest).collect();
+    let chosen = group::varied(best_advice.iter().take(2).chain(&rest), MAX_LINES, REPEAT_COSINE);
 
     let texts: Vec<Vec<String>> =
         wordings.iter().map(|all| all.iter().map(|lesson| lesson.text.clone()).collect()).collect();

@@ -5,8 +5,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use crate::distill::text::words::{FUNCTION, WordList, content_stems, stem};
 
 const MAX_PHRASE_WORDS: usize = 3;
-const MAX_RULE_TITLE_WORDS: usize = 9;
+const MAX_RULE_TITLE_WORDS: usize = 10;
 const MAX_SLUG_BYTES: usize = 50;
+
+const ADJECTIVE_ENDINGS: [&str; 9] = ["al", "ive", "ous", "ic", "id", "ful", "ble", "ant", "ing"];
 
 /// A noun phrase tends to follow one of these.
 static BEFORE_NOUN: WordList = WordList::new(
@@ -18,7 +20,7 @@ static EMPTY: WordList = WordList::new(
      becomes becoming create creates creating found find using use used seems feels simple actual genuine experiments two three",
 );
 static CLAUSE_BREAKS: WordList = WordList::new(
-    "because so since which that when while if unless rather instead but and as until before after",
+    "because so since which that when while if unless rather instead but and until before after",
 );
 
 /// In how many statements each stem occurs, out of how many.
@@ -40,7 +42,7 @@ impl Background {
     }
 
     fn rarity(&self, stem: &str) -> f64 {
-        (2.0 + self.statements as f64 / (2.0 + self.occurrences.get(stem).copied().unwrap_or(0) as f64)).ln()
+        (1.0 + self.statements as f64 / (2.0 + self.occurrences.get(stem).copied().unwrap_or(0) as f64)).ln()
     }
 }
 
@@ -80,8 +82,8 @@ fn count_phrases(lesson: usize, text: &str, phrases: &mut BTreeMap<Vec<String>, 
                 *phrase.spellings.entry(words[start..end].join(" ")).or_default() += 1;
                 phrase.lessons.insert(lesson);
                 phrase.uses += 1;
-                phrase.as_noun +=
-                    usize::from(closes && (opens || end - start > 1) && !words[end - 1].ends_with("ed"));
+                let named = end - start == 1 && start > 0 && ["the", "a", "an"].contains(&words[start - 1].as_str()) && !ADJECTIVE_ENDINGS.iter().any(|ending| words[start].ends_with(ending));
+                phrase.as_noun += usize::from((named || closes && (opens || end - start > 1)) && !words[end - 1].ends_with("ed"));
             }
         }
     }
@@ -96,15 +98,18 @@ pub(super) fn of_group(lessons: &[Vec<String>], background: &Background) -> Stri
     let score = |stems: &Vec<String>, phrase: &Phrase| {
         let rarity = stems.iter().map(|stem| background.rarity(stem)).fold(0.0, f64::max);
         let compound = if stems.len() > 1 && phrase.uses > 1 { 2.2 } else { 1.0 };
-        let nounness = (phrase.as_noun as f64 / phrase.uses as f64).min(0.5);
-        phrase.lessons.len() as f64 * (1.0 + phrase.uses as f64).ln() * rarity * compound * nounness
+        let nounness = (phrase.as_noun as f64 / phrase.uses as f64).min(0.4);
+        (phrase.lessons.len() as f64).powf(1.5) * (1.0 + phrase.uses as f64).ln() * rarity * rarity * compound * nounness
     };
     let mut ranked: Vec<_> =
         phrases.iter().map(|(stems, phrase)| (score(stems, phrase), stems, phrase)).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
     let (mut chosen, mut used) = (Vec::new(), BTreeSet::new());
-    for (_, stems, phrase) in ranked {
-        if chosen.len() < 2 && !stems.iter().any(|stem| used.contains(stem)) {
+    for (score, stems, phrase) in ranked {
+        if chosen.len() < 2
+            && (chosen.is_empty() || phrase.lessons.len() > 1 && score > 0.0)
+            && !stems.iter().any(|stem| used.contains(stem))
+        {
             used.extend(stems);
             chosen.extend(
                 phrase.spellings.iter().max_by_key(|(_, uses)| **uses).map(|(spelling, _)| spelling.as_str()),
@@ -127,7 +132,7 @@ pub(super) fn of_statement(text: &str) -> Option<String> {
     let end = if words.len() <= MAX_RULE_TITLE_WORDS {
         Some(words.len())
     } else {
-        (4..=MAX_RULE_TITLE_WORDS).rfind(ends_clause)
+        (4..=MAX_RULE_TITLE_WORDS).find(ends_clause)
     };
     Some(capitalized(words[..end?].join(" ").trim_end_matches([',', ';', ':'])))
         .filter(|title| title.chars().count() <= 80)

@@ -79,7 +79,9 @@ impl Writer for Quoter {
                 (Task::Identity | Task::Amendment(_), _) => Section::Body,
                 (Task::Rule, _) if at > 0 => Section::Why,
                 (Task::Rule, _) => {
-                    if let Some((condition, action)) = role::split_condition(&lesson.text) {
+                    if let Some((condition, action)) = role::split_condition(&lesson.text)
+                        .filter(|(_, rest)| Role::of(rest) <= Role::Obligation)
+                    {
                         lines.push(Line {
                             section: Section::When,
                             text: format!("{condition}."),
@@ -91,10 +93,20 @@ impl Writer for Quoter {
                 }
                 (_, Role::Instruction | Role::Obligation | Role::Remedy) => Section::Solution,
                 (_, Role::Problem) => Section::Problem,
-                (_, Role::Occasion) => Section::WhenToUse,
+
                 (Task::Skill, Role::Observation) if !has_context => Section::Context,
                 (_, Role::Observation) => Section::Observations,
             };
+            // The condition under which a problem arises, or advice holds, is when the skill is of use.
+            if let (Section::Problem | Section::Solution, Some((condition, _))) =
+                (section, role::split_condition(&lesson.text))
+            {
+                lines.push(Line {
+                    section: Section::WhenToUse,
+                    text: format!("{condition}."),
+                    cites: vec![at],
+                });
+            }
             lines.push(Line { section, text, cites: vec![at] });
         }
         Ok(Some(Draft { title: brief.title.clone(), lines }))

@@ -24,12 +24,12 @@ mod spec;
 #[cfg(test)]
 mod tests;
 
-pub(crate) use checkpoint::{Checkpoint, Step};
+pub(crate) use checkpoint::Checkpoint;
 pub use fold::{Fold, Table};
 pub use graph::{Graph, StageInfo, StageKind, Stream};
 pub use input::Input;
 pub use map::Map;
 pub use model::{CallError, Model, Recorded};
 pub(crate) use model::{Calls, Recorder};
-pub(crate) use run::{Engine, Feed, Outcome, Partition, Replayed};
+pub(crate) use run::{Engine, Feed, Partition};
 pub use spec::Spec;

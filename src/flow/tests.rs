@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::run::{Outcome, Replayed};
 use super::*;
 use crate::error::{Error, Result};
 use crate::event::Events;

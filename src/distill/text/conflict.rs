@@ -110,6 +110,11 @@ impl Wording {
             }
             clause += usize::from(token.trim_end_matches(['"', '”', ')']).ends_with([',', ';', ':']));
         }
+        for at in 0..all.len() {
+            if let Some(digits) = number(&all, at) {
+                all[at].stem = digits;
+            }
+        }
         let stems = all.iter().filter(|word| word.content).map(|word| word.stem.clone()).collect();
         Self { scopes: (0..all.len()).filter_map(|at| scope(&all, at)).collect(), words: all, stems }
     }
@@ -160,9 +165,12 @@ impl Wording {
     }
 
     fn has_soft_negator(&self) -> bool {
-        self.words
-            .iter()
-            .any(|word| SOFT_NEGATORS.has(&word.text) || word.text.len() > 6 && word.text.ends_with("less"))
+        self.words.iter().any(|word| {
+            SOFT_NEGATORS.has(&word.text)
+                || word.text.len() > 6
+                    && (word.text.ends_with("less")
+                        || word.text.starts_with("un") && word.text.ends_with("ed"))
+        })
     }
 
     fn values(&self, read: impl Fn(&[Word], usize) -> Option<String>) -> BTreeSet<String> {
@@ -183,7 +191,18 @@ fn number_and_unit(token: &str) -> Vec<String> {
 fn scope(words: &[Word], at: usize) -> Option<Scope> {
     let (word, next) = (&words[at], words.get(at + 1).map_or("", |next| next.text.as_str()));
     let previous = at.checked_sub(1).map(|before| &words[before]);
-    let alternative = matches!((word.text.as_str(), next), ("instead", "of") | ("rather", "than"));
+    let follows = |marker: &str| {
+        words[..at.saturating_sub(1)]
+            .iter()
+            .any(|earlier| earlier.stem == marker && earlier.clause == word.clause)
+    };
+    let alternative = match (word.text.as_str(), next) {
+        ("instead", "of") | ("rather", "than") => true,
+        ("than", _) => follows("rather"),
+        ("over", _) => follows("prefer"),
+        ("to", _) => follows("prefer") && next.ends_with("ing"),
+        _ => false,
+    };
     let negator = NEGATORS.has(&word.text) || word.text.ends_with("n't");
     if !alternative && (!negator || NOT_ONLY.has(next) || word.text == "nor") {
         return None;
@@ -262,11 +281,11 @@ fn date(words: &[Word], at: usize) -> Option<String> {
 /// How many axes the two statements take opposite ends of, and whether one of them is before and after.
 fn opposed(a: &Wording, b: &Wording) -> (usize, bool) {
     let own = |one: &'_ Wording, other: &Wording| -> Vec<(String, String)> {
-        one.words
-            .iter()
-            .filter(|word| other.lacks(word))
-            .map(|word| (word.text.clone(), word.stem.clone()))
-            .collect()
+        // In "than before", `before` orders nothing.
+        let compares =
+            |at: usize| at > 0 && one.words[at - 1].text == "than" && one.words[at].text == "before";
+        let own = one.words.iter().enumerate().filter(|(at, word)| other.lacks(word) && !compares(*at));
+        own.map(|(_, word)| (word.text.clone(), word.stem.clone())).collect()
     };
     let (only_a, only_b) = (own(a, b), own(b, a));
     let poles = |words: &[(String, String)]| {

@@ -20,6 +20,26 @@ static ROUTINE: WordList = WordList::new(
      content text body reply comment data entry ignore hello world keep report",
 );
 
+/// Words of status lines, test data, error output and empty courtesy.
+static CHATTER: WordList = WordList::new(
+    "test testing sample example mock fake fixture ignore disregard fox \
+     status check checks checking health probe running online up nothing normal normally fine green passing passed \
+     started ended finished complete completed successfully succeeded waiting sleeping standing polling responsive \
+     anomalies issues changes changed no cpu ready acknowledged \
+     error errors exception failed failure timeout timed refused denied unavailable unreachable exceeded exited \
+     retrying fault unable connect connection thank thanks",
+);
+/// A text with one of these gives a reason, a condition or a rule, and so says something.
+static REASONING: WordList = WordList::new(
+    "because when whenever if unless until should must so before never always usually often whether means",
+);
+
+/// Whether the trained head may throw a statement away. It alone would lose too many real ones.
+pub(crate) fn may_be_chatter(text: &str, words: &[String]) -> bool {
+    let cued = [&STATUS, &FILLER, &CHATTER].iter().any(|list| list.occurs_in(words));
+    words.len() <= 20 && cued && !REASONING.occurs_in(words) && !super::standalone::is_instruction(text)
+}
+
 static ERROR_OUTPUT: LazyLock<regex::Regex> = LazyLock::new(|| {
     let shapes = [
         r"^Traceback \(most recent call last\)",

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use super::words::stem;
 
-/// Each line is an axis with two poles. Words of one pole can stand for each other.
+/// Each line is an axis with two poles. Words of one pole can stand for each other; some axes have just one.
 const AXES: &str = "
 before beforehand prior earlier early first ahead | after afterwards afterward later late last
 more most many | less least fewer fewest few
@@ -52,6 +52,25 @@ present | absent missing
 formal | casual
 together | separately apart
 parallel concurrently | sequentially serially
+only | anyone everyone anybody everybody
+check verify confirm validate inspect |
+short small brief concise |
+fix repair mend resolve solve |
+show display |
+use employ |
+need require |
+buy purchase |
+choose pick select |
+reply answer response respond |
+error mistake fault bug defect |
+problem issue trouble |
+customer client buyer shopper |
+change modify edit alter update |
+save store keep |
+ask request |
+tell inform notify |
+run execute |
+important essential crucial vital |
 ";
 
 /// The axes that a stem lies on, and at which pole.

@@ -35,7 +35,7 @@ static INSTRUCTIONS: WordList = WordList::new(
     "always never don't do avoid use run keep check prefer ask make write read add remove put set stop start test \
      verify confirm treat back commit push pin wait tell say give take leave let send save store retry restart review \
      update remember ensure be try call name log record quote reply answer state show split batch rotate deploy \
-     install format lint rebase squash merge look compare measure cap limit document explain include mention only",
+     install format lint rebase squash merge look compare measure cap limit document explain include mention get",
 );
 static ADDRESSED_INSTRUCTIONS: WordList = WordList::new(
     "you_should you_must you_need you_have_to you_can't you_cannot you_shouldn't you_mustn't you_never you_always you_may_not",
@@ -75,8 +75,29 @@ static DISCOURSE: WordList = WordList::new(
 static REPLIED_TO: WordList = WordList::new(
     "post post's author author's text fragment passage excerpt snippet metaphor analogy phrase sentence",
 );
-static REACTIONS: WordList =
-    WordList::new("resonates resonate resonated resonant chord fascinating intriguing");
+static REACTIONS: WordList = WordList::new(
+    "resonates resonate resonated resonant chord fascinating intriguing wonder wondering curious hits_hard hits_home \
+     hits_close lands_hard cuts_deep cuts_right strikes_me struck_me reminds_me aligns_with mirrors_my echoes_my \
+     our_thread our_chat our_conversation our_exchange our_discussion",
+);
+/// Phrases that compare with, or point at, something said before.
+static BACKWARD: WordList = WordList::new(
+    "similar that's that_exact that_specific that_same that_very that_kind that_sort such_a such_an the_answer \
+     of_that in_that to_that for_that with_that without_that from_that on_that about_that into_that by_that at_that",
+);
+/// Words in -ing after which `that` opens a clause and points at nothing.
+static REPORTING: WordList = WordList::new(
+    "something anything nothing everything thing recognizing recognising admitting acknowledging knowing realizing \
+     realising ensuring suggesting showing assuming accepting understanding believing saying meaning finding \
+     claiming checking confirming proving noting",
+);
+/// Past tenses with which a diary line opens, besides those in -ed.
+static DIARY: WordList = WordList::new("spent ran got made took went did sent wrote found built had saw met");
+/// Bare words that can stand before a noun phrase without being a command.
+static ADVERBS: WordList = WordList::new(
+    "maybe perhaps now today yesterday half unlike like given despite beyond across almost imagine consider",
+);
+static DETERMINERS: WordList = WordList::new("the a an all every each any your");
 static SECOND_PERSON: WordList = WordList::new("you your yours you're you've you'd you'll yourself");
 static SPEECH: WordList = WordList::new(
     "say said mention mentioned describe described note noted ask asked suggest suggested mean meant raise raised \
@@ -121,7 +142,7 @@ fn judge(text: &str, sentence: &Sentence, alone: bool, ends_text: bool) -> Resul
     let words = words(&statement);
     let foreign = language::is_foreign(&words);
     let limit = if alone || foreign { MAX_WORDS_ALONE } else { MAX_WORDS_WITHIN };
-    let instruction = INSTRUCTIONS.opens(&words).is_some() || ADDRESSED_INSTRUCTIONS.opens(&words).is_some();
+    let instruction = is_instruction(&statement) || ADDRESSED_INSTRUCTIONS.opens(&words).is_some();
     let shortest = if instruction || alone && is_stop(mark) {
         3
     } else if alone {
@@ -174,6 +195,15 @@ fn without_opener(sentence: &str, alone: bool) -> &str {
     {
         rest = after.trim_start_matches([':', ' ']);
     }
+    // A plain one, as in "Key Finding: the cache hides it."
+    if let Some((label, after)) = rest.split_once(": ")
+        && !alone
+        && label.len() < 32
+        && label.split(' ').all(|word| word.starts_with(char::is_uppercase))
+        && after.starts_with(char::is_uppercase)
+    {
+        rest = after;
+    }
     for _ in 0..3 {
         let head = |end: usize| words(&rest[..end]).join(" ");
         let near = |at: &usize| *at < 32;
@@ -194,7 +224,7 @@ fn without_opener(sentence: &str, alone: bool) -> &str {
 }
 
 fn check_english(words: &[String], alone: bool, instruction: bool) -> Result<(), &'static str> {
-    let any = |list: &WordList| words.iter().any(|word| list.has(word));
+    let any = |list: &WordList| list.occurs_in(words);
     let followed = |first: &dyn Fn(&str) -> bool, within: usize, second: &WordList| {
         (0..words.len())
             .any(|at| first(&words[at]) && words[at + 1..].iter().take(within).any(|word| second.has(word)))
@@ -206,12 +236,19 @@ fn check_english(words: &[String], alone: bool, instruction: bool) -> Result<(),
     if COMMENTARY.opens(words).is_some() && !is_resolution {
         return Err("commentary on the conversation");
     }
-    let conditional = CONDITIONS.has(&words[0]) && words[1] == "you";
+    let verb = usize::from(words[0] == "just");
+    if !alone
+        && (DIARY.has(&words[verb]) || words[verb].ends_with("ed"))
+        && FUNCTION.has(&words[verb + 1])
+        && !instruction
+    {
+        return Err("a fragment or a heading");
+    }
     let replies = any(&SECOND_PERSON)
         && (words[0] == "your"
             || followed(&|word| word == "your", 2, &DISCOURSE) && !instruction
             || followed(&|word| word.starts_with("you"), 2, &SPEECH) && !instruction
-            || !alone && !instruction && !conditional);
+            || !alone && !instruction);
     if replies
         || !alone && (any(&REACTIONS) || followed(&|word| word == "the", 1, &REPLIED_TO) && !instruction)
     {
@@ -230,8 +267,15 @@ fn check_english(words: &[String], alone: bool, instruction: bool) -> Result<(),
         let opens_back = BACK_REFERENCES.opens(words).is_some()
             && !impersonal
             && !words.starts_with(&["rather", "than"].map(String::from));
-        let that_thing =
-            followed(&|word| word == "that", 1, &DISCOURSE) || words.iter().any(|word| word == "that's");
+        let plural = |word: &String| !FUNCTION.has(word) && (word.ends_with('s') || word == "people");
+        let them =
+            words.iter().position(|word| word == "them").is_some_and(|at| !words[..at].iter().any(plural));
+        let that_thing = them
+            || any(&BACKWARD)
+            || followed(&|word| word == "that", 1, &DISCOURSE)
+            || words
+                .windows(2)
+                .any(|pair| pair[0].ends_with("ing") && pair[1] == "that" && !REPORTING.has(&pair[0]));
         opens_back && words[1] != "of"
             || points_back(0)
             || !instruction && (that_thing || (0..words.len()).any(points_back))
@@ -268,14 +312,36 @@ fn capitalized(text: &str) -> String {
     }
 }
 
-/// Whether the statement tells someone what to do.
+/// Whether the statement tells someone what to do, outright or after a condition.
 pub(crate) fn is_instruction(text: &str) -> bool {
-    let words = words(text);
-    let opens = |words: &[String]| {
-        INSTRUCTIONS.opens(words).is_some()
-            && !words.iter().take(3).any(|word| ["is", "are", "was", "were"].contains(&word.as_str()))
+    let commands = |clause: &str| {
+        let words = words(&clause[..clause.floor_char_boundary(48)]);
+        let [first, second, ..] = words.as_slice() else { return false };
+        let bare = !FUNCTION.has(first)
+            && !DIARY.has(first)
+            && !["ing", "ed", "ly", "s"].iter().any(|end| first.ends_with(end));
+        let is_subject = words
+            .iter()
+            .take(4)
+            .skip(1)
+            .any(|word| ["is", "are", "was", "were", "can", "should", "must"].contains(&word.as_str()));
+        (INSTRUCTIONS.has(first)
+            || bare && DETERMINERS.has(second) && !CONNECTIVES.has(first) && !ADVERBS.has(first))
+            && !is_subject
     };
-    let after_condition =
-        text.split_once(", ").filter(|_| words.first().is_some_and(|word| CONDITIONS.has(word)));
-    opens(&words) || after_condition.is_some_and(|(_, rest)| opens(&super::words::words(rest)))
+    let opener = text.split(' ').next().unwrap_or_default().to_lowercase();
+    commands(text)
+        || (CONDITIONS.has(&opener) || opener == "for")
+            && at_first_comma(text).is_some_and(|(_, rest)| commands(rest))
+}
+
+/// The text on either side of its first comma outside brackets and quotation marks.
+pub(crate) fn at_first_comma(text: &str) -> Option<(&str, &str)> {
+    let is_outside = |before: &str| {
+        before.matches(['(', '“']).count() == before.matches([')', '”']).count()
+            && before.matches('"').count().is_multiple_of(2)
+    };
+    text.match_indices(", ")
+        .map(|(at, _)| (&text[..at], &text[at + 2..]))
+        .find(|(before, _)| is_outside(before))
 }

@@ -24,6 +24,16 @@ impl WordList {
             .contains(word)
     }
 
+    /// Whether any word, or pair of words, is an entry.
+    pub fn occurs_in(&self, words: &[String]) -> bool {
+        let mut pair = String::new();
+        words.iter().enumerate().any(|(at, word)| {
+            pair.clear();
+            pair.extend([word.as_str(), " ", words.get(at + 1).map_or("", String::as_str)]);
+            self.has(word) || self.has(&pair)
+        })
+    }
+
     /// How many of the first `words`, up to four, form the longest entry.
     pub fn opens(&self, words: &[String]) -> Option<usize> {
         (1..=words.len().min(4)).rev().find(|length| self.has(&words[..*length].join(" ")))
