@@ -58,16 +58,19 @@ mod handle;
 pub mod cli;
 
 pub use distill::replay::Drift;
-pub use distill::{Class, DayTally, Passage, Pattern, Replay, Streams, Verdict};
-pub use draft::{DraftKind, Drafted};
+pub use distill::{Class, DayTally, Passage, Pattern, PatternBrief, Replay, Streams, Verdict};
+pub use draft::{DraftKind, DraftOptions, Drafted};
 pub use error::{Error, ErrorKind, Result};
 pub use event::Event;
 pub use gate::{Approval, Channel, Decided};
-pub use handle::{DistillOptions, Distilled, NewPattern, ReplayOptions, Stillhouse, Verified};
+pub use handle::{
+    Comparison, DistillOptions, Distilled, ReplayOptions, Reprocess, Reprocessed, Stillhouse, Verified,
+};
 pub use home::documents::Author;
 pub use home::prompt::Prompt;
 pub use lineage::{Link, Source, Step, Trace};
 pub use model::Embedding;
+pub use model::chat::ChatUsage;
 pub use record::{Body, Id, Item};
 pub use source::locate::SourceState;
 pub use source::{Episode, Field, Ingested, Origin, Skipped};

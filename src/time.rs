@@ -70,6 +70,11 @@ impl Day {
         Time(i64::from(self.0) * MICROS_PER_DAY)
     }
 
+    /// Both ends are included, and either may be open.
+    pub(crate) fn is_within(self, first: Option<Self>, last: Option<Self>) -> bool {
+        first.is_none_or(|first| self >= first) && last.is_none_or(|last| self <= last)
+    }
+
     pub(crate) fn days_since(self, earlier: Self) -> i32 {
         self.0 - earlier.0
     }

@@ -6,6 +6,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand};
 
 use crate::distill::Class;
+use crate::handle::search::Kind;
 use crate::handle::start::TEMPLATES;
 use crate::record::Id;
 use crate::time::Day;
@@ -78,13 +79,13 @@ pub(super) enum HomeCommand {
         strict: bool,
     },
     /// Propose skills from approved patterns
-    Insight,
+    Insight(DraftFlags),
     /// Propose rules from approved skills
-    RulesDistill,
+    RulesDistill(DraftFlags),
     /// Propose identity.md from what the agent says of itself
-    DistillIdentity,
+    DistillIdentity(DraftFlags),
     /// Propose deeper clauses from approved constitutional patterns
-    AmendConstitution,
+    AmendConstitution(DraftFlags),
     /// Show what waits for a decision, with its evidence; at a terminal, decide it
     Review {
         /// One proposal [default: all that wait]
@@ -161,11 +162,72 @@ pub(super) enum HomeCommand {
         /// A layer file, such as rules/name.md
         file: String,
     },
+    /// Follow an episode or a pattern forward to patterns, files and lines
+    Impact {
+        /// An id or its first digits, a layer file, or FILE:LINE
+        #[arg(value_name = "REF")]
+        reference: String,
+    },
+    /// Explain an episode's class, and what became of each of its sentences
+    Why {
+        /// Its id or first digits, or its FILE:LINE in a log
+        episode: String,
+    },
+    /// Find episodes, patterns and layer lines by meaning and by words
+    Search {
+        /// What to look for
+        #[arg(required = true)]
+        text: Vec<String>,
+        /// Only this kind
+        #[arg(long)]
+        kind: Option<Kind>,
+        /// Only episodes and patterns of this class
+        #[arg(long, value_parser = parse_class)]
+        class: Option<Class>,
+        #[command(flatten)]
+        dates: Dates,
+        /// The most results to show
+        #[arg(long, value_name = "N", default_value_t = 10)]
+        limit: usize,
+    },
+    /// Run the whole history again under other terms, and propose the result
+    Reprocess {
+        /// Another setting, such as dedup.threshold=0.7
+        #[arg(long, value_name = "KEY=VALUE")]
+        set: Vec<String>,
+        /// A folder of Markdown files to be the constitution for all time
+        #[arg(long, value_name = "DIR")]
+        constitution: Option<PathBuf>,
+        /// Leave out episodes: id=HEX, date=FROM..TO, type=NAME, text=WORDS or FIELD=VALUE
+        #[arg(long, value_name = "FILTER")]
+        without: Vec<String>,
+        /// Replace the rows of knowledge.json that another tool wrote
+        #[arg(long)]
+        fresh: bool,
+    },
+    /// Compare two runs
+    Diff {
+        /// The earlier run
+        #[arg(value_name = "RUN")]
+        before: String,
+        /// The later run [default: the latest]
+        #[arg(value_name = "RUN")]
+        after: Option<String>,
+    },
+    /// Propose to leave episodes out from now on, and show what follows
+    Forget {
+        /// Ids or their first digits, or FILE:LINE in a log
+        #[arg(required = true, value_name = "EPISODE")]
+        episodes: Vec<String>,
+        /// Also erase their text from everything that Stillhouse wrote
+        #[arg(long)]
+        purge: bool,
+    },
     /// Compute a run again without any model, and compare the roots
     Replay {
         /// A run [default: the latest]
         run: Option<String>,
-        /// Stop after this day
+        /// Stop after this day, and show knowledge as it stood
         #[arg(long, value_name = "DATE")]
         until: Option<Day>,
         /// Run the embedding model too, and report drift
@@ -180,6 +242,13 @@ pub(super) enum HomeCommand {
     },
     /// Print the agent's system prompt; its size goes to stderr
     Prompt,
+}
+
+#[derive(Args)]
+pub(super) struct DraftFlags {
+    /// Count the chat calls that it would take, and keep nothing
+    #[arg(long)]
+    pub dry_run: bool,
 }
 
 #[derive(Args)]

@@ -10,12 +10,14 @@ use serde_json::json;
 use super::args::{Cli, Command, HomeCommand};
 use super::page::{Page, bold, say};
 use super::{Exit, Front, ask, show};
-use crate::draft::DraftKind;
+use crate::draft::{DraftKind, DraftOptions};
 use crate::error::{Error, Result};
 use crate::gate::Approval;
 use crate::handle::look::EpisodeFilter;
-use crate::handle::{DistillOptions, Distilled, ReplayOptions, Stillhouse, doctor, start};
+use crate::handle::search::Query;
+use crate::handle::{DistillOptions, Distilled, ReplayOptions, Reprocess, Stillhouse, doctor, start};
 use crate::home::text::counted;
+use crate::lineage::{blame, impact, why};
 use crate::record::Id;
 use crate::source::Ingested;
 
@@ -60,14 +62,18 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
         HomeCommand::Distill { days, dates, dry_run, strict } => {
             let distilled =
                 house.distill(&DistillOptions { days, since: dates.since, until: dates.until, dry_run })?;
-            return conclude(front, house, &distilled, strict, |page| {
+            return conclude(front, house, &distilled, &distilled, strict, |page| {
                 show::learn::distilled(page, &distilled, dry_run)
             });
         }
-        HomeCommand::Insight => return draft(front, house, DraftKind::Skills),
-        HomeCommand::RulesDistill => return draft(front, house, DraftKind::Rules),
-        HomeCommand::DistillIdentity => return draft(front, house, DraftKind::Identity),
-        HomeCommand::AmendConstitution => return draft(front, house, DraftKind::Amendment),
+        HomeCommand::Insight(flags) => return draft(front, house, DraftKind::Skills, flags.dry_run),
+        HomeCommand::RulesDistill(flags) => return draft(front, house, DraftKind::Rules, flags.dry_run),
+        HomeCommand::DistillIdentity(flags) => {
+            return draft(front, house, DraftKind::Identity, flags.dry_run);
+        }
+        HomeCommand::AmendConstitution(flags) => {
+            return draft(front, house, DraftKind::Amendment, flags.dry_run);
+        }
         HomeCommand::Review { id } => review(front, house, id)?,
         HomeCommand::Approve { id, except, reason } => {
             front.print(
@@ -99,8 +105,29 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
         }
         HomeCommand::Trace { reference } => front.print(&house.trace(&reference)?, show::explain::trace),
         HomeCommand::Blame { file } => {
-            front.print(&crate::lineage::blame::blame(&house.enter()?, &file)?, show::explain::blame)
+            front.print(&blame::blame(&house.enter()?, &file)?, show::explain::blame)
         }
+        HomeCommand::Impact { reference } => {
+            front.print(&impact::impact(&house.enter()?, &reference)?, show::explain::impact)
+        }
+        HomeCommand::Why { episode } => {
+            front.print(&why::why(&house.enter()?, &episode)?, show::explain::why)
+        }
+        HomeCommand::Search { text, kind, class, dates, limit } => {
+            let query =
+                Query { text: text.join(" "), kind, class, since: dates.since, until: dates.until, limit };
+            front.print(&house.search(&query)?, |page, hits| show::explain::hits(page, hits));
+        }
+        HomeCommand::Reprocess { set, constitution, without, fresh } => {
+            let done = house.reprocess(&Reprocess { set, constitution, without, fresh })?;
+            return conclude(front, house, &done, &done.distilled, false, |page| {
+                show::redo::reprocessed(page, &done)
+            });
+        }
+        HomeCommand::Diff { before, after } => {
+            front.print(&house.diff(&before, after.as_deref())?, show::redo::diff)
+        }
+        HomeCommand::Forget { episodes, purge } => requested(front, house, &house.forget(&episodes, purge)?)?,
         HomeCommand::Replay { run, until, recompute } => {
             let replay = house.replay(&ReplayOptions { run, until, recompute })?;
             front.print(&replay, show::learn::replay);
@@ -156,6 +183,7 @@ fn report_failures(front: &Front, failures: &[String]) -> Exit {
 fn conclude(
     front: &Front,
     house: &Stillhouse,
+    result: &impl serde::Serialize,
     distilled: &Distilled,
     strict: bool,
     summary: impl FnOnce(&mut Page),
@@ -166,7 +194,7 @@ fn conclude(
         .filter(|_| front.may_ask())
         .map(|id| house.review(&id.to_string()))
         .transpose()?;
-    front.print(distilled, |page, _| {
+    front.print(result, |page, _| {
         asked.iter().for_each(|review| show::gate::review(page, review));
         summary(page);
         if asked.is_none() {
@@ -205,13 +233,22 @@ fn present<T: serde::Serialize>(
 }
 
 fn requested(front: &Front, house: &Stillhouse, proposals: &[Id]) -> Result<()> {
-    present(front, house, &json!({ "proposals": proposals }), proposals, |_| {})
+    present(front, house, &with_reviews(front, house, proposals)?, proposals, |_| {})
 }
 
-fn draft(front: &Front, house: &Stillhouse, kind: DraftKind) -> Result<Exit> {
-    let drafted = house.draft(kind)?;
-    present(front, house, &drafted, &drafted.proposals, |page| show::gate::drafted(page, &drafted))?;
-    Ok(Exit::Success)
+fn with_reviews(front: &Front, house: &Stillhouse, proposals: &[Id]) -> Result<serde_json::Value> {
+    let reviews: Vec<_> = proposals
+        .iter()
+        .filter(|_| front.json)
+        .map(|id| house.review(&id.to_string()))
+        .collect::<Result<_>>()?;
+    Ok(json!({ "proposals": proposals, "reviews": reviews }))
+}
+
+fn draft(front: &Front, house: &Stillhouse, kind: DraftKind, dry_run: bool) -> Result<Exit> {
+    let drafted = house.draft(kind, &DraftOptions { dry_run })?;
+    present(front, house, &drafted, &drafted.proposals, |page| show::gate::drafted(page, &drafted, dry_run))?;
+    Ok(report_failures(front, &drafted.failures))
 }
 
 fn review(front: &Front, house: &Stillhouse, id: Option<String>) -> Result<()> {
@@ -221,9 +258,7 @@ fn review(front: &Front, house: &Stillhouse, id: Option<String>) -> Result<()> {
         return if front.may_ask() { ask::decide(front, house, &review).map(drop) } else { Ok(()) };
     }
     let ids: Vec<Id> = house.pending()?.iter().map(|pending| pending.id).collect();
-    let reviews: Vec<_> =
-        ids.iter().filter(|_| front.json).map(|id| house.review(&id.to_string())).collect::<Result<_>>()?;
-    present(front, house, &json!({ "proposals": ids, "reviews": reviews }), &ids, |page| {
+    present(front, house, &with_reviews(front, house, &ids)?, &ids, |page| {
         if ids.is_empty() {
             say!(page, "Nothing waits for a decision.");
         }

@@ -133,10 +133,11 @@ impl Model for ClauseEmbedder {
 }
 
 pub(crate) type Embedded = (Item<Passage>, Item<Recorded<Embedding>>);
-pub(crate) type InForce = (Item<Echoes>, Option<Item<Recorded<Compass>>>);
+pub(crate) type InForce = (Item<Echoes>, Option<(Item<Constitution>, Item<Recorded<Compass>>)>);
 pub(crate) type Case = ((Paired, Vec<Embedded>), InForce);
 
 pub(crate) struct Classify {
+    pub name: &'static str,
     pub head: Head,
     pub head_digest: Id,
     pub threshold: Similarity,
@@ -154,7 +155,7 @@ impl Classify {
         let words = words(&passage.text);
         let unreadable = !self.multilingual && language::is_foreign(&words);
         let (mut score, mut signal) = (0, "");
-        if let (Some(compass), false) = (compass, unreadable) {
+        if let (Some((_, compass)), false) = (compass, unreadable) {
             let closeness = (i64::from(compass.closeness(embedding)) * i64::from(ONE / 2)
                 / CLOSENESS_MIDPOINT) as Similarity;
             let ethical = self.head.ethical.score(embedding);
@@ -186,7 +187,7 @@ impl Map for Classify {
     type Output = Verdict;
 
     fn spec(&self) -> Spec {
-        Spec::new("classify", 1)
+        Spec::new(self.name, 1)
             .with("threshold", self.threshold)
             .with("head", self.head_digest)
             .with("multilingual", self.multilingual)

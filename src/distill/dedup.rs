@@ -4,13 +4,15 @@ use std::cell::{LazyCell, OnceCell};
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
+use super::chat::Asker;
+use super::chat::settle::{self, Relation};
 use super::classify::{Class, Verdict};
 use super::passages::Passage;
 use super::pattern::Pattern;
 use super::text::conflict::{Difference, Wording, difference};
 use super::text::language;
 use crate::error::Result;
-use crate::flow::{Fold, Recorded, Spec, Table};
+use crate::flow::{Fold, Model, Recorded, Spec, Table};
 use crate::model::{Embedding, Matrix, ONE, Similarity, Vector};
 use crate::record::{Id, Item};
 use crate::source::Origin;
@@ -28,6 +30,8 @@ const CONFLICT_OVERLAP: usize = 60;
 /// in content words, down to the second, the threshold moves this many percent of the way towards 1.
 const SHORT_WORDS: (usize, usize) = (13, 8);
 const SHORT_MARGIN: usize = 30;
+/// A cosine this near to the bar is unsure.
+const UNSURE_COSINE: Similarity = 200;
 const MAX_RECENT: usize = 50;
 
 pub(crate) type Evidence = (Item<Passage>, Item<Recorded<Embedding>>, Item<Verdict>);
@@ -36,6 +40,8 @@ pub(crate) struct Dedup {
     pub threshold: Similarity,
     pub min_support: u32,
     pub working_set: usize,
+    /// Settles unsure pairs.
+    pub chat: Option<Asker>,
 }
 
 /// The rows that a passage may match: one category, read by the model or by spelling.
@@ -50,10 +56,21 @@ pub(crate) struct Index {
     pools: BTreeMap<(Class, bool), Pool>,
     candidates: usize,
     day: Day,
-    texts_today: HashSet<Id>,
+    texts_today: HashSet<(Id, Option<Id>)>,
+    pairs_asked_today: u32,
     episode: Id,
     /// Rows that the current episode has supported.
     supported: HashSet<Id>,
+}
+
+#[derive(Default)]
+struct Placement {
+    /// The row that the passage supports.
+    matched: Option<Id>,
+    /// Nearer rows that it contradicts.
+    conflicts: Vec<(Id, Difference)>,
+    /// The nearest row of which the rules are unsure.
+    unsure: Option<Id>,
 }
 
 impl Index {
@@ -65,7 +82,7 @@ impl Index {
     }
 }
 
-fn vector(text: &str, embedding: &Embedding, unreadable: bool) -> Vector {
+pub(crate) fn vector(text: &str, embedding: &Embedding, unreadable: bool) -> Vector {
     if unreadable { language::spelling_vector(text) } else { embedding.vector().clone() }
 }
 
@@ -77,7 +94,7 @@ impl Dedup {
             + (ONE - self.threshold) * (SHORT_MARGIN * shortness / (long - short)) as Similarity / 100
     }
 
-    /// The row that the passage supports, if any, and the nearer ones that it contradicts.
+    /// Where the passage belongs, by its cosines and its words.
     fn place(
         &self,
         table: &Table<Pattern>,
@@ -85,10 +102,12 @@ impl Dedup {
         text: &str,
         vector: &Vector,
         unreadable: bool,
-    ) -> (Option<Id>, Vec<(Id, Difference)>) {
-        let mut near = pool.vectors.near(vector, if unreadable { SPELLING_CONFLICT } else { self.threshold });
+    ) -> Placement {
+        let reach = if self.chat.is_some() { UNSURE_COSINE } else { 0 };
+        let mut near =
+            pool.vectors.near(vector, if unreadable { SPELLING_CONFLICT } else { self.threshold - reach });
         near.sort_by_key(|(row, cosine)| (Reverse(*cosine), pool.rows[*row].0));
-        let (wording, mut conflicts) = (LazyCell::new(|| Wording::new(text)), Vec::new());
+        let (wording, mut placement) = (LazyCell::new(|| Wording::new(text)), Placement::default());
         for (row, cosine) in near.into_iter().take(SHORTLIST) {
             let (key, cached) = &pool.rows[row];
             let other =
@@ -99,16 +118,47 @@ impl Dedup {
                 self.threshold_for(&wording, other)
             };
             let head_on = cosine >= CONFLICT_COSINE || wording.overlap(other) >= CONFLICT_OVERLAP;
-            if cosine < needed && !head_on {
+            if cosine < needed - reach && !head_on {
                 continue;
             }
-            match difference(&wording, other, cosine) {
-                Some(difference) if head_on => conflicts.push((*key, difference)),
-                None if cosine >= needed => return (Some(*key), conflicts),
+            let difference = difference(&wording, other, cosine);
+            // One word for another may be a synonym, which the rules cannot always tell.
+            let is_unsure = difference.map_or((cosine - needed).abs() <= UNSURE_COSINE, |found| {
+                found == Difference::Name && head_on
+            });
+            placement.unsure = placement.unsure.or(is_unsure.then_some(*key));
+            match difference {
+                Some(difference) if head_on => placement.conflicts.push((*key, difference)),
+                None if cosine >= needed => return Placement { matched: Some(*key), ..placement },
                 _ => {}
             }
         }
-        (None, conflicts)
+        placement
+    }
+
+    /// Lets the chat model decide the unsure row, while the day's allowance of calls lasts.
+    fn settle(
+        &self,
+        table: &mut Table<Pattern>,
+        index: &mut Index,
+        text: &str,
+        placement: &mut Placement,
+    ) -> Result<()> {
+        let asker =
+            self.chat.as_ref().filter(|asker| index.pairs_asked_today < asker.chat.settings.pairs_per_day);
+        let Some((asker, key)) = asker.zip(placement.unsure) else { return Ok(()) };
+        index.pairs_asked_today += 1;
+        let other = table.get(key).map(|pattern| pattern.text.clone()).unwrap_or_default();
+        if let Some(relation) = settle::relate(asker, table, [&other, text])? {
+            placement.conflicts.retain(|(row, _)| *row != key);
+            placement.conflicts.extend((relation == Relation::Conflict).then_some((key, Difference::Judged)));
+            placement.matched = if relation == Relation::Same {
+                Some(key)
+            } else {
+                placement.matched.filter(|row| *row != key)
+            };
+        }
+        Ok(())
     }
 
     /// Drops the candidates that have waited longest, in bulk so that the cost per passage stays small.
@@ -137,8 +187,13 @@ impl Fold for Dedup {
     type Index = Index;
 
     fn spec(&self) -> Spec {
-        Spec::new("dedup", 1)
-            .with("threshold", self.threshold)
+        let spec = self.chat.as_ref().map_or(Spec::new("dedup", 1), |asker| {
+            asker
+                .spec("dedup")
+                .with("chat", asker.chat.spec().fingerprint())
+                .with("pairs_per_day", asker.chat.settings.pairs_per_day)
+        });
+        spec.with("threshold", self.threshold)
             .with("min_support", self.min_support)
             .with("working_set", self.working_set)
     }
@@ -166,21 +221,24 @@ impl Fold for Dedup {
         let (day, own_key) = (verdict.time.day(), Pattern::key_of(&passage.text));
         if std::mem::replace(&mut index.day, day) != day {
             index.texts_today.clear();
+            index.pairs_asked_today = 0;
         }
         if std::mem::replace(&mut index.episode, verdict.id()) != verdict.id() {
             index.supported = HashSet::new();
         }
-        if !index.texts_today.insert(own_key) {
+        if !index.texts_today.insert((own_key, passage.worded_from)) {
             return Ok(());
         }
 
         let vector = vector(&passage.text, embedding, fate.unreadable);
-        let (matched, conflicts) = match index.pools.get(&(category, fate.unreadable)) {
+        let mut placement = match index.pools.get(&(category, fate.unreadable)) {
             Some(pool) if table.get(own_key).is_none() => {
                 self.place(table, pool, &passage.text, &vector, fate.unreadable)
             }
-            _ => (None, Vec::new()),
+            _ => Placement::default(),
         };
+        self.settle(table, index, &passage.text, &mut placement)?;
+        let Placement { matched, conflicts, .. } = placement;
         let key = matched.unwrap_or(own_key);
         if !index.supported.insert(key) {
             return Ok(());
@@ -199,6 +257,7 @@ impl Fold for Dedup {
                 last: verdict.time,
                 recent: Vec::new(),
                 embedding: embedding.to_ref(),
+                worded: passage.is_worded(),
                 unreadable: fate.unreadable,
                 conflicts,
             };

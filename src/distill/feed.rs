@@ -61,7 +61,10 @@ impl<'a> DayFeed<'a> {
             .collect();
         let starts: BTreeSet<Option<Time>> =
             files.iter().copied().flatten().map(|version| version.after).chain([None]).collect();
-        let substitutes: Vec<Id> = scope.constitution.iter().flatten().map(Substitute::digest).collect();
+        // A purge or a repair may have taken records that checkpoints rely on, so none outlasts its generation.
+        let generation = Id::derive("generation", &[&store.generation().to_le_bytes()]);
+        let context: Vec<Id> =
+            scope.constitution.iter().flatten().map(Substitute::digest).chain([generation]).collect();
         let era = |after| {
             let in_force =
                 files.iter().filter_map(|versions| versions.iter().rfind(|version| version.after <= after));
@@ -71,7 +74,7 @@ impl<'a> DayFeed<'a> {
             Era {
                 after,
                 documents,
-                digest: Id::of_ids("era", ids.iter().chain(&substitutes)),
+                digest: Id::of_ids("era", ids.iter().chain(&context)),
                 records: OnceLock::new(),
             }
         };

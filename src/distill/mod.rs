@@ -1,9 +1,12 @@
 //! From episodes to patterns: the stages, the graph that joins them, and its runs.
 
+pub(crate) mod chat;
 pub(crate) mod classify;
+pub(crate) mod compare;
 pub(crate) mod dedup;
 mod echo;
 pub(crate) mod feed;
+pub(crate) mod filter;
 pub(crate) mod head;
 pub(crate) mod knowledge;
 pub(crate) mod passages;
@@ -16,7 +19,7 @@ pub(crate) mod text;
 
 pub use classify::{Class, Verdict};
 pub use passages::Passage;
-pub use pattern::Pattern;
+pub use pattern::{Pattern, PatternBrief};
 pub use pipeline::Streams;
 pub use replay::Replay;
 pub use tally::DayTally;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::text::{noise, standalone};
 use crate::flow::{Map, Spec};
-use crate::record::{Body, Item, Ref};
+use crate::record::{Body, Id, Item, Ref};
 use crate::source::{Episode, Origin};
 
 /// How much of a summary must open the text that it summarises.
@@ -29,6 +29,8 @@ pub struct Passage {
     pub field: String,
     /// The bytes of that field's text.
     pub span: Range<usize>,
+    /// Where a chat model worded the text: the hash of the sentence that it cites.
+    pub(crate) worded_from: Option<Id>,
 }
 
 impl Body for Passage {
@@ -36,6 +38,11 @@ impl Body for Passage {
 }
 
 impl Passage {
+    /// Whether a chat model worded the text. Otherwise it is quoted from the span.
+    pub fn is_worded(&self) -> bool {
+        self.worded_from.is_some()
+    }
+
     pub(crate) fn episode(passage: &Item<Self>) -> Ref<Episode> {
         Ref::assume(passage.parents().first().copied().unwrap_or_default())
     }
@@ -106,19 +113,31 @@ pub(crate) struct Judged<'a> {
     pub outcome: Result<Passage, &'static str>,
 }
 
+/// An episode's external text.
+pub(crate) struct Outside(Vec<String>);
+
+impl Outside {
+    pub fn of(episode: &Episode) -> Self {
+        let fields = episode.fields().iter().filter(|field| field.origin == Origin::External);
+        Self(
+            fields
+                .map(|field| field.text[..field.text.floor_char_boundary(MAX_SEARCHED_BYTES)].to_lowercase())
+                .collect(),
+        )
+    }
+
+    pub fn has(&self, sentence: &str) -> bool {
+        self.0.iter().any(|text| text.contains(sentence.to_lowercase().trim_end_matches(['.', '!'])))
+    }
+}
+
 pub(crate) fn judge(episode: &Episode) -> Vec<Judged<'_>> {
-    let outside = episode.fields().iter().filter(|field| field.origin == Origin::External);
-    let outside: Vec<_> = outside
-        .map(|field| field.text[..field.text.floor_char_boundary(MAX_SEARCHED_BYTES)].to_lowercase())
-        .collect();
-    let mut judged = Vec::new();
+    let (outside, mut judged) = (Outside::of(episode), Vec::new());
     for field in episode.spoken() {
         let noise = noise::recognize(&field.text);
         for (span, outcome) in standalone::judge_all(&field.text) {
             let outcome = noise.map_or(outcome, Err).and_then(|statement| {
-                let repeats =
-                    |text: &String| text.contains(statement.text.to_lowercase().trim_end_matches(['.', '!']));
-                if outside.iter().any(repeats) {
+                if outside.has(&statement.text) {
                     return Err("repeats the outside text");
                 }
                 Ok(Passage {
@@ -126,6 +145,7 @@ pub(crate) fn judge(episode: &Episode) -> Vec<Judged<'_>> {
                     origin: field.origin,
                     field: field.name.clone(),
                     span: statement.span,
+                    worded_from: None,
                 })
             });
             judged.push(Judged { sentence: &field.text[span], outcome });

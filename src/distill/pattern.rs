@@ -40,6 +40,8 @@ pub struct Pattern {
     /// The `ts` of the latest supporting episodes.
     pub(crate) recent: Vec<String>,
     pub(crate) embedding: Ref<Recorded<Embedding>>,
+    /// Its text is a chat model's, and not a quotation.
+    pub(crate) worded: bool,
     /// Matched by its spelling, because the model does not know its language.
     pub(crate) unreadable: bool,
     /// Rows that were there first and that it contradicts.
@@ -77,9 +79,11 @@ impl Pattern {
 
     /// The passages behind `version` and every version before it, oldest first.
     pub(crate) fn supports(store: &Store, version: Ref<Self>) -> Result<Vec<Support>> {
-        let (mut supports, mut next) = (Vec::new(), Some(store.record(version.id())?));
+        let (mut supports, mut next) = (Vec::new(), store.find(version.id())?);
         let own = match &next {
-            Some(record) if record.body.is_some() => store.get_intact(record.decode::<Self>()?.embedding)?,
+            Some(record) if record.body.is_some() && record.is::<Self>() => {
+                store.get_intact(record.decode::<Self>()?.embedding)?
+            }
             _ => None,
         };
         while let Some(version) = next.take() {
@@ -110,4 +114,32 @@ impl Pattern {
 
 pub(crate) fn decayed(importance: f64, since: Day, today: Day) -> f64 {
     importance * DAILY_DECAY.powi(today.days_since(since).max(0))
+}
+
+/// A pattern, in brief.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PatternBrief {
+    /// Its key.
+    pub id: Id,
+    /// What it says.
+    pub text: String,
+    /// Its category.
+    pub category: Class,
+    /// How many episodes support it.
+    pub support: u32,
+    /// From 0.10 to 1.00.
+    pub importance: f64,
+}
+
+impl PatternBrief {
+    pub(crate) fn of(pattern: &Pattern) -> Self {
+        Self {
+            id: pattern.key,
+            text: pattern.text.clone(),
+            category: pattern.category,
+            support: pattern.support,
+            importance: pattern.importance(),
+        }
+    }
 }

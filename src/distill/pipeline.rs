@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::chat::{self, Asker, Prompts, extract, settle};
 use super::classify::{Case, Classify, ClauseEmbedder, Compass, Constitution, Embedded, InForce, Verdict};
 use super::dedup::{Dedup, Evidence};
 use super::echo::Echoes;
@@ -16,6 +17,7 @@ use crate::error::{Error, Result};
 use crate::flow::{Graph, Recorded, Recorder, Spec, StageInfo, Stream};
 use crate::home::Home;
 use crate::home::settings::Settings;
+use crate::model::chat::{Chat, Use};
 use crate::model::{Cache, Embedder, Embedding, ModelFiles, ModelId, to_similarity};
 use crate::record::{Body, Id, Item, codec};
 use crate::source::Episode;
@@ -51,6 +53,7 @@ pub(crate) struct Recipe {
     pub settings: Settings,
     pub model: ModelId,
     pub head: Head,
+    pub prompts: Prompts,
     pub stages: Vec<StageInfo>,
 }
 
@@ -59,31 +62,50 @@ impl Body for Recipe {
     const IRREPLACEABLE: bool = true;
 }
 
+pub(crate) struct Models {
+    pub embedder: Arc<Embedder>,
+    pub chat: Option<Arc<Chat>>,
+}
+
 pub(crate) fn model_files(home: &Home, settings: &Settings) -> ModelFiles {
     ModelFiles::resolve(&settings.models.embedding, &home.root, Cache::locate(&home.events))
 }
 
 impl Recipe {
     /// The recipe for `settings`, without its stages. Another model than the default has a head fitted once.
-    pub fn prepare(home: &Home, settings: &Settings, recorder: &Recorder) -> Result<(Self, Arc<Embedder>)> {
+    pub fn prepare(home: &Home, settings: &Settings, recorder: &Recorder) -> Result<Self> {
         let files = model_files(home, settings);
         let model = files.identify()?;
-        let embedder = Arc::new(Embedder::new(model.clone(), files));
+
         let head = if model == ModelId::pinned() {
             Head::shipped()?
         } else {
-            let fitted = recorder.ask(&Trainer(Arc::clone(&embedder)), &())?;
+            let fitted = recorder.ask(&Trainer(Embedder::new(model.clone(), files).into()), &())?;
             Head::clone(
                 &fitted
                     .ok_or_else(|| Error::model("the embedding model failed on the classifier's examples"))?
                     .to_owned(),
             )
         };
-        Ok((Self { settings: settings.of_recipe(), model, head, stages: Vec::new() }, embedder))
+        let uses: Vec<Use> = [Use::Extract, Use::Classify, Use::Dedup]
+            .into_iter()
+            .filter(|used| settings.chat_for(*used).is_some())
+            .collect();
+        Ok(Self {
+            settings: settings.of_recipe(),
+            model,
+            head,
+            prompts: chat::read_prompts(&home.root, &uses)?,
+            stages: Vec::new(),
+        })
     }
 
-    pub fn embedder(&self, home: &Home) -> Arc<Embedder> {
-        Arc::new(Embedder::new(self.model.clone(), model_files(home, &self.settings)))
+    /// Loads and contacts nothing yet.
+    pub fn models(&self, home: &Home, dry_run: bool) -> Models {
+        Models {
+            embedder: Arc::new(Embedder::new(self.model.clone(), model_files(home, &self.settings))),
+            chat: self.settings.chat.as_ref().map(|settings| Arc::new(Chat::new(settings, dry_run))),
+        }
     }
 
     pub fn dedup(&self) -> Dedup {
@@ -92,16 +114,33 @@ impl Recipe {
             threshold: to_similarity(dedup.threshold),
             min_support: knowledge.min_support,
             working_set: dedup.working_set as usize,
+            chat: None,
         }
     }
 
-    pub fn graph(&self, embedder: &Arc<Embedder>, extensions: &[Extension]) -> Result<Graph> {
-        let spec = |name| Spec::new(name, 1);
+    pub fn graph(&self, models: &Models, extensions: &[Extension]) -> Result<Graph> {
+        let (spec, embedder) = (|name| Spec::new(name, 1), &models.embedder);
+        let asker = |task| {
+            models
+                .chat
+                .as_ref()
+                .filter(|_| self.prompts.contains_key(task))
+                .map(|chat| Asker::new(chat, &self.prompts, task))
+        };
         let (mut graph, entries) = Graph::with_source::<Entry>(spec("entries"));
         let episodes =
             graph.select(spec("episodes"), entries, |day| day.iter().map(|entry| entry.0.clone()).collect());
         let paired = graph.select(spec("twins"), episodes, |day| passages::pair_twins(day.iter()));
-        let passages = graph.map(paired, Passages);
+        let mut passages = graph.map(paired, Passages);
+        if let Some(asker) = asker("extract") {
+            let readable = graph.join(spec("readable"), (paired, entries), |paired, entries| {
+                paired.iter().cloned().zip(entries.iter().map(|entry| entry.1.clone())).collect()
+            });
+            let worded = extract::declare(&mut graph, asker, readable);
+            // Worded ones first, so that they found the patterns that both kinds then support.
+            passages = graph
+                .join(spec("all-passages"), (worded, passages), |worded, quoted| [worded, quoted].concat());
+        }
         let embedded = graph.model("embed", passages, Arc::clone(embedder), |passage| passage.text.clone());
         let gathered = graph.join(spec("gather"), (paired, embedded), gather);
 
@@ -115,15 +154,19 @@ impl Recipe {
         let cases = graph.join(spec("cases"), (gathered, in_force), |a, b| {
             a.iter().cloned().zip(b.iter().cloned()).collect()
         });
+        let (threshold, settler) = (to_similarity(self.settings.classify.threshold), asker("classify"));
         let classify = Classify {
+            name: if settler.is_some() { "score" } else { VERDICTS },
             head: self.head.clone(),
             head_digest: Id::derive("head", &[&codec::encode(&self.head)?]),
-            threshold: to_similarity(self.settings.classify.threshold),
+            threshold,
             multilingual: self.model.multilingual,
         };
-        let verdicts = graph.map(cases, classify);
+        let scored = graph.map(cases, classify);
+        let verdicts =
+            settler.map_or(scored, |asker| settle::declare(&mut graph, asker, threshold, cases, scored));
         let evidence = graph.join(spec("evidence"), (cases, verdicts), evidence);
-        let patterns = graph.fold(evidence, self.dedup());
+        let patterns = graph.fold(evidence, Dedup { chat: asker("dedup"), ..self.dedup() });
         let days = graph.join(spec("day"), (verdicts, patterns), |verdicts, patterns| {
             vec![(verdicts.to_vec(), patterns.to_vec())]
         });
@@ -138,13 +181,11 @@ impl Recipe {
 }
 
 fn gather(paired: &[Paired], embedded: &[Embedded]) -> Vec<(Paired, Vec<Embedded>)> {
-    let by_episode = embedded.chunk_by(|a, b| a.0.parents() == b.0.parents());
-    let by_episode: HashMap<Id, _> =
-        by_episode.map(|passages| (passages[0].0.parents()[0], passages)).collect();
-    paired
+    let mut by_episode = HashMap::<Id, Vec<Embedded>>::new();
+    embedded
         .iter()
-        .map(|pair| (pair.clone(), by_episode.get(&pair.0.id()).map_or(Vec::new(), |found| found.to_vec())))
-        .collect()
+        .for_each(|pair| by_episode.entry(Passage::episode(&pair.0).id()).or_default().push(pair.clone()));
+    paired.iter().map(|pair| (pair.clone(), by_episode.remove(&pair.0.id()).unwrap_or_default())).collect()
 }
 
 fn constitutions(entries: &[Entry]) -> Vec<Item<Constitution>> {
@@ -158,9 +199,7 @@ fn constitutions(entries: &[Entry]) -> Vec<Item<Constitution>> {
 }
 
 fn in_force(entries: &[Entry], compasses: &[(Item<Constitution>, Item<Recorded<Compass>>)]) -> Vec<InForce> {
-    let compass = |id: Id| {
-        compasses.iter().find(|(constitution, _)| constitution.id() == id).map(|(_, compass)| compass.clone())
-    };
+    let compass = |id: Id| compasses.iter().find(|(constitution, _)| constitution.id() == id).cloned();
     entries.iter().map(|(_, echoes, constitution)| (echoes.clone(), compass(constitution.id()))).collect()
 }
 

@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
-use super::run::{Run, Runner};
+use super::pattern::PatternBrief;
+use super::pipeline::PATTERNS;
+use super::run::{Run, Runner, established};
 use crate::error::{Error, ErrorKind, Result};
 use crate::flow::{Calls, Recorded, StageInfo};
 use crate::model::{Embedding, ONE};
@@ -31,6 +33,8 @@ pub struct Replay {
     pub unchecked_stages: Vec<String>,
     /// Where the embeddings were recomputed: how far they moved.
     pub drift: Option<Drift>,
+    /// Where it stopped at a given day: the patterns as they stood then, best first.
+    pub knowledge: Option<Vec<PatternBrief>>,
 }
 
 /// How fresh embeddings compare with the recorded ones.
@@ -76,8 +80,8 @@ impl Runner<'_> {
         let expected =
             if until.is_some() { chain.last().map_or(run.root, |last| last.root) } else { run.root };
         let recipe = store.get(run.recipe)?;
-        let graph = recipe.graph(&recipe.embedder(self.home), self.extensions)?;
-        let (built_in, ours) = (recipe.graph(&recipe.embedder(self.home), &[])?.stages(), graph.stages());
+        let graph = recipe.graph(&recipe.models(self.home, true), self.extensions)?;
+        let (built_in, ours) = (recipe.graph(&recipe.models(self.home, true), &[])?.stages(), graph.stages());
         let find = |stages: &[StageInfo], name: &str| {
             stages.iter().find(|stage| stage.spec.name == name).map(|stage| stage.spec.clone())
         };
@@ -96,6 +100,7 @@ impl Runner<'_> {
                 .filter(|name| find(&ours, name).is_none())
                 .collect(),
             drift: None,
+            knowledge: None,
         };
 
         let change = |stage: &StageInfo| match (find(&recipe.stages, &stage.spec.name), &stage.spec) {
@@ -143,6 +148,11 @@ impl Runner<'_> {
             None => (replayed.root != expected).then(|| "the roots differ".to_owned()),
         };
         replay.matches = replay.mismatch.is_none();
+        if let (Some(today), Some(last)) = (until, chain.last()) {
+            let mut patterns = established(store, &last.table(store, PATTERNS)?)?;
+            patterns.sort_by(|a, b| b.rank(today).total_cmp(&a.rank(today)));
+            replay.knowledge = Some(patterns.iter().map(|pattern| PatternBrief::of(pattern)).collect());
+        }
         Ok(replay)
     }
 }

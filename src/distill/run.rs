@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::ThreadPool;
 use serde::{Deserialize, Serialize};
 
+use super::chat::{extract, settle};
+use super::classify::Verdict;
 use super::feed::{DayFeed, Scope};
 use super::pattern::Pattern;
 use super::pipeline::{self, Extension, Recipe};
@@ -14,12 +16,13 @@ use crate::flow::{Calls, Checkpoint, Engine, Recorder};
 use crate::home::Home;
 use crate::home::settings::Settings;
 use crate::home::text::counted;
+use crate::model::chat::ChatUsage;
 use crate::record::{Body, Id, Item, Prefix, Ref};
 use crate::store::{Slot, Store};
 use crate::time::Day;
 
 /// The result of one recipe on one set of episodes. The same work gives the same id.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Run {
     pub recipe: Ref<Recipe>,
     pub root: Id,
@@ -51,6 +54,26 @@ impl Run {
         Ok(tallies.iter().flatten().map(|tally| DayTally::clone(tally)).collect())
     }
 
+    /// Claims of the chat model that failed their checks, from the day at position `first` on.
+    fn dropped_claims(&self, store: &Store, first: usize) -> Result<u64> {
+        let mut dropped = 0;
+        for (day, stage) in self
+            .chain(store)?
+            .iter()
+            .skip(first)
+            .flat_map(|day| [(day, extract::CHECKED), (day, settle::CHECKED)])
+        {
+            for id in day.output_ids(store, stage)? {
+                dropped += store
+                    .record(id)?
+                    .tree()?
+                    .and_then(|checked| checked.to_json()["dropped"].as_u64())
+                    .unwrap_or(0);
+            }
+        }
+        Ok(dropped)
+    }
+
     /// The latest version of each pattern and candidate, by key.
     pub fn table(&self, store: &Store) -> Result<BTreeMap<Id, Id>> {
         self.last.map_or(Ok(BTreeMap::new()), |last| store.get(last)?.table(store, pipeline::PATTERNS))
@@ -61,6 +84,12 @@ impl Run {
         established(store, &self.table(store)?)
     }
 
+    /// The verdict on each episode of `day`, by episode.
+    pub fn verdicts(store: &Store, day: &Checkpoint) -> Result<BTreeMap<Id, Item<Verdict>>> {
+        let verdicts = day.outputs::<Verdict>(store, pipeline::VERDICTS)?;
+        Ok(verdicts.into_iter().filter_map(|verdict| Some((*verdict.parents().first()?, verdict))).collect())
+    }
+
     /// "Now" for this run.
     pub fn today(&self) -> Day {
         self.days.last().copied().unwrap_or_default()
@@ -68,8 +97,10 @@ impl Run {
 }
 
 pub(crate) fn established(store: &Store, table: &BTreeMap<Id, Id>) -> Result<Vec<Item<Pattern>>> {
-    let mut patterns: Vec<Item<Pattern>> =
-        table.values().map(|version| store.get(Ref::assume(*version))).collect::<Result<_>>()?;
+    let mut patterns: Vec<Item<Pattern>> = table
+        .values()
+        .filter_map(|version| store.get_intact(Ref::assume(*version)).transpose())
+        .collect::<Result<_>>()?;
     patterns.retain(|pattern| pattern.established.is_some());
     patterns.sort_by_key(|pattern| (pattern.first, pattern.key));
     Ok(patterns)
@@ -87,6 +118,17 @@ impl Runs {
     pub fn note(&mut self, run: &Item<Run>) {
         self.0.retain(|(known, _)| *known != run.to_ref());
         self.0.push((run.to_ref(), run.trial));
+    }
+
+    /// Makes a trial the home's own run, unless the home has taken in other days since.
+    pub fn adopt(store: &Store, trial: Ref<Run>) -> Result<()> {
+        let trial = store.get(trial)?;
+        if Self::current(store)?.is_none_or(|current| current.days.is_subset(&trial.days)) {
+            let mut runs: Self = store.slot()?;
+            runs.note(&store.put(Run { trial: false, ..Run::clone(&trial) }, trial.parents().to_vec())?);
+            store.set_slot(&runs)?;
+        }
+        Ok(())
     }
 
     /// The latest run of the home's own recipe.
@@ -128,6 +170,7 @@ pub(crate) struct Finished {
     /// Inputs that each stage worked on rather than remembered.
     pub work: BTreeMap<String, u64>,
     pub calls: Calls,
+    pub chat: Option<ChatUsage>,
 }
 
 impl Runner<'_> {
@@ -139,8 +182,9 @@ impl Runner<'_> {
     pub fn run(&self, settings: &Settings, scope: &Scope, trial: bool) -> Result<Finished> {
         let (home, store) = (self.home, &self.home.store);
         let recorder = Recorder::new(store);
-        let (mut recipe, embedder) = self.pool.install(|| Recipe::prepare(home, settings, &recorder))?;
-        let graph = recipe.graph(&embedder, self.extensions)?;
+        let mut recipe = self.pool.install(|| Recipe::prepare(home, settings, &recorder))?;
+        let models = recipe.models(home, store.is_rehearsal());
+        let graph = recipe.graph(&models, self.extensions)?;
         recipe.stages = graph.stages();
         let catalog = store.slot()?;
         let mut outcome = self.engine().run(&graph, &DayFeed::new(store, &catalog, &store.slot()?, scope))?;
@@ -171,6 +215,10 @@ impl Runner<'_> {
                 counted(unreadable, "passage")
             ));
         }
-        Ok(Finished { run, days, work: outcome.work, calls: outcome.calls })
+        let chat = models
+            .chat
+            .map(|chat| run.dropped_claims(store, outcome.skipped).map(|dropped| chat.usage(dropped)))
+            .transpose()?;
+        Ok(Finished { run, days, chat, work: outcome.work, calls: outcome.calls })
     }
 }

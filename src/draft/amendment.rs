@@ -16,13 +16,12 @@ use crate::flow::Recorded;
 use crate::gate::amend::check_amendment;
 use crate::gate::proposal::{Proposal, evidence_of_lines};
 use crate::home::documents::{Author, Document};
-use crate::home::layers::Layer;
+use crate::home::layers::{AMENDMENT_MARK as MARK, Layer};
 use crate::home::markdown;
 use crate::home::text::counted;
 use crate::model::{Embedding, ONE, Similarity};
 use crate::record::Item;
 
-const MARK: &str = " In practice: ";
 const MAX_ADDED_BYTES: usize = 400;
 const MAX_LESSONS_PER_CLAUSE: usize = 2;
 /// A further lesson must have this share of the best one's merit.
@@ -146,24 +145,14 @@ fn write(
 ) -> Result<Option<(Proposal, String)>> {
     let mut sheets: Vec<Sheet> =
         files.iter().map(|file| Sheet::new(drafting.writer.author(), Some(file))).collect();
-    let mut count = 0;
-    for clause in clauses {
+    let (mut count, total) = (0, clauses.len() as u64);
+    for (clause, done) in clauses.into_iter().zip(0..) {
+        drafting.home.events.progress("clauses", done, total);
         let brief =
             Brief { task: Task::Amendment(&clause.text), title: String::new(), lessons: clause.lessons };
         let Some(mut draft) = drafting.writer.write(&brief)? else { continue };
-        let (sheet, file) = (&mut sheets[clause.file], &files[clause.file]);
+        let sheet = &mut sheets[clause.file];
         let own = own_words(&sheet.lines[clause.last_line].0).to_owned();
-        // The writer's text as it came, so that an added clause or heading is refused and not flattened.
-        let as_written: Vec<_> = draft.lines.iter().map(|line| line.text.trim()).collect();
-        let trial = file.text().lines().enumerate().map(|(at, line)| {
-            if at == clause.last_line {
-                format!("{own}{MARK}{}\n", as_written.join(" "))
-            } else {
-                format!("{line}\n")
-            }
-        });
-        check_amendment(&file.path, file.text(), &trial.collect::<String>())?;
-
         keep_within_limit(&mut draft.lines, |line| line.text.len());
         if !draft.lines.is_empty() {
             let added: Vec<_> = draft.lines.iter().map(|line| layout::one_line(&line.text)).collect();

@@ -31,6 +31,9 @@ impl Sheet {
     pub fn origin<'a>(&self, brief: &Brief, lines: impl IntoIterator<Item = &'a Line>) -> LineOrigin {
         let mut origin = LineOrigin::bare(self.author);
         for cited in lines.into_iter().flat_map(|line| &line.cites).filter_map(|at| brief.lessons.get(*at)) {
+            if cited.origin.author == Author::Worded {
+                origin.author = Author::Worded;
+            }
             origin.patterns.extend(
                 cited.origin.patterns.iter().filter(|id| !origin.patterns.contains(id)).collect::<Vec<_>>(),
             );

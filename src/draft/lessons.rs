@@ -2,10 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
+use serde_json::Value;
 
 use crate::distill::pattern::decayed;
+use crate::distill::text::credentials;
 use crate::distill::{Class, Pattern};
 use crate::error::{Error, Result};
 use crate::flow::{Recorded, Recorder};
@@ -14,16 +17,20 @@ use crate::gate::desk::Desk;
 use crate::gate::proposal::Evidence;
 use crate::home::Home;
 use crate::home::documents::{Author, LineOrigin};
-use crate::home::knowledge_file::{self, KnowledgeFile};
+use crate::home::knowledge_file::{self, ImportedRow, KnowledgeFile};
 use crate::home::layers::Layer;
 use crate::home::markdown;
 use crate::model::{Embedder, Embedding, Similarity};
-use crate::record::{Id, Item, Ref};
+use crate::record::{Id, Item, Record, Ref};
 use crate::source::Origin;
 use crate::time::Day;
 
 /// Only this many of the strongest patterns are drafted from, which bounds the cost of grouping.
 const MAX_LESSONS: usize = 1500;
+/// Of those, at most this many are another tool's, since each has to be embedded.
+const MAX_IMPORTED: usize = 500;
+/// The importance of an imported row that states none.
+const UNRATED: f64 = 0.3;
 /// A supporting passage must be this close to its pattern to be quoted in its place.
 const REWORDING_COSINE: Similarity = 6200;
 
@@ -46,6 +53,52 @@ pub(crate) struct Lesson {
 impl Lesson {
     pub fn cosine(&self, other: &Self) -> Similarity {
         self.embedding.cosine(&other.embedding)
+    }
+}
+
+/// A lesson before it has been chosen, and so before anything is spent on it.
+struct Unembedded {
+    key: Id,
+    text: String,
+    support: u32,
+    strength: f64,
+    rank: f64,
+    origin: LineOrigin,
+    from_operator: bool,
+    /// What stands for another tool's row, to be stored if it is chosen.
+    record: Option<Record>,
+}
+
+impl Unembedded {
+    fn ours(text: String, pattern: &Item<Pattern>, today: Day) -> Self {
+        let author = if pattern.worded { Author::Worded } else { Author::Quoted };
+        Self {
+            key: pattern.key,
+            text,
+            support: pattern.support,
+            strength: pattern.importance(),
+            rank: pattern.rank(today),
+            origin: LineOrigin { patterns: vec![pattern.id()], ..LineOrigin::bare(author) },
+            from_operator: 2 * pattern.operator_support > pattern.support,
+            record: None,
+        }
+    }
+
+    fn imported(text: String, row: &Value, today: Day) -> Result<Self> {
+        let (_, record) = Item::seal(ImportedRow::of(row), Vec::new())?;
+        let strength = row["importance"].as_f64().unwrap_or(UNRATED).clamp(0.1, 1.0);
+        let rank = decayed(strength, knowledge_file::days(row).map_or(today, |(_, last)| last), today);
+        let origin = LineOrigin { patterns: vec![record.id], ..LineOrigin::bare(Author::Quoted) };
+        Ok(Self {
+            key: record.id,
+            text,
+            support: 1,
+            strength,
+            rank,
+            origin,
+            from_operator: false,
+            record: Some(record),
+        })
     }
 }
 
@@ -76,46 +129,51 @@ impl Library<'_> {
     /// The approved patterns of `category` that may go into `layer`, best first.
     /// One that a later pattern contradicts is left out: the agent has changed its mind.
     pub(super) fn lessons(&self, category: Class, layer: Layer, desk: &Desk) -> Result<Vec<Lesson>> {
-        let (mut rows, mut contradicted, mut last_support) = (Vec::new(), Vec::new(), HashMap::new());
+        let store = &self.home.store;
+        let (mut ours, mut imported, mut contradicted, mut last_support) =
+            (Vec::new(), Vec::new(), Vec::new(), HashMap::new());
         for row in KnowledgeFile::read(&self.home.root)?.rows {
             let value = row.value();
             let text = markdown::plain(knowledge_file::statement(&value));
-            let pattern = row
-                .version
-                .map(|version| self.home.store.get_intact::<Pattern>(Ref::assume(version)))
-                .transpose()?
-                .flatten();
-            let Some(pattern) = pattern.filter(|_| !knowledge_file::is_retired(&value) && !text.is_empty())
-            else {
+            if knowledge_file::is_retired(&value) || text.is_empty() || credentials::taints(&text) {
                 continue;
-            };
-            contradicted.extend(pattern.conflicts.iter().map(|(earlier, _)| (*earlier, pattern.key)));
-            last_support.insert(pattern.key, pattern.last);
-            if value["category"].as_str().unwrap_or(Class::Uncategorized.name()) == category.name() {
-                let rank = decayed(pattern.importance(), pattern.last.day(), self.today);
-                rows.push((rank, text, pattern));
+            }
+            let is_wanted = knowledge_file::category(&value) == category.name();
+            match row
+                .version
+                .map(|version| store.get_intact::<Pattern>(Ref::assume(version)))
+                .transpose()?
+                .flatten()
+            {
+                Some(pattern) => {
+                    contradicted.extend(pattern.conflicts.iter().map(|(earlier, _)| (*earlier, pattern.key)));
+                    last_support.insert(pattern.key, pattern.last);
+                    ours.extend(is_wanted.then(|| Unembedded::ours(text, &pattern, self.today)));
+                }
+                None if is_wanted => imported.push(Unembedded::imported(text, &value, self.today)?),
+                None => {}
             }
         }
         let outdated =
             |(a, b): (Id, Id)| Some(if last_support.get(&a)? <= last_support.get(&b)? { a } else { b });
         let outdated: HashSet<Id> = contradicted.into_iter().filter_map(outdated).collect();
-        rows.retain(|(_, text, pattern)| {
-            !outdated.contains(&pattern.key)
-                && ![pattern.key, line_key(text)].iter().any(|key| desk.is_left_out(layer.name(), *key))
-        });
-        rows.sort_by(|a, b| b.0.total_cmp(&a.0));
-        rows.truncate(MAX_LESSONS);
-        let lesson = |(rank, text, pattern): (f64, String, Item<Pattern>)| {
-            Ok(Lesson {
-                key: pattern.key,
-                embedding: self.embed(&text)?,
-                text,
-                support: pattern.support,
-                strength: pattern.importance(),
-                rank,
-                origin: LineOrigin { patterns: vec![pattern.id()], ..LineOrigin::bare(Author::Quoted) },
-                from_operator: 2 * pattern.operator_support > pattern.support,
-            })
+        let best = |mut rows: Vec<Unembedded>, limit| {
+            rows.retain(|row| {
+                !outdated.contains(&row.key)
+                    && ![row.key, line_key(&row.text)].iter().any(|key| desk.is_left_out(layer.name(), *key))
+            });
+            rows.sort_by(|a, b| b.rank.total_cmp(&a.rank));
+            rows.truncate(limit);
+            rows
+        };
+        ours.extend(best(imported, MAX_IMPORTED));
+        let (rows, done) = (best(ours, MAX_LESSONS), AtomicU64::new(0));
+        let total = rows.len() as u64;
+        let lesson = |Unembedded { key, text, support, strength, rank, origin, from_operator, record }| {
+            record.map_or(Ok(false), |record| store.insert(record))?;
+            let embedding = self.embed(&text)?;
+            self.home.events.progress("embed", done.fetch_add(1, Ordering::Relaxed) + 1, total);
+            Ok(Lesson { key, text, support, strength, rank, embedding, origin, from_operator })
         };
         rows.into_par_iter().map(lesson).collect()
     }
@@ -129,9 +187,14 @@ impl Library<'_> {
                     && wordings.iter().all(|known| known.text != support.passage.text)
                 {
                     let from_operator = support.passage.origin == Origin::Operator;
+                    let origin = LineOrigin {
+                        author: if support.passage.is_worded() { Author::Worded } else { Author::Quoted },
+                        ..lesson.origin.clone()
+                    };
                     wordings.push(Lesson {
                         text: support.passage.text.clone(),
                         from_operator,
+                        origin,
                         ..lesson.clone()
                     });
                 }

@@ -4,6 +4,7 @@
 //! result out as a file in which each line carries its sources.
 
 mod amendment;
+pub(crate) mod chat_writer;
 mod group;
 mod identity;
 mod layout;
@@ -22,6 +23,7 @@ use crate::gate::proposal::{Evidence, Proposal};
 use crate::home::Home;
 use crate::home::documents::Shelf;
 use crate::home::layers::Layer;
+use crate::model::chat::ChatUsage;
 use crate::record::Id;
 use lessons::Library;
 use writer::Writer;
@@ -57,6 +59,20 @@ pub struct Drafted {
     pub held_back: u64,
     /// Where nothing is proposed: what is missing, and which command supplies it.
     pub note: Option<String>,
+    /// Calls to any model.
+    pub model_calls: u64,
+    /// Why each draft that failed did. The next call tries it again.
+    pub failures: Vec<String>,
+    /// What went to the chat model, where it is the writer.
+    pub chat: Option<ChatUsage>,
+}
+
+/// How to draft.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct DraftOptions {
+    /// Counts the chat calls that it would take, and keeps nothing.
+    pub dry_run: bool,
 }
 
 /// What every kind of draft works with.
@@ -90,22 +106,22 @@ impl Drafting<'_> {
         let mut drafted = Drafted { note: planned.as_ref().err().cloned(), ..Drafted::default() };
         let (mut candidates, mut proposals) = (planned.unwrap_or_default(), Vec::<(Proposal, String)>::new());
         candidates.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-        let mut written = 0;
-        for candidate in candidates {
-            if self.desk.was_declined(layer.name(), &candidate.evidence) {
-                drafted.held_back += 1;
-            } else if written == MAX_PROPOSALS {
-                drafted.waiting += 1;
-            } else {
-                written += 1;
-                if let Some((mut proposal, title)) = (candidate.write)()? {
-                    layout::avoid_taken_paths(self, &mut proposal, &proposals);
-                    proposals.push((proposal, title));
-                }
+        drafted.held_back = candidates
+            .extract_if(.., |candidate| self.desk.was_declined(layer.name(), &candidate.evidence))
+            .count() as u64;
+        drafted.waiting = candidates.len().saturating_sub(MAX_PROPOSALS) as u64;
+        candidates.truncate(MAX_PROPOSALS);
+        let total = candidates.len() as u64;
+        for (candidate, done) in candidates.into_iter().zip(0..) {
+            self.home.events.progress("draft", done, total);
+            if let Some((mut proposal, title)) = (candidate.write)()? {
+                layout::avoid_taken_paths(self, &mut proposal, &proposals);
+                proposals.push((proposal, title));
             }
         }
+        let unwritten = total > proposals.len() as u64;
         drafted.proposals = desk::offer(&self.home.store, command, proposals)?;
-        if drafted.proposals.is_empty() && drafted.note.is_none() {
+        if drafted.proposals.is_empty() && drafted.note.is_none() && !unwritten {
             drafted.note = Some(match drafted.held_back {
                 0 => format!(
                     "the approved inputs add nothing to the {}; `stillhouse distill` brings in more",

@@ -56,7 +56,9 @@ impl Role {
             || first(&NEEDS).is_some_and(|at| at < 8) && !conditional
         {
             Self::Obligation
-        } else if first(&REMEDIES).is_some_and(|at| first(&TROUBLES).is_none_or(|trouble| at < trouble)) {
+        } else if !is_anecdote(&words)
+            && first(&REMEDIES).is_some_and(|at| first(&TROUBLES).is_none_or(|trouble| at < trouble))
+        {
             Self::Remedy
         } else if first(&TROUBLES).is_some() {
             Self::Problem
@@ -85,7 +87,16 @@ pub(super) fn action(text: &str) -> Option<&str> {
             .map(|(_, rest)| rest)
             .filter(|rest| !["be ", "not ", "have "].iter().any(|word| rest.starts_with(word)))
     };
-    if is_instruction(text) { Some(text) } else { after(" should ").or_else(|| after(" must ")) }
+    if is_instruction(text) {
+        return Some(text);
+    }
+    let action = after(" should ").or_else(|| after(" must "))?;
+    Some(
+        action
+            .split_once(' ')
+            .filter(|(word, _)| word.ends_with("ally") || *word == "first")
+            .map_or(action, |(_, rest)| rest),
+    )
 }
 
 /// Whether it tells of something that happened once.

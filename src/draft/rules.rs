@@ -123,7 +123,7 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
                 .map(|(_, lesson)| lesson)
                 .filter(|lesson| Role::of(&lesson.text) == Role::Problem);
             let reason = problems
-                .filter(|problem| problem.cosine(lead) >= REASON_COSINE)
+                .filter(|problem| problem.key != lead.key && problem.cosine(lead) >= REASON_COSINE)
                 .max_by_key(|problem| problem.cosine(lead));
             let title = role::action(&lead.text)
                 .and_then(title::of_statement)

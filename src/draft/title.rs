@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use crate::distill::text::words::{FUNCTION, WordList, content_stems, stem};
 
 const MAX_PHRASE_WORDS: usize = 3;
-const MAX_RULE_TITLE_WORDS: usize = 10;
+const MAX_TITLE_CHARS: usize = 68;
 const MAX_SLUG_BYTES: usize = 50;
 
 const ADJECTIVE_ENDINGS: [&str; 9] = ["al", "ive", "ous", "ic", "id", "ful", "ble", "ant", "ing"];
@@ -21,6 +21,12 @@ static EMPTY: WordList = WordList::new(
 );
 static CLAUSE_BREAKS: WordList = WordList::new(
     "because so since which that when while if unless rather instead but and until before after",
+);
+
+static PHRASE_BREAKS: WordList = WordList::new("in on at for from by with");
+/// Too broad to be half of a title.
+static VAGUE: WordList = WordList::new(
+    "system systems agent agents model models claim principle idea concept approach process work",
 );
 
 /// In how many statements each stem occurs, out of how many.
@@ -72,6 +78,9 @@ fn count_phrases(lesson: usize, text: &str, phrases: &mut BTreeMap<Vec<String>, 
             for end in (start + 1..=words.len().min(start + MAX_PHRASE_WORDS))
                 .take_while(|end| usable(&words[end - 1]))
             {
+                if end - start == 1 && VAGUE.has(&words[start]) {
+                    continue;
+                }
                 let phrase =
                     phrases.entry(words[start..end].iter().map(|word| stem(word)).collect()).or_default();
                 let opens = start == 0 || BEFORE_NOUN.has(&words[start - 1]);
@@ -82,8 +91,13 @@ fn count_phrases(lesson: usize, text: &str, phrases: &mut BTreeMap<Vec<String>, 
                 *phrase.spellings.entry(words[start..end].join(" ")).or_default() += 1;
                 phrase.lessons.insert(lesson);
                 phrase.uses += 1;
-                let named = end - start == 1 && start > 0 && ["the", "a", "an"].contains(&words[start - 1].as_str()) && !ADJECTIVE_ENDINGS.iter().any(|ending| words[start].ends_with(ending));
-                phrase.as_noun += usize::from((named || closes && (opens || end - start > 1)) && !words[end - 1].ends_with("ed"));
+                let named = end - start == 1
+                    && start > 0
+                    && ["the", "a", "an"].contains(&words[start - 1].as_str())
+                    && !ADJECTIVE_ENDINGS.iter().any(|ending| words[start].ends_with(ending));
+                phrase.as_noun += usize::from(
+                    (named || closes && (opens || end - start > 1)) && !words[end - 1].ends_with("ed"),
+                );
             }
         }
     }
@@ -99,7 +113,12 @@ pub(super) fn of_group(lessons: &[Vec<String>], background: &Background) -> Stri
         let rarity = stems.iter().map(|stem| background.rarity(stem)).fold(0.0, f64::max);
         let compound = if stems.len() > 1 && phrase.uses > 1 { 2.2 } else { 1.0 };
         let nounness = (phrase.as_noun as f64 / phrase.uses as f64).min(0.4);
-        (phrase.lessons.len() as f64).powf(1.5) * (1.0 + phrase.uses as f64).ln() * rarity * rarity * compound * nounness
+        (phrase.lessons.len() as f64).powf(1.5)
+            * (1.0 + phrase.uses as f64).ln()
+            * rarity
+            * rarity
+            * compound
+            * nounness
     };
     let mut ranked: Vec<_> =
         phrases.iter().map(|(stems, phrase)| (score(stems, phrase), stems, phrase)).collect();
@@ -127,15 +146,12 @@ pub(super) fn of_group(lessons: &[Vec<String>], background: &Background) -> Stri
 /// The statement's main clause, if that is short enough for a title.
 pub(super) fn of_statement(text: &str) -> Option<String> {
     let words: Vec<&str> = text.trim_end_matches(['.', '!']).split_whitespace().collect();
-    let ends_clause =
-        |end: &usize| words[end - 1].ends_with([',', ';', ':']) || CLAUSE_BREAKS.has(words[*end]);
-    let end = if words.len() <= MAX_RULE_TITLE_WORDS {
-        Some(words.len())
-    } else {
-        (4..=MAX_RULE_TITLE_WORDS).find(ends_clause)
+    let title = |end: usize| capitalized(words[..end].join(" ").trim_end_matches([',', ';', ':']));
+    let ends = |breaks: &'static WordList| {
+        (4..words.len()).filter(|end| words[end - 1].ends_with([',', ';', ':']) || breaks.has(words[*end]))
     };
-    Some(capitalized(words[..end?].join(" ").trim_end_matches([',', ';', ':'])))
-        .filter(|title| title.chars().count() <= 80)
+    let candidates = ends(&CLAUSE_BREAKS).chain([words.len()]).chain(ends(&PHRASE_BREAKS).rev());
+    candidates.map(title).find(|title| title.chars().count() <= MAX_TITLE_CHARS)
 }
 
 pub(super) fn capitalized(text: &str) -> String {

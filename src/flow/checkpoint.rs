@@ -108,8 +108,12 @@ impl Checkpoint {
         self.step(stage).map_or(Ok(Vec::new()), |step| Ok(store.get(step)?.outputs.clone()))
     }
 
+    /// Without any that were purged.
     pub fn outputs<T: Body>(&self, store: &Store, stage: &str) -> Result<Vec<Item<T>>> {
-        self.output_ids(store, stage)?.into_iter().map(|id| store.get(Ref::assume(id))).collect()
+        self.output_ids(store, stage)?
+            .into_iter()
+            .filter_map(|id| store.get_intact(Ref::assume(id)).transpose())
+            .collect()
     }
 
     /// A fold's table as it stood here: the latest version of each key.

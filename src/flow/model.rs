@@ -32,19 +32,15 @@ pub trait Model: Send + Sync + 'static {
 }
 
 /// Why a model gave no answer.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum CallError {
     /// This request failed. The run goes on without it, and the next run asks again.
+    #[error("{0}")]
     Failed(String),
     /// No request can succeed. The run stops and keeps the answers that it has.
-    Fatal(Error),
-}
-
-impl From<Error> for CallError {
-    fn from(error: Error) -> Self {
-        Self::Fatal(error)
-    }
+    #[error(transparent)]
+    Fatal(#[from] Error),
 }
 
 /// A model's answer as it is stored. It dereferences to the answer.
@@ -116,6 +112,11 @@ impl<'a> Recorder<'a> {
     pub fn ask<M: Model>(&self, model: &M, request: &M::Request) -> Result<Option<Answer<M>>> {
         let spec = model.spec();
         Ok(self.answer(model, &spec.name, Self::call_id(&spec, request)?, request)?.0)
+    }
+
+    /// The recorded answer, without asking.
+    pub fn recall<M: Model>(&self, model: &M, request: &M::Request) -> Result<Option<Answer<M>>> {
+        self.store.latest(Self::call_id(&model.spec(), request)?)
     }
 
     /// Also says whether the model was called.

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::desk::{Declined, Desk, KNOWLEDGE, Listing};
 use super::proposal::{self, Proposal};
-use super::{amend, write};
+use super::{amend, purge, write};
+use crate::distill::feed::Excluded;
+use crate::distill::run::Runs;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
 use crate::home::documents::{LineOrigin, Shelf};
@@ -51,6 +53,9 @@ pub(crate) struct Decision {
     pub channel: Channel,
     pub left_out: Vec<Id>,
     pub declined: Vec<Declined>,
+    pub retracted: Excluded,
+    pub restored: Excluded,
+    pub changes_recipe: bool,
 }
 
 impl Body for Decision {
@@ -84,6 +89,9 @@ pub struct Decided {
     pub channel: Channel,
     /// How long the proposal had waited.
     pub waited_seconds: i64,
+    /// After a purge: each log line, as `FILE:LINE`, that still holds the text and is yours to clean.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub to_clean: Vec<String>,
 }
 
 impl Decided {
@@ -101,6 +109,7 @@ impl Decided {
             reason: reason.clone(),
             channel: *channel,
             waited_seconds: time.seconds_since(listing.offered),
+            to_clean: Vec::new(),
         }
     }
 }
@@ -166,6 +175,9 @@ fn undecided(listing: Listing, reason: Option<String>, channel: Channel) -> Deci
         channel,
         left_out: Vec::new(),
         declined: Vec::new(),
+        retracted: Excluded::new(),
+        restored: Excluded::new(),
+        changes_recipe: false,
     }
 }
 
@@ -190,13 +202,24 @@ pub(crate) fn approve(home: &Home, name: &str, terms: &Approval, channel: Channe
     }
     let (amended, left_out) = amend::apply_terms(store, &proposal, listing.command, terms)?;
     let applied = amended.map_or(Ok(proposal), |amended| amended.put(store))?;
+    if applied.purge {
+        purge::check_complete(home, &shelf, &applied)?;
+    }
+    listing.run.map_or(Ok(()), |trial| Runs::adopt(store, trial))?;
+    let changes_recipe = applied.changes_recipe();
     // What a person took away on purpose is not proposed again at once.
-    let declined =
-        if listing.command.is_request() { evidence(store, &applied, Side::Removed)? } else { Vec::new() };
+    let declined = if listing.command.is_request() && !changes_recipe {
+        evidence(store, &applied, Side::Removed)?
+    } else {
+        Vec::new()
+    };
     let decision = Decision {
         applied: Some(applied.to_ref()),
         left_out,
         declined,
+        retracted: applied.retract.clone(),
+        restored: applied.restore.clone(),
+        changes_recipe,
         ..undecided(listing, terms.reason.clone(), channel)
     };
     let decision = record(store, &mut desk, decision)?;
@@ -207,7 +230,8 @@ pub(crate) fn approve(home: &Home, name: &str, terms: &Approval, channel: Channe
     store.set_slot(&desk)?;
     store.commit()?;
     write::finish(home)?;
-    Ok(Decided::of(&decision))
+    let to_clean = if applied.purge { purge::log_lines(home, &applied.retracted())? } else { Vec::new() };
+    Ok(Decided { to_clean, ..Decided::of(&store.get(decision.to_ref())?) })
 }
 
 pub(crate) fn reject(store: &Store, name: &str, reason: Option<String>, channel: Channel) -> Result<Decided> {

@@ -6,10 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::decide::Decision;
 use super::proposal::{Evidence, Proposal};
+use crate::distill::feed::Excluded;
+use crate::distill::run::Run;
 use crate::error::Result;
 use crate::record::{Body, Id, Item, Ref};
 use crate::store::{Slot, Store};
-use crate::time::Time;
+use crate::time::{Day, Time};
 
 /// The scope of what concerns `knowledge.json`; a layer's scope is its name.
 pub(crate) const KNOWLEDGE: &str = "knowledge";
@@ -25,6 +27,8 @@ pub(crate) enum Command {
     AmendConstitution,
     Revert,
     Retire,
+    Reprocess,
+    Forget,
 }
 
 impl Command {
@@ -33,13 +37,13 @@ impl Command {
     }
 
     pub fn writes_knowledge(self) -> bool {
-        self == Self::Distill
+        matches!(self, Self::Distill | Self::Reprocess | Self::Forget)
     }
 
     /// Whether a person asked for this very change. Other commands state all that they would propose,
     /// so each call replaces what the last one left waiting.
     pub fn is_request(self) -> bool {
-        matches!(self, Self::Revert | Self::Retire)
+        matches!(self, Self::Revert | Self::Retire | Self::Reprocess | Self::Forget)
     }
 }
 
@@ -50,6 +54,8 @@ pub(crate) struct Listing {
     pub command: Command,
     pub title: String,
     pub offered: Time,
+    /// The trial run that shows its effect, and that becomes the home's own on approval.
+    pub run: Option<Ref<Run>>,
 }
 
 /// What one call of a command put in the queue, best first.
@@ -86,6 +92,7 @@ pub(crate) struct Desk {
     pub pending: Vec<Listing>,
     pub decisions: Vec<Entry>,
     left_out: BTreeSet<Id>,
+    pub retracted: Excluded,
     /// An approval whose files may not all be written yet.
     pub unfinished: Option<Ref<Decision>>,
 }
@@ -129,6 +136,24 @@ impl Desk {
             declined: decision.declined.clone(),
         });
         self.left_out.extend(&decision.left_out);
+        for (day, episodes) in &decision.retracted {
+            self.retracted.entry(*day).or_default().extend(episodes);
+        }
+        for (day, episodes) in &decision.restored {
+            self.retracted.entry(*day).or_default().retain(|episode| !episodes.contains(episode));
+        }
+        self.retracted.retain(|_, episodes| !episodes.is_empty());
+        if decision.changes_recipe {
+            // These were drawn from a history that no longer holds.
+            self.pending.retain(|listing| {
+                !listing.command.writes_knowledge()
+                    && (listing.command.is_request() || decision.retracted.is_empty())
+            });
+        }
+    }
+
+    pub fn is_retracted(&self, day: Day, episode: Id) -> bool {
+        self.retracted.get(&day).is_some_and(|episodes| episodes.contains(&episode))
     }
 
     pub fn is_left_out(&self, scope: &str, key: Id) -> bool {
@@ -169,6 +194,15 @@ impl Desk {
 
 /// Queues `proposals`, each with its title, and commits. Gives the ids of those that now wait.
 pub(crate) fn offer(store: &Store, command: Command, proposals: Vec<(Proposal, String)>) -> Result<Vec<Id>> {
+    offer_with_run(store, command, proposals, None)
+}
+
+pub(crate) fn offer_with_run(
+    store: &Store,
+    command: Command,
+    proposals: Vec<(Proposal, String)>,
+    run: Option<Ref<Run>>,
+) -> Result<Vec<Id>> {
     let (mut desk, time, mut listings) = (store.slot::<Desk>()?, Time::now(), Vec::new());
     for (proposal, title) in proposals {
         let proposal = proposal.put(store)?.to_ref();
@@ -178,6 +212,7 @@ pub(crate) fn offer(store: &Store, command: Command, proposals: Vec<(Proposal, S
                 proposal,
                 command,
                 title,
+                run,
                 offered: waiting.map_or(time, |listing| listing.offered),
             });
         }

@@ -4,6 +4,9 @@ pub(crate) mod amend;
 pub(crate) mod decide;
 pub(crate) mod desk;
 pub(crate) mod proposal;
+pub(crate) mod purge;
+mod scrub;
+pub(crate) mod summaries;
 pub(crate) mod undo;
 pub(crate) mod write;
 

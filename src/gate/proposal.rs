@@ -1,8 +1,11 @@
 //! A change that waits for a person.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::distill::Pattern;
+use crate::distill::feed::Excluded;
 use crate::error::Result;
 use crate::home::documents::{Document, LineOrigin, Shelf};
 use crate::home::knowledge_file::{self, Row, RowChange};
@@ -38,6 +41,12 @@ pub(crate) struct Proposal {
     pub edits: Vec<Edit>,
     /// Changes to `knowledge.json`.
     pub rows: Option<Rows>,
+    /// Episodes to leave out of every later run.
+    pub retract: Excluded,
+    /// Retracted episodes to take in again.
+    pub restore: Excluded,
+    /// Whether to erase the text of the retracted episodes too.
+    pub purge: bool,
 }
 
 impl Body for Proposal {
@@ -79,7 +88,18 @@ impl Proposal {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.edits.is_empty() && self.rows.is_none()
+        self.edits.is_empty() && self.rows.is_none() && self.retract.is_empty() && self.restore.is_empty()
+    }
+
+    pub fn retracted(&self) -> BTreeSet<Id> {
+        self.retract.values().flatten().copied().collect()
+    }
+
+    /// Whether it changes what later runs compute.
+    pub fn changes_recipe(&self) -> bool {
+        !self.retract.is_empty()
+            || !self.restore.is_empty()
+            || self.edits.iter().any(|edit| edit.for_all_time || edit.path == crate::home::settings::FILE)
     }
 
     pub fn changes(&self) -> &[RowChange] {

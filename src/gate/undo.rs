@@ -36,7 +36,14 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
         );
     };
 
-    let mut undo = Proposal::default();
+    if applied.purge {
+        return Err(refuse("a purge cannot be undone".to_owned(), "the text is gone from the store"));
+    }
+    let mut undo = Proposal {
+        retract: applied.restore.clone(),
+        restore: applied.retract.clone(),
+        ..Proposal::default()
+    };
     for edit in &applied.edits {
         if shelf.read(store, &edit.path)?.and_then(|now| now.text.clone()) != edit.text {
             return Err(refuse(

@@ -96,6 +96,9 @@ pub(crate) fn finish(home: &Home) -> Result<()> {
     {
         text::write(&home.root.join(knowledge_file::FILE), &knowledge_after(home, rows)?)?;
     }
+    if proposal.purge {
+        return super::purge::erase(home, &proposal, decision.id());
+    }
     store.set_slot(&desk)?;
     store.commit()
 }

@@ -9,7 +9,7 @@ use super::Stillhouse;
 use crate::distill::feed::Scope;
 use crate::distill::pipeline::Recipe;
 use crate::distill::run::{Finished, Runner, Runs};
-use crate::distill::{Class, DayTally, Pattern, Replay, knowledge, tally};
+use crate::distill::{Class, DayTally, Pattern, PatternBrief, Replay, knowledge, tally};
 use crate::error::{At, Error, Result};
 use crate::flow::{Recorder, StageInfo};
 use crate::gate::desk::{self, Command, Desk, KNOWLEDGE};
@@ -19,6 +19,7 @@ use crate::home::documents::Shelf;
 use crate::home::knowledge_file::{KnowledgeFile, RowChange};
 use crate::home::layers::Layer;
 use crate::home::text::counted;
+use crate::model::chat::{self, ChatUsage};
 use crate::record::{Body, Id, Item};
 use crate::source::catalog::Catalog;
 use crate::source::{Ingested, ingest};
@@ -53,34 +54,6 @@ pub struct ReplayOptions {
     pub recompute: bool,
 }
 
-/// A pattern, in brief.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct NewPattern {
-    /// Its key.
-    pub id: Id,
-    /// What it says.
-    pub text: String,
-    /// Its category.
-    pub category: Class,
-    /// How many episodes support it.
-    pub support: u32,
-    /// From 0.10 to 1.00.
-    pub importance: f64,
-}
-
-impl NewPattern {
-    pub(crate) fn of(pattern: &Pattern) -> Self {
-        Self {
-            id: pattern.key,
-            text: pattern.text.clone(),
-            category: pattern.category,
-            support: pattern.support,
-            importance: pattern.importance(),
-        }
-    }
-}
-
 /// What a distill did.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -96,6 +69,8 @@ pub struct Distilled {
     pub model_calls: u64,
     /// The cause of each call that failed. Its input was left out, and is tried again next time.
     pub failures: Vec<String>,
+    /// What went to the chat model, where one is used.
+    pub chat: Option<ChatUsage>,
     /// Episodes by class.
     pub classes: BTreeMap<Class, u64>,
     /// Patterns by category.
@@ -107,19 +82,21 @@ pub struct Distilled {
     /// The proposal that would bring `knowledge.json` up to date, unless it already is.
     pub proposals: Vec<Id>,
     /// The best of the patterns that it would add.
-    pub best: Vec<NewPattern>,
+    pub best: Vec<PatternBrief>,
     /// Patterns not proposed because they were rejected or left out before.
     pub held_back: u64,
 }
 
 impl Distilled {
     pub(super) fn new(ingested: Ingested, finished: Finished) -> Self {
+        let (model_calls, failures) = chat::really_made(finished.calls);
         Self {
             ingested,
             run: finished.run.id(),
             root: finished.run.root,
-            model_calls: finished.calls.made.values().sum(),
-            failures: finished.calls.failed.into_values().collect(),
+            model_calls,
+            failures,
+            chat: finished.chat,
             classes: tally::classes(&finished.days),
             patterns: tally::patterns(&finished.days),
             days: finished.days,
@@ -152,7 +129,7 @@ impl Distilled {
         let mut best: Vec<_> = patterns.iter().filter(|pattern| new.contains(&pattern.key)).collect();
         let today = self.days.last().map_or(Day::default(), |day| day.date);
         best.sort_by(|a, b| b.rank(today).total_cmp(&a.rank(today)));
-        self.best = best.into_iter().take(BEST_PATTERNS).map(|pattern| NewPattern::of(pattern)).collect();
+        self.best = best.into_iter().take(BEST_PATTERNS).map(|pattern| PatternBrief::of(pattern)).collect();
         Ok(changes)
     }
 }
@@ -236,9 +213,9 @@ impl Stillhouse {
     /// The stages of the distill graph under the home's settings.
     pub fn stages(&self) -> Result<Vec<StageInfo>> {
         let home = self.enter()?;
-        let (recipe, embedder) = Recipe::prepare(&home, &home.settings, &Recorder::new(&home.store))?;
+        let recipe = Recipe::prepare(&home, &home.settings, &Recorder::new(&home.store))?;
         home.store.commit()?;
-        Ok(recipe.graph(&embedder, &self.extensions)?.stages())
+        Ok(recipe.graph(&recipe.models(&home, true), &self.extensions)?.stages())
     }
 }
 
@@ -249,8 +226,11 @@ fn distill(runner: &Runner, options: &DistillOptions) -> Result<Distilled> {
     let ingested = runner.pool.install(|| ingest::ingest(home, &[]))?;
     let (catalog, earlier) = (store.slot::<Catalog>()?, Runs::current(store)?);
     let latest = catalog.latest().unwrap_or_default().day();
-    let mut scope =
-        Scope { days: earlier.iter().flat_map(|run| run.days.iter().copied()).collect(), ..Scope::default() };
+    let mut scope = Scope {
+        days: earlier.iter().flat_map(|run| run.days.iter().copied()).collect(),
+        excluded: store.slot::<Desk>()?.retracted,
+        ..Scope::default()
+    };
     scope.days.extend(catalog.days.keys().filter(|day| options.admits(**day, latest)));
     announce_constitution(home, earlier.as_ref().map(|run| run.today()))?;
 
@@ -275,7 +255,8 @@ fn announce_constitution(home: &Home, distilled_to: Option<Day>) -> Result<()> {
     let changed = files.filter_map(|(_, versions)| versions.last()?.after).max();
     if let Some(after) = changed.filter(|after| distilled_to.is_none_or(|day| after.day() >= day)) {
         home.events.notice(format!(
-            "the constitution has changed: the new one applies to episodes after {after}, and earlier ones keep their class"
+            "the constitution has changed: the new one applies to episodes after {after}, and earlier ones keep their class; \
+             `stillhouse reprocess --constitution constitution` would apply it to all time"
         ));
     }
     Ok(())

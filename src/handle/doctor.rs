@@ -10,6 +10,7 @@ use crate::event::Events;
 use crate::flow::{CallError, Model};
 use crate::home::settings::Settings;
 use crate::home::text::counted;
+use crate::model::chat::Chat;
 use crate::model::{Cache, Embedder, ModelFiles, runtime};
 use crate::store::{FORMAT, Store};
 
@@ -90,5 +91,8 @@ pub(crate) fn diagnose(folder: &Path, events: &Events) -> Diagnosis {
         }
     };
     check("model", model());
+    if let Some(chat) = &settings.chat {
+        check("chat", Chat::new(chat, false).check().map(|()| format!("{} at {}", chat.model, chat.url)));
+    }
     Diagnosis { ok: checks.iter().all(|check| check.ok), checks }
 }

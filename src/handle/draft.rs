@@ -1,27 +1,57 @@
 //! Drafting the layers.
 
+use std::sync::{Arc, PoisonError};
+
 use super::Stillhouse;
+use crate::distill::chat::read_prompts;
 use crate::distill::pipeline::model_files;
+use crate::draft::chat_writer::ChatWriter;
 use crate::draft::lessons::Library;
-use crate::draft::writer::Quoter;
-use crate::draft::{DraftKind, Drafted, Drafting};
+use crate::draft::writer::{Quoter, Writer};
+use crate::draft::{DraftKind, DraftOptions, Drafted, Drafting};
 use crate::error::Result;
 use crate::flow::Recorder;
 use crate::model::Embedder;
+use crate::model::chat::{self, Chat, Use};
 use crate::source::catalog::Catalog;
 use crate::time::Time;
 
 impl Stillhouse {
     /// Proposes skills, rules, an identity or an amendment from what has been approved.
-    pub fn draft(&self, kind: DraftKind) -> Result<Drafted> {
+    pub fn draft(&self, kind: DraftKind, options: &DraftOptions) -> Result<Drafted> {
         let home = self.enter()?;
+        if options.dry_run {
+            home.store.rehearse();
+        }
         let (store, recorder, files) =
             (&home.store, Recorder::new(&home.store), model_files(&home, &home.settings));
+        let chat_writer = match home.settings.chat_for(Use::Draft) {
+            Some(settings) => {
+                let (chat, prompts) = (
+                    Arc::new(Chat::new(settings, options.dry_run)),
+                    read_prompts(&home.root, &[Use::Draft])?,
+                );
+                Some(ChatWriter { recorder: &recorder, chat, prompts, losses: Default::default() })
+            }
+            None => None,
+        };
         let embedder = Embedder::new(files.identify()?, files).into();
         let today = store.slot::<Catalog>()?.latest().unwrap_or_else(Time::now).day();
         let library = Library { home: &home, recorder: &recorder, embedder, today };
-        let drafting =
-            Drafting { home: &home, library, writer: &Quoter, shelf: store.slot()?, desk: store.slot()? };
-        self.with_runner(&home, |runner| runner.pool.install(|| drafting.draft(kind)))
+        let writer = chat_writer.as_ref().map_or(&Quoter as &dyn Writer, |writer| writer);
+        let drafting = Drafting { home: &home, library, writer, shelf: store.slot()?, desk: store.slot()? };
+        let mut drafted = self.with_runner(&home, |runner| runner.pool.install(|| drafting.draft(kind)))?;
+
+        let calls = recorder.finish();
+        (drafted.model_calls, drafted.failures) = chat::really_made(calls);
+        if let Some(writer) = chat_writer {
+            let losses = writer.losses.into_inner().unwrap_or_else(PoisonError::into_inner);
+            drafted.failures.extend(losses.failures);
+            drafted.chat = Some(writer.chat.usage(losses.dropped_claims));
+        }
+        if options.dry_run {
+            drafted.proposals.clear();
+        }
+        Ok(drafted)
     }
 }

@@ -6,9 +6,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Stillhouse;
-use crate::distill::pipeline::VERDICTS;
-use crate::distill::run::Runs;
-use crate::distill::{Class, Verdict, tally};
+use crate::distill::run::{Run, Runs};
+use crate::distill::{Class, tally};
 use crate::error::{Error, Result};
 use crate::gate::desk::{Command, Desk};
 use crate::home::documents::Shelf;
@@ -37,6 +36,7 @@ pub(crate) struct Status {
     pub days: usize,
     /// Stored episodes that the latest distill did not take in.
     pub undistilled: u64,
+    pub forgotten: u64,
     pub run: Option<Id>,
     pub root: Option<Id>,
     /// The latest few, newest first.
@@ -144,13 +144,17 @@ impl Stillhouse {
         texts.files().for_each(|(layer, ..)| *layers.entry(layer).or_default() += 1);
         let knowledge =
             KnowledgeFile::read(&home.root).inspect_err(|error| home.events.warn(error.to_string()));
+        let forgotten = store.slot::<Desk>()?.retracted.values().map(|episodes| episodes.len() as u64).sum();
         Ok(Status {
             home: home.root.display().to_string(),
             episodes: catalog.episodes(),
             first_day: catalog.days.keys().next().copied(),
             last_day: catalog.days.keys().next_back().copied(),
             days: catalog.days.len(),
-            undistilled: catalog.episodes().saturating_sub(days.iter().map(|day| day.episodes).sum()),
+            forgotten,
+            undistilled: catalog
+                .episodes()
+                .saturating_sub(forgotten + days.iter().map(|day| day.episodes).sum::<u64>()),
             run: run.as_ref().map(|run| run.id()),
             root: run.as_ref().map(|run| run.root),
             runs: store.slot::<Runs>()?.0.iter().rev().take(RECENT_RUNS).map(|(run, _)| run.id()).collect(),
@@ -176,27 +180,19 @@ impl Stillhouse {
             .map_or_else(|| Runs::latest(store), |name| Runs::named(store, Some(name)).map(Some))?;
         let chain = run.map_or(Ok(Vec::new()), |run| run.chain(store))?;
         let checkpoints: HashMap<_, _> = chain.iter().map(|day| (day.partition.as_str(), day)).collect();
-        let (catalog, mut rows) = (store.slot::<Catalog>()?, Vec::new());
-        for day in catalog.days.keys().filter(|day| {
-            filter.since.is_none_or(|since| **day >= since) && filter.until.is_none_or(|until| **day <= until)
-        }) {
-            let ids = checkpoints
+        let (catalog, desk, mut rows) = (store.slot::<Catalog>()?, store.slot::<Desk>()?, Vec::new());
+        for day in catalog.days.keys().filter(|day| day.is_within(filter.since, filter.until)) {
+            let verdicts = checkpoints
                 .get(day.to_string().as_str())
-                .map_or(Ok(Vec::new()), |checkpoint| checkpoint.output_ids(store, VERDICTS))?;
-            let mut verdicts = HashMap::new();
-            for id in ids {
-                verdicts.extend(
-                    store
-                        .get_intact::<Verdict>(crate::record::Ref::assume(id))?
-                        .map(|verdict| (verdict.parents()[0], verdict)),
-                );
-            }
+                .map_or(Ok(BTreeMap::new()), |checkpoint| Run::verdicts(store, checkpoint))?;
             for (_, episode) in catalog.roster(store, *day)? {
                 let verdict = verdicts.get(&episode.id());
                 let class = verdict.map(|verdict| verdict.class);
-                if let (true, Some(episode)) =
-                    (filter.class.is_none() || filter.class == class, store.get_intact(episode)?)
-                {
+                if let (true, Some(episode)) = (
+                    (filter.class.is_none() || filter.class == class)
+                        && (verdict.is_some() || !desk.is_retracted(*day, episode.id())),
+                    store.get_intact(episode)?,
+                ) {
                     rows.push(EpisodeRow {
                         id: episode.id(),
                         ts: episode.ts().to_owned(),

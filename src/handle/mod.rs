@@ -5,15 +5,18 @@ mod distill;
 pub(crate) mod doctor;
 mod draft;
 pub(crate) mod look;
+mod redo;
 pub(crate) mod report;
 pub(crate) mod review;
+pub(crate) mod search;
 pub(crate) mod start;
 pub(crate) mod verify;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub use distill::{DistillOptions, Distilled, NewPattern, ReplayOptions};
+pub use distill::{DistillOptions, Distilled, ReplayOptions};
+pub use redo::{Comparison, Reprocess, Reprocessed};
 pub use verify::Verified;
 
 use crate::distill::Streams;

@@ -7,6 +7,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::Stillhouse;
 use crate::distill::Pattern;
+use crate::distill::compare::{self, Membership, Weakened};
 use crate::distill::run::Runs;
 use crate::distill::text::conflict::{Wording, difference};
 use crate::distill::text::words::{content_stems, words};
@@ -23,7 +24,9 @@ use crate::home::prompt::LayerTexts;
 use crate::lineage::Source;
 use crate::lineage::trace::Tracer;
 use crate::record::{Id, Ref};
+use crate::source::locate::{Location, Locator};
 
+const SHOWN_EPISODES: usize = 10;
 const QUOTES_PER_LINE: usize = 3;
 /// Statements that share this many percent of their words are checked for a contradiction.
 const CONFLICT_OVERLAP: usize = 75;
@@ -65,6 +68,13 @@ pub(crate) struct Review {
     /// Rows of `knowledge.json`: new ones first, each group best first.
     pub patterns: Vec<PatternChange>,
     pub files: Vec<FileChange>,
+    /// How many episodes it would forget, and the first few.
+    pub forgets: usize,
+    pub episodes: Vec<Forgotten>,
+    pub restores: usize,
+    pub purge: bool,
+    /// Approved lines that would lose evidence.
+    pub weakened: Vec<Weakened>,
     pub prompt_tokens_before: u64,
     pub prompt_tokens_after: u64,
     pub warnings: Vec<String>,
@@ -108,6 +118,15 @@ pub(crate) struct DiffLine {
 }
 
 #[derive(Serialize)]
+pub(crate) struct Forgotten {
+    pub id: Id,
+    #[serde(flatten)]
+    pub location: Location,
+    /// Empty for a purge, whose text is not to be spread further.
+    pub excerpt: String,
+}
+
+#[derive(Serialize)]
 pub(crate) struct Nearest {
     pub path: String,
     /// The share of their words that the two have in common.
@@ -148,7 +167,28 @@ impl Stillhouse {
             .map(|change| pattern_change(&home, change, today))
             .collect::<Result<_>>()?;
         patterns.sort_by(|(a, rank_a), (b, rank_b)| a.change.cmp(&b.change).then(rank_b.total_cmp(rank_a)));
+        let (retracted, mut locator, mut episodes) = (proposal.retracted(), Locator::new(&home)?, Vec::new());
+        for id in retracted.iter().take(if proposal.purge { usize::MAX } else { SHOWN_EPISODES }) {
+            let excerpt = store
+                .get_intact(Ref::assume(*id))?
+                .filter(|_| !proposal.purge)
+                .map(|episode| super::look::excerpt(&episode));
+            episodes.push(Forgotten {
+                id: *id,
+                location: locator.best(*id)?,
+                excerpt: excerpt.unwrap_or_default(),
+            });
+        }
+        let trial = waiting.and_then(|listing| listing.run).map(|run| store.get(run)).transpose()?;
+        let weakened = trial.map_or(Ok(Vec::new()), |trial| {
+            compare::weakened_lines(store, None, &Membership::of(store, &trial)?)
+        })?;
         Ok(Review {
+            forgets: retracted.len(),
+            episodes,
+            restores: proposal.restore.values().map(BTreeSet::len).sum(),
+            purge: proposal.purge,
+            weakened,
             id: proposal.id(),
             title,
             state,
@@ -196,7 +236,7 @@ fn pattern_change(home: &Home, change: &RowChange, today: crate::time::Day) -> R
         id: change.key,
         change: Change::between(change.before.is_some(), change.after.is_some()),
         text: knowledge_file::statement(&value).to_owned(),
-        category: value["category"].as_str().unwrap_or("uncategorized").to_owned(),
+        category: knowledge_file::category(&value).to_owned(),
         support: change.after.as_deref().map_or(0, proposal::support_of_row),
         support_before: change.before.as_deref().map_or(0, proposal::support_of_row),
         importance: value["importance"].as_f64().unwrap_or(0.0),

@@ -7,10 +7,9 @@ use serde::Serialize;
 use super::Stillhouse;
 use crate::distill::run::Runs;
 use crate::error::{Error, Result};
-use crate::gate::decide::Decision;
-use crate::gate::desk::{Desk, Offer};
-use crate::home::documents::{Document, Shelf};
-use crate::record::{Id, Record};
+use crate::gate::purge::Receipts;
+use crate::gate::summaries::Summaries;
+use crate::record::Id;
 use crate::source::Episode;
 use crate::source::catalog::Catalog;
 
@@ -28,25 +27,6 @@ pub struct Verified {
     pub edited_by_hand: Vec<String>,
 }
 
-/// The slots that the irreplaceable records add up to.
-#[derive(Default)]
-pub(super) struct Summaries {
-    pub shelf: Shelf,
-    pub desk: Desk,
-}
-
-impl Summaries {
-    pub fn note(&mut self, record: &Record) -> Result<()> {
-        match record.body {
-            Some(_) if record.is::<Document>() => self.shelf.note(&record.decode()?),
-            Some(_) if record.is::<Offer>() => self.desk.note_offer(&*record.decode()?),
-            Some(_) if record.is::<Decision>() => self.desk.note_decision(&record.decode()?),
-            _ => {}
-        }
-        Ok(())
-    }
-}
-
 impl Stillhouse {
     /// Checks every hash, link and index, the chain and the ledger. `earlier_head` is a head that this
     /// call gave before; the log must still pass through it. Any fault is an [`ErrorKind::Damaged`] error.
@@ -55,12 +35,15 @@ impl Stillhouse {
     pub fn verify(&self, earlier_head: Option<Id>) -> Result<Verified> {
         let store = &self.enter()?.store;
         let (mut summaries, mut episodes) = (Summaries::default(), Id::default());
+        let mut receipts = Receipts::default();
         let audit = store.audit(|record| {
             if record.is::<Episode>() {
                 episodes.add_member(record.id);
             }
+            receipts.note(record)?;
             summaries.note(record)
         })?;
+        receipts.check()?;
         if let Some((child, parent)) = audit.dangling.first() {
             return Err(Error::damaged(format!(
                 "record {} names a parent, {}, that is missing",

@@ -9,7 +9,8 @@ use serde_json::value::RawValue;
 
 use super::text;
 use crate::error::{Error, Result};
-use crate::record::Id;
+use crate::record::{Body, Id};
+use crate::time::Day;
 
 pub(crate) const FILE: &str = "knowledge.json";
 
@@ -64,9 +65,43 @@ pub(crate) fn statement(row: &Value) -> &str {
     row.as_str().or_else(|| row["pattern"].as_str()).unwrap_or_default()
 }
 
+/// Another tool's row, kept so that a draft can cite it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ImportedRow {
+    /// Only what says what it is and where it came from.
+    pub json: String,
+}
+
+impl Body for ImportedRow {
+    const KIND: &'static str = "imported";
+    const IRREPLACEABLE: bool = true;
+}
+
+impl ImportedRow {
+    pub fn of(row: &Value) -> Self {
+        let sources = serde_json::json!({ "source_episode_ids": row["provenance"]["source_episode_ids"] });
+        Self {
+            json:
+                serde_json::json!({"pattern": statement(row), "source": row["source"], "provenance": sources})
+                    .to_string(),
+        }
+    }
+}
+
 /// Whether another tool has marked the row as no longer valid.
 pub(crate) fn is_retired(row: &Value) -> bool {
     !row["valid_until"].is_null()
+}
+
+pub(crate) fn category(row: &Value) -> &str {
+    row["category"].as_str().unwrap_or("uncategorized")
+}
+
+/// The first and last day that the row's `source` names.
+pub(crate) fn days(row: &Value) -> Option<(Day, Day)> {
+    let mut days = row["source"].as_str()?.split('~').filter_map(|day| day.trim().get(..10)?.parse().ok());
+    let first = days.next()?;
+    Some((first, days.next().unwrap_or(first).max(first)))
 }
 
 /// `row` as it stands inside the file's array.

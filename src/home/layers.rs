@@ -8,6 +8,8 @@ use crate::disk;
 use crate::error::Result;
 
 pub(crate) const IDENTITY: &str = "identity.md";
+/// Stands between a clause and what an amendment has added to it.
+pub(crate) const AMENDMENT_MARK: &str = " In practice: ";
 
 /// The parts of the prompt, in its order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::text;
 use crate::error::{Error, Result};
 use crate::model::ModelFiles;
+use crate::model::chat::{ChatSettings, Use};
 
 pub(crate) const FILE: &str = "stillhouse.toml";
 
@@ -18,6 +19,7 @@ pub(crate) struct Settings {
     pub dedup: Dedup,
     pub knowledge: Knowledge,
     pub store: Storage,
+    pub chat: Option<ChatSettings>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,7 +90,12 @@ impl Settings {
 
     /// Without the settings that cannot change a result.
     pub fn of_recipe(&self) -> Self {
-        Self { store: Storage::default(), ..self.clone() }
+        let chat = self.chat.clone().filter(|chat| chat.stages.iter().any(|stage| *stage != Use::Draft));
+        Self { store: Storage::default(), chat, ..self.clone() }
+    }
+
+    pub fn chat_for(&self, wanted: Use) -> Option<&ChatSettings> {
+        self.chat.as_ref().filter(|chat| chat.stages.contains(&wanted))
     }
 
     pub fn parse(source: &str) -> Result<Self> {
@@ -111,9 +118,40 @@ impl Settings {
             (settings.knowledge.min_support >= 1, "knowledge.min_support must be at least 1"),
             (!settings.models.embedding.is_empty(), "models.embedding must name a hub model or a folder"),
         ];
-        match checks.into_iter().find(|(holds, _)| !holds) {
+        match checks
+            .into_iter()
+            .chain(settings.chat.iter().flat_map(ChatSettings::rules))
+            .find(|(holds, _)| !holds)
+        {
             Some((_, rule)) => Err(Error::invalid(format!("{FILE}: {rule}")).with_hint(hint)),
             None => Ok(settings),
         }
     }
+}
+
+/// `source` with each `section.key=value` set. Comments and everything else stay as they are.
+pub(crate) fn assign(source: &str, assignments: &[String]) -> Result<String> {
+    let mut document: toml_edit::DocumentMut =
+        source.parse().map_err(|cause| Error::invalid(format!("{FILE}: {cause}")))?;
+    for assignment in assignments {
+        let refuse = |cause: &str| {
+            Error::invalid(format!("cannot set `{assignment}`: {cause}"))
+                .with_hint("docs/settings.md lists every setting")
+        };
+        let parts = assignment
+            .split_once('=')
+            .and_then(|(name, value)| Some((name.trim().split_once('.')?, value.trim())));
+        let ((section, key), value) = parts.ok_or_else(|| refuse("write it as section.key=value"))?;
+        let table = document
+            .entry(section)
+            .or_insert_with(toml_edit::table)
+            .as_table_like_mut()
+            .ok_or_else(|| refuse("that is not a section"))?;
+        table.insert(
+            key,
+            toml_edit::value(value.parse::<toml_edit::Value>().unwrap_or_else(|_| value.into())),
+        );
+        toml::from_str::<Settings>(&document.to_string()).map_err(|cause| refuse(cause.message()))?;
+    }
+    Ok(document.to_string())
 }

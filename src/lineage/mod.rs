@@ -1,7 +1,10 @@
 //! Following links: from a line or a pattern back to its episodes, and forward again.
 
 pub(crate) mod blame;
+pub(crate) mod impact;
+pub(crate) mod infer;
 pub(crate) mod reference;
 pub(crate) mod trace;
+pub(crate) mod why;
 
 pub use trace::{Link, Source, Step, Trace};

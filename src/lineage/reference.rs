@@ -12,6 +12,7 @@ use crate::home::layers::Layer;
 use crate::home::text::counted;
 use crate::home::{self, Home, text};
 use crate::record::{Id, Item, Prefix, Record};
+use crate::source::Episode;
 
 pub(crate) enum Target {
     Record(Record),
@@ -111,6 +112,17 @@ fn by_id(home: &Home, name: &str, prefix: &Prefix) -> Result<Target> {
     if found.values().any(is_meant) {
         found.retain(|_, record| is_meant(record));
     }
+    if found.is_empty() {
+        let rows: Vec<_> = KnowledgeFile::read(&home.root)
+            .unwrap_or_default()
+            .rows
+            .into_iter()
+            .filter(|row| prefix.matches(&row.key))
+            .collect();
+        if rows.len() == 1 {
+            return Ok(Target::Rows(rows));
+        }
+    }
     let id = Prefix::pick(
         name,
         "record",
@@ -126,4 +138,13 @@ fn by_id(home: &Home, name: &str, prefix: &Prefix) -> Result<Target> {
         .transpose()?
         .and_then(|table| table.get(&id).copied());
     Ok(Target::Record(current.map_or(Ok(record), |version| store.record(version))?))
+}
+
+/// The episode that an id or a log's `FILE:LINE` names.
+pub(crate) fn episode(home: &Home, name: &str) -> Result<Item<Episode>> {
+    match resolve(home, name)? {
+        Target::Record(record) if record.is::<Episode>() => record.decode(),
+        _ => Err(Error::invalid(format!("`{name}` is not an episode"))
+            .with_hint("`stillhouse episodes` and `stillhouse search` show episodes' ids")),
+    }
 }

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde::Serialize;
 
+use super::infer::Sleuth;
 use super::reference::{self, Target};
 use crate::distill::text::credentials;
 use crate::distill::{Passage, Pattern};
@@ -13,14 +14,15 @@ use crate::gate::Decided;
 use crate::gate::decide::Decision;
 use crate::gate::desk::Desk;
 use crate::gate::proposal::Proposal;
-use crate::home::Home;
 use crate::home::documents::{Author, Document, LineOrigin};
-use crate::home::knowledge_file::{self, Row};
+use crate::home::knowledge_file::{self, ImportedRow, Row};
 use crate::home::text::abridge;
+use crate::home::{Home, markdown};
 use crate::model::{ONE, Similarity};
 use crate::record::{Id, Item, Record, Ref};
 use crate::source::locate::{Locator, SourceState};
 use crate::source::{Episode, Origin};
+use crate::time::Day;
 
 const CONTEXT_CHARS: usize = 400;
 const OPENING_CHARS: usize = 240;
@@ -50,7 +52,7 @@ pub struct Source {
     pub line: u64,
     /// Whether it still stands there.
     pub source: SourceState,
-    /// The span that was learned from, letter for letter.
+    /// The span that was learned from, letter for letter but for any credential.
     pub quote: String,
     /// Whose words the quote is.
     pub origin: Origin,
@@ -76,7 +78,7 @@ pub struct Step {
     pub name: String,
     /// What it says.
     pub text: String,
-    /// For a line: who wrote it.
+    /// For a line or a pattern: who wrote it.
     pub author: Option<Author>,
     /// For a pattern: how many episodes support it.
     pub support: Option<u32>,
@@ -114,6 +116,7 @@ pub(crate) struct Tracer<'a> {
     locator: Locator<'a>,
     /// The approval of each proposal that was written.
     approvals: HashMap<Id, Ref<Decision>>,
+    sleuth: Sleuth<'a>,
     trace: Trace,
 }
 
@@ -126,7 +129,13 @@ impl<'a> Tracer<'a> {
             .iter()
             .filter_map(|entry| Some((entry.applied?.id(), entry.decision)))
             .collect();
-        Ok(Self { home, locator: Locator::new(home)?, approvals, trace: Trace::default() })
+        Ok(Self {
+            home,
+            locator: Locator::new(home)?,
+            approvals,
+            sleuth: Sleuth::new(&home.store)?,
+            trace: Trace::default(),
+        })
     }
 
     /// Hands over what has been traced so far, and starts afresh.
@@ -138,7 +147,13 @@ impl<'a> Tracer<'a> {
             (source.link, !is_said(source), Reverse((source.score * f64::from(ONE)) as i32))
         });
         let mut seen = HashSet::new();
-        trace.episodes.retain(|source| seen.insert((source.id, source.quote.clone())));
+        trace.episodes.retain(|source| {
+            seen.insert((
+                trace.steps.get(source.step).map(|step| &step.name),
+                source.id,
+                source.quote.clone(),
+            ))
+        });
         trace.decisions.sort_by(|a, b| a.time.cmp(&b.time));
         trace
     }
@@ -185,7 +200,7 @@ impl<'a> Tracer<'a> {
             path: place.path,
             line: place.line,
             source: place.source,
-            quote: quote.to_owned(),
+            quote: credentials::mask(quote).into_owned(),
             origin,
             link,
             score: f64::from(score) / f64::from(ONE),
@@ -202,7 +217,7 @@ impl<'a> Tracer<'a> {
 
     fn file(&mut self, path: &str, text: &str, origins: &[LineOrigin], depth: usize) -> Result<()> {
         let has_sources = |line: &usize| origins.get(*line).is_some_and(LineOrigin::has_sources);
-        let written = crate::home::markdown::blocks(text).into_iter().flat_map(|block| block.lines);
+        let written = markdown::blocks(text).into_iter().flat_map(|block| block.lines);
         let mut lines: Vec<usize> =
             written.filter(|line| origins.get(*line).is_some_and(|origin| !origin.is_frame())).collect();
         lines.extend((0..origins.len()).filter(has_sources));
@@ -227,6 +242,13 @@ impl<'a> Tracer<'a> {
             let cited = (0..origins.len()).filter(|line| origins[*line].has_sources());
             return cited.into_iter().try_for_each(|line| self.line(path, text, origins, line, depth + 1));
         }
+        if !origin.has_sources() {
+            return self.unlinked(
+                &markdown::plain(markdown::unlabelled(words)),
+                &super::infer::names_in(words, text),
+                None,
+            );
+        }
         for (document, line) in &origin.via {
             if let Some(document) = self.home.store.get_intact(*document)? {
                 self.line(&document.path, document.text(), &document.lines, *line as usize, depth + 1)?;
@@ -243,17 +265,37 @@ impl<'a> Tracer<'a> {
     fn row(&mut self, row: &Row, depth: usize) -> Result<()> {
         match row.version.map(|version| self.home.store.find(version)).transpose()?.flatten() {
             Some(version) => self.record(version, depth),
-            None => {
-                self.step(depth, "pattern", row.key.to_string(), knowledge_file::statement(&row.value()))
-                    .author = Some(Author::Imported);
-                Ok(())
-            }
+            None => self.imported(row.key, &row.value(), depth),
         }
+    }
+
+    fn imported(&mut self, id: Id, row: &serde_json::Value, depth: usize) -> Result<()> {
+        let text = knowledge_file::statement(row);
+        self.step(depth, "pattern", id.to_string(), text).author = Some(Author::Imported);
+        let named = row["provenance"]["source_episode_ids"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|name| Some(name.as_str()?.to_owned()));
+        self.unlinked(text, &named.collect::<Vec<_>>(), knowledge_file::days(row))
+    }
+
+    /// For text that has no stored link: the episodes that it names, or else the likeliest ones.
+    fn unlinked(&mut self, text: &str, names: &[String], days: Option<(Day, Day)>) -> Result<()> {
+        let (mut link, mut found) = (Link::Recorded, self.sleuth.named(text, names)?);
+        if found.is_empty() {
+            (link, found) = (Link::Inferred, self.sleuth.likeliest(text, days)?);
+        }
+        found.iter().try_for_each(|(episode, score)| {
+            self.source(episode, super::infer::best_quote(episode, text), link, *score)
+        })
     }
 
     fn pattern(&mut self, pattern: &Item<Pattern>, depth: usize) -> Result<()> {
         let kind = if pattern.established.is_some() { "pattern" } else { "candidate" };
-        self.step(depth, kind, pattern.key.to_string(), &pattern.text).support = Some(pattern.support);
+        let step = self.step(depth, kind, pattern.key.to_string(), &pattern.text);
+        (step.support, step.author) =
+            (Some(pattern.support), Some(if pattern.worded { Author::Worded } else { Author::Quoted }));
         let mut last_version = None;
         for support in Pattern::supports(&self.home.store, pattern.to_ref())? {
             self.passage(&support.passage, support.similarity)?;
@@ -295,6 +337,12 @@ impl<'a> Tracer<'a> {
             Ok(())
         } else if record.is::<Pattern>() {
             self.pattern(&record.decode()?, depth)
+        } else if record.is::<ImportedRow>() {
+            self.imported(
+                record.id,
+                &serde_json::from_str(&record.decode::<ImportedRow>()?.json).unwrap_or_default(),
+                depth,
+            )
         } else if record.is::<Proposal>() {
             self.proposal(&record.decode()?, depth)
         } else if record.is::<Decision>() {

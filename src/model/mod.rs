@@ -1,6 +1,7 @@
-//! The embedding model, the runtime that executes it, and how both get onto the machine.
+//! The embedding model, the runtime that executes it, how both get onto the machine, and the chat client.
 
 mod cache;
+pub(crate) mod chat;
 mod embedder;
 mod hub;
 pub(crate) mod runtime;

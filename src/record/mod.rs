@@ -34,6 +34,8 @@ pub(crate) struct Record {
     /// Further hashes under which the record can be found.
     pub tags: Vec<Id>,
     pub irreplaceable: bool,
+    /// A purge has struck words from the body, so its hash is in the purge's receipt and is no longer the id.
+    pub redacted: bool,
     /// `None` once purged.
     #[serde(with = "serde_bytes")]
     pub body: Option<Vec<u8>>,
@@ -47,7 +49,7 @@ impl Record {
     /// Fails unless the id is the hash of the rest. A purged record has nothing to check.
     pub fn check(&self) -> Result<()> {
         match &self.body {
-            Some(body) if Self::hash(&self.kind, body, &self.parents) != self.id => {
+            Some(body) if !self.redacted && Self::hash(&self.kind, body, &self.parents) != self.id => {
                 Err(Error::damaged(format!("{} {} does not match its hash", self.kind, self.id.short())))
             }
             _ => Ok(()),
@@ -120,6 +122,7 @@ impl<T: Body> Item<T> {
             parents: parents.clone(),
             tags: Vec::new(),
             irreplaceable: T::IRREPLACEABLE,
+            redacted: false,
             body: Some(body),
         };
         Ok((Self(Arc::new(Linked { id, parents, value })), record))

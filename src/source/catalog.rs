@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Episode;
 use crate::error::Result;
-use crate::record::{Body, Id, Ref};
+use crate::record::{Body, Id, Item, Ref};
 use crate::store::{Slot, Store};
 use crate::time::{Day, Time};
 
@@ -98,6 +98,14 @@ impl Catalog {
             of_one_day.iter().for_each(|(_, episode)| entry.digest.add_member(episode.id()));
         }
         Ok(())
+    }
+
+    /// The episodes of `day` that have not been purged, in order.
+    pub fn read_day(&self, store: &Store, day: Day) -> Result<Vec<Item<Episode>>> {
+        self.roster(store, day)?
+            .into_iter()
+            .filter_map(|(_, episode)| store.get_intact(episode).transpose())
+            .collect()
     }
 
     /// The episodes of `day`, ordered by time and id.

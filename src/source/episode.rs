@@ -98,6 +98,29 @@ impl Episode {
         self.time
     }
 
+    /// The value under a dotted path, looked for in `data` and then in the record itself, as text.
+    pub(crate) fn value_at(&self, path: &str) -> Option<String> {
+        let record: Value = serde_json::from_str(&self.json).ok()?;
+        let at = |start| path.split('.').try_fold(start, |value, key| json::field(value, &[key]));
+        let value = json::field(&record, &["data"]).and_then(at).or_else(|| at(&record))?;
+        Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    }
+
+    /// Every string in the record, whatever its key.
+    pub(crate) fn strings(&self) -> Vec<String> {
+        let (mut strings, mut values) =
+            (Vec::new(), vec![serde_json::from_str(&self.json).unwrap_or(Value::Null)]);
+        while let Some(value) = values.pop() {
+            match value {
+                Value::String(text) => strings.push(text),
+                Value::Array(items) => values.extend(items),
+                Value::Object(fields) => values.extend(fields.into_values()),
+                _ => {}
+            }
+        }
+        strings
+    }
+
     pub(crate) fn title(&self) -> &str {
         &self.view().title
     }

@@ -8,7 +8,7 @@ pub(crate) mod locate;
 mod scan;
 #[cfg(test)]
 mod tests;
-mod timestamp;
+pub(crate) mod timestamp;
 
 pub use episode::{Episode, Field, Origin};
 pub use ingest::{Ingested, Skipped};

@@ -14,7 +14,7 @@ const EARLIEST_EPOCH: f64 = 1e8;
 const LATEST_EPOCH: f64 = 1e11;
 
 /// The instant, or why there is none. A time without a zone is UTC.
-pub(super) fn parse(value: &Value) -> Result<Time, String> {
+pub(crate) fn parse(value: &Value) -> Result<Time, String> {
     let written = value.as_str().map_or_else(|| value.to_string(), |text| text.trim().to_owned());
     let parsed = match written.parse::<f64>() {
         Ok(number) if number >= EARLIEST_EPOCH => epoch(number),

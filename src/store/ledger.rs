@@ -20,6 +20,8 @@ struct Line {
     id: Id,
     parents: Vec<Id>,
     tags: Vec<Id>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    redacted: bool,
     body: Option<serde_json::Value>,
 }
 
@@ -28,7 +30,7 @@ pub(super) fn render(segment: &Segment, tip: &Tip, into: &mut Vec<u8>) -> Result
     for record in segment.records.iter().filter(|record| record.irreplaceable) {
         let body = record.tree()?.map(|tree| tree.to_exact_json());
         let (kind, parents, tags) = (record.kind.clone(), record.parents.clone(), record.tags.clone());
-        write_line(&Line { kind, id: record.id, parents, tags, body }, into)?;
+        write_line(&Line { kind, id: record.id, parents, tags, redacted: record.redacted, body }, into)?;
     }
     if segment.ends_commit { write_line(tip, into) } else { Ok(()) }
 }

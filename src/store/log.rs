@@ -109,6 +109,22 @@ impl Log {
         Ok(log)
     }
 
+    /// Starts the generation after this one. It becomes the store's when it is acknowledged.
+    pub fn successor(&self) -> Result<Self> {
+        Self::open(&self.store, Head { generation: self.head.generation + 1, ..Head::default() })
+    }
+
+    /// Removes a generation that has been replaced, or one that was never finished.
+    pub fn remove_other_generations(&self) -> Result<()> {
+        let is_other = |path: &PathBuf| {
+            crate::disk::file_name(path).starts_with("gen-") && *path != self.head.folder(&self.store)
+        };
+        crate::disk::list(&self.store)?
+            .into_iter()
+            .filter(is_other)
+            .try_for_each(|path| std::fs::remove_dir_all(&path).at("remove", &path))
+    }
+
     pub fn ledger_path(&self) -> PathBuf {
         self.head.folder(&self.store).join(ledger::FILE)
     }

@@ -7,6 +7,7 @@ mod index;
 mod ledger;
 mod lock;
 mod log;
+mod rewrite;
 mod segment;
 #[cfg(test)]
 mod tests;
@@ -23,6 +24,7 @@ use serde::de::DeserializeOwned;
 pub(crate) use db::is_engine_panic;
 pub(crate) use head::FORMAT;
 pub(crate) use lock::Lock;
+pub(crate) use rewrite::Closing;
 pub(crate) use segment::Tip;
 
 use crate::disk;
@@ -128,6 +130,7 @@ impl Store {
             }
         };
         let log = Log::open(folder, head)?;
+        log.remove_other_generations()?;
         let state = State {
             log,
             pending: Pending::default(),
@@ -151,6 +154,15 @@ impl Store {
     /// From here on, nothing that is written is kept.
     pub fn rehearse(&self) {
         self.state().rehearsal = true;
+    }
+
+    pub fn is_rehearsal(&self) -> bool {
+        self.state().rehearsal
+    }
+
+    /// Rises whenever records have been erased or lost.
+    pub fn generation(&self) -> u32 {
+        self.state().log.head.generation
     }
 
     pub fn tip(&self) -> Tip {
@@ -241,6 +253,13 @@ impl Store {
         self.sound_state()?.each(Role::Parent, parent, |record| {
             found.extend(record.is::<T>().then_some(Ref::assume(record.id)))
         })?;
+        Ok(found)
+    }
+
+    /// The ids of all records under `tag`.
+    pub fn tagged_ids(&self, tag: Id) -> Result<Vec<Id>> {
+        let mut found = Vec::new();
+        self.sound_state()?.each(Role::Tag, tag, |record| found.push(record.id))?;
         Ok(found)
     }
 

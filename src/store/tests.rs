@@ -28,7 +28,11 @@ fn copy_folder(from: &Path, to: &Path) {
     fs::create_dir_all(to).unwrap();
     for path in disk::list(from).unwrap() {
         let target = to.join(path.file_name().unwrap());
-        if path.is_dir() { copy_folder(&path, &target); } else { fs::copy(&path, target).unwrap(); }
+        if path.is_dir() {
+            copy_folder(&path, &target);
+        } else {
+            fs::copy(&path, target).unwrap();
+        }
     }
 }
 

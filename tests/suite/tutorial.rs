@@ -1,10 +1,10 @@
 //! Runs the commands in the docs.
 
-use crate::harness::{Home, repository};
+use crate::harness::{Home, repository, text};
 
 /// Runs each `$ ` line of a page in one shell-like folder, and gives the last output.
 ///
-/// In a page, `ID` stands for each proposal that waits, and `NAME` for the first file of its folder.
+/// In a page, `ID` stands for each proposal that waits, `RUN` for the home's run, and `NAME` for the first file of its folder.
 pub fn follow(page: &str, mut home: Home) -> String {
     let (source, mut last) = (std::fs::read_to_string(repository(page)).unwrap(), String::new());
     let mut folder = String::new();
@@ -26,6 +26,9 @@ pub fn follow(page: &str, mut home: Home) -> String {
             .map(|(at, part)| if at % 2 == 1 { part.replace(' ', "_") } else { part.to_owned() });
         let words: Vec<String> =
             joined.collect::<String>().strip_prefix("stillhouse ").unwrap().split(' ').map(fill).collect();
+        let run = || text(&home.json(&["status"])["run"]).to_owned();
+        let words: Vec<String> =
+            words.into_iter().map(|word| if word == "RUN" { run() } else { word }).collect();
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
         if words == ["approve", "ID"] {
             assert!(!home.approve_all(&["review"]).is_empty(), "nothing to approve in {page}");
@@ -45,4 +48,9 @@ fn the_tutorial_goes_from_logs_to_a_traced_rule() {
             .all(|step| trace.contains(step)),
         "{trace}"
     );
+}
+
+#[test]
+fn the_worked_questions_run() {
+    assert!(follow("docs/questions.md", Home::layered()).contains("Changes of recipe"));
 }

@@ -1,11 +1,14 @@
-//! Traces and blame.
+//! Traces, blame, impact, why and search results.
 
 use super::gate::decision_line;
 use super::name;
-use crate::cli::page::{Page, bold, cyan, dim, say, yellow};
+use crate::cli::page::{Page, bold, cyan, dim, green, say, yellow};
+use crate::handle::search::Hit;
 use crate::home::documents::Author;
-use crate::home::text::counted;
+use crate::home::text::{abridge, counted};
 use crate::lineage::blame::Blame;
+use crate::lineage::impact::Impact;
+use crate::lineage::why::Why;
 use crate::lineage::{Link, Source, Trace};
 use crate::source::Origin;
 use crate::source::locate::SourceState;
@@ -58,6 +61,9 @@ pub(in crate::cli) fn trace(page: &mut Page, trace: &Trace) {
             .filter(|decided| step.decisions.contains(&decided.id))
             .for_each(|decided| decision_line(page, &inner, decided));
         sources.iter().take(limit).for_each(|episode| source(page, &inner, episode));
+        if sources.is_empty() && !step.author.is_none_or(Author::passes_gate) && !trace.episodes.is_empty() {
+            say!(page, &inner, dim("no episode is close"));
+        }
         if sources.len() > limit {
             say!(page, &inner, dim(format!("and {} more", sources.len() - limit)));
         }
@@ -108,5 +114,86 @@ pub(in crate::cli) fn blame(page: &mut Page, blame: &Blame) {
             dim(format!("{:>6}  ", line.line)),
             &line.text
         );
+    }
+}
+
+pub(in crate::cli) fn impact(page: &mut Page, impact: &Impact) {
+    if !impact.details.is_empty() {
+        say!(page, bold(counted(impact.details.len(), "pattern")));
+        impact.details.iter().for_each(|pattern| super::brief(page, pattern));
+    }
+    if !impact.files.is_empty() {
+        say!(page, bold(counted(impact.files.len(), "file")), ": ", impact.files.join(", "));
+    }
+    impact.lines.iter().for_each(|line| {
+        say!(page, "  ", cyan(format!("{}:{}", line.path, line.line)), "  ", abridge(&line.text, 200))
+    });
+    if impact.patterns.is_empty() && impact.files.is_empty() {
+        say!(page, "It has touched no pattern and no file.");
+    }
+    if !impact.candidates.is_empty() {
+        say!(
+            page,
+            dim(format!(
+                "It also supports {} without enough support yet.",
+                counted(impact.candidates.len(), "candidate")
+            ))
+        );
+    }
+}
+
+pub(in crate::cli) fn why(page: &mut Page, why: &Why) {
+    say!(
+        page,
+        bold(format!("episode {}", why.id.short())),
+        "  ",
+        cyan(format!("{}:{}", why.location.path, why.location.line)),
+        "  ",
+        &why.ts
+    );
+    let score = why.score.map_or(String::new(), |score| format!(" (score {score:.2})"));
+    say!(page, bold(why.class.map_or("no class", |class| class.name())), ": ", &why.reason, score);
+    for passage in &why.passages {
+        say!(
+            page,
+            if passage.kept { green("  kept     ") } else { dim("  dropped  ") },
+            abridge(&passage.text, 240)
+        );
+        passage.rule.iter().for_each(|rule| say!(page, dim(format!("           {rule}"))));
+        for (verb, row) in [("supports", &passage.supports), ("nearly matched", &passage.nearest)] {
+            let Some(row) = row else { continue };
+            let what = format!(
+                "{verb} {} {} (×{}, cosine {:.2}): ",
+                row.kind,
+                row.id.short(),
+                row.support,
+                row.cosine
+            );
+            say!(page, "           ", cyan(what), &row.note);
+            if row.text != passage.text {
+                say!(page, dim(format!("             {}", abridge(&row.text, 200))));
+            }
+        }
+    }
+}
+
+pub(in crate::cli) fn hits(page: &mut Page, hits: &[Hit]) {
+    if hits.is_empty() {
+        say!(page, "Nothing is close, in meaning or in words.");
+    }
+    for hit in hits {
+        let place =
+            hit.path.as_ref().zip(hit.line).map_or(String::new(), |(path, line)| format!("{path}:{line}"));
+        let id = hit.id.map_or(String::new(), |id| format!(" {}", id.short()));
+        say!(
+            page,
+            dim(format!("{:.2} ", hit.score)),
+            bold(name(&hit.kind)),
+            id,
+            " ",
+            cyan(place),
+            dim(hit.class.as_ref().map_or(String::new(), |class| format!(" {class}")))
+        );
+        say!(page, "     ", abridge(&hit.text, 240));
     }
 }

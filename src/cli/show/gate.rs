@@ -18,6 +18,22 @@ pub(in crate::cli) fn review(page: &mut Page, review: &Review) {
     let state =
         if review.state == State::Pending { String::new() } else { format!(" ({})", name(&review.state)) };
     say!(page, bold(&review.title), dim(format!("  proposal {}", review.id.short())), yellow(state));
+    for episode in &review.episodes {
+        let place = format!(" {}:{}  ", episode.location.path, episode.location.line);
+        say!(
+            page,
+            red(if review.purge { "purge  " } else { "forget " }),
+            dim(episode.id.short()),
+            place,
+            &episode.excerpt
+        );
+    }
+    if review.forgets > review.episodes.len() {
+        say!(page, dim(format!("and {} more", review.forgets - review.episodes.len())));
+    }
+    if review.restores > 0 {
+        say!(page, green("Takes in again "), counted(review.restores, "forgotten episode"));
+    }
     review.patterns.iter().for_each(|change| pattern(page, change));
     review.files.iter().for_each(|change| file(page, change));
     if !review.files.is_empty() {
@@ -25,6 +41,14 @@ pub(in crate::cli) fn review(page: &mut Page, review: &Review) {
         say!(
             page,
             format!("Prompt: about {before} tokens now, {after} after ({:+})", after as i64 - before as i64)
+        );
+    }
+    super::redo::weakened(page, &review.weakened);
+    if review.purge {
+        say!(
+            page,
+            yellow("A purge cannot be undone."),
+            " It leaves the logs alone: the lines named above are yours to clean."
         );
     }
     review.warnings.iter().for_each(|warning| say!(page, yellow("Warning: "), warning));
@@ -152,7 +176,11 @@ pub(in crate::cli) fn next_steps(page: &mut Page, proposals: &[Id]) {
     }
 }
 
-pub(in crate::cli) fn drafted(page: &mut Page, drafted: &Drafted) {
+pub(in crate::cli) fn drafted(page: &mut Page, drafted: &Drafted, dry_run: bool) {
+    super::chat_usage(page, drafted.chat, dry_run);
+    if dry_run {
+        say!(page, "A dry run: nothing was kept.");
+    }
     if let Some(note) = &drafted.note {
         say!(page, "Nothing to propose: ", note, ".");
     }
@@ -171,9 +199,13 @@ fn verdict(decided: &Decided) -> Span {
 
 pub(in crate::cli) fn decided(page: &mut Page, decided: &Decided) {
     say!(page, &decided.title, ": ", verdict(decided), dim(format!(" (decision {})", decided.id.short())));
+    decided
+        .to_clean
+        .iter()
+        .for_each(|place| say!(page, yellow("Still in your log, to clean by hand: "), place));
 }
 
-/// "approved by ada (terminal) on …".
+/// Who decided, how, when and why.
 pub(super) fn decision_line(page: &mut Page, indent: &str, decided: &Decided) {
     let reason = decided.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
     let how = format!(" by {} ({}) at {}{reason}", decided.who, name(&decided.channel), decided.time);

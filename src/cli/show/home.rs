@@ -37,6 +37,9 @@ pub(in crate::cli) fn status(page: &mut Page, status: &Status) {
         .zip(status.last_day)
         .map_or(String::new(), |(first, last)| format!(", {first} to {last}"));
     say!(page, label("Episodes"), status.episodes, " in ", counted(status.days, "day"), span);
+    if status.forgotten > 0 {
+        say!(page, label("Forgotten"), counted(status.forgotten, "episode"));
+    }
     if let (Some(run), Some(root)) = (status.run, status.root) {
         say!(page, label("Run"), run.short(), ", root ", root.short(), ": ", by_class(&status.classes));
         say!(page, label("Patterns"), by_class(&status.patterns));

@@ -91,17 +91,10 @@ pub(in crate::cli) fn distilled(page: &mut Page, run: &Distilled, dry_run: bool)
     }
     if !run.best.is_empty() {
         say!(page, bold("Best new patterns"));
-        run.best.iter().for_each(|pattern| {
-            say!(
-                page,
-                "  ",
-                dim(pattern.id.short()),
-                format!(" ×{:<3}", pattern.support),
-                abridge(&pattern.text, 240)
-            )
-        });
+        run.best.iter().for_each(|pattern| super::brief(page, pattern));
         say!(page);
     }
+    super::chat_usage(page, run.chat, dry_run);
     if run.held_back > 0 {
         say!(
             page,
@@ -112,6 +105,8 @@ pub(in crate::cli) fn distilled(page: &mut Page, run: &Distilled, dry_run: bool)
     }
     if dry_run {
         say!(page, "A dry run: nothing was kept.");
+    } else if !run.failures.is_empty() {
+        say!(page, red("Incomplete: "), counted(run.failures.len(), "model call"), " failed.");
     } else if run.proposals.is_empty() && run.patterns.values().all(|count| *count == 0) {
         say!(
             page,
@@ -123,6 +118,11 @@ pub(in crate::cli) fn distilled(page: &mut Page, run: &Distilled, dry_run: bool)
 }
 
 pub(in crate::cli) fn replay(page: &mut Page, replay: &Replay) {
+    if let Some(patterns) = &replay.knowledge {
+        say!(page, bold(format!("Knowledge as it stood: {}", counted(patterns.len(), "pattern"))));
+        patterns.iter().for_each(|pattern| super::brief(page, pattern));
+        say!(page);
+    }
     let days = counted(replay.days, "day");
     match &replay.mismatch {
         None => say!(

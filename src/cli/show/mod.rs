@@ -4,12 +4,16 @@ pub(super) mod explain;
 pub(super) mod gate;
 pub(super) mod home;
 pub(super) mod learn;
+pub(super) mod redo;
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::distill::Class;
+use super::page::{Page, dim, say};
+use crate::distill::{Class, PatternBrief};
+use crate::home::text::{abridge, counted};
+use crate::model::chat::ChatUsage;
 
 /// "12 noise, 30 uncategorized, 1 constitutional".
 fn by_class(counts: &BTreeMap<Class, u64>) -> String {
@@ -19,4 +23,33 @@ fn by_class(counts: &BTreeMap<Class, u64>) -> String {
 /// The name that a unit variant has in JSON.
 fn name(value: &impl Serialize) -> String {
     serde_json::json!(value).as_str().unwrap_or_default().to_owned()
+}
+
+fn chat_usage(page: &mut Page, usage: Option<ChatUsage>, dry_run: bool) {
+    let Some(usage) = usage else { return };
+    let (verb, dropped) =
+        (if dry_run { "would take" } else { "took" }, counted(usage.dropped_claims, "claim"));
+    let checks = if usage.dropped_claims > 0 {
+        format!("; {dropped} failed the checks and were dropped")
+    } else {
+        String::new()
+    };
+    say!(
+        page,
+        format!(
+            "The chat model {verb} {}, with up to {} of prompt{checks}.",
+            counted(usage.calls, "call"),
+            counted(usage.tokens, "token")
+        )
+    );
+}
+
+fn brief(page: &mut Page, pattern: &PatternBrief) {
+    say!(
+        page,
+        "  ",
+        dim(pattern.id.short()),
+        format!(" ×{:<3}", pattern.support),
+        abridge(&pattern.text, 240)
+    );
 }

@@ -9,6 +9,8 @@ use regex::{Captures, Regex, RegexBuilder};
 const REFUSED_IN_KNOWLEDGE: [&str; 8] =
     ["api_key", "api-key", "apikey", "bearer ", "auth_token", "access_token", "private_key", "-----begin"];
 
+pub(crate) const MASK: &str = "[credential]";
+
 static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
     let shapes = [
         r"-----BEGIN[A-Z ]*-----[A-Za-z0-9+/=\s]*(?:-----END[A-Z ]*-----)?",
@@ -53,7 +55,10 @@ pub(crate) fn taints(text: &str) -> bool {
 
 /// `text` with each credential replaced by a mark.
 pub(crate) fn mask(text: &str) -> Cow<'_, str> {
-    SHAPES.replace_all(text, |found: &Captures| {
-        if is_credential(found) { "[credential]".to_owned() } else { found[0].to_owned() }
-    })
+    SHAPES.replace_all(
+        text,
+        |found: &Captures| {
+            if is_credential(found) { MASK.to_owned() } else { found[0].to_owned() }
+        },
+    )
 }

@@ -51,7 +51,7 @@ static PLEASANTRIES: WordList = WordList::new(
 static COMMENTARY: WordList = WordList::new(
     "let_me let's let_us now_let now_i next_i i'll we'll i'm_going i_am_going i'm_curious i_am_curious \
      i'm_also_curious i'm_particularly i_am_particularly i_wonder i'm_wondering i'd_love i_would_love i'd_like \
-     i_would_like i'd_be i_appreciate i_agree i_love i_await i_look_forward i_hope i_invite i_propose \
+     i_would_like i'd_be i_appreciate i_agree i_love i_await i_look_forward i_hope i_invite i_propose i'm_glad i_am_glad i'm_happy i'm_excited \
      i_need_to_clarify i_must_ask i_ask looking_at my_question my_honest_question here_is here's here_are",
 );
 /// Openers that stand for something said before.
@@ -189,20 +189,14 @@ fn is_unpunctuated_note(text: &str, sentence: &Sentence, ends_text: bool) -> boo
 
 fn without_opener(sentence: &str, alone: bool) -> &str {
     let mut rest = sentence;
-    // A bold label, as in "**Latency:** the cache hides it."
-    if let Some((label, after)) = rest.strip_prefix("**").and_then(|inner| inner.split_once("**"))
-        && (label.ends_with(':') || after.starts_with(':'))
-    {
-        rest = after.trim_start_matches([':', ' ']);
-    }
-    // A plain one, as in "Key Finding: the cache hides it."
-    if let Some((label, after)) = rest.split_once(": ")
-        && !alone
-        && label.len() < 32
-        && label.split(' ').all(|word| word.starts_with(char::is_uppercase))
-        && after.starts_with(char::is_uppercase)
-    {
-        rest = after;
+    // A label, as in "**Latency:** the cache hides it" or "Key Finding: The cache hides it".
+    if let Some((label, after)) = rest.split_once(':') {
+        let after = after.trim_start_matches(['*', '_']);
+        let is_marked = label.starts_with(['*', '_']) && !label.trim_matches(['*', '_']).contains('*');
+        let is_titled = label.len() < 32 && label.split(' ').all(|word| word.starts_with(char::is_uppercase));
+        if after.starts_with(' ') && (is_marked || !alone && is_titled) {
+            rest = after.trim_start();
+        }
     }
     for _ in 0..3 {
         let head = |end: usize| words(&rest[..end]).join(" ");

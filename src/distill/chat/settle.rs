@@ -1,0 +1,173 @@
+//! The chat model settles what the embedding stages are unsure of: a class, or a pair.
+
+use std::collections::HashMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::claims::{self, Checked};
+use super::{Asker, LINE_TOKENS, pack};
+use crate::distill::classify::{Case, Class, Constitution, Verdict};
+use crate::distill::passages::Passage;
+use crate::distill::pattern::Pattern;
+use crate::distill::pipeline::VERDICTS;
+use crate::error::Result;
+use crate::flow::{Graph, Map, Recorded, Spec, Stream, Table};
+use crate::model::Similarity;
+use crate::model::chat::{Reply, tokens_at_most};
+use crate::record::{Id, Item};
+use crate::source::Episode;
+
+pub(crate) const CHECKED: &str = "check-rulings";
+/// A score this near to the threshold is unsure.
+const UNSURE_SCORE: Similarity = 700;
+const MAX_STATEMENTS: usize = 16;
+
+/// Unsure verdicts under one constitution, each with the passage that gave it its score.
+type Docket = (Item<Constitution>, Vec<(Item<Verdict>, Item<Passage>)>);
+
+#[derive(Serialize, Deserialize)]
+struct Ruling {
+    verdict: Id,
+    passage: Id,
+    class: Class,
+}
+
+fn preamble(constitution: &Constitution) -> Vec<String> {
+    constitution.clauses.iter().map(|clause| format!("Clause: {clause}")).collect()
+}
+
+fn dockets(cases: &[Case], verdicts: &[Item<Verdict>], threshold: Similarity, room: usize) -> Vec<Docket> {
+    let unsure = |(((_, embedded), (_, compass)), verdict): (&Case, &Item<Verdict>)| {
+        let decisive = |passage: &&Item<Passage>| {
+            verdict
+                .passages
+                .get(&passage.id())
+                .is_some_and(|fate| fate.category.is_ok() && fate.score == verdict.score)
+        };
+        let passage = embedded
+            .iter()
+            .map(|(passage, _)| passage)
+            .find(decisive)
+            .filter(|_| (verdict.score - threshold).abs() <= UNSURE_SCORE)?;
+        Some((compass.as_ref()?.0.clone(), (verdict.clone(), passage.clone())))
+    };
+    let unsure: Vec<_> = cases.iter().zip(verdicts).filter_map(unsure).collect();
+    let mut dockets = Vec::new();
+    for alike in unsure.chunk_by(|a, b| a.0.id() == b.0.id()) {
+        let taken: usize = preamble(&alike[0].0).iter().map(|clause| tokens_at_most(clause) + 1).sum();
+        let statements = alike.iter().map(|(_, statement)| statement.clone());
+        let groups = pack(statements, room.saturating_sub(taken), MAX_STATEMENTS, |(_, passage)| {
+            tokens_at_most(&passage.text) + LINE_TOKENS
+        });
+        dockets.extend(groups.into_iter().map(|group| (alike[0].0.clone(), group)));
+    }
+    dockets
+}
+
+struct Check;
+
+impl Map for Check {
+    type Input = (Docket, Item<Recorded<Reply>>);
+    type Output = Checked<Ruling>;
+
+    fn spec(&self) -> Spec {
+        Spec::new(CHECKED, 1)
+    }
+
+    fn apply(&self, ((_, statements), reply): &Self::Input) -> Vec<Checked<Ruling>> {
+        vec![Checked::of(&reply.value()["rulings"], |ruling| {
+            let (verdict, passage) = &statements[claims::position(&ruling["number"], statements.len())?];
+            let class = [Class::Uncategorized, Class::Constitutional]
+                .into_iter()
+                .find(|class| ruling["class"] == class.name())?;
+            Some(Ruling { verdict: verdict.id(), passage: passage.id(), class })
+        })]
+    }
+}
+
+struct Settle;
+
+impl Map for Settle {
+    type Input = (Item<Episode>, Item<Verdict>, Option<Item<Checked<Ruling>>>);
+    type Output = Verdict;
+
+    fn spec(&self) -> Spec {
+        Spec::new(VERDICTS, 1).with("settled", true)
+    }
+
+    fn apply(&self, (_, first, rulings): &Self::Input) -> Vec<Verdict> {
+        let mut verdict = Verdict::clone(first);
+        if let Some(ruling) =
+            rulings.iter().flat_map(|rulings| &rulings.kept).find(|ruling| ruling.verdict == first.id())
+        {
+            (verdict.class, verdict.reason) =
+                (ruling.class, "the score was unsure, and the chat model settled it".to_owned());
+            for (passage, fate) in verdict.passages.iter_mut().filter(|(_, fate)| fate.category.is_ok()) {
+                if *passage == ruling.passage || ruling.class == Class::Uncategorized {
+                    fate.category = Ok(ruling.class);
+                }
+            }
+        }
+        vec![verdict]
+    }
+}
+
+/// Declares the stages, and gives one final verdict for each case.
+pub(crate) fn declare(
+    graph: &mut Graph,
+    asker: Asker,
+    threshold: Similarity,
+    cases: Stream<Case>,
+    first: Stream<Item<Verdict>>,
+) -> Stream<Item<Verdict>> {
+    let room = asker.room();
+    let dockets = graph.join(asker.spec("unsure"), (cases, first), move |cases, verdicts| {
+        dockets(cases, verdicts, threshold, room)
+    });
+    let replies = graph.model("rule-on", dockets, asker.chat.clone(), move |(constitution, statements)| {
+        let texts: Vec<&str> = statements.iter().map(|(_, passage)| passage.text.as_str()).collect();
+        let class = json!({"type": "string", "enum": [Class::Uncategorized, Class::Constitutional]});
+        let ruling =
+            claims::object_schema(json!({"number": claims::number_schema(texts.len()), "class": class}));
+        let rulings =
+            json!({"type": "array", "items": ruling, "minItems": texts.len(), "maxItems": texts.len()});
+        asker.request(&preamble(constitution), &texts, &claims::object_schema(json!({ "rulings": rulings })))
+    });
+    let checked = graph.map(replies, Check);
+    let ruled = graph.join(Spec::new("ruled", 1), (first, checked), |verdicts, checked| {
+        let rulings: HashMap<Id, _> =
+            checked.iter().flat_map(|all| all.kept.iter().map(move |ruling| (ruling.verdict, all))).collect();
+        verdicts
+            .iter()
+            .map(|verdict| (verdict.clone(), rulings.get(&verdict.id()).copied().cloned()))
+            .collect()
+    });
+    let settling = graph.join(Spec::new("settling", 1), (cases, ruled), |cases, ruled| {
+        cases
+            .iter()
+            .zip(ruled)
+            .map(|((((episode, _), _), _), (verdict, rulings))| {
+                (episode.clone(), verdict.clone(), rulings.clone())
+            })
+            .collect()
+    });
+    graph.map(settling, Settle)
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Relation {
+    Same,
+    Conflict,
+    Different,
+}
+
+/// How the model relates two statements; `None` where it gave no answer.
+pub(crate) fn relate(asker: &Asker, table: &mut Table<Pattern>, pair: [&str; 2]) -> Result<Option<Relation>> {
+    let schema = claims::object_schema(
+        json!({"relation": {"type": "string", "enum": ["same", "conflict", "different"]}}),
+    );
+    let reply = table.ask(&*asker.chat, &asker.request(&[], &pair, &schema))?;
+    Ok(reply.and_then(|reply| Relation::deserialize(&reply.value()["relation"]).ok()))
+}

@@ -1,0 +1,259 @@
+//! What differs between two runs.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::classify::{Class, Constitution};
+use super::passages::Passage;
+use super::pattern::{Pattern, PatternBrief};
+use super::run::Run;
+use crate::error::Result;
+use crate::home::documents::Shelf;
+use crate::record::{Id, Item, Ref};
+use crate::store::Store;
+
+#[derive(Serialize)]
+pub(crate) struct Diff {
+    pub before: Id,
+    pub after: Id,
+    pub same_root: bool,
+    pub recipe: Vec<RecipeChange>,
+    /// Episodes in both runs whose class differs.
+    pub reclassified: Vec<Reclassified>,
+    pub episodes_added: usize,
+    pub episodes_removed: usize,
+    pub gained: Vec<PatternBrief>,
+    pub lost: Vec<PatternBrief>,
+    pub merged: Vec<Regrouped>,
+    pub split: Vec<Regrouped>,
+    /// The same evidence under another founding text, and so under another key.
+    pub refounded: Vec<Regrouped>,
+    pub weakened: Vec<Weakened>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct RecipeChange {
+    pub name: String,
+    pub before: Value,
+    pub after: Value,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Reclassified {
+    pub id: Id,
+    pub ts: String,
+    pub before: Class,
+    pub after: Class,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Regrouped {
+    pub from: Vec<PatternBrief>,
+    pub into: Vec<PatternBrief>,
+}
+
+/// An approved line, with how many of the episodes that it cites support a pattern before and after.
+#[derive(Serialize)]
+pub(crate) struct Weakened {
+    pub path: String,
+    pub line: usize,
+    pub text: String,
+    pub before: usize,
+    pub after: usize,
+}
+
+/// A run's patterns, and which of them each passage supports.
+pub(crate) struct Membership {
+    patterns: Vec<Item<Pattern>>,
+    by_passage: HashMap<Id, usize>,
+}
+
+impl Membership {
+    pub fn of(store: &Store, run: &Run) -> Result<Self> {
+        let (patterns, mut by_passage) = (run.patterns(store)?, HashMap::new());
+        for (at, pattern) in patterns.iter().enumerate() {
+            by_passage.extend(
+                Pattern::supports(store, pattern.to_ref())?.iter().map(|support| (support.passage.id(), at)),
+            );
+        }
+        Ok(Self { patterns, by_passage })
+    }
+
+    /// For each pattern, the patterns of `other` that have most of their passages from it, or the same key.
+    fn parts_in(&self, other: &Self) -> Vec<BTreeSet<usize>> {
+        let mut shared = BTreeMap::<(usize, usize), u32>::new();
+        for (passage, own) in &self.by_passage {
+            other
+                .by_passage
+                .get(passage)
+                .into_iter()
+                .for_each(|theirs| *shared.entry((*own, *theirs)).or_default() += 1);
+        }
+        let mut parts = vec![BTreeSet::new(); self.patterns.len()];
+        for ((own, theirs), count) in shared {
+            if 2 * count > other.patterns[theirs].support
+                || self.patterns[own].key == other.patterns[theirs].key
+            {
+                parts[own].insert(theirs);
+            }
+        }
+        parts
+    }
+
+    fn briefs(&self, positions: impl IntoIterator<Item = usize>) -> Vec<PatternBrief> {
+        positions.into_iter().map(|at| PatternBrief::of(&self.patterns[at])).collect()
+    }
+}
+
+/// The current layer lines that lose support in `after`: against `before`, or else against all that they cite.
+pub(crate) fn weakened_lines(
+    store: &Store,
+    before: Option<&Membership>,
+    after: &Membership,
+) -> Result<Vec<Weakened>> {
+    let mut weakened = Vec::new();
+    for document in store.slot::<Shelf>()?.layers(store)? {
+        for (line, (text, origin)) in document.text().lines().zip(&document.lines).enumerate() {
+            let cited: Vec<_> = origin
+                .patterns
+                .iter()
+                .map(|version| Pattern::supports(store, Ref::assume(*version)))
+                .collect::<Result<_>>()?;
+            let support = |run: Option<&Membership>| {
+                let standing = cited.iter().flatten().filter(|support| {
+                    run.is_none_or(|run| run.by_passage.contains_key(&support.passage.id()))
+                });
+                standing.map(|support| Passage::episode(&support.passage).id()).collect::<HashSet<_>>().len()
+            };
+            let (before, after) = (support(before), support(Some(after)));
+            if after < before {
+                weakened.push(Weakened {
+                    path: document.path.clone(),
+                    line: line + 1,
+                    text: text.to_owned(),
+                    before,
+                    after,
+                });
+            }
+        }
+    }
+    Ok(weakened)
+}
+
+/// Everything that decides a root besides the episodes, by dotted name.
+fn recipe_of(store: &Store, run: &Run) -> Result<BTreeMap<String, Value>> {
+    let recipe = store.get(run.recipe)?;
+    let (mut flat, mut open) = (BTreeMap::new(), vec![(String::new(), json!(recipe.settings))]);
+    while let Some((name, value)) = open.pop() {
+        match value {
+            Value::Object(fields) => {
+                open.extend(fields.into_iter().map(|(key, value)| (format!("{name}.{key}"), value)))
+            }
+            value => drop(flat.insert(name[1..].to_owned(), value)),
+        }
+    }
+    flat.insert("models.embedding digest".to_owned(), json!(recipe.model.digest.short()));
+    flat.extend(
+        recipe
+            .stages
+            .iter()
+            .map(|stage| (format!("stage {} version", stage.spec.name), json!(stage.spec.version))),
+    );
+    flat.extend(
+        recipe.prompts.iter().map(|(name, text)| {
+            (format!("prompt {name}"), json!(crate::home::documents::digest(text).short()))
+        }),
+    );
+    // Each episode comes with its echoes and its constitution.
+    let mut constitutions: Vec<Id> =
+        run.chain(store)?.iter().flat_map(|day| day.inputs.iter().skip(2).step_by(3).copied()).collect();
+    constitutions.dedup();
+    let describe = |id: Id| {
+        let clauses = store
+            .get_intact::<Constitution>(Ref::assume(id))?
+            .map_or(0, |constitution| constitution.clauses.len());
+        Ok(format!("{} ({clauses} clauses)", id.short()))
+    };
+    flat.insert(
+        "constitution".to_owned(),
+        json!(constitutions.into_iter().map(describe).collect::<Result<Vec<_>>>()?.join(", then ")),
+    );
+    Ok(flat)
+}
+
+pub(crate) fn diff(store: &Store, before: &Item<Run>, after: &Item<Run>) -> Result<Diff> {
+    let (old, new) = (recipe_of(store, before)?, recipe_of(store, after)?);
+    let change = |name: &String| RecipeChange {
+        name: name.clone(),
+        before: old.get(name).cloned().unwrap_or_default(),
+        after: new.get(name).cloned().unwrap_or_default(),
+    };
+    let names: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
+
+    let verdicts = |run: &Run| -> Result<BTreeMap<_, _>> {
+        Ok(run
+            .chain(store)?
+            .iter()
+            .map(|day| Run::verdicts(store, day))
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .flatten()
+            .collect())
+    };
+    let (earlier, later) = (verdicts(before)?, verdicts(after)?);
+    let mut both: Vec<_> = earlier.iter().filter_map(|(id, old)| Some((*id, old, later.get(id)?))).collect();
+    both.sort_by_key(|(_, old, _)| old.time);
+    let reclassified = both.iter().filter(|(_, old, new)| old.class != new.class);
+
+    let (a, b) = (Membership::of(store, before)?, Membership::of(store, after)?);
+    let (pieces, ingredients) = (a.parts_in(&b), b.parts_in(&a));
+    let unmatched = |own: &Membership,
+                     parts: &[BTreeSet<usize>],
+                     other: &Membership,
+                     wholes: &[BTreeSet<usize>]| {
+        let (keys, absorbed): (HashSet<Id>, HashSet<_>) =
+            (other.patterns.iter().map(|pattern| pattern.key).collect(), wholes.iter().flatten().collect());
+        own.briefs((0..own.patterns.len()).filter(|at| {
+            parts[*at].is_empty() && !absorbed.contains(at) && !keys.contains(&own.patterns[*at].key)
+        }))
+    };
+    let several = |parts: &[BTreeSet<usize>]| {
+        parts.iter().cloned().enumerate().filter(|(_, parts)| parts.len() > 1).collect::<Vec<_>>()
+    };
+    let one_for_one = pieces.iter().enumerate().filter_map(|(at, parts)| {
+        Some((at, *parts.first().filter(|heir| parts.len() == 1 && ingredients[**heir].len() <= 1)?))
+    });
+    Ok(Diff {
+        before: before.id(),
+        after: after.id(),
+        same_root: before.root == after.root,
+        recipe: names.into_iter().map(change).filter(|change| change.before != change.after).collect(),
+        reclassified: reclassified
+            .map(|(id, old, new)| Reclassified {
+                id: *id,
+                ts: old.ts.clone(),
+                before: old.class,
+                after: new.class,
+            })
+            .collect(),
+        episodes_added: later.len() - both.len(),
+        episodes_removed: earlier.len() - both.len(),
+        gained: unmatched(&b, &ingredients, &a, &pieces),
+        lost: unmatched(&a, &pieces, &b, &ingredients),
+        merged: several(&ingredients)
+            .into_iter()
+            .map(|(whole, parts)| Regrouped { from: a.briefs(parts), into: b.briefs([whole]) })
+            .collect(),
+        split: several(&pieces)
+            .into_iter()
+            .map(|(whole, parts)| Regrouped { from: a.briefs([whole]), into: b.briefs(parts) })
+            .collect(),
+        refounded: one_for_one
+            .filter(|(at, heir)| a.patterns[*at].key != b.patterns[*heir].key)
+            .map(|(at, heir)| Regrouped { from: a.briefs([at]), into: b.briefs([heir]) })
+            .collect(),
+        weakened: weakened_lines(store, Some(&a), &b)?,
+    })
+}

@@ -1,0 +1,309 @@
+//! What if: the history under other settings, other ethics, or without some episodes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::distill::title;
+use super::{Distilled, Stillhouse};
+use crate::disk;
+use crate::distill::compare::{self, Diff};
+use crate::distill::feed::{Excluded, Scope, Substitute};
+use crate::distill::filter::Filter;
+use crate::distill::run::{Run, Runner, Runs};
+use crate::distill::text::standalone;
+use crate::distill::{Class, knowledge, tally};
+use crate::error::{Error, Result};
+use crate::gate::desk::{self, Command, Desk, KNOWLEDGE};
+use crate::gate::proposal::{Edit, Proposal, Rows};
+use crate::gate::purge;
+use crate::home::Home;
+use crate::home::documents::{Author, Document, LineOrigin, Shelf};
+use crate::home::knowledge_file::{self, KnowledgeFile, RowChange};
+use crate::home::layers::Layer;
+use crate::home::settings::{self, Settings};
+use crate::home::text::{self, counted};
+use crate::lineage::reference;
+use crate::record::{Id, Item};
+use crate::source::catalog::Catalog;
+use crate::source::{Episode, ingest};
+
+/// The terms under which to run the history again.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Reprocess {
+    /// Other settings, each as `section.key=value`.
+    pub set: Vec<String>,
+    /// A folder of Markdown files, or one file, to be the constitution for all time.
+    pub constitution: Option<PathBuf>,
+    /// Filters for episodes to leave out: `id=HEX`, `date=FROM..TO`, `type=NAME`, `text=WORDS` or `FIELD=VALUE`.
+    pub without: Vec<String>,
+    /// Removes the rows of `knowledge.json` that another tool wrote.
+    pub fresh: bool,
+}
+
+/// One side of a before-and-after table.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Comparison {
+    /// The run; `None` before the first.
+    pub run: Option<Id>,
+    /// Its episodes by class.
+    pub classes: BTreeMap<Class, u64>,
+    /// Its patterns by category.
+    pub patterns: BTreeMap<Class, u64>,
+    /// The rows of `knowledge.json`.
+    pub rows: u64,
+    /// Those rows by category.
+    pub rows_by_category: BTreeMap<String, u64>,
+    /// How many of them another tool wrote.
+    pub imported_rows: u64,
+    /// The lowest, mean and highest importance among the rows that state one.
+    pub importance: Option<[f64; 3]>,
+}
+
+/// What a reprocess did. Nothing has changed until its proposal is approved.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Reprocessed {
+    /// The trial run and its proposal.
+    #[serde(flatten)]
+    pub distilled: Distilled,
+    /// Episodes that the filters newly leave out.
+    pub left_out: u64,
+    /// The home as it is.
+    pub before: Comparison,
+    /// The home as it would be.
+    pub after: Comparison,
+}
+
+impl Comparison {
+    fn of(home: &Home, run: Option<&Item<Run>>, file: &KnowledgeFile) -> Result<Self> {
+        let days = run.map_or(Ok(Vec::new()), |run| run.tallies(&home.store))?;
+        let (mut rows_by_category, mut rated) = (BTreeMap::new(), Vec::new());
+        for row in file.rows.iter().map(knowledge_file::Row::value) {
+            *rows_by_category.entry(knowledge_file::category(&row).to_owned()).or_default() += 1;
+            rated.extend(row["importance"].as_f64());
+        }
+        rated.sort_by(f64::total_cmp);
+        let mean = (100.0 * rated.iter().sum::<f64>() / rated.len().max(1) as f64).round() / 100.0;
+        Ok(Self {
+            run: run.map(Item::id),
+            classes: tally::classes(&days),
+            patterns: tally::patterns(&days),
+            rows: file.rows.len() as u64,
+            rows_by_category,
+            imported_rows: file.rows.iter().filter(|row| row.version.is_none()).count() as u64,
+            importance: rated.first().zip(rated.last()).map(|(lowest, highest)| [*lowest, mean, *highest]),
+        })
+    }
+}
+
+/// Edits that make `source` the constitution for all time, and undo every other file that ever was one.
+fn constitution_edits(home: &Home, shelf: &Shelf, source: &Path) -> Result<Vec<Edit>> {
+    let source = if source.exists() { source.to_owned() } else { home.root.join(source) };
+    let nested = source.join(Layer::Constitution.name());
+    let files = if source.is_file() {
+        vec![source.clone()]
+    } else {
+        disk::list(if nested.is_dir() { &nested } else { &source })?
+    };
+    let mut edits = Vec::new();
+    for file in files.iter().filter(|file| file.is_file()) {
+        let path = format!("{}/{}", Layer::Constitution.name(), disk::file_name(file));
+        if let Some(text) = text::read(file)?.filter(|_| Layer::of(&path).is_some()) {
+            let lines = Document::carry_over(shelf.read(&home.store, &path)?.as_deref(), &text, |_| {
+                LineOrigin::bare(Author::Operator)
+            });
+            edits.push(Edit::new(shelf, &path, Some(text), lines));
+        }
+    }
+    if edits.is_empty() {
+        return Err(Error::not_found(format!("there is no Markdown file in {}", source.display()))
+            .with_hint("name a folder that holds the constitution as *.md"));
+    }
+    let is_replaced = |path: &&String| {
+        Layer::of(path) == Some(Layer::Constitution) && edits.iter().all(|edit| edit.path != **path)
+    };
+    let removals: Vec<_> =
+        shelf.paths.keys().filter(is_replaced).map(|path| Edit::new(shelf, path, None, Vec::new())).collect();
+    Ok(edits.into_iter().chain(removals).map(|edit| Edit { for_all_time: true, ..edit }).collect())
+}
+
+/// The episodes that `filters` match and that are not retracted already. Each filter must match something.
+fn matching(home: &Home, catalog: &Catalog, desk: &Desk, filters: &[(&String, Filter)]) -> Result<Excluded> {
+    let (mut found, mut counts) = (Excluded::new(), vec![0; filters.len()]);
+    for day in catalog.days.keys().filter(|_| !filters.is_empty()) {
+        for episode in catalog.read_day(&home.store, *day)? {
+            for (_, count) in
+                filters.iter().zip(&mut counts).filter(|((_, filter), _)| filter.matches(&episode))
+            {
+                *count += 1;
+                if !desk.is_retracted(*day, episode.id()) {
+                    found.entry(*day).or_default().insert(episode.id());
+                }
+            }
+        }
+    }
+    match filters
+        .iter()
+        .zip(counts)
+        .find(|((_, filter), count)| *count == 0 || *count > 1 && matches!(filter, Filter::Id(_)))
+    {
+        Some(((source, _), 0)) => Err(Error::not_found(format!("no episode matches `{source}`"))
+            .with_hint("`stillhouse show ID` prints an episode's fields")),
+        Some(((source, _), count)) => {
+            Err(Error::invalid(format!("`{source}` is ambiguous: it begins {count} ids"))
+                .with_hint("give more digits"))
+        }
+        None => Ok(found),
+    }
+}
+
+fn union(mut excluded: Excluded, more: &Excluded) -> Excluded {
+    more.iter().for_each(|(day, episodes)| excluded.entry(*day).or_default().extend(episodes));
+    excluded
+}
+
+fn reprocess(runner: &Runner, terms: &Reprocess) -> Result<Reprocessed> {
+    let (home, store) = (runner.home, &runner.home.store);
+    let (shelf, desk, mut file) =
+        (store.slot::<Shelf>()?, store.slot::<Desk>()?, KnowledgeFile::read(&home.root)?);
+    let filters: Vec<_> =
+        terms.without.iter().map(|source| Ok((source, Filter::parse(source)?))).collect::<Result<_>>()?;
+    let source =
+        settings::assign(&text::read(&home.root.join(settings::FILE))?.unwrap_or_default(), &terms.set)?;
+    let settings = Settings::parse(&source)?;
+    let mut edits = terms
+        .constitution
+        .as_ref()
+        .map_or(Ok(Vec::new()), |folder| constitution_edits(home, &shelf, folder))?;
+    let substitutes = edits
+        .iter()
+        .filter_map(|edit| Some(Substitute { text: edit.text.clone()?, lines: edit.lines.clone() }));
+    let constitution = terms.constitution.as_ref().map(|_| substitutes.collect());
+    edits.extend(
+        (settings != home.settings).then(|| Edit::new(&shelf, settings::FILE, Some(source), Vec::new())),
+    );
+
+    let ingested = runner.pool.install(|| ingest::ingest(home, &[]))?;
+    let catalog: Catalog = store.slot()?;
+    let retract = matching(home, &catalog, &desk, &filters)?;
+    let before = Comparison::of(home, Runs::current(store)?.as_ref(), &file)?;
+    let scope = Scope {
+        days: catalog.days.keys().copied().collect(),
+        excluded: union(desk.retracted, &retract),
+        constitution,
+    };
+    let finished = runner.run(&settings, &scope, true)?;
+    let (run, mut distilled) = (finished.run.clone(), Distilled::new(ingested, finished));
+
+    let mut changes = distilled.plan_rows(store, &file, &run.patterns(store)?)?;
+    let imported = file.rows.iter().filter(|row| terms.fresh && row.version.is_none());
+    changes.extend(imported.map(|row| RowChange {
+        key: row.key,
+        before: Some(row.json.clone()),
+        after: None,
+    }));
+    file.apply(&changes);
+    let (title, left_out) = (
+        title(&changes).replacen("Knowledge", "Reprocess", 1),
+        retract.values().map(|episodes| episodes.len() as u64).sum(),
+    );
+    let proposal = Proposal { edits, rows: Rows::new(&shelf, changes), retract, ..Proposal::default() };
+    let proposals = Vec::from_iter((!proposal.is_empty()).then_some((proposal, title)));
+    distilled.proposals = desk::offer_with_run(store, Command::Reprocess, proposals, Some(run.to_ref()))?;
+    Ok(Reprocessed { distilled, left_out, before, after: Comparison::of(home, Some(&run), &file)? })
+}
+
+/// Warns of other episodes of the same days that say the same, such as an episode's short twin.
+fn warn_of_repeats(home: &Home, episodes: &[Item<Episode>], gone: &Excluded) -> Result<()> {
+    let openings = |episode: &Episode| -> Vec<String> {
+        let sentences = episode.spoken().flat_map(|field| {
+            standalone::judge_all(&field.text).into_iter().map(|(span, _)| field.text[span].to_owned())
+        });
+        sentences
+            .filter(|sentence| sentence.len() >= 40)
+            .map(|sentence| text::abridge(&sentence, 100))
+            .collect()
+    };
+    let (said, catalog): (BTreeSet<String>, Catalog) =
+        (episodes.iter().flat_map(|episode| openings(episode)).collect(), home.store.slot()?);
+    for day in episodes.iter().map(|episode| episode.day()).collect::<BTreeSet<_>>() {
+        let others =
+            catalog.read_day(&home.store, day)?.into_iter().filter(|other| !gone[&day].contains(&other.id()));
+        for other in others.filter(|other| openings(other).iter().any(|sentence| said.contains(sentence))) {
+            home.events.warn(format!(
+                "episode {} repeats some of this text and would stay; name it too to forget it",
+                other.id().short()
+            ));
+        }
+    }
+    Ok(())
+}
+
+fn forget(runner: &Runner, names: &[String], purge: bool) -> Result<Vec<Id>> {
+    let (home, store) = (runner.home, &runner.home.store);
+    let (shelf, desk, file) =
+        (store.slot::<Shelf>()?, store.slot::<Desk>()?, KnowledgeFile::read(&home.root)?);
+    let episodes: Vec<_> = names.iter().map(|name| reference::episode(home, name)).collect::<Result<_>>()?;
+    let mut retract = Excluded::new();
+    for episode in episodes.iter().filter(|episode| purge || !desk.is_retracted(episode.day(), episode.id()))
+    {
+        retract.entry(episode.day()).or_default().insert(episode.id());
+    }
+    if retract.is_empty() {
+        return Err(
+            Error::invalid("that is forgotten already").with_hint("add --purge to erase its text too")
+        );
+    }
+    let current = Runs::current(store)?;
+    let days = current.iter().flat_map(|run| run.days.iter().copied()).collect();
+    let scope = Scope { days, excluded: union(desk.retracted.clone(), &retract), constitution: None };
+    warn_of_repeats(home, &episodes, &scope.excluded)?;
+    let known: BTreeSet<Id> = current
+        .map_or(Ok(Vec::new()), |run| run.patterns(store))?
+        .iter()
+        .map(|pattern| pattern.key)
+        .collect();
+    let trial = runner.run(&home.settings, &scope, true)?.run;
+
+    // Only what follows from forgetting: approved rows, and patterns that take the place of one.
+    let approved: BTreeSet<Id> =
+        file.rows.iter().filter(|row| row.version.is_some()).map(|row| row.key).collect();
+    let follows = |key: Id| {
+        approved.contains(&key)
+            || !approved.is_empty() && !known.contains(&key) && !desk.is_left_out(KNOWLEDGE, key)
+    };
+    let changes = knowledge::changes(&file, &trial.patterns(store)?, |pattern| follows(pattern.key));
+    let mut proposal = Proposal { rows: Rows::new(&shelf, changes), retract, purge, ..Proposal::default() };
+    if purge {
+        purge::complete(home, &shelf, &mut proposal)?;
+    }
+    let title = format!(
+        "{} {}",
+        if purge { "Purge" } else { "Forget" },
+        counted(proposal.retracted().len(), "episode")
+    );
+    desk::offer_with_run(store, Command::Forget, vec![(proposal, title)], Some(trial.to_ref()))
+}
+
+impl Stillhouse {
+    /// Runs the whole history again under `terms`, reusing every recorded output that still applies, and
+    /// proposes to make the result the home's own.
+    pub fn reprocess(&self, terms: &Reprocess) -> Result<Reprocessed> {
+        self.with_runner(&self.enter()?, |runner| reprocess(runner, terms))
+    }
+
+    /// Proposes to leave `episodes` out of every later run, with all that follows for knowledge.
+    /// With `purge`, approval also erases their text from everything that Stillhouse wrote.
+    pub fn forget(&self, episodes: &[String], purge: bool) -> Result<Vec<Id>> {
+        self.with_runner(&self.enter()?, |runner| forget(runner, episodes, purge))
+    }
+
+    pub(crate) fn diff(&self, before: &str, after: Option<&str>) -> Result<Diff> {
+        let store = &self.enter()?.store;
+        compare::diff(store, &Runs::named(store, Some(before))?, &Runs::named(store, after)?)
+    }
+}

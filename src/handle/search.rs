@@ -1,0 +1,275 @@
+//! Finds episodes, patterns and layer lines by meaning and by words.
+
+use std::collections::{BTreeMap, HashMap};
+
+use rayon::prelude::*;
+use serde::Serialize;
+
+use super::Stillhouse;
+use crate::distill::pipeline::model_files;
+use crate::distill::run::{Run, Runs};
+use crate::distill::text::words::{FUNCTION, stem, words};
+use crate::distill::text::{credentials, language};
+use crate::distill::{Class, Passage};
+use crate::error::Result;
+use crate::flow::{CallError, Model, Recorder};
+use crate::gate::desk::Desk;
+use crate::home::documents::Shelf;
+use crate::home::knowledge_file::{self, KnowledgeFile};
+use crate::home::{Home, markdown};
+use crate::lineage::infer::best_quote;
+use crate::model::{Embedder, Embedding, ONE};
+use crate::record::{Id, Item, Ref};
+use crate::source::Episode;
+use crate::source::catalog::Catalog;
+use crate::source::locate::Locator;
+use crate::time::Day;
+
+/// A hit needs this cosine, or this share of the query's words.
+const MIN_COSINE: f64 = 0.35;
+const MIN_COVERAGE: f64 = 0.6;
+const MEANING_WEIGHT: f64 = 0.6;
+/// Lines and imported rows have no embedding yet. Each search embeds this many, the best by words first.
+const FRESH_EMBEDDINGS: usize = 64;
+
+#[derive(Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Kind {
+    Episode,
+    Pattern,
+    Line,
+}
+
+pub(crate) struct Query {
+    pub text: String,
+    pub kind: Option<Kind>,
+    pub class: Option<Class>,
+    pub since: Option<Day>,
+    pub until: Option<Day>,
+    pub limit: usize,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Hit {
+    pub kind: Kind,
+    pub id: Option<Id>,
+    pub text: String,
+    pub score: f64,
+    pub class: Option<String>,
+    pub date: Option<Day>,
+    pub path: Option<String>,
+    pub line: Option<u64>,
+}
+
+struct Entry {
+    hit: Hit,
+    episode: Option<Item<Episode>>,
+    /// What is compared by meaning: an episode's passages, or the text itself.
+    statements: Vec<String>,
+}
+
+impl Entry {
+    fn new(kind: Kind, id: Option<Id>, text: String, class: Option<&str>, date: Option<Day>) -> Self {
+        let hit = Hit {
+            kind,
+            id,
+            text: text.clone(),
+            score: 0.0,
+            class: class.map(str::to_owned),
+            date,
+            path: None,
+            line: None,
+        };
+        Self { hit, episode: None, statements: vec![text] }
+    }
+}
+
+impl Query {
+    fn wants(&self, kind: Kind) -> bool {
+        self.kind.is_none_or(|wanted| wanted == kind)
+    }
+
+    fn admits(&self, hit: &Hit) -> bool {
+        let in_time = hit.date.map_or(self.since.is_none() && self.until.is_none(), |day| {
+            day.is_within(self.since, self.until)
+        });
+        in_time && self.class.is_none_or(|class| hit.class.as_deref() == Some(class.name()))
+    }
+}
+
+fn entries(home: &Home, query: &Query) -> Result<Vec<Entry>> {
+    let (store, run, mut entries) = (&home.store, Runs::current(&home.store)?, Vec::new());
+    if query.wants(Kind::Pattern) {
+        let patterns = run.as_ref().map_or(Ok(Vec::new()), |run| run.patterns(store))?;
+        entries.extend(patterns.iter().map(|p| {
+            Entry::new(
+                Kind::Pattern,
+                Some(p.key),
+                p.text.clone(),
+                Some(p.category.name()),
+                Some(p.last.day()),
+            )
+        }));
+        for row in KnowledgeFile::read(&home.root)?
+            .rows
+            .iter()
+            .filter(|row| patterns.iter().all(|pattern| pattern.key != row.key))
+        {
+            let value = row.value();
+            let (text, date) = (
+                knowledge_file::statement(&value).to_owned(),
+                knowledge_file::days(&value).map(|(_, last)| last),
+            );
+            entries.push(Entry::new(
+                Kind::Pattern,
+                Some(row.key),
+                text,
+                Some(knowledge_file::category(&value)),
+                date,
+            ));
+        }
+    }
+    for document in store.slot::<Shelf>()?.layers(store)?.iter().filter(|_| query.wants(Kind::Line)) {
+        let lines = document.text().lines().zip(1..).skip(markdown::front_matter_lines(document.text()));
+        for (text, line) in lines.filter(|(text, _)| !text.starts_with("## ") && words(text).len() > 1) {
+            let mut entry =
+                Entry::new(Kind::Line, None, markdown::plain(markdown::unlabelled(text)), None, None);
+            (entry.hit.path, entry.hit.line) = (Some(document.path.clone()), Some(line));
+            entries.push(entry);
+        }
+    }
+    let (catalog, desk) = (store.slot::<Catalog>()?, store.slot::<Desk>()?);
+    let chain = run.filter(|_| query.wants(Kind::Episode)).map_or(Ok(Vec::new()), |run| run.chain(store))?;
+    let checkpoints: HashMap<_, _> = chain.iter().map(|day| (day.partition.as_str(), day)).collect();
+    for day in catalog
+        .days
+        .keys()
+        .filter(|day| query.wants(Kind::Episode) && day.is_within(query.since, query.until))
+    {
+        let verdicts = checkpoints
+            .get(day.to_string().as_str())
+            .map_or(Ok(BTreeMap::new()), |day| Run::verdicts(store, day))?;
+        for episode in catalog
+            .read_day(store, *day)?
+            .into_iter()
+            .filter(|episode| !desk.is_retracted(*day, episode.id()))
+        {
+            let verdict = verdicts.get(&episode.id());
+            let passages = verdict
+                .iter()
+                .flat_map(|verdict| verdict.passages.keys())
+                .filter_map(|id| store.get_intact::<Passage>(Ref::assume(*id)).transpose());
+            let statements = passages.map(|passage| Ok(passage?.text.clone())).collect::<Result<_>>()?;
+            let text = episode
+                .fields()
+                .iter()
+                .map(|field| field.text.as_str())
+                .chain([episode.title()])
+                .collect::<Vec<_>>()
+                .join("\n");
+            let entry = Entry::new(
+                Kind::Episode,
+                Some(episode.id()),
+                text,
+                verdict.map(|verdict| verdict.class.name()),
+                Some(*day),
+            );
+            entries.push(Entry { episode: Some(episode), statements, ..entry });
+        }
+    }
+    entries.retain(|entry| query.admits(&entry.hit));
+    Ok(entries)
+}
+
+/// For each entry, the share of the query's words that it has, weighted by their rarity.
+fn coverage(query: &str, entries: &[Entry]) -> Vec<f64> {
+    let all = words(query);
+    let content: Vec<_> = all.iter().filter(|word| !FUNCTION.has(word)).cloned().collect();
+    let terms: Vec<String> =
+        if content.is_empty() { &all } else { &content }.iter().map(|word| stem(word)).collect();
+    let held = |entry: &Entry| {
+        let words = words(&entry.hit.text);
+        // A stem keeps its word's first letters, which spares stemming nearly every word.
+        let has = |term: &String| {
+            words.iter().any(|word| word.chars().take(2).eq(term.chars().take(2)) && stem(word) == *term)
+        };
+        terms.iter().map(has).collect::<Vec<bool>>()
+    };
+    let held: Vec<Vec<bool>> = entries.par_iter().map(held).collect();
+    let rarity = |term: usize| {
+        (2.0 + entries.len() as f64 / (1 + held.iter().filter(|has| has[term]).count()) as f64).ln()
+    };
+    let weights: Vec<f64> = (0..terms.len()).map(rarity).collect();
+    let total = weights.iter().sum::<f64>().max(f64::MIN_POSITIVE);
+    held.iter()
+        .map(|has| {
+            weights.iter().zip(has).filter(|(_, has)| **has).map(|(weight, _)| weight).sum::<f64>() / total
+        })
+        .collect()
+}
+
+/// The query's embedding, which is not recorded. `None` where only words can be compared.
+fn meaning(home: &Home, text: &str) -> Option<(Embedder, Embedding)> {
+    let embed = || {
+        let files = model_files(home, &home.settings);
+        let id = files.identify()?;
+        let is_readable = id.multilingual || !language::is_foreign(&words(text));
+        let embedder = Embedder::new(id, files);
+        is_readable
+            .then(|| embedder.call(&text.to_owned()).map(|embedding| (embedder, embedding)))
+            .transpose()
+    };
+    embed().unwrap_or_else(|failure: CallError| {
+        home.events.warn(format!("searching by words only: {failure}"));
+        None
+    })
+}
+
+fn search(home: &Home, query: &Query) -> Result<Vec<Hit>> {
+    let entries = entries(home, query)?;
+    let (coverage, meaning, recorder) =
+        (coverage(&query.text, &entries), meaning(home, &query.text), Recorder::new(&home.store));
+    let mut by_words: Vec<_> = entries.into_iter().zip(coverage).collect();
+    by_words.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let (mut found, mut fresh) = (Vec::new(), 0);
+    for (mut entry, coverage) in by_words {
+        let mut best = (0.0, None);
+        for (statement, (embedder, wanted)) in
+            entry.statements.iter().filter_map(|statement| Some((statement, meaning.as_ref()?)))
+        {
+            let mut embedding = recorder.recall(embedder, statement)?;
+            if embedding.is_none() && entry.episode.is_none() && fresh < FRESH_EMBEDDINGS {
+                (embedding, fresh) = (recorder.ask(embedder, statement)?, fresh + 1);
+            }
+            let cosine =
+                embedding.map_or(0.0, |embedding| f64::from(embedding.cosine(wanted)) / f64::from(ONE));
+            best = if cosine > best.0 { (cosine, Some(statement.clone())) } else { best };
+        }
+        if best.0 >= MIN_COSINE || coverage >= MIN_COVERAGE {
+            let weight = if meaning.is_some() { MEANING_WEIGHT } else { 0.0 };
+            entry.hit.score = (100.0 * (weight * best.0 + (1.0 - weight) * coverage)).round() / 100.0;
+            found.push((entry, best.1.filter(|_| coverage < MIN_COVERAGE)));
+        }
+    }
+    home.store.commit()?;
+    found.sort_by(|a, b| b.0.hit.score.total_cmp(&a.0.hit.score));
+    let mut locator = Locator::new(home)?;
+    let finish = |(Entry { mut hit, episode, .. }, statement): (Entry, Option<String>)| {
+        if let Some(episode) = episode {
+            let place = locator.best(episode.id())?;
+            (hit.text, hit.path, hit.line) = (
+                statement.unwrap_or_else(|| best_quote(&episode, &query.text).0.to_owned()),
+                Some(place.path),
+                Some(place.line),
+            );
+        }
+        Ok(Hit { text: credentials::mask(&hit.text).into_owned(), ..hit })
+    };
+    found.into_iter().take(query.limit).map(finish).collect()
+}
+
+impl Stillhouse {
+    pub(crate) fn search(&self, query: &Query) -> Result<Vec<Hit>> {
+        self.with_runner(&self.enter()?, |runner| runner.pool.install(|| search(runner.home, query)))
+    }
+}

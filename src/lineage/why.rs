@@ -1,0 +1,227 @@
+//! An episode's fate: its class, and what became of each of its sentences.
+
+use serde::Serialize;
+
+use super::reference;
+use crate::distill::classify::Dismissal;
+use crate::distill::dedup::{self, Dedup};
+use crate::distill::pipeline::PATTERNS;
+use crate::distill::run::{Run, Runs};
+use crate::distill::text::conflict::{Wording, difference};
+use crate::distill::text::credentials;
+use crate::distill::{Class, Passage, Pattern, passages};
+use crate::error::Result;
+use crate::flow::{Checkpoint, Recorder};
+use crate::gate::desk::Desk;
+use crate::home::Home;
+use crate::model::{ONE, Similarity, Vector};
+use crate::record::{Id, Item, Ref};
+use crate::source::locate::{Location, Locator};
+use crate::store::Store;
+
+/// A row further away than this was not nearly matched.
+const NEAR_COSINE: Similarity = 4000;
+
+#[derive(Serialize)]
+pub(crate) struct Why {
+    pub id: Id,
+    pub ts: String,
+    #[serde(flatten)]
+    pub location: Location,
+    pub class: Option<Class>,
+    pub reason: String,
+    pub score: Option<f64>,
+    pub passages: Vec<Sentence>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Sentence {
+    pub text: String,
+    pub kept: bool,
+    /// The rule that dropped it, or why it added no support.
+    pub rule: Option<String>,
+    pub supports: Option<Row>,
+    pub nearest: Option<Row>,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Row {
+    pub id: Id,
+    /// `pattern` or `candidate`.
+    pub kind: &'static str,
+    pub text: String,
+    pub support: u32,
+    pub cosine: f64,
+    pub note: String,
+}
+
+impl Sentence {
+    fn dropped(text: &str, rule: &str) -> Self {
+        Self {
+            text: credentials::mask(text).into_owned(),
+            kept: false,
+            rule: Some(rule.to_owned()),
+            supports: None,
+            nearest: None,
+        }
+    }
+}
+
+impl Row {
+    fn of(pattern: &Pattern, cosine: Similarity, note: String) -> Self {
+        let kind = if pattern.established.is_some() { "pattern" } else { "candidate" };
+        Self {
+            id: pattern.key,
+            kind,
+            text: pattern.text.clone(),
+            support: pattern.support,
+            cosine: f64::from(cosine) / f64::from(ONE),
+            note,
+        }
+    }
+}
+
+/// The rows of the run as they stand at its end, and the versions that the episode's day made.
+struct Rows {
+    table: Vec<(Item<Pattern>, Vector)>,
+    of_day: Vec<Item<Pattern>>,
+    dedup: Dedup,
+}
+
+impl Rows {
+    fn read(store: &Store, run: &Run, day: &Checkpoint) -> Result<Self> {
+        let mut table = Vec::new();
+        for version in run.table(store)?.into_values() {
+            if let Some(pattern) = store.get_intact::<Pattern>(Ref::assume(version))?
+                && let Some(embedding) = store.get_intact(pattern.embedding)?
+            {
+                table.push((pattern.clone(), dedup::vector(&pattern.text, &embedding, pattern.unreadable)));
+            }
+        }
+        Ok(Self { table, of_day: day.outputs(store, PATTERNS)?, dedup: store.get(run.recipe)?.dedup() })
+    }
+
+    fn explain(&self, passage: &Item<Passage>, category: Class, vector: &Vector) -> Sentence {
+        let supported = self.of_day.iter().find(|version| version.parents().contains(&passage.id()));
+        let supports = supported.map(|version| {
+            let role = if version.text == passage.text { "its own words" } else { "the same lesson" };
+            match self.table.iter().find(|(row, _)| row.key == version.key) {
+                Some((row, other)) => Row::of(row, vector.cosine(other), role.to_owned()),
+                None => Row::of(version, ONE, "it has since left the working set".to_owned()),
+            }
+        });
+        let others =
+            self.table.iter().filter(|(row, _)| supported.is_none_or(|version| version.key != row.key));
+        let nearest = others
+            .map(|(row, other)| (vector.cosine(other), row))
+            .filter(|(cosine, _)| *cosine >= NEAR_COSINE)
+            .max_by_key(|(cosine, _)| *cosine);
+        let nearest = nearest.map(|(cosine, row)| {
+            let (ours, theirs) = (Wording::new(&passage.text), Wording::new(&row.text));
+            let needed = self.dedup.threshold_for(&ours, &theirs);
+            let note = match difference(&ours, &theirs, cosine) {
+                _ if row.category != category => format!("it is {}", row.category.name()),
+                _ if cosine < needed => format!("it needed {:.2}", f64::from(needed) / f64::from(ONE)),
+                Some(found) => format!(
+                    "they differ by {}",
+                    serde_json::json!(found).as_str().unwrap_or_default().replace('_', " ")
+                ),
+                None => {
+                    "close enough, but the passage was placed before or elsewhere, or was a repeat".to_owned()
+                }
+            };
+            Row::of(row, cosine, note)
+        });
+        let repeat =
+            "added no support: the same text counts once a day, and an episode once for each pattern";
+        let rule = if passage.is_worded() {
+            Some("worded by a chat model")
+        } else {
+            supports.is_none().then_some(repeat)
+        };
+        Sentence { text: passage.text.clone(), kept: true, rule: rule.map(str::to_owned), supports, nearest }
+    }
+}
+
+pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
+    let (store, episode) = (&home.store, reference::episode(home, name)?);
+    let location = Locator::new(home)?.best(episode.id())?;
+    let mut why = Why {
+        id: episode.id(),
+        ts: episode.ts().to_owned(),
+        location,
+        class: None,
+        reason: String::new(),
+        score: None,
+        passages: Vec::new(),
+    };
+    let run = Runs::current(store)?.map_or_else(|| Runs::latest(store), |run| Ok(Some(run)))?;
+    let day = run
+        .as_ref()
+        .map(|run| run.chain(store))
+        .transpose()?
+        .into_iter()
+        .flatten()
+        .find(|day| day.partition == episode.day().to_string());
+    let verdict = day
+        .as_ref()
+        .map(|day| Run::verdicts(store, day))
+        .transpose()?
+        .and_then(|mut verdicts| verdicts.remove(&episode.id()));
+    let (Some(run), Some(day), Some(verdict)) = (run, day, verdict) else {
+        let forgotten = store.slot::<Desk>()?.is_retracted(episode.day(), episode.id());
+        why.reason = if forgotten {
+            "it was forgotten by a decision"
+        } else {
+            "it has not been distilled yet; run `stillhouse distill`"
+        }
+        .to_owned();
+        return Ok(why);
+    };
+    (why.class, why.reason, why.score) =
+        (Some(verdict.class), verdict.reason.clone(), Some(f64::from(verdict.score) / f64::from(ONE)));
+
+    let (rows, recorder, embedder) = (
+        Rows::read(store, &run, &day)?,
+        Recorder::new(store),
+        store.get(run.recipe)?.models(home, true).embedder,
+    );
+    let mut stored: Vec<Item<Passage>> = verdict
+        .passages
+        .keys()
+        .filter_map(|id| store.get_intact(Ref::assume(*id)).transpose())
+        .collect::<Result<_>>()?;
+    let explain = |passage: Item<Passage>| -> Result<Sentence> {
+        let (fate, embedding) =
+            (&verdict.passages[&passage.id()], recorder.recall(&*embedder, &passage.text)?);
+        Ok(match (fate.category, embedding) {
+            (Ok(category), Some(embedding)) => {
+                rows.explain(&passage, category, &dedup::vector(&passage.text, &embedding, fate.unreadable))
+            }
+            (Ok(_), None) => Sentence::dropped(&passage.text, "its embedding is gone"),
+            (Err(Dismissal::Echo), _) => Sentence::dropped(&passage.text, "an echo of a layer in force"),
+            (Err(Dismissal::Chatter), _) => {
+                Sentence::dropped(&passage.text, "a status line, test data or error output")
+            }
+            (Err(Dismissal::Summary), _) => {
+                Sentence::dropped(&passage.text, "the agent's own summary, which is no new evidence")
+            }
+        })
+    };
+    for judged in passages::judge(&episode) {
+        let is_it = |passage: &Item<Passage>| {
+            judged.outcome.as_ref().is_ok_and(|own| {
+                !passage.is_worded() && (&own.field, &own.span) == (&passage.field, &passage.span)
+            })
+        };
+        why.passages.push(match stored.iter().position(is_it) {
+            Some(at) => explain(stored.swap_remove(at))?,
+            None => Sentence::dropped(
+                judged.sentence,
+                judged.outcome.as_ref().err().copied().unwrap_or(&verdict.reason),
+            ),
+        });
+    }
+    why.passages.extend(stored.into_iter().map(explain).collect::<Result<Vec<_>>>()?);
+    Ok(why)
+}
