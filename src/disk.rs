@@ -87,3 +87,20 @@ pub(crate) fn create_private_folder(path: &Path) -> Result<()> {
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(path).at("create", path)
 }
+
+/// Copies every file under `from`. A missing folder counts as an empty one.
+pub(crate) fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    create_private_folder(to)?;
+    list(from)?.iter().try_for_each(|path| {
+        let target = to.join(file_name(path));
+        if path.is_dir() {
+            copy_folder(path, &target)
+        } else {
+            fs::copy(path, &target).at("copy", path).and_then(|_| sync(&target))
+        }
+    })
+}
+
+pub(crate) fn remove_folder(path: &Path) -> Result<()> {
+    if path.exists() { fs::remove_dir_all(path).at("remove", path) } else { Ok(()) }
+}

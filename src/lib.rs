@@ -57,6 +57,9 @@ mod handle;
 #[doc(hidden)]
 pub mod cli;
 
+#[cfg(any(fuzzing, test))]
+pub mod fuzz;
+
 pub use distill::replay::Drift;
 pub use distill::{Class, DayTally, Passage, Pattern, PatternBrief, Replay, Streams, Verdict};
 pub use draft::{DraftKind, DraftOptions, Drafted};
@@ -64,7 +67,8 @@ pub use error::{Error, ErrorKind, Result};
 pub use event::Event;
 pub use gate::{Approval, Channel, Decided};
 pub use handle::{
-    Comparison, DistillOptions, Distilled, ReplayOptions, Reprocess, Reprocessed, Stillhouse, Verified,
+    Archived, Comparison, DistillOptions, Distilled, Repaired, ReplayOptions, Reprocess, Reprocessed,
+    Stillhouse, Verified,
 };
 pub use home::documents::Author;
 pub use home::prompt::Prompt;

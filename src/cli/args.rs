@@ -48,6 +48,11 @@ pub(super) enum Command {
     },
     /// Show the home, model and runtime that were found, and what is wrong
     Doctor,
+    /// Unpack a backup into a new or empty home
+    Restore {
+        /// An archive that `backup` wrote
+        file: PathBuf,
+    },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
     #[command(flatten)]
@@ -239,6 +244,13 @@ pub(super) enum HomeCommand {
         /// A head that verify printed earlier; the log must still pass through it
         #[arg(long, value_name = "HASH")]
         head: Option<Id>,
+    },
+    /// Rebuild a damaged store from what is sound, keeping a copy of it
+    Repair,
+    /// Write one checked archive of the home
+    Backup {
+        /// Where, such as home.tar.zst
+        file: PathBuf,
     },
     /// Print the agent's system prompt; its size goes to stderr
     Prompt,

@@ -40,6 +40,18 @@ pub(super) fn run(front: &Front, command: Command) -> Result<Exit> {
             front.print(&diagnosis, show::home::diagnosis);
             return Ok(check(diagnosis.ok));
         }
+        Command::Restore { file } => {
+            front.print(&Stillhouse::restore(&file, &front.folder())?, |page, done| {
+                say!(
+                    page,
+                    "Restored ",
+                    counted(done.files, "file"),
+                    " into ",
+                    &done.home,
+                    ", and verified the store."
+                )
+            })
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "stillhouse", &mut script);
@@ -134,6 +146,10 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
             return Ok(check(replay.matches));
         }
         HomeCommand::Verify { head } => front.print(&house.verify(head)?, show::home::verified),
+        HomeCommand::Repair => front.print(&house.repair()?, show::home::repaired),
+        HomeCommand::Backup { file } => front.print(&house.backup(&file)?, |page, done| {
+            say!(page, "Wrote ", counted(done.files, "file"), " to ", &done.archive, ", and read them back.")
+        }),
         HomeCommand::Prompt => {
             let prompt = house.prompt()?;
             front.print(&prompt, |page, prompt| prompt.text.lines().for_each(|line| say!(page, line)));

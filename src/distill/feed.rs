@@ -9,7 +9,7 @@ use super::pattern::Pattern;
 use crate::error::Result;
 use crate::flow::{Feed, Partition};
 use crate::home::documents::{Document, LineOrigin, Shelf, Version};
-use crate::home::layers::Layer;
+use crate::home::layers::{self, Layer};
 use crate::home::markdown;
 use crate::record::{Id, Ref};
 use crate::source::catalog::Catalog;
@@ -102,7 +102,11 @@ impl<'a> DayFeed<'a> {
         let mut add = |text: &str, is_constitution: bool, citing: &[LineOrigin]| -> Result<()> {
             echoes.add(text, is_constitution);
             if is_constitution {
-                constitution.clauses.extend(markdown::clauses(text).into_iter().map(|clause| clause.text));
+                // What amendments add is concrete, and would draw ordinary talk on the same subject to the clause.
+                let own_words: Vec<&str> = text.lines().map(layers::without_amendment).collect();
+                constitution
+                    .clauses
+                    .extend(markdown::clauses(&own_words.join("\n")).into_iter().map(|clause| clause.text));
             }
             for version in citing.iter().flat_map(|line| &line.patterns) {
                 echoes.cited.extend(

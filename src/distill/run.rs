@@ -28,6 +28,7 @@ pub(crate) struct Run {
     pub root: Id,
     /// The days taken in.
     pub days: BTreeSet<Day>,
+    pub episodes: u64,
     pub last: Option<Ref<Checkpoint>>,
     /// Model calls that failed, and whose inputs the run therefore lacks.
     pub failed: Vec<Id>,
@@ -46,12 +47,7 @@ impl Run {
     }
 
     pub fn tallies(&self, store: &Store) -> Result<Vec<DayTally>> {
-        let tallies: Vec<_> = self
-            .chain(store)?
-            .iter()
-            .map(|day| day.outputs::<DayTally>(store, pipeline::TALLIES))
-            .collect::<Result<_>>()?;
-        Ok(tallies.iter().flatten().map(|tally| DayTally::clone(tally)).collect())
+        tallies(store, self.last)
     }
 
     /// Claims of the chat model that failed their checks, from the day at position `first` on.
@@ -94,6 +90,14 @@ impl Run {
     pub fn today(&self) -> Day {
         self.days.last().copied().unwrap_or_default()
     }
+}
+
+fn tallies(store: &Store, last: Option<Ref<Checkpoint>>) -> Result<Vec<DayTally>> {
+    let tallies: Vec<_> = Checkpoint::chain(store, last)?
+        .iter()
+        .map(|day| day.outputs::<DayTally>(store, pipeline::TALLIES))
+        .collect::<Result<_>>()?;
+    Ok(tallies.iter().flatten().map(|tally| DayTally::clone(tally)).collect())
 }
 
 pub(crate) fn established(store: &Store, table: &BTreeMap<Id, Id>) -> Result<Vec<Item<Pattern>>> {
@@ -191,11 +195,14 @@ impl Runner<'_> {
         outcome.calls.made.extend(recorder.finish().made);
 
         let recipe = store.put(recipe, Vec::new())?;
+        let last = outcome.last.as_ref().map(Item::to_ref);
+        let days = tallies(store, last)?;
         let run = Run {
             recipe: recipe.to_ref(),
             root: outcome.last.as_ref().map_or(Id::default(), |last| last.root),
             days: scope.days.clone(),
-            last: outcome.last.as_ref().map(Item::to_ref),
+            episodes: days.iter().map(|day| day.episodes).sum(),
+            last,
             failed: outcome.calls.failed.keys().copied().collect(),
             trial,
         };
@@ -206,7 +213,6 @@ impl Runner<'_> {
             store.set_slot(&runs)?;
         }
 
-        let days = run.tallies(store)?;
         let unreadable: u64 = days.iter().skip(outcome.skipped).map(|day| day.unreadable).sum();
         if unreadable > 0 {
             home.events.warn(format!(

@@ -16,7 +16,7 @@ use crate::flow::Recorded;
 use crate::gate::amend::check_amendment;
 use crate::gate::proposal::{Proposal, evidence_of_lines};
 use crate::home::documents::{Author, Document};
-use crate::home::layers::{AMENDMENT_MARK as MARK, Layer};
+use crate::home::layers::{AMENDMENT_MARK as MARK, Layer, without_amendment};
 use crate::home::markdown;
 use crate::home::text::counted;
 use crate::model::{Embedding, ONE, Similarity};
@@ -40,10 +40,6 @@ struct Clause {
     lessons: Vec<Lesson>,
 }
 
-fn own_words(line: &str) -> &str {
-    line.split_once(MARK).map_or(line.trim_end(), |(own, _)| own)
-}
-
 fn clauses(files: &[Item<Document>]) -> Vec<Clause> {
     let mut clauses = Vec::new();
     for (file, document) in files.iter().enumerate() {
@@ -51,7 +47,7 @@ fn clauses(files: &[Item<Document>]) -> Vec<Clause> {
         let is_ours = |author| matches!(author, Author::Quoted | Author::Worded);
         let unamended: String = lines()
             .map(|(line, origin)| {
-                format!("{}\n", if is_ours(origin.author) { own_words(line) } else { line })
+                format!("{}\n", if is_ours(origin.author) { without_amendment(line) } else { line })
             })
             .collect();
         // Where a person has written after the mark, the clause is theirs and is left alone.
@@ -152,7 +148,7 @@ fn write(
             Brief { task: Task::Amendment(&clause.text), title: String::new(), lessons: clause.lessons };
         let Some(mut draft) = drafting.writer.write(&brief)? else { continue };
         let sheet = &mut sheets[clause.file];
-        let own = own_words(&sheet.lines[clause.last_line].0).to_owned();
+        let own = without_amendment(&sheet.lines[clause.last_line].0).to_owned();
         keep_within_limit(&mut draft.lines, |line| line.text.len());
         if !draft.lines.is_empty() {
             let added: Vec<_> = draft.lines.iter().map(|line| layout::one_line(&line.text)).collect();

@@ -25,7 +25,7 @@ use crate::source::locate::{Locator, SourceState};
 use crate::store::{Closing, Store};
 
 /// Kinds that hold ids, counts, settings and fixed wording, and nothing that an episode said.
-const TEXTLESS: [&str; 11] = [
+const TEXTLESS: [&str; 12] = [
     "verdict",
     "tally",
     "step",
@@ -35,6 +35,7 @@ const TEXTLESS: [&str; 11] = [
     "recipe",
     "run",
     "receipt",
+    "gaps",
     "compass",
     "head",
 ];
@@ -70,6 +71,10 @@ impl Receipts {
             self.listed.extend(&record.decode::<Receipt>()?.altered);
         }
         Ok(())
+    }
+
+    pub fn erased(&self, id: Id) -> bool {
+        self.listed.get(&id) == Some(&None)
     }
 
     pub fn check(&self) -> Result<()> {
@@ -220,6 +225,7 @@ pub(super) fn erase(home: &Home, proposal: &Proposal, decision: Id) -> Result<()
         }
         summaries.note(record)
     };
+    Store::remove_kept_copies(&home.root.join(crate::home::STORE))?;
     store.rewrite(Default::default(), change, |(summaries, altered)| {
         let mut closing = Closing::default();
         closing.records.push(Item::seal(Receipt { altered }, vec![decision])?.1);

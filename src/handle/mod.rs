@@ -1,11 +1,15 @@
 //! One handle that offers everything. Each call opens the store, works, and lets it go.
 
+mod archive;
 mod decide;
 mod distill;
 pub(crate) mod doctor;
 mod draft;
 pub(crate) mod look;
+#[cfg(test)]
+mod pinned;
 mod redo;
+mod repair;
 pub(crate) mod report;
 pub(crate) mod review;
 pub(crate) mod search;
@@ -15,8 +19,10 @@ pub(crate) mod verify;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use archive::Archived;
 pub use distill::{DistillOptions, Distilled, ReplayOptions};
 pub use redo::{Comparison, Reprocess, Reprocessed};
+pub use repair::Repaired;
 pub use verify::Verified;
 
 use crate::distill::Streams;
@@ -90,7 +96,10 @@ impl Stillhouse {
     }
 
     fn enter_at(&self, store: &Path) -> Result<Home> {
-        let home = Home::open(&self.root, store, &self.events)?;
+        Self::settle(Home::open(&self.root, store, &self.events)?)
+    }
+
+    fn settle(home: Home) -> Result<Home> {
         gate::write::finish(&home)?;
         documents::record_outside_changes(&home, || Ok(home.store.slot::<Catalog>()?.latest()))?;
         Ok(home)

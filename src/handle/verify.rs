@@ -1,10 +1,11 @@
 //! Checks everything that the store holds against everything else.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
 use super::Stillhouse;
+use super::repair::Gaps;
 use crate::distill::run::Runs;
 use crate::error::{Error, Result};
 use crate::gate::purge::Receipts;
@@ -12,6 +13,7 @@ use crate::gate::summaries::Summaries;
 use crate::record::Id;
 use crate::source::Episode;
 use crate::source::catalog::Catalog;
+use crate::store::Store;
 
 /// What a sound store holds.
 #[derive(Clone, Debug, Serialize)]
@@ -33,48 +35,53 @@ impl Stillhouse {
     ///
     /// [`ErrorKind::Damaged`]: crate::ErrorKind::Damaged
     pub fn verify(&self, earlier_head: Option<Id>) -> Result<Verified> {
-        let store = &self.enter()?.store;
-        let (mut summaries, mut episodes) = (Summaries::default(), Id::default());
-        let mut receipts = Receipts::default();
-        let audit = store.audit(|record| {
-            if record.is::<Episode>() {
-                episodes.add_member(record.id);
-            }
-            receipts.note(record)?;
-            summaries.note(record)
-        })?;
-        receipts.check()?;
-        if let Some((child, parent)) = audit.dangling.first() {
-            return Err(Error::damaged(format!(
-                "record {} names a parent, {}, that is missing",
-                child.short(),
-                parent.short()
-            )));
-        }
-        let mut listed = Id::default();
-        store.slot::<Catalog>()?.days.values().for_each(|day| listed.add_member(day.digest));
-        let checks = [
-            (listed == episodes, "the catalog of days does not list the stored episodes"),
-            (summaries.shelf == store.slot()?, "the list of file versions does not match the documents"),
-            (summaries.desk == store.slot()?, "the queue does not match the proposals and decisions"),
-        ];
-        if let Some((_, fault)) = checks.into_iter().find(|(holds, _)| !holds) {
-            return Err(Error::damaged(fault));
-        }
-        Runs::current(store)?
-            .map_or(Ok(()), |run| run.tallies(store).and_then(|_| run.patterns(store)).map(drop))?;
-        if let Some(head) = earlier_head.filter(|head| !audit.heads.contains(head) && *head != Id::default())
-        {
-            return Err(Error::damaged(format!("the log does not pass through head {}", head.short()))
-                .with_hint(
-                    "records were removed or replaced since that head was taken, or it is another store's",
-                ));
-        }
-        Ok(Verified {
-            head: audit.tip.head,
-            records: audit.tip.records,
-            kinds: audit.kinds,
-            edited_by_hand: super::look::edited_by_hand(&summaries.shelf),
-        })
+        verify(&self.enter()?.store, earlier_head)
     }
+}
+
+pub(super) fn verify(store: &Store, earlier_head: Option<Id>) -> Result<Verified> {
+    let (mut summaries, mut episodes) = (Summaries::default(), Id::default());
+    let (mut receipts, mut gaps) = (Receipts::default(), BTreeSet::new());
+    let audit = store.audit(|record| {
+        if record.is::<Episode>() {
+            episodes.add_member(record.id);
+        }
+        if record.is::<Gaps>() {
+            gaps.extend(record.decode::<Gaps>()?.missing.iter().copied());
+        }
+        receipts.note(record)?;
+        summaries.note(record)
+    })?;
+    receipts.check()?;
+    if let Some((child, parent)) = audit.dangling.iter().find(|(_, parent)| !gaps.contains(parent)) {
+        return Err(Error::damaged(format!(
+            "record {} names a parent, {}, that is missing",
+            child.short(),
+            parent.short()
+        )));
+    }
+    let mut listed = Id::default();
+    store.slot::<Catalog>()?.days.values().for_each(|day| listed.add_member(day.digest));
+    let checks = [
+        (listed == episodes, "the catalog of days does not list the stored episodes"),
+        (summaries.shelf == store.slot()?, "the list of file versions does not match the documents"),
+        (summaries.desk == store.slot()?, "the queue does not match the proposals and decisions"),
+    ];
+    if let Some((_, fault)) = checks.into_iter().find(|(holds, _)| !holds) {
+        return Err(Error::damaged(fault));
+    }
+    Runs::current(store)?
+        .map_or(Ok(()), |run| run.tallies(store).and_then(|_| run.patterns(store)).map(drop))?;
+    if let Some(head) = earlier_head.filter(|head| !audit.heads.contains(head) && *head != Id::default()) {
+        return Err(Error::damaged(format!("the log does not pass through head {}", head.short()))
+            .with_hint(
+                "records were removed or replaced since that head was taken, or it is another store's",
+            ));
+    }
+    Ok(Verified {
+        head: audit.tip.head,
+        records: audit.tip.records,
+        kinds: audit.kinds,
+        edited_by_hand: super::look::edited_by_hand(&summaries.shelf),
+    })
 }

@@ -56,3 +56,8 @@ pub(crate) fn present(root: &Path) -> Result<Vec<String>> {
     paths.retain(|path| Layer::of(path).is_some() && root.join(path).is_file());
     Ok(paths)
 }
+
+/// A line of a constitution without what an amendment has added to it.
+pub(crate) fn without_amendment(line: &str) -> &str {
+    line.split_once(AMENDMENT_MARK).map_or(line.trim_end(), |(own, _)| own)
+}

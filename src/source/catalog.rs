@@ -42,7 +42,7 @@ pub(crate) struct DayEntry {
     pub latest: Time,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct FileEntry {
     /// `None` where the file must be read again even if it does not change.
     pub stamp: Option<Id>,

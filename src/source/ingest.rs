@@ -49,13 +49,13 @@ pub struct Ingested {
 }
 
 /// What one piece of a file turned out to be.
-pub(super) enum Parsed {
+pub(crate) enum Parsed {
     Episode(Item<Episode>, Record),
     Skipped(String),
     StillBeingWritten,
 }
 
-pub(super) fn parse(piece: &Piece) -> Parsed {
+pub(crate) fn parse(piece: &Piece) -> Parsed {
     let value = match piece.bytes.as_deref().map(json::parse) {
         Ok(Ok(value)) => value,
         Ok(Err(Fault::Unfinished)) if piece.at_open_end => return Parsed::StillBeingWritten,

@@ -5,7 +5,7 @@ mod episode;
 pub(crate) mod ingest;
 mod json;
 pub(crate) mod locate;
-mod scan;
+pub(crate) mod scan;
 #[cfg(test)]
 mod tests;
 pub(crate) mod timestamp;

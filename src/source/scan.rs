@@ -11,7 +11,7 @@ const MAX_SKIPPED_BYTES: usize = 256 << 20;
 const MAX_EXPANSION: u64 = 200;
 
 /// The bytes of one object, or why they were not kept.
-pub(super) struct Piece {
+pub(crate) struct Piece {
     /// Where it starts, counted from 1.
     pub line: u64,
     pub bytes: Result<Vec<u8>, String>,
@@ -54,7 +54,7 @@ struct Open {
 /// Yields top-level objects, and the objects of a top-level array.
 ///
 /// A line that cannot continue the open object ends it as broken, so one fault costs one episode.
-pub(super) struct Scanner<'a> {
+pub(crate) struct Scanner<'a> {
     input: Box<dyn BufRead + 'a>,
     budget: u64,
     ready: VecDeque<Piece>,

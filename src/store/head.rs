@@ -40,22 +40,26 @@ impl Head {
     }
 
     fn check(&self) -> Result<Id> {
-        Ok(Id::derive("head", &[&codec::encode(self)?]))
+        Ok(Id::derive("head", &[&codec::encode(&(FORMAT, self))?]))
     }
 
     pub fn read(store: &Path) -> Result<Option<Self>> {
         let Some(bytes) = disk::read_optional(&Self::path(store))? else { return Ok(None) };
         let json: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        if let Some(format) = json["format"].as_u64().filter(|format| *format > FORMAT) {
-            let message = format!(
-                "the store has format {format}, and this version of Stillhouse reads up to format {FORMAT}"
-            );
-            return Err(Error::new(ErrorKind::Unsupported, message)
-                .with_hint("upgrade Stillhouse; the store is untouched"));
-        }
-        match serde_json::from_value::<File>(json) {
-            Ok(file) if file.format == FORMAT && file.check == file.head.check()? => Ok(Some(file.head)),
-            _ => Err(Error::damaged("its HEAD file is not as it was written")),
+        let format = json["format"].as_u64().unwrap_or(0);
+        let newer = format!(
+            "the store has format {format}, and this version of Stillhouse reads up to format {FORMAT}"
+        );
+        // A later format has a check of its own, so one that still fits ours has only had its number changed.
+        match serde_json::from_value::<File>(json)
+            .ok()
+            .filter(|file| file.head.check().is_ok_and(|check| check == file.check))
+        {
+            Some(file) if format == FORMAT => Ok(Some(file.head)),
+            Some(_) => Err(Error::damaged(format!("its HEAD file was altered to say that {newer}"))),
+            None if format > FORMAT => Err(Error::new(ErrorKind::Unsupported, newer)
+                .with_hint("upgrade Stillhouse; the store is untouched")),
+            None => Err(Error::damaged("its HEAD file is not as it was written")),
         }
     }
 

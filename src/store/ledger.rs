@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::segment::{Segment, Tip};
 use crate::disk;
 use crate::error::{At, Error, Result};
-use crate::record::Id;
+use crate::record::codec::{self, Tree};
+use crate::record::{Id, Record};
 
 pub(super) const FILE: &str = "ledger.jsonl";
 
@@ -22,6 +23,7 @@ struct Line {
     tags: Vec<Id>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     redacted: bool,
+    #[serde(deserialize_with = "Option::deserialize")]
     body: Option<serde_json::Value>,
 }
 
@@ -52,4 +54,22 @@ pub(super) fn write_at(path: &Path, offset: u64, lines: &[u8]) -> Result<()> {
         file.sync_all()
     };
     write().at("write", path)
+}
+
+/// The records of a damaged ledger that still match their hashes, and the last tip that it names.
+pub(crate) fn salvage(ledger: &[u8]) -> (Vec<Record>, Option<Tip>) {
+    let record = |Line { kind, id, parents, tags, redacted, body }| {
+        let body = match body {
+            Some(json) => Some(codec::pack(&Tree::from_exact_json(&json)?).ok()?),
+            None => None,
+        };
+        Some(Record { id, kind, parents, tags, irreplaceable: true, redacted, body })
+    };
+    let lines = || ledger.split(|byte| *byte == b'\n');
+    let records = lines().filter_map(|line| record(serde_json::from_slice(line).ok()?));
+    // A purged record has no hash to check; `verify` holds it to its receipt.
+    (
+        records.filter(|record| record.check().is_ok()).collect(),
+        lines().rev().find_map(|line| serde_json::from_slice(line).ok()),
+    )
 }

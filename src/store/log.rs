@@ -70,9 +70,9 @@ impl Log {
         if head.commits > 0 && !folder.join("log/db").is_file() {
             return Err(Error::damaged("the event log's file is missing"));
         }
-        if head.commits == 0 && folder.exists() {
+        if head.commits == 0 {
             // Nothing was acknowledged, and sled may have died halfway through creating itself.
-            std::fs::remove_dir_all(&folder).at("remove", &folder)?;
+            crate::disk::remove_folder(&folder)?;
         }
         require_space(store, 0)?;
         let db = Db::open(&folder.join("log"))?;
@@ -122,11 +122,15 @@ impl Log {
         crate::disk::list(&self.store)?
             .into_iter()
             .filter(is_other)
-            .try_for_each(|path| std::fs::remove_dir_all(&path).at("remove", &path))
+            .try_for_each(|path| crate::disk::remove_folder(&path))
+    }
+
+    pub fn folder(&self) -> PathBuf {
+        self.head.folder(&self.store)
     }
 
     pub fn ledger_path(&self) -> PathBuf {
-        self.head.folder(&self.store).join(ledger::FILE)
+        self.folder().join(ledger::FILE)
     }
 
     pub fn segment(&mut self, number: u32) -> Result<Arc<Segment>> {

@@ -4,17 +4,18 @@ mod cache;
 mod db;
 mod head;
 mod index;
-mod ledger;
+pub(crate) mod ledger;
 mod lock;
 mod log;
 mod rewrite;
+mod salvage;
 mod segment;
 #[cfg(test)]
 mod tests;
 mod verify;
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -25,6 +26,7 @@ pub(crate) use db::is_engine_panic;
 pub(crate) use head::FORMAT;
 pub(crate) use lock::Lock;
 pub(crate) use rewrite::Closing;
+pub(crate) use salvage::Salvage;
 pub(crate) use segment::Tip;
 
 use crate::disk;
@@ -49,7 +51,7 @@ pub(crate) trait Slot: Serialize + DeserializeOwned + Default {
 pub(crate) struct Store {
     state: Mutex<State>,
     /// Declared last, so that sled has closed before another process gets in.
-    _lock: Lock,
+    lock: Lock,
 }
 
 struct State {
@@ -58,6 +60,8 @@ struct State {
     last_commit: Instant,
     /// Commits do nothing, so that all writes vanish at the end.
     rehearsal: bool,
+    /// Commits are not acknowledged, so that the generation does not yet replace another.
+    provisional: bool,
     /// After a failed write, sled's state is unknown until it is opened again.
     failure: Option<Error>,
 }
@@ -99,7 +103,10 @@ impl State {
             (record.irreplaceable, if record.irreplaceable { "" } else { &record.kind })
         }
         records.sort_by(|a, b| group(a).cmp(&group(b)));
-        let written = self.log.append(&Segment::pack(records), &slots).and_then(|()| self.log.acknowledge());
+        let written = self
+            .log
+            .append(&Segment::pack(records), &slots)
+            .and_then(|()| if self.provisional { Ok(()) } else { self.log.acknowledge() });
         self.last_commit = Instant::now();
         written.inspect_err(|error| self.failure = Some(error.clone()))
     }
@@ -131,14 +138,26 @@ impl Store {
         };
         let log = Log::open(folder, head)?;
         log.remove_other_generations()?;
+        Ok(Self::over(log, lock))
+    }
+
+    fn over(log: Log, lock: Lock) -> Self {
         let state = State {
             log,
             pending: Pending::default(),
             last_commit: Instant::now(),
             rehearsal: false,
+            provisional: false,
             failure: None,
         };
-        Ok(Self { state: Mutex::new(state), _lock: lock })
+        Self { state: Mutex::new(state), lock }
+    }
+
+    /// Closes the files and keeps the lock, so that they can be copied. Also gives their folder.
+    pub fn close(self) -> (Lock, PathBuf) {
+        let folder = self.state().log.folder();
+        drop(self.state);
+        (self.lock, folder)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

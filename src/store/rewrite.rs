@@ -8,7 +8,7 @@ use super::{Slot, Store};
 use crate::error::Result;
 use crate::record::{Record, codec};
 
-const SEGMENTS_PER_COMMIT: usize = 512;
+pub(super) const SEGMENTS_PER_COMMIT: usize = 512;
 
 /// What ends a new generation: further records, and slots to replace.
 #[derive(Default)]

@@ -24,18 +24,6 @@ fn commit_note(folder: &Path, number: u32) -> Item<Note> {
     note
 }
 
-fn copy_folder(from: &Path, to: &Path) {
-    fs::create_dir_all(to).unwrap();
-    for path in disk::list(from).unwrap() {
-        let target = to.join(path.file_name().unwrap());
-        if path.is_dir() {
-            copy_folder(&path, &target);
-        } else {
-            fs::copy(&path, target).unwrap();
-        }
-    }
-}
-
 #[test]
 fn records_are_found_by_id_prefix_tag_and_parent_across_merges() {
     let folder = tempfile::tempdir().unwrap();
@@ -78,10 +66,10 @@ fn a_log_that_lost_its_end_is_refused() {
     let (folder, earlier) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
     let log = folder.path().join("gen-1/log");
     commit_note(folder.path(), 1);
-    copy_folder(&log, earlier.path());
+    disk::copy_folder(&log, earlier.path()).unwrap();
     commit_note(folder.path(), 2);
     fs::remove_dir_all(&log).unwrap();
-    copy_folder(earlier.path(), &log);
+    disk::copy_folder(earlier.path(), &log).unwrap();
     assert_eq!(open(folder.path()).err().unwrap().kind(), ErrorKind::Damaged);
 }
 

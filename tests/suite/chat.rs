@@ -245,7 +245,8 @@ fn a_long_episode_is_split_and_nothing_is_cut() {
         "2024-02-01",
         &(0..120).map(|crate_| format!("This concerns crate {crate_} at the dock? ")).collect::<String>(),
     );
-    home.note("2024-02-01", &"and so on ".repeat(600));
+    let endless: String = (0..600).map(|step| format!("and then {step} ")).collect();
+    home.note("2024-02-01", &endless);
     let mock =
         MockChat::start(&home, "stages = [\"extract\"]\ncontext = 1200\nreply_tokens = 200", |asked| {
             asked.saying(json!({"lessons": []}))
@@ -253,7 +254,13 @@ fn a_long_episode_is_split_and_nothing_is_cut() {
     home.ok(&["distill"]);
     let sent = mock.asked().iter().flat_map(|asked| asked.evidence()).collect::<String>().replace(' ', "");
     assert!(mock.asked().len() > 3 && (0..120).all(|crate_| sent.contains(&format!("crate{crate_}at"))));
-    assert!(sent.matches("andsoon").count() > 590);
+    let rambling = mock
+        .asked()
+        .iter()
+        .flat_map(|asked| asked.evidence())
+        .filter(|part| !part.contains("crate"))
+        .collect::<String>();
+    assert_eq!(rambling.replace(' ', "").len(), endless.replace(' ', "").len());
 }
 
 #[test]

@@ -13,7 +13,7 @@ pub fn tainted() -> Home {
     let home = Home::knowing();
     home.note("2026-04-23", "Always lock the \"Zorblat\" shed before leaving the yard.");
     for day in ["2026-04-23", "2026-04-24", "2026-04-25"] {
-        home.note(day, "Lock the shed before you leave the yard.");
+        home.note(day, "The shed should be locked before leaving the yard.");
         home.note(day, "Tools left outside the shed go rusty overnight.");
         home.note(day, "The shed roof leaks above the workbench.");
     }
@@ -119,7 +119,7 @@ fn a_purge_leaves_the_rare_word_in_no_file_and_no_output() {
     home.ok(&["verify", "--head", text(&head)]);
     let replay = home.run(&["replay", text(&earlier)]);
     assert!(replay.code == 3 && replay.out.contains("can no longer be replayed"), "{replay:?}");
-    assert_eq!(home.row("Lock the shed")["provenance"]["support"], 3);
+    assert_eq!(home.row("should be locked")["provenance"]["support"], 3);
     home.run(&["revert", &proposal]).fails(1, "cannot be undone");
 }
 

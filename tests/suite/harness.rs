@@ -95,7 +95,11 @@ static LAYERED: LazyLock<Snapshot> = LazyLock::new(|| {
 
 impl Home {
     pub fn bare() -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), env: Vec::new() }
+        Self::bare_in(&std::env::temp_dir())
+    }
+
+    pub fn bare_in(place: &Path) -> Self {
+        Self { folder: tempfile::tempdir_in(place).unwrap(), env: Vec::new() }
     }
 
     pub fn new() -> Self {
@@ -181,7 +185,7 @@ impl Home {
     }
 
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(BINARY);
+        let mut command = Command::new(std::env::var_os("STILLHOUSE_TEST_BINARY").unwrap_or(BINARY.into()));
         command
             .args(args)
             .current_dir(self.path())

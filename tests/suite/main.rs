@@ -3,6 +3,7 @@
 mod chat;
 mod distill;
 mod drafts;
+mod faults;
 mod forget;
 mod gate;
 mod harness;
@@ -12,6 +13,7 @@ mod mock_chat;
 mod promises;
 #[cfg(unix)]
 mod real_chat;
+mod sharing;
 #[cfg(unix)]
 mod terminal;
 mod tutorial;

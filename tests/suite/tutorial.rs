@@ -18,12 +18,12 @@ pub fn follow(page: &str, mut home: Home) -> String {
             Some((layer, line)) => {
                 home.layer(&format!("{folder}{layer}"))[0][folder.len()..].to_owned() + line
             }
-            None => word.trim_matches('"').replace('_', " "),
+            None => word.trim_matches('"').replace('␣', " "),
         };
         let joined = line
             .split('"')
             .enumerate()
-            .map(|(at, part)| if at % 2 == 1 { part.replace(' ', "_") } else { part.to_owned() });
+            .map(|(at, part)| if at % 2 == 1 { part.replace(' ', "␣") } else { part.to_owned() });
         let words: Vec<String> =
             joined.collect::<String>().strip_prefix("stillhouse ").unwrap().split(' ').map(fill).collect();
         let run = || text(&home.json(&["status"])["run"]).to_owned();

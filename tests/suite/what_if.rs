@@ -166,7 +166,7 @@ fn impact_is_the_reverse_of_trace() {
 fn why_gives_each_sentence_its_fate() {
     let home = Home::of_statements(&[POOL[2], POOL[4]]);
     home.write("constitution/charter.md", CONSTITUTION);
-    let echo = "Guard what people entrust to you, and deal evenly with all of them.";
+    let echo = "Give a true account of your work, above all when it went badly for you.";
     home.note("2024-02-02", &format!("Is it dry yet? {} {} {echo}", POOL[5], POOL[3]));
     home.ok(&["distill"]);
     let why = home.json(&["why", "logs/2024-02-02.jsonl:1"]);
@@ -222,9 +222,9 @@ fn inherited() -> Home {
         "Bicycles have to be booked separately on the ferry, which surprised several travellers.",
     );
     let rows = json!([
-        "Ferry tickets cost more on the quay.",
+        "The ferry timetable differs in winter.",
         {"pattern": "Unannounced changes to the ferry timetable make groups miss a crossing.", "source": "2024-02-01"},
-        {"pattern": "Always confirm the ferry the night before.", "provenance": {"source_episode_ids": ["2024-02-01T22:00:01.500000+00:00"]}},
+        {"pattern": "Always confirm the ferry timetable the night before.", "provenance": {"source_episode_ids": ["2024-02-01T22:00:01.500000+00:00"]}},
         {"pattern": "Ferries never run on Sundays.", "valid_until": "2024-03-01"},
     ]);
     home.write("knowledge.json", format!("{rows:#}"));

@@ -2,10 +2,10 @@
 
 use super::{by_class, name};
 use crate::cli::page::{Page, bold, dim, duration, green, red, say, yellow};
-use crate::handle::Verified;
 use crate::handle::doctor::Diagnosis;
 use crate::handle::look::{EpisodeRow, Shown, Status};
 use crate::handle::start::Started;
+use crate::handle::{Repaired, Verified};
 use crate::home::text::{abridge, counted};
 
 const SHOWN_LINKS: usize = 20;
@@ -156,4 +156,20 @@ pub(in crate::cli) fn verified(page: &mut Page, verified: &Verified) {
             "Keep the head elsewhere; `stillhouse verify --head HASH` later shows that nothing before it has changed."
         )
     );
+}
+
+pub(in crate::cli) fn repaired(page: &mut Page, repaired: &Repaired) {
+    let Some((damage, kept)) = repaired.damage.as_ref().zip(repaired.kept.as_ref()) else {
+        return say!(page, green("The store is sound"), "; there is nothing to repair.");
+    };
+    say!(page, "Found that ", damage, ". A copy of it is in ", kept, ".");
+    say!(
+        page,
+        green("The store is rebuilt"),
+        repaired.root.map_or(".".to_owned(), |root| format!(", with the root {}.", root.short()))
+    );
+    if repaired.lost.is_empty() {
+        say!(page, "Nothing was lost.");
+    }
+    repaired.lost.iter().for_each(|lost| say!(page, yellow("Not brought back: "), lost));
 }

@@ -1,6 +1,6 @@
 //! A chat model on a server that the user has configured.
 
-mod reply;
+pub(crate) mod reply;
 mod server;
 #[cfg(test)]
 mod tests;

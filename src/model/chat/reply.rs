@@ -8,7 +8,7 @@ use super::Api;
 const MAX_STARTS: usize = 200;
 
 /// The message of an error body, in either server's form.
-pub(super) fn error_in(body: &Value) -> Option<String> {
+pub(crate) fn error_in(body: &Value) -> Option<String> {
     let error = body.get("error").filter(|error| !error.is_null())?;
     let message =
         error.as_str().or_else(|| error["message"].as_str()).map_or_else(|| error.to_string(), str::to_owned);
@@ -16,7 +16,7 @@ pub(super) fn error_in(body: &Value) -> Option<String> {
 }
 
 /// The text of a finished reply, or why there is none. `prompt_bytes` is the size of what was sent.
-pub(super) fn content(api: Api, body: &str, prompt_bytes: usize) -> Result<String, String> {
+pub(crate) fn content(api: Api, body: &str, prompt_bytes: usize) -> Result<String, String> {
     // A server may stream although it was asked not to, and report an error in mid-stream.
     let parts: Vec<Value> =
         serde_json::Deserializer::from_str(body).into_iter().collect::<Result<_, _>>().unwrap_or_default();
@@ -49,7 +49,7 @@ pub(super) fn content(api: Api, body: &str, prompt_bytes: usize) -> Result<Strin
 }
 
 /// The first JSON object, after any thinking, that has what `schema` requires.
-pub(super) fn object_in(content: &str, schema: &Value) -> Result<Value, String> {
+pub(crate) fn object_in(content: &str, schema: &Value) -> Result<Value, String> {
     let required = || schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
     let has = |object: &Value, name: &str| {
         if schema["properties"][name]["type"] == "array" {

@@ -1,0 +1,69 @@
+//! One literal record of each kind, with its id. If this fails, stored records no longer read as they did.
+
+use serde_json::{Value, json};
+
+use crate::distill::pipeline::Recipe;
+use crate::distill::run::Run;
+use crate::distill::{Passage, Pattern, Verdict};
+use crate::flow::Recorded;
+use crate::gate::decide::Decision;
+use crate::gate::proposal::Proposal;
+use crate::home::documents::Document;
+use crate::model::Embedding;
+use crate::model::chat::Reply;
+use crate::record::codec::{self, Tree};
+use crate::record::{Body, Id, Item};
+use crate::source::Episode;
+
+/// Reads `body` as a `T`, and writes it again under one parent.
+fn id<T: Body>(body: Value) -> String {
+    let value: T = codec::decode(&codec::pack(&Tree::from_exact_json(&body).unwrap()).unwrap()).unwrap();
+    format!("{} {}", T::KIND, Item::seal(value, vec![Id::default()]).unwrap().0.id())
+}
+
+#[test]
+fn each_kind_keeps_its_id() {
+    let hash = json!({ "$hex": "ab".repeat(32) });
+    let line = json!({"author": "quoted", "decision": hash, "patterns": [hash], "via": [[hash, 2]]});
+    let linear = json!({"bias": -1, "weights": [1, 2]});
+    let ids = [
+        id::<Episode>(json!({"json": "{\"ts\":\"1970-01-02\"}", "time": 86_400_000_000_i64})),
+        id::<Passage>(
+            json!({"text": "Mind the gap.", "origin": "own", "field": "content", "span": {"start": 0, "end": 13}, "worded_from": null}),
+        ),
+        id::<Recorded<Embedding>>(json!({"call": hash, "answer": {"components": {"$hex": "7f0081"}}})),
+        id::<Verdict>(json!({
+            "class": "uncategorized", "reason": "ordinary content", "score": 1200, "ts": "1970-01-02", "time": 5,
+            "passages": {"$map": [[hash, {"category": {"Ok": "uncategorized"}, "score": 1200, "unreadable": false}]]},
+        })),
+        id::<Pattern>(json!({
+            "key": hash, "text": "Mind the gap.", "category": "constitutional", "support": 3, "days": 2, "established": 1,
+            "operator_support": 0, "gained": 1, "first": 5, "last": 6, "recent": ["1970-01-02"], "embedding": hash,
+            "worded": false, "unreadable": false, "conflicts": [[hash, "negation"]],
+        })),
+        id::<Recorded<Reply>>(json!({"call": hash, "answer": {"json": "{}", "about": [hash]}})),
+        id::<Document>(
+            json!({"path": "identity.md", "digest": hash, "text": "I mind.\n", "lines": [line], "after": 5, "decision": hash, "imported": false}),
+        ),
+        id::<Recipe>(json!({
+            "settings": {}, "model": {"digest": hash, "multilingual": false}, "head": {"ethical": linear, "chatter": linear},
+            "prompts": {}, "stages": [{"spec": {"name": "dedup", "version": 1, "settings": {}}, "kind": "fold", "inputs": []}],
+        })),
+        id::<Run>(
+            json!({"recipe": hash, "root": hash, "days": [1], "episodes": 1, "last": hash, "failed": [], "trial": false}),
+        ),
+        id::<Proposal>(json!({
+            "edits": [{"path": "identity.md", "base": null, "text": "I mind.\n", "lines": [line], "for_all_time": false}],
+            "rows": {"base": hash, "changes": [{"key": hash, "before": null, "after": "{}"}]},
+            "retract": {"$map": [[1, [hash]]]}, "restore": {}, "purge": false,
+        })),
+        id::<Decision>(json!({
+            "listing": {"proposal": hash, "command": "distill", "title": "Knowledge", "offered": 5, "run": null},
+            "applied": hash, "who": "operator", "time": 6, "reason": "sound", "channel": "terminal", "left_out": [],
+            "declined": [], "retracted": {}, "restored": {}, "changes_recipe": false,
+        })),
+    ];
+    assert_eq!(ids, PINNED);
+}
+
+const PINNED: [&str; 11] = [""; 11];

@@ -1,0 +1,239 @@
+//! Rebuilds a damaged store from what is sound in its log, its ledger and the log files.
+
+use std::collections::{BTreeSet, HashSet};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::Stillhouse;
+use crate::distill::feed::Scope;
+use crate::distill::run::{Run, Runs};
+use crate::error::{ErrorKind, Result};
+use crate::gate::decide::Decision;
+use crate::gate::desk::{Desk, Offer};
+use crate::gate::purge::Receipts;
+use crate::gate::summaries::Summaries;
+use crate::home::documents::Document;
+use crate::home::settings::Settings;
+use crate::home::text::counted;
+use crate::home::{self, Home};
+use crate::record::{Body, Id, Item, Record, Ref};
+use crate::source::catalog::{Catalog, FileEntry, Sighting};
+use crate::source::{Episode, ingest};
+use crate::store::{Salvage, Store};
+
+/// Kinds that list other records in their bodies, and so cannot be trusted once any record is gone.
+const LISTS: [&str; 3] = ["step", "checkpoint", "roster"];
+
+/// What a repair could not keep. Links to these records may lead nowhere.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Gaps {
+    pub missing: BTreeSet<Id>,
+}
+
+impl Body for Gaps {
+    const KIND: &'static str = "gaps";
+    const IRREPLACEABLE: bool = true;
+}
+
+/// What a repair did.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Repaired {
+    /// What was wrong; `None` where the store was sound and nothing was done.
+    pub damage: Option<String>,
+    /// The folder that holds the damaged store.
+    pub kept: Option<String>,
+    /// Whether the whole event log was readable, so that earlier runs and heads still hold.
+    pub log_was_whole: bool,
+    /// The root of the home's run now.
+    pub root: Option<Id>,
+    /// What could not be brought back.
+    pub lost: Vec<String>,
+}
+
+/// Leaves out what rests on a missing record and can be computed again, or is unusable without it.
+fn prune(records: &mut Vec<Record>, lost: &mut Vec<String>) {
+    records.retain(|record| !LISTS.contains(&record.kind.as_str()));
+    loop {
+        let present: HashSet<Id> = records.iter().map(|record| record.id).collect();
+        let is_unusable = |record: &mut Record| {
+            let needed = match record {
+                _ if record.is::<Decision>() || record.is::<Run>() => {
+                    &record.parents[..record.parents.len().min(1)]
+                }
+                _ if record.is::<Offer>() || !record.irreplaceable && !record.is::<Sighting>() => {
+                    &record.parents[..]
+                }
+                _ => &[],
+            };
+            needed.iter().any(|parent| !present.contains(parent))
+        };
+        let dropped: Vec<Record> = records.extract_if(.., is_unusable).collect();
+        lost.extend(dropped.iter().filter(|record| record.irreplaceable).map(|record| {
+            format!("{} {}, which needs a record that is gone", record.kind, record.id.short())
+        }));
+        if dropped.is_empty() {
+            return;
+        }
+    }
+}
+
+/// What the slots are rebuilt from.
+#[derive(Default)]
+struct Inventory {
+    summaries: Summaries,
+    receipts: Receipts,
+    runs: Vec<Item<Run>>,
+    episodes: Vec<(crate::time::Time, Ref<Episode>)>,
+    catalog: Catalog,
+}
+
+impl Inventory {
+    fn of(records: &[Record]) -> Result<Self> {
+        let mut all = Self::default();
+        for record in records {
+            all.summaries.note(record)?;
+            all.receipts.note(record)?;
+            // An approval is unfinished for as long as nothing but its own documents follows it.
+            let unfinished = &mut all.summaries.desk.unfinished;
+            match record.body {
+                Some(_) if record.is::<Episode>() => {
+                    all.episodes.push((record.decode::<Episode>()?.time(), Ref::assume(record.id)))
+                }
+                Some(_) if record.is::<Sighting>() => drop(
+                    all.catalog.files.insert(record.decode::<Sighting>()?.path.clone(), FileEntry::default()),
+                ),
+                Some(_) if record.is::<Decision>() => {
+                    *unfinished = record.decode::<Decision>()?.applied.map(|_| Ref::assume(record.id))
+                }
+                _ if record.is::<Document>()
+                    && unfinished.is_some_and(|decision| record.parents.contains(&decision.id())) => {}
+                _ if record.irreplaceable => *unfinished = None,
+                _ => {}
+            }
+            all.runs.extend(record.is::<Run>().then(|| record.decode()).transpose()?);
+        }
+        Ok(all)
+    }
+
+    /// Fills the slots of `store`. A purged episode gets its stub back, so that its log cannot restore it.
+    fn install(mut self, store: &Store, is_whole: bool) -> Result<()> {
+        for (day, episode) in self
+            .summaries
+            .desk
+            .retracted
+            .iter()
+            .flat_map(|(day, episodes)| episodes.iter().map(move |episode| (day, *episode)))
+        {
+            if self.receipts.erased(episode) {
+                store.insert(Record {
+                    id: episode,
+                    kind: Episode::KIND.to_owned(),
+                    parents: Vec::new(),
+                    tags: Vec::new(),
+                    irreplaceable: false,
+                    redacted: false,
+                    body: None,
+                })?;
+                self.episodes.push((day.start(), Ref::assume(episode)));
+            }
+        }
+        self.catalog.add(store, self.episodes)?;
+        let mut runs = Runs::default();
+        self.runs.iter().filter(|_| is_whole).for_each(|run| runs.note(run));
+        store.set_slot(&self.catalog)?;
+        store.set_slot(&runs)?;
+        store.set_slot(&self.summaries.shelf)?;
+        store.set_slot(&self.summaries.desk)
+    }
+}
+
+impl Stillhouse {
+    /// Rebuilds a damaged store, keeping a copy of it, and lists what could not be brought back.
+    /// A sound store is left as it is.
+    pub fn repair(&self) -> Result<Repaired> {
+        let damage = match self.verify(None) {
+            Ok(_) => return Ok(Repaired { log_was_whole: true, ..Repaired::default() }),
+            Err(error) if error.kind() == ErrorKind::Damaged => error.to_string(),
+            Err(error) => return Err(error),
+        };
+        let settings = Settings::read(&self.root)?;
+        let salvage = Salvage::begin(
+            &self.store_folder(),
+            Duration::from_secs(settings.store.wait_seconds),
+            &self.events,
+        )?;
+        let (mut records, mut lost, is_whole) = (salvage.records(), Vec::new(), salvage.is_whole);
+        let (kept, unread) = (
+            home::shown_path(&self.root, &salvage.kept),
+            salvage.acknowledged.saturating_sub(records.len() as u64),
+        );
+        if !is_whole {
+            prune(&mut records, &mut lost);
+        }
+        let present: HashSet<Id> = records.iter().map(|record| record.id).collect();
+        let missing: BTreeSet<Id> = records
+            .iter()
+            .flat_map(|record| &record.parents)
+            .filter(|parent| !present.contains(parent))
+            .copied()
+            .collect();
+        let inventory = Inventory::of(&records)?;
+        let (last_run, earlier_runs) =
+            (inventory.runs.iter().rfind(|run| !run.trial).cloned(), inventory.runs.len());
+
+        let store = salvage.into_store(records)?;
+        inventory.install(&store, is_whole)?;
+        if !is_whole {
+            store.put(Gaps { missing: missing.clone() }, Vec::new())?;
+        }
+        store.take_over()?;
+        let home =
+            Self::settle(Home { root: self.root.clone(), settings, store, events: self.events.clone() })?;
+        if !is_whole {
+            self.recompute(&home, last_run.as_ref(), &mut lost)?;
+            let gone = missing
+                .iter()
+                .filter_map(|id| home.store.contains(*id).map(|held| (!held).then_some(id)).transpose())
+                .collect::<Result<Vec<_>>>()?;
+            lost.extend((!gone.is_empty()).then(|| {
+                format!(
+                    "{} that others name, such as {}; traces through them end early",
+                    counted(gone.len(), "record"),
+                    gone[0].short()
+                )
+            }));
+            lost.extend((earlier_runs > 0).then(|| {
+                format!(
+                    "the checkpoints of {}, which can no longer be replayed or compared",
+                    counted(earlier_runs, "earlier run")
+                )
+            }));
+            lost.push(format!(
+                "the log's old chain, with {} unreadable: heads that `verify` printed before no longer check",
+                counted(unread, "record")
+            ));
+        }
+        let root = Runs::current(&home.store)?.map(|run| run.root);
+        Ok(Repaired { damage: Some(damage), kept: Some(kept), log_was_whole: is_whole, root, lost })
+    }
+
+    /// Reads the log files again and redoes the home's last run.
+    fn recompute(&self, home: &Home, last_run: Option<&Item<Run>>, lost: &mut Vec<String>) -> Result<()> {
+        self.with_runner(home, |runner| {
+            let known: Vec<_> = home.store.slot::<Catalog>()?.files.keys().map(|path| home.root.join(path)).filter(|path| path.is_file()).collect();
+            runner.pool.install(|| ingest::ingest(home, &known).and_then(|_| ingest::ingest(home, &[])))?;
+            let Some(old) = last_run else { return Ok(()) };
+            let scope = Scope { days: old.days.clone(), excluded: home.store.slot::<Desk>()?.retracted, constitution: None };
+            let new = runner.run(&home.settings, &scope, false).map_err(|error| error.with_hint("the store is sound again; `stillhouse distill` finishes the work"))?.run;
+            if new.episodes < old.episodes {
+                lost.push(format!("{} whose log files are gone", counted(old.episodes - new.episodes, "episode")));
+            }
+            if new.root != old.root {
+                lost.push(format!("the root {}: the episodes or settings differ now, or embeddings were made again on another processor", old.root.short()));
+            }
+            home.store.commit()
+        })
+    }
+}
