@@ -32,7 +32,10 @@ pub(super) fn go_through(front: &Front, house: &Stillhouse, proposals: &[Id]) ->
 /// Asks about a proposal that has been shown. Says whether to go on to the next.
 pub(super) fn decide(front: &Front, house: &Stillhouse, review: &Review) -> Result<bool> {
     let (id, mut terms) = (review.id.to_string(), Approval::default());
-    while review.state == State::Pending {
+    if review.state != State::Pending {
+        return Ok(true);
+    }
+    loop {
         let mut page = Page::default();
         say!(
             page,

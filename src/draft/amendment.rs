@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use super::layout::{self, Sheet};
 use super::lessons::{self, Lesson};
 use super::writer::{Brief, Task};
-use super::{Candidate, Drafting, MIN_INPUTS, Planned, group, role};
+use super::{Candidate, Drafting, MIN_INPUTS, Planned, Written, group, role};
 use crate::distill::Class;
 use crate::distill::text::words::content_stems;
 use crate::error::Result;
@@ -134,11 +134,7 @@ fn keep_within_limit<T>(parts: &mut Vec<T>, bytes: impl Fn(&T) -> usize) {
     parts.retain(|part| room.checked_sub(bytes(part) + 1).map(|left| room = left).is_some());
 }
 
-fn write(
-    drafting: &Drafting,
-    files: &[Item<Document>],
-    clauses: Vec<Clause>,
-) -> Result<Option<(Proposal, String)>> {
+fn write(drafting: &Drafting, files: &[Item<Document>], clauses: Vec<Clause>) -> Written {
     let mut sheets: Vec<Sheet> =
         files.iter().map(|file| Sheet::new(drafting.writer.author(), Some(file))).collect();
     let (mut count, total) = (0, clauses.len() as u64);

@@ -35,10 +35,9 @@ fn link(mut sums: Vec<Vec<i64>>, floor: Similarity) -> Vec<Vec<usize>> {
                 chain.truncate(chain.iter().position(|link| *link == nearest).unwrap_or(0));
                 let members = std::mem::take(&mut open[tip]);
                 open[nearest].extend(members);
-                for other in 0..sums.len() {
-                    sums[nearest][other] += sums[tip][other];
-                    sums[other][nearest] = sums[nearest][other];
-                }
+                let merged: Vec<i64> = sums[nearest].iter().zip(&sums[tip]).map(|(a, b)| a + b).collect();
+                sums.iter_mut().zip(&merged).for_each(|(row, sum)| row[nearest] = *sum);
+                sums[nearest] = merged;
             }
             Some(nearest) => chain.extend([tip, nearest]),
         }

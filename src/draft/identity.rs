@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::layout::Sheet;
 use super::lessons::{self, Lesson};
 use super::writer::{Brief, Task};
-use super::{Candidate, Drafting, Planned, group, role};
+use super::{Candidate, Drafting, Planned, Written, group, role};
 use crate::distill::Class;
 use crate::error::Result;
 use crate::gate::proposal::{Proposal, evidence_of_lines};
@@ -75,7 +75,7 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
 }
 
 /// What a person wrote stays; what was generated is replaced. One sentence a line, so that each is traced.
-fn write(drafting: &Drafting, brief: &Brief, old: Option<&Document>) -> Result<Option<(Proposal, String)>> {
+fn write(drafting: &Drafting, brief: &Brief, old: Option<&Document>) -> Written {
     let Some(draft) = drafting.writer.write(brief)? else { return Ok(None) };
     let mut sheet = Sheet::new(drafting.writer.author(), old);
     sheet.lines.retain(|(_, origin)| !is_generated(origin) || origin.is_frame());

@@ -88,9 +88,12 @@ pub(crate) struct Drafting<'a> {
 struct Candidate<'a> {
     weight: f64,
     evidence: Evidence,
-    /// `None` where the writer finds nothing to say.
-    write: Box<dyn FnOnce() -> Result<Option<(Proposal, String)>> + 'a>,
+
+    write: Box<dyn FnOnce() -> Written + 'a>,
 }
+
+/// A proposal and its title; `None` where the writer gave nothing.
+type Written = Result<Option<(Proposal, String)>>;
 
 /// The candidates, or what is missing for there to be any.
 type Planned<'a> = Result<Result<Vec<Candidate<'a>>, String>>;

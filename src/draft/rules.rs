@@ -8,10 +8,8 @@ use super::role::{self, Role};
 use super::skills::{self, Skill, contradicts};
 use super::title;
 use super::writer::{Brief, Section, Task};
-use super::{Candidate, Drafting, MIN_INPUTS, Planned};
-use crate::error::Result;
+use super::{Candidate, Drafting, MIN_INPUTS, Planned, Written};
 use crate::gate::amend::line_key;
-use crate::gate::proposal::Proposal;
 use crate::home::layers::Layer;
 use crate::home::text::counted;
 use crate::model::Similarity;
@@ -144,7 +142,7 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
     Ok(Ok(candidates))
 }
 
-fn write(drafting: &Drafting, brief: &Brief) -> Result<Option<(Proposal, String)>> {
+fn write(drafting: &Drafting, brief: &Brief) -> Written {
     let Some(draft) = drafting.writer.write(brief)? else { return Ok(None) };
     let ((_, path), title) =
         (layout::new_file(drafting, Layer::Rules, &draft), layout::one_line(&draft.title));

@@ -8,7 +8,7 @@ use super::lessons::{self, Lesson};
 use super::role::{self, Role};
 use super::title::{self, Background};
 use super::writer::{Brief, Draft, Section, Task};
-use super::{Candidate, Drafting, MIN_INPUTS, Planned, group};
+use super::{Candidate, Drafting, MIN_INPUTS, Planned, Written, group};
 use crate::distill::Class;
 use crate::distill::text::conflict::{Wording, difference};
 use crate::error::Result;
@@ -219,11 +219,7 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
     Ok(Ok(candidates))
 }
 
-fn write_new(
-    drafting: &Drafting,
-    group: &[Lesson],
-    background: &Background,
-) -> Result<Option<(Proposal, String)>> {
+fn write_new(drafting: &Drafting, group: &[Lesson], background: &Background) -> Written {
     let wordings: Vec<Vec<Lesson>> =
         group.iter().map(|lesson| drafting.library.wordings(lesson)).collect::<Result<_>>()?;
     // A skill is for acting on, so it always holds the group's best advice, in whichever wording gives it.
@@ -281,7 +277,7 @@ fn write_addition(
     brief: &Brief,
     skill: &Document,
     outdated: &BTreeSet<usize>,
-) -> Result<Option<(Proposal, String)>> {
+) -> Written {
     let Some(draft) = drafting.writer.write(brief)? else { return Ok(None) };
     let mut sheet = Sheet::new(drafting.writer.author(), Some(skill));
     outdated.iter().rev().for_each(|line| drop(sheet.lines.remove(*line)));

@@ -66,4 +66,16 @@ fn each_kind_keeps_its_id() {
     assert_eq!(ids, PINNED);
 }
 
-const PINNED: [&str; 11] = [""; 11];
+const PINNED: [&str; 11] = [
+    "episode 850c61a961ca8868e3edbfa456a599cd5fce343e9d83cbc65a11e262e073efd3",
+    "passage 2305c9754d959a60fb6aa063e4fea13f3a8552c0fd85ec9ea060c4794cf9a435",
+    "embedding bd72806fc5a6d8e5b61cb302b10ea00208b93af357679dff85813a817207d53e",
+    "verdict e755dadf88b0fd776c3362dd2092751b7647ce1cfe2db537dc759f9aa72961b6",
+    "pattern 4b870d027e649810050044ef33f80c78c310a92ba2a824fd363926685438145f",
+    "reply aa1a01d090c2b071a4c97daaefa35033def4286f61a1387e95920a9a6a975e20",
+    "document 994ae237302d175bfa1b000d7620735bb2f1c41128a56fcf6af0cb25d5946c9f",
+    "recipe c95933c889c407b56342d078b158da4b68abb99d4bd853dbd55598bc65b01967",
+    "run 36efc840818339e3106fbeee9667f314bbc903144a9822c0a3cce4f5dab99c7b",
+    "proposal d705568eda0064834087c4b249d73828d9577029ff2fecf324309dcc6a8aa10b",
+    "decision 84b070ab75e03438e63b5b7dee67bc2e7d47cc38dee2dc5ea383ae375ae23239",
+];
