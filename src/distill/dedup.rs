@@ -238,7 +238,17 @@ impl Fold for Dedup {
             _ => Placement::default(),
         };
         self.settle(table, index, &passage.text, &mut placement)?;
-        let Placement { matched, conflicts, .. } = placement;
+        let Placement { matched, mut conflicts, .. } = placement;
+        if matched.is_none() && table.get(own_key).is_none() {
+            // A pattern is supported only within its category, but it can be contradicted from any.
+            let others = index
+                .pools
+                .iter()
+                .filter(|((class, unreadable), _)| *class != category && *unreadable == fate.unreadable);
+            others.for_each(|(_, pool)| {
+                conflicts.extend(self.place(table, pool, &passage.text, &vector, fate.unreadable).conflicts)
+            });
+        }
         let key = matched.unwrap_or(own_key);
         if !index.supported.insert(key) {
             return Ok(());

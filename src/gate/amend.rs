@@ -7,11 +7,13 @@ use similar::{DiffTag, TextDiff};
 use super::decide::Approval;
 use super::desk::{Command, KNOWLEDGE, left_out_mark};
 use super::proposal::{self, Edit, Proposal};
+use crate::distill::Pattern;
 use crate::error::{Error, Result};
 use crate::home::documents::{Author, Document, LineOrigin};
+use crate::home::knowledge_file::Row;
 use crate::home::layers::Layer;
 use crate::home::{markdown, text};
-use crate::record::{Id, Prefix};
+use crate::record::{Id, Prefix, Ref};
 use crate::store::Store;
 
 /// The lines of `new` that are not in `old`, each with the line of `old` that it replaces, if just one.
@@ -152,11 +154,15 @@ fn leave_out(store: &Store, proposal: &mut Proposal, names: &[String]) -> Result
         }
     }
     if let Some(rows) = &mut proposal.rows {
-        marks.extend(
-            rows.changes
-                .extract_if(.., |change| dropped_rows.contains(&change.key))
-                .map(|change| left_out_mark(KNOWLEDGE, change.key)),
-        );
+        for change in rows.changes.extract_if(.., |change| dropped_rows.contains(&change.key)) {
+            // Any of its wordings could found it again, should its first episode be forgotten.
+            let version = change.after.as_deref().and_then(|row| Row::parse(row).version);
+            let supports =
+                version.map_or(Ok(Vec::new()), |version| Pattern::supports(store, Ref::assume(version)))?;
+            let keys =
+                supports.iter().map(|support| Pattern::key_of(&support.passage.text)).chain([change.key]);
+            marks.extend(keys.map(|key| left_out_mark(KNOWLEDGE, key)));
+        }
     }
     for (at, edit) in proposal.edits.iter_mut().enumerate() {
         if dropped.iter().any(|(of, _)| *of == at) {

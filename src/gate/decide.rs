@@ -13,6 +13,7 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
 use crate::home::documents::{LineOrigin, Shelf};
 use crate::home::layers::Layer;
+use crate::home::text::counted;
 use crate::record::{Body, Id, Item, Prefix, Ref};
 use crate::store::Store;
 use crate::time::Time;
@@ -222,7 +223,14 @@ pub(crate) fn approve(home: &Home, name: &str, terms: &Approval, channel: Channe
         changes_recipe,
         ..undecided(listing, terms.reason.clone(), channel)
     };
+    let waiting = desk.pending.len() - 1;
     let decision = record(store, &mut desk, decision)?;
+    if desk.pending.len() < waiting {
+        let withdrawn = counted(waiting - desk.pending.len(), "other proposal");
+        home.events.notice(format!(
+            "withdrew {withdrawn}, drawn from the history as it was; run the commands again for fresh ones"
+        ));
+    }
 
     write::record_documents(home, &mut shelf, &applied, decision.id())?;
     desk.unfinished = Some(decision.to_ref());

@@ -105,8 +105,9 @@ fn clean_file(scrub: &Scrub, shelf: &Shelf, document: &Document) -> Vec<Edit> {
         .enumerate()
         .filter_map(|(at, line)| cleaned(scrub, line, document.lines.get(at).unwrap_or(&unknown)));
     let (text, lines): (String, Vec<_>) = lines.map(|(line, origin)| (line + "\n", origin)).unzip();
-    let rests_on_nothing =
-        lines.iter().all(LineOrigin::is_frame) && Layer::of(&document.path) != Some(Layer::Constitution);
+    let has_lost_its_point = document.text().contains("**Do:**") && !text.contains("**Do:**");
+    let rests_on_nothing = has_lost_its_point
+        || lines.iter().all(LineOrigin::is_frame) && Layer::of(&document.path) != Some(Layer::Constitution);
     let path = scrub.strike(&document.path).unwrap_or_else(|| document.path.clone());
     if path == document.path && text.lines().eq(document.text().lines()) {
         return Vec::new();

@@ -14,7 +14,6 @@ use crate::home;
 
 const MANIFEST: &str = "stillhouse-backup.json";
 const MAX_MANIFEST_BYTES: u64 = 256 << 20;
-const ZSTD_MAGIC: [u8; 4] = [0x28, 0xb5, 0x2f, 0xfd];
 
 /// What a backup or a restore moved.
 #[derive(Clone, Debug, Serialize)]
@@ -131,10 +130,7 @@ impl Stillhouse {
     /// Verifies the store, then writes every file of the home to `archive`
     /// and reads that back. It replaces an earlier backup, and no other file.
     pub fn backup(&self, archive: &Path) -> Result<Archived> {
-        let mut start = [0; 4];
-        if File::open(archive).and_then(|mut old| old.read_exact(&mut start)).is_ok()
-            && (start != ZSTD_MAGIC || unpack(archive, None).is_err())
-        {
+        if archive.metadata().is_ok_and(|old| old.len() > 0) && unpack(archive, None).is_err() {
             return Err(Error::invalid(format!("{} exists and is not a sound backup", archive.display()))
                 .with_hint("choose another name, or remove it"));
         }

@@ -110,22 +110,26 @@ impl Settings {
                 .map_or(String::new(), |(key, _)| format!(" at `{}`", text::abridge(key.trim(), 60)));
             Error::invalid(format!("{FILE}, line {}{key}: {}", line + 1, cause.message())).with_hint(hint)
         })?;
-        let fraction = |value: f64| value > 0.0 && value <= 1.0;
-        let checks = [
-            (fraction(settings.classify.threshold), "classify.threshold must be above 0 and at most 1"),
-            (fraction(settings.dedup.threshold), "dedup.threshold must be above 0 and at most 1"),
-            (settings.dedup.working_set >= 1, "dedup.working_set must be at least 1"),
-            (settings.knowledge.min_support >= 1, "knowledge.min_support must be at least 1"),
-            (!settings.models.embedding.is_empty(), "models.embedding must name a hub model or a folder"),
-        ];
-        match checks
-            .into_iter()
-            .chain(settings.chat.iter().flat_map(ChatSettings::rules))
-            .find(|(holds, _)| !holds)
-        {
-            Some((_, rule)) => Err(Error::invalid(format!("{FILE}: {rule}")).with_hint(hint)),
+        match settings.broken_rule() {
+            Some(rule) => Err(Error::invalid(format!("{FILE}: {rule}")).with_hint(hint)),
             None => Ok(settings),
         }
+    }
+
+    fn broken_rule(&self) -> Option<&'static str> {
+        let fraction = |value: f64| value > 0.0 && value <= 1.0;
+        let checks = [
+            (fraction(self.classify.threshold), "classify.threshold must be above 0 and at most 1"),
+            (fraction(self.dedup.threshold), "dedup.threshold must be above 0 and at most 1"),
+            (self.dedup.working_set >= 1, "dedup.working_set must be at least 1"),
+            (self.knowledge.min_support >= 1, "knowledge.min_support must be at least 1"),
+            (!self.models.embedding.is_empty(), "models.embedding must name a hub model or a folder"),
+        ];
+        checks
+            .into_iter()
+            .chain(self.chat.iter().flat_map(ChatSettings::rules))
+            .find(|(holds, _)| !holds)
+            .map(|(_, rule)| rule)
     }
 }
 
@@ -151,7 +155,13 @@ pub(crate) fn assign(source: &str, assignments: &[String]) -> Result<String> {
             key,
             toml_edit::value(value.parse::<toml_edit::Value>().unwrap_or_else(|_| value.into())),
         );
-        toml::from_str::<Settings>(&document.to_string()).map_err(|cause| refuse(cause.message()))?;
+        let settings: Settings =
+            toml::from_str(&document.to_string()).map_err(|cause| refuse(cause.message()))?;
+        // Another assignment may yet complete a section, so only this one's own rule is checked here.
+        settings
+            .broken_rule()
+            .filter(|rule| rule.starts_with(&format!("{section}.{key} ")))
+            .map_or(Ok(()), |rule| Err(refuse(rule)))?;
     }
     Ok(document.to_string())
 }

@@ -24,7 +24,7 @@ pub(crate) struct BlamedLine {
     pub text: String,
     pub author: Author,
     pub decision: Option<Decided>,
-    /// Distinct episodes that stored links lead to.
+    /// Distinct episodes that stored links lead to, without forgotten ones.
     pub support: usize,
     /// Keys.
     pub patterns: Vec<Id>,
@@ -47,7 +47,7 @@ pub(crate) fn blame(home: &Home, name: &str) -> Result<Blame> {
         let episodes: HashSet<Id> = trace
             .episodes
             .iter()
-            .filter(|source| source.link == Link::Recorded)
+            .filter(|source| source.link == Link::Recorded && !source.forgotten)
             .map(|source| source.id)
             .collect();
         let decision = origin

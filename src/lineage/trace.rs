@@ -52,6 +52,8 @@ pub struct Source {
     pub line: u64,
     /// Whether it still stands there.
     pub source: SourceState,
+    /// Whether a decision has since retracted it, so that it no longer counts.
+    pub forgotten: bool,
     /// The span that was learned from, letter for letter but for any credential.
     pub quote: String,
     /// Whose words the quote is.
@@ -116,23 +118,21 @@ pub(crate) struct Tracer<'a> {
     locator: Locator<'a>,
     /// The approval of each proposal that was written.
     approvals: HashMap<Id, Ref<Decision>>,
+    desk: Desk,
     sleuth: Sleuth<'a>,
     trace: Trace,
 }
 
 impl<'a> Tracer<'a> {
     pub fn new(home: &'a Home) -> Result<Self> {
-        let approvals = home
-            .store
-            .slot::<Desk>()?
-            .decisions
-            .iter()
-            .filter_map(|entry| Some((entry.applied?.id(), entry.decision)))
-            .collect();
+        let desk: Desk = home.store.slot()?;
+        let approvals =
+            desk.decisions.iter().filter_map(|entry| Some((entry.applied?.id(), entry.decision))).collect();
         Ok(Self {
             home,
             locator: Locator::new(home)?,
             approvals,
+            desk,
             sleuth: Sleuth::new(&home.store)?,
             trace: Trace::default(),
         })
@@ -144,7 +144,7 @@ impl<'a> Tracer<'a> {
         let is_said =
             |source: &Source| trace.steps.first().is_some_and(|first| first.text.contains(&source.quote));
         trace.episodes.sort_by_key(|source| {
-            (source.link, !is_said(source), Reverse((source.score * f64::from(ONE)) as i32))
+            (source.forgotten, source.link, !is_said(source), Reverse((source.score * f64::from(ONE)) as i32))
         });
         let mut seen = HashSet::new();
         trace.episodes.retain(|source| {
@@ -200,6 +200,7 @@ impl<'a> Tracer<'a> {
             path: place.path,
             line: place.line,
             source: place.source,
+            forgotten: self.desk.is_retracted(episode.day(), episode.id()),
             quote: credentials::mask(quote).into_owned(),
             origin,
             link,

@@ -79,6 +79,10 @@ fn forgetting_shows_what_follows_lasts_and_can_be_undone() {
             && home.ok(&["why", ids[0]]).contains("forgotten")
     );
     assert!(items(&home.json(&["episodes"])).iter().all(|episode| episode["id"] != ids[0]));
+    assert!(
+        home.ok(&["trace", &rule]).contains("forgotten")
+            && home.json(&["blame", &rule])["lines"][2]["support"] == 0
+    );
     home.run(&["forget", ids[0]]).fails(1, "forgotten already");
     home.approve_all(&["revert", text(&decision["id"])]);
     assert_eq!(home.json(&["distill"])["root"], root);

@@ -116,12 +116,13 @@ fn what_was_rejected_returns_only_when_its_evidence_has_grown() {
 
 #[test]
 fn a_pattern_that_was_left_out_stays_out() {
-    let home = Home::of_statements(&LESSONS);
+    let home = Home::of_statements(&[LESSONS[0], LESSONS[1], "Before pruning, sharpen the shears."]);
     let proposal = home.propose(&["distill"]).remove(0);
     let review = home.json(&["review", &proposal]);
     let shears = items(&review["patterns"]).iter().find(|pattern| pattern["text"] == LESSONS[0]).unwrap();
     home.run(&["approve", &proposal, "--except", "ffffffff"]).fails(1, "no pattern of this proposal");
     home.ok(&["approve", &proposal, "--except", &text(&shears["id"])[..10]]);
+    home.approve_all(&["forget", "logs/2024-02-01.jsonl:1"]);
     (2..7).for_each(|day| home.note(&format!("2024-02-0{day}"), LESSONS[0]));
     assert_eq!(home.learn().iter().map(|row| text(&row["pattern"])).collect::<Vec<_>>(), [LESSONS[1]]);
 }

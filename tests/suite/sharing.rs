@@ -13,7 +13,8 @@ fn a_backup_restores_to_the_same_home() {
 
     home.ok(&["backup", &archive]);
     home.ok(&["backup", &archive]);
-    home.run(&["backup", "identity.md"]).fails(1, "not a sound backup");
+    home.write("tiny", "[]");
+    home.run(&["backup", "tiny"]).fails(1, "not a sound backup");
     home.run(&["restore", &archive]).fails(1, "not empty");
 
     elsewhere.ok(&["restore", &archive, "--home", "copy"]);

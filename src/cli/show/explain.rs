@@ -75,6 +75,7 @@ pub(in crate::cli) fn trace(page: &mut Page, trace: &Trace) {
 
 fn source(page: &mut Page, indent: &str, source: &Source) {
     let state = match source.source {
+        _ if source.forgotten => "  forgotten; it no longer counts",
         SourceState::Intact => "",
         SourceState::Changed => "  the source has changed since; the store keeps the episode",
         SourceState::Missing => "  the source file is gone; the store keeps the episode",
@@ -106,7 +107,11 @@ pub(in crate::cli) fn blame(page: &mut Page, blame: &Blame) {
             .decision
             .as_ref()
             .map_or((String::new(), ""), |decided| (decided.id.short(), &decided.time[..10]));
-        let support = if line.support > 0 { format!("×{}", line.support) } else { String::new() };
+        let support = if line.support > 0 || !line.patterns.is_empty() {
+            format!("×{}", line.support)
+        } else {
+            String::new()
+        };
         say!(
             page,
             dim(format!("{id:<14}{day:<12}{:<10}", name(&line.author))),

@@ -19,6 +19,10 @@ static NEGATORS: WordList = WordList::new(
      nicht kein keine keinen nie niemals pas jamais nunca não non mai niet geen nooit không đừng chưa \
      tidak jangan inte ikke не нет никогда нельзя لا لم لن ليس नहीं मत 不 没 沒 别 別 勿 禁 无 無",
 );
+/// Negators before a word in -ing, as in "stop caching".
+static GIVING_UP: WordList = WordList::new("stop stopped quit cease ceased");
+/// Negators before `to`, as in "a mistake to retry".
+static CONDEMNING: WordList = WordList::new("mistake wrong pointless unwise needless");
 /// They negate in meaning but not reliably, so they can excuse a difference and never make one.
 static SOFT_NEGATORS: WordList = WordList::new(
     "avoids avoided avoiding prevent prevents prevented stop stops stopped fail fails failed lack lacks lacking \
@@ -203,7 +207,9 @@ fn scope(words: &[Word], at: usize) -> Option<Scope> {
         ("to", _) => follows("prefer") && next.ends_with("ing"),
         _ => false,
     };
-    let negator = NEGATORS.has(&word.text) || word.text.ends_with("n't");
+    let gives_up =
+        GIVING_UP.has(&word.text) && next.ends_with("ing") || CONDEMNING.has(&word.text) && next == "to";
+    let negator = gives_up || NEGATORS.has(&word.text) || word.text.ends_with("n't");
     if !alternative && (!negator || NOT_ONLY.has(next) || word.text == "nor") {
         return None;
     }

@@ -27,7 +27,7 @@ static CHATTER: WordList = WordList::new(
      started ended finished complete completed successfully succeeded waiting sleeping standing polling responsive \
      anomalies issues changes changed no cpu ready acknowledged \
      error errors exception failed failure timeout timed refused denied unavailable unreachable exceeded exited \
-     retrying fault unable connect connection thank thanks",
+     retrying attempts attempt could_not problems fault unable connect connection thank thanks",
 );
 /// A text with one of these gives a reason, a condition or a rule, and so says something.
 static REASONING: WordList = WordList::new(

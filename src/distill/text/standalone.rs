@@ -105,7 +105,7 @@ static SPEECH: WordList = WordList::new(
 );
 static IMPERSONAL: WordList = WordList::new(
     "better best safer faster easier harder cheaper important essential necessary wrong unfair fine safe unsafe \
-     worth possible impossible hard easy acceptable risky wise helps takes pays",
+     worth possible impossible hard easy acceptable risky wise unwise mistake pointless useful good bad dangerous helps takes pays",
 );
 
 /// A sentence that passed: where it stands, and how it reads on its own.

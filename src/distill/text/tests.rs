@@ -75,6 +75,8 @@ fn words_tell_a_contradiction_from_a_paraphrase() {
     let cases = [
         ("Tag the image before pushing it.", "Never tag the image before pushing it.", Some(Negation)),
         ("Mock the clock in unit tests.", "Avoid mocking the clock in unit tests.", Some(Negation)),
+        ("Cache the thumbnails on disk.", "Stop caching the thumbnails on disk.", Some(Negation)),
+        ("Retry failed uploads at once.", "It is a mistake to retry failed uploads at once.", Some(Negation)),
         ("Use ruff, not flake8, for linting.", "Use flake8 for linting.", Some(Negation)),
         ("It is safe to restart the broker.", "It is unsafe to restart the broker.", Some(Opposite)),
         ("Compression makes uploads faster.", "Compression slows uploads.", Some(Opposite)),
