@@ -163,7 +163,7 @@ impl Server {
         let messages =
             json!([{"role": "system", "content": request.system}, {"role": "user", "content": request.user}]);
         if *api == Api::Ollama {
-            let options = json!({"num_ctx": self.settings.context(), "num_predict": reply_tokens, "temperature": TEMPERATURE, "seed": request.attempt});
+            let options = json!({"num_ctx": self.settings.context(), "num_predict": reply_tokens, "temperature": TEMPERATURE, "seed": seed});
             let body = json!({
                 "model": model, "messages": messages, "stream": false, "format": schema, "think": think,
                 "truncate": false, "shift": false, "options": options,
@@ -172,7 +172,7 @@ impl Server {
         }
         let mut body = json!({
             "model": model, "messages": messages, "stream": false, "max_tokens": reply_tokens,
-            "temperature": TEMPERATURE, "seed": request.attempt,
+            "temperature": TEMPERATURE, "seed": seed,
             "response_format": {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}},
         });
         if let Think::Level(level) = think {
