@@ -41,7 +41,11 @@ def main(texts_file: Path, cache: Path) -> None:
     started = time.perf_counter()
     embedded = sum(1 for _ in model.embed(texts, batch_size=BATCH_SIZE))
     seconds = time.perf_counter() - started
-    print(json.dumps({"seconds": seconds, "texts": embedded, "tokens": model.token_count(texts)}))
+    print(
+        json.dumps(
+            {"seconds": seconds, "texts": embedded, "tokens": model.token_count(texts)}
+        )
+    )
 
 
 if __name__ == "__main__":

@@ -68,7 +68,8 @@ fn every_way_of_saving_gives_the_same_episodes() {
 fn a_bad_line_costs_only_itself_and_says_why() {
     let deep = format!("{{\"ts\": 1746086400, \"data\": {}{}}}", "[".repeat(5000), "]".repeat(5000));
     let long = format!("{{\"ts\": 1746086400, \"data\": \"{}\"}}", "x".repeat(17 << 20));
-    let cases: [(&[u8], &str); 10] = [
+    let cases: [(&[u8], &str); 11] = [
+        (b"{\"ts\": \"0001-01-01T00:00:00Z\"}", "since 1970"),
         (b"{\"ts\": \"2025-05-01\", \"data\": {\"content\": \"cut in a str", "ends before"),
         (b"{\"ts\": \"2025-05-01\", \"data\": {", "ends before"),
         (b"{'ts': 1}", "not valid JSON"),

@@ -20,12 +20,13 @@ pub(crate) fn parse(value: &Value) -> Result<Time, String> {
         Ok(number) if number >= EARLIEST_EPOCH => epoch(number),
         _ => calendar(&written),
     };
-    parsed.map(|instant| Time(instant.as_microsecond())).ok_or_else(|| {
+    // An earlier time is a placeholder, such as the year 1 that some languages write for "unset".
+    parsed.map(|instant| Time(instant.as_microsecond())).filter(|time| time.0 >= 0).ok_or_else(|| {
         let shown = abridge(&written, 40);
         if starts_with_day_and_month(&written) {
             format!("day and month are ambiguous in the time `{shown}`; write it as YYYY-MM-DD")
         } else {
-            format!("`{shown}` is not a time; write it as ISO 8601 or as epoch seconds")
+            format!("`{shown}` is not a time since 1970; write it as ISO 8601 or as epoch seconds")
         }
     })
 }

@@ -160,6 +160,8 @@ impl Server {
 
     fn body(&self, request: &Request, schema: &Value) -> (&'static str, Value) {
         let ChatSettings { api, model, reply_tokens, think, .. } = &self.settings;
+        // Unseeded at first, so that a call that failed need not fail in the same way again.
+        let seed = Some(request.attempt).filter(|attempt| *attempt > 0);
         let messages =
             json!([{"role": "system", "content": request.system}, {"role": "user", "content": request.user}]);
         if *api == Api::Ollama {
