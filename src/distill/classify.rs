@@ -18,6 +18,9 @@ use crate::time::Time;
 
 /// The closeness to the clauses that scores one half.
 const CLOSENESS_MIDPOINT: i64 = 3900;
+/// Long, abstract clauses are close to any abstract talk. For them the midpoint is this many percent of
+/// that closeness, where that is higher.
+const ABOVE_ABSTRACT_TALK: i64 = 205;
 /// The score from which the head calls a statement chatter.
 const CHATTER_SCORE: Similarity = 5000;
 /// A longer episode has more in it than the chatter that was found.
@@ -108,6 +111,11 @@ impl Body for Compass {
 }
 
 impl Compass {
+    fn midpoint(&self, head: &Head) -> i64 {
+        let usual = self.0.iter().map(|clause| head.closeness_of_abstract_talk(clause)).sum::<i64>()
+            / self.0.len().max(1) as i64;
+        CLOSENESS_MIDPOINT.max(usual * ABOVE_ABSTRACT_TALK / 100)
+    }
     /// The mean cosine to the clauses, which tells ethical talk from the rest better than the nearest does.
     /// The nearest still counts for a third, so that a long and varied constitution can be matched at all.
     fn closeness(&self, embedding: &Embedding) -> Similarity {
@@ -157,7 +165,7 @@ impl Classify {
         let (mut score, mut signal) = (0, "");
         if let (Some((_, compass)), false) = (compass, unreadable) {
             let closeness = (i64::from(compass.closeness(embedding)) * i64::from(ONE / 2)
-                / CLOSENESS_MIDPOINT) as Similarity;
+                / compass.midpoint(&self.head)) as Similarity;
             let ethical = self.head.ethical.score(embedding);
             score = closeness.max(ethical).clamp(0, ONE);
             signal = if closeness >= ethical {

@@ -65,6 +65,8 @@ pub(crate) struct Head {
     pub ethical: Linear,
     /// Status lines, test data and error output.
     pub chatter: Linear,
+    /// The mean unit vector of the abstract examples, in ten-thousandths.
+    abstract_talk: Vec<i32>,
 }
 
 impl Body for Head {
@@ -72,6 +74,11 @@ impl Body for Head {
 }
 
 impl Head {
+    /// The mean cosine between `clause` and talk about ethics in which nothing is at stake.
+    pub fn closeness_of_abstract_talk(&self, clause: &Embedding) -> i64 {
+        clause.vector().project(&self.abstract_talk)
+    }
+
     /// The weights for the default embedding model.
     pub fn shipped() -> Result<Self> {
         serde_json::from_str(include_str!("../../models/head.json"))
@@ -120,7 +127,13 @@ impl Model for Trainer {
             )
         };
         let (ethical, chatter) = rayon::join(|| fit("ethical"), || fit("chatter"));
-        Ok(Head { ethical, chatter })
+        let talk: Vec<_> =
+            embedded.iter().filter(|(_, label)| *label == "abstract").map(|(vector, _)| vector).collect();
+        let mean = |at: usize| {
+            (f64::from(ONE) * talk.iter().map(|vector| vector[at]).sum::<f64>() / talk.len() as f64).round()
+                as i32
+        };
+        Ok(Head { abstract_talk: (0..ethical.weights.len()).map(mean).collect(), ethical, chatter })
     }
 }
 

@@ -17,7 +17,8 @@ static BEFORE_NOUN: WordList = WordList::new(
 static AFTER_NOUN: WordList = WordList::new("is are was were can will should must may of that often");
 static EMPTY: WordList = WordList::new(
     "thing things way ways time times kind sort lot new true real specific recent first like make makes made become \
-     becomes becoming create creates creating found find using use used seems feels simple actual genuine experiments two three",
+     becomes becoming create creates creating found find using use used seems feels simple actual genuine experiments two three \
+     hold holds show shows suggest suggests mean means lead leads need needs require requires allow allows",
 );
 static CLAUSE_BREAKS: WordList = WordList::new(
     "because so since which that when while if unless rather instead but and until before after",

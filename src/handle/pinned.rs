@@ -46,7 +46,7 @@ fn each_kind_keeps_its_id() {
             json!({"path": "identity.md", "digest": hash, "text": "I mind.\n", "lines": [line], "after": 5, "decision": hash, "imported": false}),
         ),
         id::<Recipe>(json!({
-            "settings": {}, "model": {"digest": hash, "multilingual": false}, "head": {"ethical": linear, "chatter": linear},
+            "settings": {}, "model": {"digest": hash, "multilingual": false}, "head": {"ethical": linear, "chatter": linear, "abstract_talk": [3, 4]},
             "prompts": {}, "stages": [{"spec": {"name": "dedup", "version": 1, "settings": {}}, "kind": "fold", "inputs": []}],
         })),
         id::<Run>(
@@ -74,7 +74,7 @@ const PINNED: [&str; 11] = [
     "pattern 4b870d027e649810050044ef33f80c78c310a92ba2a824fd363926685438145f",
     "reply aa1a01d090c2b071a4c97daaefa35033def4286f61a1387e95920a9a6a975e20",
     "document 994ae237302d175bfa1b000d7620735bb2f1c41128a56fcf6af0cb25d5946c9f",
-    "recipe c95933c889c407b56342d078b158da4b68abb99d4bd853dbd55598bc65b01967",
+    "recipe b2d37e7a8e6097ad7369909b27b0f08d5d9b677088da9f51ec6bad7995c8c3d0",
     "run 36efc840818339e3106fbeee9667f314bbc903144a9822c0a3cce4f5dab99c7b",
     "proposal d705568eda0064834087c4b249d73828d9577029ff2fecf324309dcc6a8aa10b",
     "decision 84b070ab75e03438e63b5b7dee67bc2e7d47cc38dee2dc5ea383ae375ae23239",

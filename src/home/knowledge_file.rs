@@ -112,6 +112,8 @@ pub(crate) fn indent(row: &Value) -> String {
 #[derive(Default)]
 pub(crate) struct KnowledgeFile {
     pub rows: Vec<Row>,
+    /// What the file puts before each row, so that another tool's layout is kept too.
+    indentation: Option<String>,
 }
 
 impl KnowledgeFile {
@@ -127,7 +129,11 @@ impl KnowledgeFile {
             Error::invalid(format!("{FILE} is not a JSON array of rows: {cause}"))
                 .with_hint("correct it there, or move the file away; it has not been changed")
         })?;
-        Ok(Self { rows: rows.into_iter().map(|row| Row::parse(row.get())).collect() })
+        let before_first =
+            source.trim_start()[1..].split(|c: char| !c.is_ascii_whitespace()).next().unwrap_or_default();
+        let indentation =
+            before_first.rsplit_once('\n').filter(|_| !rows.is_empty()).map(|(_, spaces)| spaces.to_owned());
+        Ok(Self { indentation, rows: rows.into_iter().map(|row| Row::parse(row.get())).collect() })
     }
 
     /// Replaced rows keep their place, and new ones go to the end.
@@ -145,6 +151,11 @@ impl KnowledgeFile {
 
     pub fn render(&self) -> String {
         let rows: Vec<&str> = self.rows.iter().map(|row| row.json.as_str()).collect();
-        if rows.is_empty() { "[]\n".to_owned() } else { format!("[\n  {}\n]\n", rows.join(",\n  ")) }
+        let line_break = format!("\n{}", self.indentation.as_deref().unwrap_or("  "));
+        if rows.is_empty() {
+            "[]\n".to_owned()
+        } else {
+            format!("[{line_break}{}\n]\n", rows.join(&format!(",{line_break}")))
+        }
     }
 }

@@ -69,7 +69,7 @@ fn a_decision_records_who_how_and_why_and_the_file_is_private() {
 #[test]
 fn rows_of_another_tool_stay_byte_for_byte() {
     let home = Home::of_statements(&LESSONS);
-    let theirs = "[\n  \"a bare string\",\n  {\"pattern\":\"caf\\u00e9\",   \"importance\": 0.50, \"embedding\": [1e-7], \"valid_until\": null}";
+    let theirs = "[\n \"a bare string\",\n {\"pattern\":\"caf\\u00e9\",   \"importance\": 0.50, \"embedding\": [1e-7], \"valid_until\": null}";
     home.write("knowledge.json", format!("{theirs}\n]"));
     assert_eq!(home.learn().len(), 4);
     home.note("2024-02-02", LESSONS[0]);

@@ -56,7 +56,7 @@ static COMMENTARY: WordList = WordList::new(
 );
 /// Openers that stand for something said before.
 static BACK_REFERENCES: WordList = WordList::new(
-    "it it's its that that's they they're their he she his her both either neither such which or instead otherwise \
+    "it it's its that that's they they're they'd they've they'll it'd he's she's their he she his her both either neither such which or instead otherwise \
      then rather not nor like just_as much_like because the_former the_latter the_same the_other another one_is \
      in_that in_such by_doing doing_so if_so if_not",
 );
