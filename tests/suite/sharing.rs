@@ -10,16 +10,14 @@ use crate::harness::{CONSTITUTION, Home, files_under, finish, items, repository}
 fn a_backup_restores_to_the_same_home() {
     let (home, elsewhere) = (Home::layered(), Home::bare());
     let archive = elsewhere.file("home.tar.zst").display().to_string();
-
-    home.ok(&["backup", &archive]);
-    home.ok(&["backup", &archive]);
     home.write("tiny", "[]");
+    home.ok(&["backup", &archive]);
+    home.ok(&["backup", &archive]);
     home.run(&["backup", "tiny"]).fails(1, "not a sound backup");
     home.run(&["restore", &archive]).fails(1, "not empty");
 
     elsewhere.ok(&["restore", &archive, "--home", "copy"]);
     let copy = Home::from_files(&files_under(&elsewhere.file("copy"))).without_runtime();
-
     assert_eq!((copy.gated_files(), copy.json(&["log"])), (home.gated_files(), home.json(&["log"])));
     assert_eq!(copy.json(&["distill"])["root"], home.json(&["replay"])["root"]);
 }

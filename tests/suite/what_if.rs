@@ -263,9 +263,10 @@ fn imported_patterns_feed_drafts_until_fresh_replaces_them() {
     assert!(home.read(&skill).contains("Always confirm the ferry") && !home.read(&skill).contains("Sundays"));
     assert!(items(&home.json(&["impact", "logs/2024-02-01.jsonl:2"])["files"]).contains(&json!(skill)));
 
+    // Of the two episodes, the one about bicycles only echoes the imported rule.
     let table = home.ok(&["reprocess", "--fresh", "--set", "knowledge.min_support=1"]);
     assert!(
-        table.lines().any(|line| line.split_whitespace().eq(["rows", "in", "knowledge.json", "4", "2"])),
+        table.lines().any(|line| line.split_whitespace().eq(["rows", "in", "knowledge.json", "4", "1"])),
         "{table}"
     );
     home.approve_all(&["review"]);
