@@ -100,17 +100,14 @@ pub fn records(bytes: &[u8]) {
 
 #[cfg(test)]
 mod tests {
-    /// Inputs on which a target once failed.
-    const FOUND: &[&[u8]] = &[];
-
     #[test]
-    fn every_target_passes_on_the_samples_and_on_past_findings() {
+    fn every_target_passes_on_the_samples() {
         let samples: [&[u8]; 3] = [
             include_bytes!("../fixtures/sample/logs/2026-04-06.jsonl"),
             include_bytes!("../fixtures/sample/constitution/shop.md"),
             include_bytes!("../templates/stillhouse.toml"),
         ];
-        for input in samples.iter().chain(FOUND) {
+        for input in samples {
             [super::logs, super::prose, super::layers, super::settings, super::replies, super::records]
                 .iter()
                 .for_each(|target| target(input));
