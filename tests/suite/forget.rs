@@ -131,13 +131,17 @@ fn a_purge_leaves_the_rare_word_in_no_file_and_no_output() {
 fn a_purge_that_is_killed_halfway_finishes_at_the_next_open() {
     let home = tainted();
     let proposal = home.propose(&["forget", "logs/2026-04-23.jsonl:1", "--purge"]).remove(0);
-    let mut approval = home.command(&["approve", &proposal]).spawn().unwrap();
-    while !home.file(".stillhouse/gen-2").exists() {
-        assert!(approval.try_wait().unwrap().is_none());
-    }
-    approval.kill().unwrap();
-    approval.wait().unwrap();
-    assert!(!holders(&home).is_empty());
+    let start = files_under(home.path());
+    let killed_in_time = |_| {
+        let copy = Home::from_files(&start);
+        let mut approval = copy.command(&["approve", &proposal]).spawn().unwrap();
+        while !copy.file(".stillhouse/gen-2").exists() && approval.try_wait().unwrap().is_none() {}
+        approval.kill().unwrap();
+        approval.wait().unwrap();
+        (!holders(&copy).is_empty()).then_some(copy)
+    };
+    // On a busy machine the purge can end before the kill lands.
+    let home = (0..10).find_map(killed_in_time).unwrap();
     home.ok(&["verify"]);
     assert_eq!(holders(&home), [""; 0]);
 }

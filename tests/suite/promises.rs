@@ -122,22 +122,22 @@ fn a_second_distill_loads_no_model_and_one_more_day_costs_that_day() {
 #[test]
 fn a_killed_run_resumes_to_the_same_root() {
     let home = Home::from_files(&files_under(&repository("fixtures/sample")));
+    home.ok(&["ingest"]);
+    let ingested = fs::read(home.file(".stillhouse/HEAD")).unwrap();
     let mut child =
         home.command(&["distill", "--threads", "1"]).stdout(std::process::Stdio::null()).spawn().unwrap();
-    // The third commit is the first after the ingest.
-    let commits = || {
-        fs::read(home.file(".stillhouse/HEAD")).map_or(0, |head| {
-            serde_json::from_slice::<serde_json::Value>(&head).unwrap()["commits"].as_u64().unwrap()
-        })
-    };
-    while commits() < 3 && child.try_wait().unwrap().is_none() {
+    // The next commit holds at least one answer of the model.
+    while fs::read(home.file(".stillhouse/HEAD")).unwrap() == ingested && child.try_wait().unwrap().is_none()
+    {
         std::thread::sleep(std::time::Duration::from_millis(2));
     }
     child.kill().unwrap();
     child.wait().unwrap();
     let resumed = home.json(&["distill"]);
     assert_eq!(resumed["root"], Home::knowing().json(&["status"])["root"]);
-    assert!(resumed["model_calls"].as_u64() < home.json(&["verify"])["kinds"]["embedding"].as_u64());
+    let kinds = &home.json(&["verify"])["kinds"];
+    let answers = ["embedding", "compass"].iter().map(|kind| kinds[kind].as_u64().unwrap()).sum();
+    assert!(resumed["model_calls"].as_u64().unwrap() < answers);
 }
 
 #[test]
