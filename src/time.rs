@@ -30,6 +30,10 @@ impl Time {
         Self(self.0 + days * MICROS_PER_DAY)
     }
 
+    pub fn is_same_second(self, other: Self) -> bool {
+        self.0.div_euclid(1_000_000) == other.0.div_euclid(1_000_000)
+    }
+
     pub fn seconds_since(self, earlier: Self) -> i64 {
         (self.0 - earlier.0) / 1_000_000
     }

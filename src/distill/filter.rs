@@ -46,12 +46,7 @@ impl Filter {
             Self::Id(prefix) => prefix.matches(&episode.id()),
             Self::Days(first, last) => episode.day().is_within(*first, *last),
             Self::Kind(kind) => episode.kind() == kind,
-            Self::Text(words) => episode
-                .fields()
-                .iter()
-                .map(|field| field.text.as_str())
-                .chain([episode.title()])
-                .any(|text| text.to_lowercase().contains(words)),
+            Self::Text(words) => episode.texts().any(|text| text.to_lowercase().contains(words)),
             Self::Field(path, value) => episode.value_at(path).as_ref() == Some(value),
         }
     }

@@ -160,13 +160,7 @@ fn entries(home: &Home, query: &Query) -> Result<Vec<Entry>> {
                 .flat_map(|verdict| verdict.passages.keys())
                 .filter_map(|id| store.get_intact::<Passage>(Ref::assume(*id)).transpose());
             let statements = passages.map(|passage| Ok(passage?.text.clone())).collect::<Result<_>>()?;
-            let text = episode
-                .fields()
-                .iter()
-                .map(|field| field.text.as_str())
-                .chain([episode.title()])
-                .collect::<Vec<_>>()
-                .join("\n");
+            let text = episode.texts().collect::<Vec<_>>().join("\n");
             let entry = Entry::new(
                 Kind::Episode,
                 Some(episode.id()),

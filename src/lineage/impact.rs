@@ -46,9 +46,7 @@ fn versions_from(store: &Store, starts: Vec<Id>) -> Result<HashSet<Id>> {
 /// Whether another tool's row names the episode's second as a source.
 fn names(row: &serde_json::Value, episode: &Episode) -> bool {
     let sources = row["provenance"]["source_episode_ids"].as_array().into_iter().flatten();
-    sources
-        .filter_map(|name| timestamp::parse(name).ok())
-        .any(|time| time.0.div_euclid(1_000_000) == episode.time().0.div_euclid(1_000_000))
+    sources.filter_map(|name| timestamp::parse(name).ok()).any(|time| time.is_same_second(episode.time()))
 }
 
 pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {

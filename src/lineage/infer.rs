@@ -84,8 +84,7 @@ struct Corpus {
 impl Corpus {
     fn new(episodes: Vec<Item<Episode>>) -> Self {
         let postings = |(at, episode): (usize, &Item<Episode>)| {
-            let texts: Vec<_> =
-                episode.fields().iter().map(|field| field.text.as_str()).chain([episode.title()]).collect();
+            let texts: Vec<_> = episode.texts().collect();
             terms(&texts.join("\n")).into_iter().map(move |(term, count)| (term, at as u32, count))
         };
         let mut postings: Vec<_> = episodes.par_iter().enumerate().flat_map_iter(postings).collect();
@@ -163,7 +162,7 @@ impl<'a> Sleuth<'a> {
                     .catalog
                     .roster(self.store, time.day())?
                     .into_iter()
-                    .filter(|(at, _)| at.0.div_euclid(1_000_000) == time.0.div_euclid(1_000_000));
+                    .filter(|(at, _)| at.is_same_second(time));
                 let episodes: Vec<_> = same_second
                     .filter_map(|(_, episode)| self.store.get_intact(episode).transpose())
                     .collect::<Result<_>>()?;

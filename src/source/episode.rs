@@ -129,6 +129,11 @@ impl Episode {
         &self.view().post_id
     }
 
+    /// What a search looks through: every field, whoever wrote it, and the title.
+    pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
+        self.fields().iter().map(|field| field.text.as_str()).chain([self.title()])
+    }
+
     /// The fields that may be learned from.
     pub(crate) fn spoken(&self) -> impl Iterator<Item = &Field> {
         self.fields().iter().filter(|field| field.origin != Origin::External)
