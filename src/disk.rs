@@ -29,6 +29,14 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     sync(folder)
 }
 
+/// As [`replace`], but a new file gets the permissions that any other of the user's would.
+pub(crate) fn replace_shared(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder).at("create", folder)?;
+    let is_new = File::create_new(path).is_ok();
+    replace(path, bytes).inspect_err(|_| drop(is_new.then(|| fs::remove_file(path))))
+}
+
 fn staging_path(path: &Path) -> PathBuf {
     path.with_file_name(format!(".{}.partial", path.file_name().unwrap_or_default().to_string_lossy()))
 }

@@ -59,6 +59,12 @@ impl Error {
         self.hint.as_deref()
     }
 
+    /// The message and the hint in one sentence, for a front that has no place for a hint.
+    #[cfg(any(feature = "mcp", feature = "python"))]
+    pub(crate) fn with_next_step(&self) -> String {
+        self.hint.as_ref().map_or_else(|| self.message.clone(), |hint| format!("{}; {hint}", self.message))
+    }
+
     pub(crate) fn invalid(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Invalid, message)
     }

@@ -4,31 +4,32 @@ use crate::distill::chat::claims;
 use crate::distill::filter::Filter;
 use crate::distill::passages;
 use crate::distill::text::conflict::{Wording, difference};
-use crate::distill::text::{credentials, noise, standalone};
+use crate::distill::text::{correction, credentials, noise, standalone};
 use crate::home::knowledge_file::{self, KnowledgeFile};
 use crate::home::markdown;
 use crate::home::settings::{self, Settings};
 use crate::model::chat::{Api, reply};
 use crate::record::Prefix;
 use crate::record::codec::{self, Tree};
-use crate::source::ingest::{Parsed, parse};
+use crate::source::Episode;
+use crate::source::reader::{Reader, Terms};
 use crate::source::scan::Scanner;
 use crate::source::timestamp;
 
-/// The scanner, JSON and times. An episode's canonical JSON must read back as the same episode.
+/// The scanner, JSON, times and transcripts. An episode's canonical JSON must read back as the same episode.
 pub fn logs(bytes: &[u8]) {
+    let terms = Terms { at: Some(crate::Day::default()), ..Terms::default() };
     let episodes = |bytes: &[u8]| {
-        let pieces = Scanner::new(bytes, 0).into_iter().flatten();
-        pieces
-            .filter_map(
-                |piece| if let Parsed::Episode(episode, _) = parse(&piece) { Some(episode) } else { None },
-            )
+        let records =
+            Scanner::new(bytes, 0).into_iter().flat_map(|scanner| Reader::new(scanner, &terms).episodes());
+        records
+            .map(|(_, record)| record.decode::<Episode>().expect("what we seal, we can read"))
             .collect::<Vec<_>>()
     };
     for episode in episodes(bytes) {
         assert_eq!(episodes(episode.json().as_bytes()).first().map(|again| again.id()), Some(episode.id()));
         assert_eq!(episode.day().to_string().parse().ok(), Some(episode.day()));
-        for passage in passages::judge(&episode).into_iter().filter_map(|judged| judged.outcome.ok()) {
+        for passage in passages::judge(&episode, None).into_iter().filter_map(|judged| judged.outcome.ok()) {
             assert!(!passage.quote(&episode).is_empty());
         }
     }
@@ -39,8 +40,11 @@ pub fn logs(bytes: &[u8]) {
 pub fn prose(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let _ = (noise::recognize(&text), credentials::mask(&text));
-    let statements: Vec<_> =
-        standalone::judge_all(&text).into_iter().filter_map(|(_, outcome)| outcome.ok()).collect();
+    let statements: Vec<_> = standalone::judge_all(&text)
+        .into_iter()
+        .chain(correction::judge_all(&text))
+        .filter_map(|(_, outcome)| outcome.ok())
+        .collect();
     assert!(
         statements
             .iter()

@@ -50,10 +50,15 @@ mod gate;
 
 mod draft;
 
+mod export;
 mod lineage;
 
 mod handle;
 
+#[cfg(feature = "mcp")]
+mod mcp;
+
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 
@@ -65,17 +70,20 @@ pub use distill::{Class, DayTally, Passage, Pattern, PatternBrief, Replay, Strea
 pub use draft::{DraftKind, DraftOptions, Drafted};
 pub use error::{Error, ErrorKind, Result};
 pub use event::Event;
+pub use export::{ExportOptions, Exported};
 pub use gate::{Approval, Channel, Decided};
+pub use handle::start::{InitOptions, Started};
 pub use handle::{
     Archived, Comparison, DistillOptions, Distilled, Repaired, ReplayOptions, Reprocess, Reprocessed,
     Stillhouse, Verified,
 };
 pub use home::documents::Author;
 pub use home::prompt::Prompt;
+pub use home::sources::Format;
 pub use lineage::{Link, Source, Step, Trace};
 pub use model::Embedding;
 pub use model::chat::ChatUsage;
 pub use record::{Body, Id, Item};
 pub use source::locate::SourceState;
-pub use source::{Episode, Field, Ingested, Origin, Skipped};
+pub use source::{Episode, Field, IngestOptions, Ingested, Origin, Skipped};
 pub use time::Day;

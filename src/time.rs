@@ -30,6 +30,10 @@ impl Time {
         Self(self.0 + days * MICROS_PER_DAY)
     }
 
+    pub fn plus_seconds(self, seconds: i64) -> Self {
+        Self(self.0 + seconds * 1_000_000)
+    }
+
     pub fn is_same_second(self, other: Self) -> bool {
         self.0.div_euclid(1_000_000) == other.0.div_euclid(1_000_000)
     }

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
 use crate::distill::Class;
 use crate::handle::search::Kind;
-use crate::handle::start::TEMPLATES;
+use crate::handle::start::{SAMPLES, TEMPLATES};
+use crate::home::sources::Format;
 use crate::record::Id;
 use crate::time::Day;
 
@@ -39,12 +40,18 @@ pub(super) enum Command {
     Demo {
         /// Where [default: --home, or ./stillhouse-demo]
         dir: Option<PathBuf>,
+        /// Which history: a shop's assistant, or a coding agent's transcripts
+        #[arg(long, value_name = "NAME", default_value = SAMPLES[0].name, value_parser = PossibleValuesParser::new(SAMPLES.iter().map(|sample| sample.name)))]
+        sample: String,
     },
     /// Create the files that a home lacks; overwrites nothing
     Init {
-        /// The constitution to start from
-        #[arg(long, value_name = "NAME", default_value = "contemplative", value_parser = PossibleValuesParser::new(TEMPLATES.iter().map(|(name, _)| *name)))]
-        template: String,
+        /// The constitution to start from [default: contemplative, or blank with --source]
+        #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(TEMPLATES.iter().map(|(name, _)| *name)))]
+        template: Option<String>,
+        /// A file or folder of transcripts for every distill to read
+        #[arg(long, value_name = "PATH")]
+        source: Vec<PathBuf>,
     },
     /// Show the home, model and runtime that were found, and what is wrong
     Doctor,
@@ -61,10 +68,16 @@ pub(super) enum Command {
 
 #[derive(Subcommand)]
 pub(super) enum HomeCommand {
-    /// Take logs into the store
+    /// Take logs and transcripts into the store
     Ingest {
-        /// Files or folders [default: the home's logs]
+        /// Files or folders, or - for standard input [default: the home's logs and sources]
         paths: Vec<PathBuf>,
+        /// The format of every line [default: recognised from the lines]
+        #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(Format::ALL.map(Format::name)).try_map(|name| name.parse::<Format>()))]
+        format: Option<Format>,
+        /// The day of the lines that have no time (YYYY-MM-DD)
+        #[arg(long, value_name = "DATE")]
+        at: Option<Day>,
         /// Exit 1 if any line was skipped
         #[arg(long)]
         strict: bool,
@@ -85,7 +98,7 @@ pub(super) enum HomeCommand {
     },
     /// Propose skills from approved patterns
     Insight(DraftFlags),
-    /// Propose rules from approved skills
+    /// Propose rules from your repeated corrections, and from approved skills
     RulesDistill(DraftFlags),
     /// Propose identity.md from what the agent says of itself
     DistillIdentity(DraftFlags),
@@ -254,6 +267,18 @@ pub(super) enum HomeCommand {
     },
     /// Print the agent's system prompt; its size goes to stderr
     Prompt,
+    /// Write the layers as a marked block in AGENTS.md or CLAUDE.md, and as Agent Skills folders
+    Export {
+        /// A Markdown file for the block, or a folder for the skills [default: AGENTS.md and .agents/skills in the home]
+        #[arg(value_name = "PATH")]
+        targets: Vec<PathBuf>,
+        /// Replace what was edited by hand since the last export
+        #[arg(long)]
+        overwrite: bool,
+    },
+    /// Serve an agent over MCP on stdin and stdout: it can record, and read what was approved
+    #[cfg(feature = "mcp")]
+    Mcp,
 }
 
 #[derive(Args)]
@@ -273,9 +298,6 @@ pub(super) struct Dates {
     pub until: Option<Day>,
 }
 
-fn parse_class(name: &str) -> Result<Class, String> {
-    Class::ALL
-        .into_iter()
-        .find(|class| class.name() == name)
-        .ok_or_else(|| format!("expected one of {}", Class::ALL.map(Class::name).join(", ")))
+fn parse_class(name: &str) -> crate::Result<Class> {
+    crate::home::text::one_of("class", name, &Class::ALL, Class::name)
 }

@@ -12,14 +12,16 @@ use super::page::{Page, bold, say};
 use super::{Exit, Front, ask, show};
 use crate::draft::{DraftKind, DraftOptions};
 use crate::error::{Error, Result};
+use crate::export::ExportOptions;
 use crate::gate::Approval;
 use crate::handle::look::EpisodeFilter;
 use crate::handle::search::Query;
+use crate::handle::start::InitOptions;
 use crate::handle::{DistillOptions, Distilled, ReplayOptions, Reprocess, Stillhouse, doctor, start};
 use crate::home::text::counted;
 use crate::lineage::{blame, impact, why};
 use crate::record::Id;
-use crate::source::Ingested;
+use crate::source::{IngestOptions, Ingested};
 
 const SHOWN_SKIPS: usize = 20;
 
@@ -29,12 +31,17 @@ fn check(passed: bool) -> Exit {
 
 pub(super) fn run(front: &Front, command: Command) -> Result<Exit> {
     match command {
-        Command::Demo { dir } => {
-            return demo(front, dir.or(front.home.clone()).unwrap_or_else(|| "stillhouse-demo".into()));
+        Command::Demo { dir, sample } => {
+            return demo(
+                front,
+                dir.or(front.home.clone()).unwrap_or_else(|| "stillhouse-demo".into()),
+                &sample,
+            );
         }
-        Command::Init { template } => {
-            front.print(&start::init(&front.folder(), &template)?, show::home::started)
-        }
+        Command::Init { template, source } => front.print(
+            &Stillhouse::init(front.folder(), &InitOptions { template, sources: source })?,
+            show::home::started,
+        ),
         Command::Doctor => {
             let diagnosis = doctor::diagnose(&front.folder(), &front.events());
             front.print(&diagnosis, show::home::diagnosis);
@@ -66,8 +73,8 @@ pub(super) fn run(front: &Front, command: Command) -> Result<Exit> {
 
 fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Exit> {
     match command {
-        HomeCommand::Ingest { paths, strict } => {
-            let ingested = house.ingest(&paths)?;
+        HomeCommand::Ingest { paths, format, at, strict } => {
+            let ingested = house.ingest(&IngestOptions { paths, format, at })?;
             front.print(&ingested, show::learn::ingested);
             return Ok(report_skips(front, &ingested, strict));
         }
@@ -150,6 +157,13 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
         HomeCommand::Backup { file } => front.print(&house.backup(&file)?, |page, done| {
             say!(page, "Wrote ", counted(done.files, "file"), " to ", &done.archive, ", and read them back.")
         }),
+        HomeCommand::Export { targets, overwrite } => {
+            let exported = house.export(&ExportOptions { targets, overwrite })?;
+            front.print(&exported, show::home::exported);
+            exported.warnings.iter().for_each(|warning| front.warn(warning));
+        }
+        #[cfg(feature = "mcp")]
+        HomeCommand::Mcp => crate::mcp::serve(house.clone())?,
         HomeCommand::Prompt => {
             let prompt = house.prompt()?;
             front.print(&prompt, |page, prompt| prompt.text.lines().for_each(|line| say!(page, line)));
@@ -172,11 +186,19 @@ fn report_skips(front: &Front, ingested: &Ingested, strict: bool) -> Exit {
     if ingested.skipped.len() > SHOWN_SKIPS {
         front.warn(&format!("and {} more; --json lists them all", ingested.skipped.len() - SHOWN_SKIPS));
     }
+    if !ingested.unknown_types.is_empty() {
+        let types: Vec<_> = ingested
+            .unknown_types
+            .iter()
+            .map(|(name, count)| format!("{name} ({})", counted(*count, "line")))
+            .collect();
+        front.warn(&format!("left out lines of unknown types: {}", types.join(", ")));
+    }
     if !ingested.passed_over.is_empty() {
         front.reporter.tell(
             style("note:").cyan(),
             &format!(
-                "passed over, since only YYYY-MM-DD.jsonl holds episodes: {}",
+                "passed over, since only YYYY-MM-DD.jsonl and transcripts hold episodes: {}",
                 ingested.passed_over.join(", ")
             ),
         );
@@ -281,21 +303,21 @@ fn review(front: &Front, house: &Stillhouse, id: Option<String>) -> Result<()> {
     })
 }
 
-fn demo(front: &Front, folder: PathBuf) -> Result<Exit> {
-    start::sample(&folder)?;
+fn demo(front: &Front, folder: PathBuf, sample: &str) -> Result<Exit> {
+    let subject = start::sample(&folder, sample)?;
     let house = front.open(folder.clone())?;
     let distilled = house.distill(&DistillOptions::default())?;
     let patterns = house.outputs::<crate::distill::Pattern>(crate::distill::pipeline::PATTERNS)?;
     let best = patterns
         .iter()
-        .max_by_key(|pattern| pattern.support)
+        .max_by_key(|pattern| (pattern.is_correction(), pattern.support))
         .ok_or_else(|| Error::not_found("the sample gave no pattern"))?;
     let (trace, replay) = (house.trace(&best.key.to_string())?, house.replay(&ReplayOptions::default())?);
     let mut result = json!(distilled);
     (result["home"], result["trace"], result["replay"]) =
         (json!(house.path().display().to_string()), json!(trace), json!(replay));
     front.print(&result, |page, _| {
-        say!(page, "An invented history of a seed shop's assistant is now in ", folder.display(), ".");
+        say!(page, "An invented history of ", subject, " is now in ", folder.display(), ".");
         say!(page);
         say!(page, bold("$ stillhouse distill"));
         show::learn::distilled(page, &distilled, false);

@@ -13,7 +13,7 @@ use super::text::{language, noise};
 use crate::flow::{CallError, Map, Model, Recorded, Spec};
 use crate::model::{Embedder, Embedding, ONE, Similarity};
 use crate::record::{Body, Id, Item};
-use crate::source::Episode;
+use crate::source::{Episode, Origin};
 use crate::time::Time;
 
 /// The closeness to the clauses that scores one half.
@@ -177,6 +177,7 @@ impl Classify {
         let category = if !echoes.cited.contains(&passage.id()) && echoes.is_echo(&passage.text) {
             Err(Dismissal::Echo)
         } else if !unreadable
+            && passage.origin != Origin::Operator
             && noise::may_be_chatter(&passage.text, &words)
             && self.head.chatter.score(embedding) >= CHATTER_SCORE
         {

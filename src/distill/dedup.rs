@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::chat::Asker;
 use super::chat::settle::{self, Relation};
 use super::classify::{Class, Verdict};
+use super::corrections::{Corrections, Kinship, MAX_WORDINGS};
 use super::passages::Passage;
 use super::pattern::Pattern;
 use super::text::conflict::{Difference, Wording, difference};
@@ -54,6 +55,7 @@ struct Pool {
 #[derive(Default)]
 pub(crate) struct Index {
     pools: BTreeMap<(Class, bool), Pool>,
+    corrections: Corrections,
     candidates: usize,
     day: Day,
     texts_today: HashSet<(Id, Option<Id>)>,
@@ -71,6 +73,15 @@ struct Placement {
     conflicts: Vec<(Id, Difference)>,
     /// The nearest row of which the rules are unsure.
     unsure: Option<Id>,
+}
+
+impl Placement {
+    /// Between two corrections, their stances decide.
+    fn defer_to(&mut self, Kinship { same, opposed }: Kinship) {
+        self.matched = same.or(self.matched.filter(|row| !opposed.contains(row)));
+        self.conflicts.retain(|(row, _)| !opposed.contains(row));
+        self.conflicts.extend(opposed.into_iter().map(|row| (row, Difference::Negation)));
+    }
 }
 
 impl Index {
@@ -170,6 +181,7 @@ impl Dedup {
         waiting[..waiting.len().saturating_sub(index.candidates)]
             .iter()
             .for_each(|(_, key)| table.remove(*key));
+        index.corrections.retain(|key| table.get(key).is_some());
         for pool in index.pools.values_mut() {
             for row in (0..pool.rows.len()).rev() {
                 if table.get(pool.rows[row].0).is_none() {
@@ -203,6 +215,14 @@ impl Fold for Dedup {
         for (_, pattern) in table.rows() {
             let embedding = table.fetch::<Recorded<Embedding>>(pattern.embedding.id())?;
             index.add(pattern, &vector(&pattern.text, &embedding, pattern.unreadable));
+            for (passage, embedding) in &pattern.wordings {
+                let embedding = table.fetch::<Recorded<Embedding>>(embedding.id())?;
+                index.corrections.add(
+                    pattern.key,
+                    &table.fetch::<Passage>(passage.id())?.text,
+                    embedding.vector(),
+                );
+            }
         }
         Ok(index)
     }
@@ -238,6 +258,10 @@ impl Fold for Dedup {
             _ => Placement::default(),
         };
         self.settle(table, index, &passage.text, &mut placement)?;
+        let is_operators = passage.origin == Origin::Operator;
+        if is_operators && !fate.unreadable && table.get(own_key).is_none() {
+            placement.defer_to(index.corrections.kinship(&passage.text, &vector, self.threshold));
+        }
         let Placement { matched, mut conflicts, .. } = placement;
         if matched.is_none() && table.get(own_key).is_none() {
             // A pattern is supported only within its category, but it can be contradicted from any.
@@ -262,6 +286,7 @@ impl Fold for Dedup {
                 days: 0,
                 established: None,
                 operator_support: 0,
+                wordings: Vec::new(),
                 gained: 0,
                 first: verdict.time,
                 last: verdict.time,
@@ -279,7 +304,11 @@ impl Fold for Dedup {
         }
         (pattern.support, pattern.gained, pattern.last) =
             (pattern.support + 1, pattern.gained + 1, verdict.time);
-        pattern.operator_support += u32::from(passage.origin == Origin::Operator);
+        pattern.operator_support += u32::from(is_operators);
+        if is_operators && !fate.unreadable && pattern.wordings.len() < MAX_WORDINGS {
+            pattern.wordings.push((passage.to_ref(), embedding.to_ref()));
+            index.corrections.add(key, &passage.text, &vector);
+        }
         pattern.recent.push(verdict.ts.clone());
         pattern.recent.drain(..pattern.recent.len().saturating_sub(MAX_RECENT));
         // Ethical moments are rare, so one is enough.

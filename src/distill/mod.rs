@@ -3,12 +3,14 @@
 pub(crate) mod chat;
 pub(crate) mod classify;
 pub(crate) mod compare;
+mod corrections;
 pub(crate) mod dedup;
 mod echo;
 pub(crate) mod feed;
 pub(crate) mod filter;
 pub(crate) mod head;
 pub(crate) mod knowledge;
+mod outside;
 pub(crate) mod passages;
 pub(crate) mod pattern;
 pub(crate) mod pipeline;

@@ -5,17 +5,17 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::text::{noise, standalone};
+use super::outside::{self, Outside};
+use super::text::standalone::{self, Statement};
+use super::text::{commentary, correction, noise};
 use crate::flow::{Map, Spec};
 use crate::record::{Body, Id, Item, Ref};
-use crate::source::{Episode, Origin};
+use crate::source::{Episode, Field, Origin, TURN};
 
 /// How much of a summary must open the text that it summarises.
 const TWIN_PREFIX_CHARS: usize = 48;
 /// The records of one action are written within moments of each other.
 const TWIN_SECONDS: i64 = 120;
-/// Only this much of an episode's outside text is searched for a repeated sentence.
-const MAX_SEARCHED_BYTES: usize = 64 << 10;
 
 /// A statement that stands alone, and the span of an episode that it comes from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -54,7 +54,8 @@ impl Passage {
     }
 }
 
-/// An episode, and the fuller record of the same action if it is only a short twin.
+/// An episode with the one that it repeats: a short twin with the fuller record of the same action, or the
+/// agent's turn with the external text that it quotes.
 pub(crate) type Paired = (Item<Episode>, Option<Item<Episode>>);
 
 fn is_summary_record(episode: &Episode) -> bool {
@@ -95,13 +96,23 @@ pub(crate) fn pair_twins<'a>(episodes: impl Iterator<Item = &'a Item<Episode>> +
         .collect()
 }
 
+/// Pairs each of a day's episodes with its twin, or with what it quotes.
+pub(crate) fn pair(episodes: &[Item<Episode>]) -> Vec<Paired> {
+    let mut paired = pair_twins(episodes.iter());
+    for (at, source) in outside::quoted(&Vec::from_iter(episodes)) {
+        paired[at].1 = Some(source.clone());
+    }
+    paired
+}
+
 /// Why the whole episode is noise, where that shows without a model.
 pub(crate) fn screen((episode, twin): &Paired) -> Option<&'static str> {
-    if twin.is_some() {
+    if twin.is_some() && is_summary_record(episode) {
         return Some("the short twin of another record");
     }
     match episode.spoken().map(|field| noise::recognize(&field.text)).collect::<Option<Vec<_>>>()?.first() {
         Some(reason) => Some(reason),
+        None if episode.kind() == "tool_call" => Some("a tool call"),
         None if episode.fields().is_empty() => Some("no text"),
         None => Some("no text of its own"),
     }
@@ -113,32 +124,30 @@ pub(crate) struct Judged<'a> {
     pub outcome: Result<Passage, &'static str>,
 }
 
-/// An episode's external text.
-pub(crate) struct Outside(Vec<String>);
-
-impl Outside {
-    pub fn of(episode: &Episode) -> Self {
-        let fields = episode.fields().iter().filter(|field| field.origin == Origin::External);
-        Self(
-            fields
-                .map(|field| field.text[..field.text.floor_char_boundary(MAX_SEARCHED_BYTES)].to_lowercase())
-                .collect(),
-        )
-    }
-
-    pub fn has(&self, sentence: &str) -> bool {
-        self.0.iter().any(|text| text.contains(sentence.to_lowercase().trim_end_matches(['.', '!'])))
+/// Every sentence of a field, by the rules for its speaker.
+pub(crate) fn statements(field: &Field) -> Vec<(Range<usize>, Result<Statement, &'static str>)> {
+    if field.origin == Origin::Operator {
+        correction::judge_all(&field.text)
+    } else {
+        standalone::judge_all(&field.text)
     }
 }
 
-pub(crate) fn judge(episode: &Episode) -> Vec<Judged<'_>> {
-    let (outside, mut judged) = (Outside::of(episode), Vec::new());
+/// `quoted` is the external episode that it repeats, if any.
+pub(crate) fn judge<'a>(episode: &'a Episode, quoted: Option<&Episode>) -> Vec<Judged<'a>> {
+    let (outside, mut judged) = (Outside::of(episode, quoted), Vec::new());
     for field in episode.spoken() {
         let noise = noise::recognize(&field.text);
-        for (span, outcome) in standalone::judge_all(&field.text) {
+        for (span, outcome) in statements(field) {
             let outcome = noise.map_or(outcome, Err).and_then(|statement| {
                 if outside.has(&statement.text) {
                     return Err("repeats the outside text");
+                }
+                if field.origin == Origin::Own
+                    && episode.kind() == TURN
+                    && commentary::is_commentary(&statement.text)
+                {
+                    return Err("commentary on the work in hand");
                 }
                 Ok(Passage {
                     text: statement.text,
@@ -168,6 +177,6 @@ impl Map for Passages {
         if screen(paired).is_some() {
             return Vec::new();
         }
-        judge(&paired.0).into_iter().filter_map(|judged| judged.outcome.ok()).collect()
+        judge(&paired.0, paired.1.as_deref()).into_iter().filter_map(|judged| judged.outcome.ok()).collect()
     }
 }

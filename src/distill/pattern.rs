@@ -15,6 +15,8 @@ use crate::time::{Day, Time};
 const DAILY_DECAY: f64 = 0.95;
 /// The evidence at which importance is halfway between its bounds.
 const HALF_EVIDENCE: u32 = 8;
+/// The evidence that it is when the operator has to say something again.
+const REPEATED_CORRECTION: u32 = 16;
 
 /// One version of a lesson, or of a candidate for one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,6 +35,8 @@ pub struct Pattern {
     /// The day on which it had enough support; `None` while it is a candidate.
     pub established: Option<Day>,
     pub(crate) operator_support: u32,
+    /// The operator's first few wordings of it.
+    pub(crate) wordings: Vec<(Ref<Passage>, Ref<Recorded<Embedding>>)>,
     /// The support that this version adds.
     pub(crate) gained: u32,
     pub(crate) first: Time,
@@ -66,15 +70,22 @@ impl Pattern {
         Id::derive("pattern", &[text.as_bytes()])
     }
 
-    /// From 0.10 to 1.00. Each further episode and day adds to it, and the operator's word counts triple.
+    /// Whether the operator has said it more than once.
+    pub fn is_correction(&self) -> bool {
+        self.operator_support >= 2
+    }
+
+    /// From 0.10 to 1.00. Each further episode and day adds to it, and each word of the operator's much more.
     pub fn importance(&self) -> f64 {
-        let evidence = (self.support + self.days + 2 * self.operator_support).saturating_sub(2);
+        let insistence =
+            2 * self.operator_support + REPEATED_CORRECTION * self.operator_support.saturating_sub(1);
+        let evidence = (self.support + self.days + insistence).saturating_sub(2);
         f64::from(10 + (90 * evidence + (evidence + HALF_EVIDENCE) / 2) / (evidence + HALF_EVIDENCE)) / 100.0
     }
 
-    /// Importance, decayed from the day of its latest support to `today`.
+    /// Importance, decayed from the day of its latest support to `today`. Corrections come before all else.
     pub(crate) fn rank(&self, today: Day) -> f64 {
-        decayed(self.importance(), self.last.day(), today)
+        decayed(self.importance(), self.last.day(), today) + f64::from(self.is_correction())
     }
 
     /// The passages behind `version` and every version before it, oldest first.

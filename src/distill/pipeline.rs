@@ -130,7 +130,7 @@ impl Recipe {
         let (mut graph, entries) = Graph::with_source::<Entry>(spec("entries"));
         let episodes =
             graph.select(spec("episodes"), entries, |day| day.iter().map(|entry| entry.0.clone()).collect());
-        let paired = graph.select(spec("twins"), episodes, |day| passages::pair_twins(day.iter()));
+        let paired = graph.select(spec("twins"), episodes, passages::pair);
         let mut passages = graph.map(paired, Passages);
         if let Some(asker) = asker("extract") {
             let readable = graph.join(spec("readable"), (paired, entries), |paired, entries| {

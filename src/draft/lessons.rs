@@ -127,8 +127,26 @@ impl Library<'_> {
     }
 
     /// The approved patterns of `category` that may go into `layer`, best first.
-    /// One that a later pattern contradicts is left out: the agent has changed its mind.
     pub(super) fn lessons(&self, category: Class, layer: Layer, desk: &Desk) -> Result<Vec<Lesson>> {
+        self.approved(layer, desk, |name, _| name == category.name())
+    }
+
+    /// Those that the operator has said so often that they can be rules as they stand.
+    pub(super) fn corrections(&self, desk: &Desk) -> Result<Vec<Lesson>> {
+        let needed = self.home.settings.knowledge.min_support;
+        self.approved(Layer::Rules, desk, |_, pattern| {
+            pattern.is_some_and(|pattern| pattern.is_correction() && pattern.support >= needed)
+        })
+    }
+
+    /// `wants` is given a row's category, and its pattern if it is ours.
+    /// One that a later pattern contradicts is left out: the agent has changed its mind.
+    fn approved(
+        &self,
+        layer: Layer,
+        desk: &Desk,
+        wants: impl Fn(&str, Option<&Pattern>) -> bool,
+    ) -> Result<Vec<Lesson>> {
         let store = &self.home.store;
         let (mut ours, mut imported, mut contradicted, mut last_support) =
             (Vec::new(), Vec::new(), Vec::new(), HashMap::new());
@@ -138,7 +156,7 @@ impl Library<'_> {
             if knowledge_file::is_retired(&value) || text.is_empty() || credentials::taints(&text) {
                 continue;
             }
-            let is_wanted = knowledge_file::category(&value) == category.name();
+            let category = knowledge_file::category(&value);
             match row
                 .version
                 .map(|version| store.get_intact::<Pattern>(Ref::assume(version)))
@@ -148,9 +166,13 @@ impl Library<'_> {
                 Some(pattern) => {
                     contradicted.extend(pattern.conflicts.iter().map(|(earlier, _)| (*earlier, pattern.key)));
                     last_support.insert(pattern.key, pattern.last);
-                    ours.extend(is_wanted.then(|| Unembedded::ours(text, &pattern, self.today)));
+                    ours.extend(
+                        wants(category, Some(&pattern)).then(|| Unembedded::ours(text, &pattern, self.today)),
+                    );
                 }
-                None if is_wanted => imported.push(Unembedded::imported(text, &value, self.today)?),
+                None if wants(category, None) => {
+                    imported.push(Unembedded::imported(text, &value, self.today)?)
+                }
                 None => {}
             }
         }
@@ -183,7 +205,8 @@ impl Library<'_> {
         let mut wordings = vec![lesson.clone()];
         for version in &lesson.origin.patterns {
             for support in Pattern::supports(&self.home.store, Ref::assume(*version))? {
-                if support.similarity >= REWORDING_COSINE
+                if (support.similarity >= REWORDING_COSINE
+                    || lesson.from_operator && support.passage.origin == Origin::Operator)
                     && wordings.iter().all(|known| known.text != support.passage.text)
                 {
                     let from_operator = support.passage.origin == Origin::Operator;

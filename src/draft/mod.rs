@@ -12,7 +12,7 @@ pub(crate) mod lessons;
 mod role;
 mod rules;
 mod skills;
-mod title;
+pub(crate) mod title;
 pub(crate) mod writer;
 
 use serde::Serialize;

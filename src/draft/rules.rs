@@ -1,4 +1,5 @@
-//! `rules-distill`: short rules, from what several skills share or from a skill's best instruction.
+//! `rules-distill`: short rules, from the operator's corrections, from what several skills share, or from a
+//! skill's best instruction.
 
 use std::collections::BTreeSet;
 
@@ -9,15 +10,18 @@ use super::skills::{self, Skill, contradicts};
 use super::title;
 use super::writer::{Brief, Section, Task};
 use super::{Candidate, Drafting, MIN_INPUTS, Planned, Written};
+use crate::error::Result;
 use crate::gate::amend::line_key;
 use crate::home::layers::Layer;
-use crate::home::text::counted;
+use crate::home::text::{abridge, counted};
 use crate::model::Similarity;
 
 /// Advice this close, in two skills, is shared between them.
 const SHARED_COSINE: Similarity = 6200;
 /// A rule with a line this close to some advice already gives it.
 const COVERED_COSINE: Similarity = 7500;
+/// Corrections are short, and different ones lie closer together.
+const RESTATED_COSINE: Similarity = 8800;
 /// A problem must be this close to the advice to be its reason.
 const REASON_COSINE: Similarity = 4000;
 /// A statement of what works must read this well to stand as a rule.
@@ -51,15 +55,63 @@ fn advice(skill: &Skill) -> Vec<&Lesson> {
 }
 
 pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
+    let rules = skills::existing(drafting, Layer::Rules)?;
+    let mut stated: Vec<Lesson> =
+        rules.into_iter().flat_map(|rule| rule.statements).map(|(_, line)| line).collect();
+    let (mut candidates, has_corrections) = from_corrections(drafting, &mut stated)?;
+    match from_skills(drafting, &stated)? {
+        Ok(more) => candidates.extend(more),
+        Err(missing) if !has_corrections => return Ok(Err(missing)),
+        Err(_) => {}
+    }
+    Ok(Ok(candidates))
+}
+
+fn agrees(a: &Lesson, b: &Lesson, floor: Similarity) -> bool {
+    a.cosine(b) >= floor && !contradicts(a, b)
+}
+
+/// A rule for each correction that `stated` lacks, which it is then added to; and whether there is any correction.
+fn from_corrections<'a>(
+    drafting: &'a Drafting,
+    stated: &mut Vec<Lesson>,
+) -> Result<(Vec<Candidate<'a>>, bool)> {
+    let corrections = drafting.library.corrections(&drafting.desk)?;
+    let mut candidates = Vec::new();
+    for correction in &corrections {
+        let mut wordings = drafting.library.wordings(correction)?;
+        wordings.retain(|wording| wording.from_operator);
+        let clearest = wordings.into_iter().rev().max_by_key(|wording| role::clarity_as_rule(&wording.text));
+        let lead = clearest.unwrap_or_else(|| correction.clone());
+        if stated.iter().any(|line| line.key == lead.key || agrees(line, &lead, RESTATED_COSINE)) {
+            continue;
+        }
+        stated.push(lead.clone());
+        let title = title::of_statement(role::action(&lead.text).unwrap_or(&lead.text));
+        let brief = Brief {
+            task: Task::Rule,
+            title: title.unwrap_or_else(|| abridge(&lead.text, 60)),
+            lessons: vec![lead],
+        };
+        candidates.push(Candidate {
+            weight: 2.0 * SHARED_WEIGHT + correction.strength,
+            evidence: lessons::evidence(&brief.lessons),
+            write: Box::new(move || write(drafting, &brief)),
+        });
+    }
+    Ok((candidates, !corrections.is_empty()))
+}
+
+fn from_skills<'a>(drafting: &'a Drafting, stated: &[Lesson]) -> Planned<'a> {
     let approved = drafting.shelf.layer(&drafting.home.store, Layer::Skills)?.len();
     if approved < MIN_INPUTS {
         let has = counted(approved, "approved skill");
         return Ok(Err(format!(
-            "rules need {MIN_INPUTS} skills, and the home has {has}; run `stillhouse insight` and approve its proposals"
+            "rules need {MIN_INPUTS} skills, and the home has {has}; run `stillhouse insight` and approve its proposals \
+                 (an approved pattern that you told the agent repeatedly would do too)"
         )));
     }
-    let (skills, rules) =
-        (skills::existing(drafting, Layer::Skills)?, skills::existing(drafting, Layer::Rules)?);
+    let skills = skills::existing(drafting, Layer::Skills)?;
     let mut all: Vec<(usize, &Lesson)> = skills
         .iter()
         .enumerate()
@@ -83,7 +135,7 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
         all.retain(|(_, lesson)| is_firm(lesson));
     }
     all.sort_by(|a, b| merit(b.1).total_cmp(&merit(a.1)));
-    let agrees = |a: &Lesson, b: &Lesson, floor| a.cosine(b) >= floor && !contradicts(a, b);
+
     let others = |(skill, lesson): (usize, &'_ Lesson)| -> Vec<usize> {
         (0..all.len()).filter(|at| all[*at].0 != skill && agrees(lesson, all[*at].1, SHARED_COSINE)).collect()
     };
@@ -102,8 +154,7 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
                 [at].into_iter().chain(fellows).map(|member| (member, all[member])).collect();
             used.extend(members.iter().map(|(member, _)| *member));
             served.extend(members.iter().map(|(_, (skill, _))| *skill));
-            let mut stated = rules.iter().flat_map(|rule| &rule.statements).map(|(_, line)| line);
-            if stated.any(|line| {
+            if stated.iter().any(|line| {
                 members.iter().any(|(_, (_, member))| line.key == member.key)
                     || agrees(line, lead, COVERED_COSINE)
             }) {

@@ -161,7 +161,7 @@ pub(super) fn capitalized(text: &str) -> String {
 }
 
 /// Lower-case ASCII letters, digits and single hyphens, whatever the title holds.
-pub(super) fn slug(title: &str) -> Option<String> {
+pub(crate) fn slug(title: &str) -> Option<String> {
     let mut slug = String::new();
     for word in title
         .replace(['\'', '’'], "")

@@ -33,7 +33,7 @@ pub(crate) enum Command {
 
 impl Command {
     pub fn name(self) -> String {
-        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+        crate::home::text::variant_name(&self)
     }
 
     pub fn writes_knowledge(self) -> bool {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::distill::Pattern;
 use crate::distill::text::words::{FUNCTION, WordList, words};
-use crate::distill::text::{credentials, sentences, standalone};
+use crate::distill::text::{correction, credentials, sentences, standalone};
 use crate::error::Result;
 use crate::home::documents::Document;
 use crate::home::knowledge_file::{self, KnowledgeFile};
@@ -42,8 +42,10 @@ pub(super) struct Scrub {
 
 /// A text's sentences as they stand, as passages, and as a chat model is shown them.
 fn forms(text: &str) -> impl Iterator<Item = String> {
-    let passages =
-        standalone::judge_all(text).into_iter().filter_map(|(_, outcome)| Some(outcome.ok()?.text));
+    let passages = standalone::judge_all(text)
+        .into_iter()
+        .chain(correction::judge_all(text))
+        .filter_map(|(_, outcome)| Some(outcome.ok()?.text));
     let spans = sentences::split(text).into_iter().map(|sentence| &text[sentence.span]);
     spans
         .flat_map(|sentence| [sentence.to_owned(), markdown::plain(&credentials::mask(sentence))])

@@ -2,6 +2,7 @@
 
 use super::Stillhouse;
 use crate::error::Result;
+use crate::export::Targets;
 use crate::gate::{Approval, Decided, decide, undo};
 use crate::home::prompt::{LayerTexts, Prompt};
 use crate::lineage::{self, Trace, reference};
@@ -12,7 +13,17 @@ impl Stillhouse {
     ///
     /// A call from a program is recorded as a script's decision.
     pub fn approve(&self, proposal: &str, terms: &Approval) -> Result<Decided> {
-        decide::approve(&self.enter()?, proposal, terms, self.channel)
+        let home = self.enter()?;
+        let before = LayerTexts::read(&home.store)?.prompt().text;
+        let decided = decide::approve(&home, proposal, terms, self.channel)?;
+        let exports = Vec::from_iter(home.store.slot::<Targets>()?.0);
+        if !exports.is_empty() && LayerTexts::read(&home.store)?.prompt().text != before {
+            home.events.notice(format!(
+                "until the next `stillhouse export`, the earlier text stays in {}",
+                exports.join(", ")
+            ));
+        }
+        Ok(decided)
     }
 
     /// Rejects a proposal. What it held is not proposed again until its evidence has clearly grown.

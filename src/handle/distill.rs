@@ -1,7 +1,6 @@
 //! Taking logs in, distilling them, and doing it again.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
 use serde::Serialize;
 
@@ -161,12 +160,6 @@ impl DistillOptions {
 }
 
 impl Stillhouse {
-    /// Takes log files, or folders of them, into the store. With no paths, reads the home's `logs`.
-    pub fn ingest(&self, paths: &[PathBuf]) -> Result<Ingested> {
-        let home = self.enter()?;
-        self.with_runner(&home, |runner| runner.pool.install(|| ingest::ingest(&home, paths)))
-    }
-
     /// Ingests the home's logs, runs the graph, and proposes what `knowledge.json` lacks.
     pub fn distill(&self, options: &DistillOptions) -> Result<Distilled> {
         if let Some((since, until)) = options.since.zip(options.until).filter(|(since, until)| since > until)
@@ -223,7 +216,7 @@ fn distill(runner: &Runner, options: &DistillOptions) -> Result<Distilled> {
     let (home, store) = (runner.home, &runner.home.store);
     // A broken file is reported before any long work, and read again after it.
     KnowledgeFile::read(&home.root)?;
-    let ingested = runner.pool.install(|| ingest::ingest(home, &[]))?;
+    let ingested = runner.pool.install(|| ingest::ingest(home))?;
     let (catalog, earlier) = (store.slot::<Catalog>()?, Runs::current(store)?);
     let latest = catalog.latest().unwrap_or_default().day();
     let mut scope = Scope {

@@ -5,6 +5,8 @@ mod decide;
 mod distill;
 pub(crate) mod doctor;
 mod draft;
+mod export;
+mod intake;
 pub(crate) mod look;
 #[cfg(test)]
 mod pinned;

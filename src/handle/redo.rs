@@ -187,7 +187,7 @@ fn reprocess(runner: &Runner, terms: &Reprocess) -> Result<Reprocessed> {
         (settings != home.settings).then(|| Edit::new(&shelf, settings::FILE, Some(source), Vec::new())),
     );
 
-    let ingested = runner.pool.install(|| ingest::ingest(home, &[]))?;
+    let ingested = runner.pool.install(|| ingest::ingest(home))?;
     let catalog: Catalog = store.slot()?;
     let retract = matching(home, &catalog, &desk, &filters)?;
     let before = Comparison::of(home, Runs::current(store)?.as_ref(), &file)?;

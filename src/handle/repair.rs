@@ -18,8 +18,10 @@ use crate::home::settings::Settings;
 use crate::home::text::counted;
 use crate::home::{self, Home};
 use crate::record::{Body, Id, Item, Record, Ref};
+use crate::source::Episode;
 use crate::source::catalog::{Catalog, FileEntry, Sighting};
-use crate::source::{Episode, ingest};
+use crate::source::ingest::Intake;
+use crate::source::reader::Terms;
 use crate::store::{Salvage, Store};
 
 /// Kinds that list other records in their bodies, and so cannot be trusted once any record is gone.
@@ -101,9 +103,13 @@ impl Inventory {
                 Some(_) if record.is::<Episode>() => {
                     all.episodes.push((record.decode::<Episode>()?.time(), Ref::assume(record.id)))
                 }
-                Some(_) if record.is::<Sighting>() => drop(
-                    all.catalog.files.insert(record.decode::<Sighting>()?.path.clone(), FileEntry::default()),
-                ),
+                Some(_) if record.is::<Sighting>() => {
+                    let sighting = record.decode::<Sighting>()?;
+                    all.catalog.files.insert(
+                        sighting.path.clone(),
+                        FileEntry { terms: sighting.terms.clone(), ..FileEntry::default() },
+                    );
+                }
                 Some(_) if record.is::<Decision>() => {
                     *unfinished = record.decode::<Decision>()?.applied.map(|_| Ref::assume(record.id))
                 }
@@ -147,6 +153,19 @@ impl Inventory {
         store.set_slot(&self.summaries.shelf)?;
         store.set_slot(&self.summaries.desk)
     }
+}
+
+/// Reads every file that the store has seen, as it was read before, and the usual places.
+fn read_again(home: &Home) -> Result<()> {
+    let mut intake = Intake::new(home)?;
+    for (path, entry) in home.store.slot::<Catalog>()?.files {
+        let path = home.root.join(path);
+        if path.is_file() {
+            intake.place(&path, &entry.terms)?;
+        }
+    }
+    intake.usual_places(&Terms::default())?;
+    intake.finish().map(drop)
 }
 
 impl Stillhouse {
@@ -222,9 +241,8 @@ impl Stillhouse {
     /// Reads the log files again and redoes the home's last run.
     fn recompute(&self, home: &Home, last_run: Option<&Item<Run>>, lost: &mut Vec<String>) -> Result<()> {
         self.with_runner(home, |runner| {
-            let known: Vec<_> = home.store.slot::<Catalog>()?.files.keys().map(|path| home.root.join(path)).filter(|path| path.is_file()).collect();
-            runner.pool.install(|| ingest::ingest(home, &known).and_then(|_| ingest::ingest(home, &[])))?;
-            let Some(old) = last_run else { return Ok(()) };
+            runner.pool.install(|| read_again(home))?;
+let Some(old) = last_run else { return Ok(()) };
             let scope = Scope { days: old.days.clone(), excluded: home.store.slot::<Desk>()?.retracted, constitution: None };
             let new = runner.run(&home.settings, &scope, false).map_err(|error| error.with_hint("the store is sound again; `stillhouse distill` finishes the work"))?.run;
             if new.episodes < old.episodes {

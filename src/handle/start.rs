@@ -1,14 +1,16 @@
-//! Making a home: from a template, or from the sample history.
+//! Making a home: from a template, or from a sample history.
 
 use std::io::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::Stillhouse;
 use crate::disk;
 use crate::error::{At, Error, Result};
 use crate::home::layers::{self, Layer};
-use crate::home::{self, settings};
+use crate::home::settings::{self, Settings};
+use crate::home::{self, text};
 
 macro_rules! embedded {
     ($folder:literal, $extension:literal, $($name:literal)+) => {
@@ -18,19 +20,77 @@ macro_rules! embedded {
 
 pub(crate) const TEMPLATES: &[(&str, &str)] = embedded!("templates/constitutions/", ".md", "contemplative" "care" "consequences" "duties" "virtues" "blank");
 
-const SAMPLE_LOGS: &[(&str, &str)] = embedded!(
-    "fixtures/sample/logs/", ".jsonl",
-    "2026-04-06" "2026-04-07" "2026-04-08" "2026-04-09" "2026-04-10" "2026-04-11" "2026-04-12" "2026-04-13" "2026-04-14"
-    "2026-04-15" "2026-04-16" "2026-04-17" "2026-04-18" "2026-04-19" "2026-04-20" "2026-04-21" "2026-04-22"
-);
-const SAMPLE_README: &str = include_str!("../../fixtures/sample/README.md");
+/// An invented history.
+pub(crate) struct Sample {
+    pub name: &'static str,
+    subject: &'static str,
+    readme: &'static str,
+    /// Each file with its folder and extension.
+    files: &'static [(&'static str, &'static str, Texts)],
+}
 
-#[derive(Default, Serialize)]
-pub(crate) struct Started {
+type Texts = &'static [(&'static str, &'static str)];
+
+pub(crate) const SAMPLES: &[Sample] = &[
+    Sample {
+        name: "shop",
+        subject: "a seed shop's assistant",
+        readme: include_str!("../../fixtures/sample/README.md"),
+        files: &[
+            ("constitution/", ".md", embedded!("fixtures/sample/constitution/", ".md", "shop")),
+            (
+                "logs/",
+                ".jsonl",
+                embedded!(
+                    "fixtures/sample/logs/", ".jsonl",
+                    "2026-04-06" "2026-04-07" "2026-04-08" "2026-04-09" "2026-04-10" "2026-04-11" "2026-04-12" "2026-04-13" "2026-04-14"
+                    "2026-04-15" "2026-04-16" "2026-04-17" "2026-04-18" "2026-04-19" "2026-04-20" "2026-04-21" "2026-04-22"
+                ),
+            ),
+        ],
+    },
+    Sample {
+        name: "coding",
+        subject: "a coding agent",
+        readme: include_str!("../../fixtures/coding/README.md"),
+        files: &[
+            ("", ".toml", embedded!("fixtures/coding/", ".toml", "stillhouse")),
+            (
+                "transcripts/",
+                ".jsonl",
+                embedded!(
+                    "fixtures/coding/transcripts/", ".jsonl",
+                    "claude-01" "claude-02" "claude-03" "claude-04" "claude-05" "claude-06" "claude-07" "claude-08" "claude-09"
+                    "claude-10" "codex-01" "codex-02" "codex-03" "codex-04" "codex-05"
+                ),
+            ),
+        ],
+    },
+];
+
+/// What a new home starts with.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct InitOptions {
+    /// The constitution: `contemplative`, `care`, `consequences`, `duties`, `virtues` or `blank`.
+    /// By default the first, or the last where there are `sources`.
+    pub template: Option<String>,
+    /// Files or folders of transcripts, each added to the settings as a `[[source]]`.
+    pub sources: Vec<PathBuf>,
+}
+
+/// What making a home did.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Started {
+    /// The home's absolute path.
     pub home: String,
+    /// Files that are new.
     pub created: Vec<String>,
     /// Files that were already there, and were left as they are.
     pub kept: Vec<String>,
+    /// The places that were named for every distill to read.
+    pub sources: Vec<String>,
 }
 
 impl Started {
@@ -57,42 +117,83 @@ impl Started {
     }
 }
 
-/// Creates what `folder` lacks. A home that has any constitution keeps it and gets no second one.
-pub(crate) fn init(folder: &Path, template: &str) -> Result<Started> {
-    let (name, text) = TEMPLATES
-        .iter()
-        .find(|(name, _)| *name == template)
-        .ok_or_else(|| Error::invalid(format!("there is no template `{template}`")))?;
-    let mut started = Started::begin(folder)?;
-    started.create(folder, settings::FILE, include_str!("../../templates/stillhouse.toml"))?;
-    let constitution: Vec<_> = layers::present(folder)?
-        .into_iter()
-        .filter(|path| Layer::of(path) == Some(Layer::Constitution))
-        .collect();
-    if constitution.is_empty() {
-        started.create(folder, &format!("constitution/{name}.md"), text)?;
+impl Stillhouse {
+    /// Creates what `folder` lacks to be a home. One that has any constitution keeps it and gets no second one.
+    pub fn init(folder: impl AsRef<Path>, options: &InitOptions) -> Result<Started> {
+        let folder = folder.as_ref();
+        let usual = if options.sources.is_empty() { "contemplative" } else { "blank" };
+        let (name, clauses) = text::one_of(
+            "template",
+            options.template.as_deref().unwrap_or(usual),
+            TEMPLATES,
+            |(name, _)| name,
+        )?;
+        let find = |path: &PathBuf| {
+            path.canonicalize().map_err(|cause| {
+                Error::not_found(format!("cannot read {}: {cause}", path.display()))
+                    .with_hint("name a file or a folder of transcripts")
+            })
+        };
+        let sources: Vec<PathBuf> = options.sources.iter().map(find).collect::<Result<_>>()?;
+        let mut started = Started::begin(folder)?;
+        started.sources =
+            sources.iter().map(|path| home::shown_path(Path::new(&started.home), path)).collect();
+        let sections: String = started
+            .sources
+            .iter()
+            .map(|path| {
+                format!(
+                    "\n[[source]]\npath = {}\n",
+                    toml::Value::from(if path.is_empty() { "." } else { path })
+                )
+            })
+            .collect();
+        started.create(
+            folder,
+            settings::FILE,
+            &format!("{}{sections}", include_str!("../../templates/stillhouse.toml")),
+        )?;
+        if !started.kept.is_empty() && !sources.is_empty() {
+            let named: Vec<_> = Settings::read(folder)?
+                .source
+                .iter()
+                .filter_map(|source| source.place(folder).canonicalize().ok())
+                .collect();
+            if sources.iter().any(|source| !named.contains(source)) {
+                return Err(Error::invalid(format!("{} exists, and init changes no file", settings::FILE))
+                    .with_hint(format!(
+                        "add the source to it yourself, on two lines:{}",
+                        sections.replace('\n', " ")
+                    )));
+            }
+        }
+        let constitution: Vec<_> = layers::present(folder)?
+            .into_iter()
+            .filter(|path| Layer::of(path) == Some(Layer::Constitution))
+            .collect();
+        if constitution.is_empty() {
+            started.create(folder, &format!("constitution/{name}.md"), clauses)?;
+        }
+        started.kept.extend(constitution);
+        Ok(started)
     }
-    started.kept.extend(constitution);
-    Ok(started)
 }
 
-/// Writes the sample into `folder`, which must be new, empty or an earlier demo.
-pub(crate) fn sample(folder: &Path) -> Result<Started> {
+/// Writes a sample into `folder`, which must be new, empty or an earlier demo of it. Says what it is a history of.
+pub(crate) fn sample(folder: &Path, name: &str) -> Result<&'static str> {
+    let sample = text::one_of("sample", name, &Vec::from_iter(SAMPLES), |sample| sample.name)?;
     let is_demo = disk::read_optional(&folder.join("README.md"))
-        .is_ok_and(|readme| readme.as_deref() == Some(SAMPLE_README.as_bytes()));
+        .is_ok_and(|readme| readme.as_deref() == Some(sample.readme.as_bytes()));
     if !is_demo && !disk::list(folder)?.is_empty() {
         return Err(Error::invalid(format!("{} is not empty", folder.display()))
             .with_hint("name a new folder: `stillhouse demo DIR`"));
     }
     let mut started = Started::begin(folder)?;
-    started.create(folder, "README.md", SAMPLE_README)?;
-    started.create(
-        folder,
-        "constitution/shop.md",
-        include_str!("../../fixtures/sample/constitution/shop.md"),
-    )?;
-    SAMPLE_LOGS
-        .iter()
-        .try_for_each(|(day, lines)| started.create(folder, &format!("logs/{day}.jsonl"), lines))?;
-    Ok(started)
+    started.create(folder, "README.md", sample.readme)?;
+    for (place, extension, files) in sample.files {
+        files.iter().try_for_each(|(name, text)| {
+            started.create(folder, &format!("{place}{name}{extension}"), text)
+        })?;
+    }
+    Ok(sample.subject)
 }

@@ -6,6 +6,7 @@ pub(crate) mod layers;
 pub(crate) mod markdown;
 pub(crate) mod prompt;
 pub(crate) mod settings;
+pub(crate) mod sources;
 pub(crate) mod text;
 
 use std::path::{Component, Path, PathBuf};

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
+use super::sources::SourceSettings;
 use super::text;
 use crate::error::{Error, Result};
 use crate::model::ModelFiles;
@@ -20,6 +21,8 @@ pub(crate) struct Settings {
     pub knowledge: Knowledge,
     pub store: Storage,
     pub chat: Option<ChatSettings>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub source: Vec<SourceSettings>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -91,7 +94,7 @@ impl Settings {
     /// Without the settings that cannot change a result.
     pub fn of_recipe(&self) -> Self {
         let chat = self.chat.clone().filter(|chat| chat.stages.iter().any(|stage| *stage != Use::Draft));
-        Self { store: Storage::default(), chat, ..self.clone() }
+        Self { store: Storage::default(), source: Vec::new(), chat, ..self.clone() }
     }
 
     pub fn chat_for(&self, wanted: Use) -> Option<&ChatSettings> {
@@ -128,6 +131,7 @@ impl Settings {
         checks
             .into_iter()
             .chain(self.chat.iter().flat_map(ChatSettings::rules))
+            .chain(self.source.iter().flat_map(SourceSettings::rules))
             .find(|(holds, _)| !holds)
             .map(|(_, rule)| rule)
     }

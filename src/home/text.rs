@@ -61,3 +61,21 @@ pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
     format!("{} {noun}{}", groups.join(","), if count == 1 { "" } else { "s" })
 }
+
+/// The one of `all` that is called `name`.
+pub(crate) fn one_of<T: Copy>(
+    what: &str,
+    name: &str,
+    all: &[T],
+    name_of: fn(T) -> &'static str,
+) -> Result<T> {
+    all.iter().copied().find(|one| name_of(*one) == name).ok_or_else(|| {
+        let names: Vec<_> = all.iter().map(|one| name_of(*one)).collect();
+        Error::invalid(format!("there is no {what} `{name}`; expected one of {}", names.join(", ")))
+    })
+}
+
+/// The name that a unit variant has in JSON.
+pub(crate) fn variant_name(value: &impl serde::Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().to_owned()
+}

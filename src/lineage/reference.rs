@@ -62,8 +62,13 @@ pub(crate) fn resolve(home: &Home, name: &str) -> Result<Target> {
             None => rows,
         }));
     }
+    if Layer::of(&path).is_none()
+        && let Some((document, line)) = super::exported::source_of(home, &path, line)?
+    {
+        return Ok(Target::Layer(document, line));
+    }
     if let (Some(line), true) = (line, home.root.join(&path).is_file() && Layer::of(&path).is_none()) {
-        let episode = crate::source::locate::episode_at(&home.root.join(&path), line as u64)
+        let episode = crate::source::locate::episode_at(home, &path, line as u64)?
             .map(|id| home.store.find(id))
             .transpose()?
             .flatten();

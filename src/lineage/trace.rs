@@ -21,7 +21,7 @@ use crate::home::{Home, markdown};
 use crate::model::{ONE, Similarity};
 use crate::record::{Id, Item, Record, Ref};
 use crate::source::locate::{Locator, SourceState};
-use crate::source::{Episode, Origin};
+use crate::source::{Episode, Origin, TURN};
 use crate::time::Day;
 
 const CONTEXT_CHARS: usize = 400;
@@ -64,6 +64,8 @@ pub struct Source {
     pub score: f64,
     /// The start of the outside text that the episode answers.
     pub context: Option<String>,
+    /// For the operator's words in a conversation: the start of what the agent had just said or done.
+    pub prompted_by: Option<String>,
     /// The index of the step that leads here.
     pub step: usize,
 }
@@ -194,6 +196,12 @@ impl<'a> Tracer<'a> {
     ) -> Result<()> {
         let place = self.locator.best(episode.id())?;
         let outside = episode.fields().iter().find(|field| field.origin == Origin::External);
+        let occasion = if episode.kind() == TURN && origin == Origin::Operator {
+            self.locator.own_before(episode.id())?
+        } else {
+            None
+        };
+        let occasion = occasion.filter(|own| !self.desk.is_retracted(own.day(), own.id()));
         self.trace.episodes.push(Source {
             id: episode.id(),
             ts: episode.ts().to_owned(),
@@ -206,6 +214,8 @@ impl<'a> Tracer<'a> {
             link,
             score: f64::from(score) / f64::from(ONE),
             context: outside.map(|field| abridge(&credentials::mask(&field.text), CONTEXT_CHARS)),
+            prompted_by: occasion
+                .and_then(|own| Some(abridge(&credentials::mask(own.texts().next()?), CONTEXT_CHARS))),
             step: self.trace.steps.len().saturating_sub(1),
         });
         Ok(())

@@ -16,6 +16,7 @@ use crate::gate::desk::Desk;
 use crate::home::Home;
 use crate::model::{ONE, Similarity, Vector};
 use crate::record::{Id, Item, Ref};
+use crate::source::Episode;
 use crate::source::locate::{Location, Locator};
 use crate::store::Store;
 
@@ -122,10 +123,9 @@ impl Rows {
             let note = match difference(&ours, &theirs, cosine) {
                 _ if row.category != category => format!("it is {}", row.category.name()),
                 _ if cosine < needed => format!("it needed {:.2}", f64::from(needed) / f64::from(ONE)),
-                Some(found) => format!(
-                    "they differ by {}",
-                    serde_json::json!(found).as_str().unwrap_or_default().replace('_', " ")
-                ),
+                Some(found) => {
+                    format!("they differ by {}", crate::home::text::variant_name(&found).replace('_', " "))
+                }
                 None => {
                     "close enough, but the passage was placed before or elsewhere, or was a repeat".to_owned()
                 }
@@ -208,7 +208,14 @@ pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
             }
         })
     };
-    for judged in passages::judge(&episode) {
+    let mut others = verdict.parents().iter().skip(1).filter_map(|parent| store.find(*parent).transpose());
+    let quoted = others
+        .next()
+        .transpose()?
+        .filter(|record| record.is::<Episode>() && record.body.is_some())
+        .map(|record| record.decode::<Episode>())
+        .transpose()?;
+    for judged in passages::judge(&episode, quoted.as_deref()) {
         let is_it = |passage: &Item<Passage>| {
             judged.outcome.as_ref().is_ok_and(|own| {
                 !passage.is_worded() && (&own.field, &own.span) == (&passage.field, &passage.span)

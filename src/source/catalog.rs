@@ -6,6 +6,7 @@ use std::fs::Metadata;
 use serde::{Deserialize, Serialize};
 
 use super::Episode;
+use super::reader::Terms;
 use crate::error::Result;
 use crate::record::{Body, Id, Item, Ref};
 use crate::store::{Slot, Store};
@@ -27,6 +28,7 @@ impl Body for Roster {
 pub(crate) struct Sighting {
     pub path: String,
     pub lines: Vec<u64>,
+    pub terms: Terms,
 }
 
 impl Body for Sighting {
@@ -49,6 +51,7 @@ pub(crate) struct FileEntry {
     /// Whether no other state of the file was ever read, so that all its sightings hold while the stamp does.
     pub read_once: bool,
     pub skipped: Vec<(u64, String)>,
+    pub terms: Terms,
 }
 
 #[derive(Default, Serialize, Deserialize)]

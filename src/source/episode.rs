@@ -9,13 +9,16 @@ use super::{json, timestamp};
 use crate::record::Body;
 use crate::time::{Day, Time};
 
-const TIME_KEYS: [&str; 4] = ["ts", "timestamp", "time", "created_at"];
+/// The `type` of something said in a conversation.
+pub(crate) const TURN: &str = "turn";
+pub(super) const NO_TIME: &str = "it has no time; give the day with `--at DATE`, or add a `ts` field";
+pub(super) const TIME_KEYS: [&str; 4] = ["ts", "timestamp", "time", "created_at"];
 const TEXT_KEYS: [&str; 7] =
     ["content", "text", "message", "observation", "internal_note", "content_summary", "topic_summary"];
 const EXTERNAL_KEYS: [&str; 2] = ["original_post", "their_comment"];
 
 /// Whose words a text is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Origin {
@@ -56,6 +59,7 @@ impl Body for Episode {
 struct View {
     ts: String,
     kind: String,
+    speaker: Origin,
     title: String,
     post_id: String,
     fields: Vec<Field>,
@@ -64,8 +68,7 @@ struct View {
 impl Episode {
     /// The episode in `value`, or why it is none.
     pub(crate) fn new(value: Value) -> Result<Self, String> {
-        let time =
-            timestamp::parse(json::field(&value, &TIME_KEYS).ok_or("it has no time; add a `ts` field")?)?;
+        let time = timestamp::parse(json::field(&value, &TIME_KEYS).ok_or(NO_TIME)?)?;
         Ok(Self { json: json::canonical(value), time, view: OnceLock::new() })
     }
 
@@ -94,6 +97,11 @@ impl Episode {
         &self.view().fields
     }
 
+    /// Whose record it is.
+    pub fn origin(&self) -> Origin {
+        self.view().speaker
+    }
+
     pub(crate) fn time(&self) -> Time {
         self.time
     }
@@ -101,9 +109,8 @@ impl Episode {
     /// The value under a dotted path, looked for in `data` and then in the record itself, as text.
     pub(crate) fn value_at(&self, path: &str) -> Option<String> {
         let record: Value = serde_json::from_str(&self.json).ok()?;
-        let at = |start| path.split('.').try_fold(start, |value, key| json::field(value, &[key]));
-        let value = json::field(&record, &["data"]).and_then(at).or_else(|| at(&record))?;
-        Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        let in_data = json::field(&record, &["data"]).and_then(|data| json::at_path(data, path));
+        in_data.or_else(|| json::at_path(&record, path)).map(json::written)
     }
 
     /// Every string in the record, whatever its key.
@@ -143,17 +150,27 @@ impl Episode {
         self.view.get_or_init(|| {
             let record: Value = serde_json::from_str(&self.json).unwrap_or_default();
             let data = json::field(&record, &["data"]).unwrap_or(&record);
-            let written = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+
             let kind = json::text(&record, &["type"]).trim().to_lowercase();
+            let speaker = speaker(&kind, data);
             View {
-                ts: json::field(&record, &TIME_KEYS).map(written).unwrap_or_default(),
+                ts: json::field(&record, &TIME_KEYS).map(json::written).unwrap_or_default(),
                 title: json::text(data, &["title"]).to_owned(),
                 post_id: json::text(data, &["post_id"]).to_owned(),
-                fields: fields(data, speaker(&kind, data)),
+                fields: fields(data, speaker),
+                speaker,
                 kind,
             }
         })
     }
+}
+
+/// Whose record `record` is.
+pub(super) fn origin_of(record: &Value) -> Origin {
+    speaker(
+        &json::text(record, &["type"]).trim().to_lowercase(),
+        json::field(record, &["data"]).unwrap_or(record),
+    )
 }
 
 /// Anyone who is not known to be the agent or its operator is external.

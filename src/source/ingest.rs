@@ -1,24 +1,24 @@
 //! Takes log files into the store.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
-use rayon::prelude::*;
 use serde::Serialize;
 
-use super::Episode;
+use super::Origin;
 use super::catalog::{self, Catalog, FileEntry, Sighting};
-use super::json::{self, Fault};
-use super::scan::{Piece, Scanner};
-use crate::disk;
-use crate::error::{At, Error, Result};
+use super::files::Found;
+use super::reader::{Parsed, Reader, Terms};
+use crate::error::{At, Error, ErrorKind, Result};
+use crate::home::sources::Format;
 use crate::home::{self, Home};
-use crate::record::{Item, Record};
+use crate::record::{Record, Ref};
+use crate::store::Store;
 use crate::time::{Day, Time};
 
-/// Episodes parsed together, and located by one sighting.
-const BATCH_EPISODES: usize = 512;
-const BATCH_BYTES: usize = 8 << 20;
+/// The path of what came through standard input.
+pub(crate) const STDIN: &str = "<stdin>";
 /// A file with this many faults and no episode is not a log.
 const MAX_LEADING_FAULTS: usize = 10_000;
 
@@ -42,118 +42,30 @@ pub struct Ingested {
     pub episodes: u64,
     /// How many of them are new.
     pub added: u64,
+    /// The new ones by whose they are.
+    pub origins: BTreeMap<Origin, u64>,
+    /// Lines of transcripts that were read now and left out because their type is not known, by format and type.
+    pub unknown_types: BTreeMap<String, u64>,
     /// Lines that were not taken in. They are listed each time, until they are corrected.
     pub skipped: Vec<Skipped>,
     /// Files beside the logs that hold no episodes. Each is listed once.
     pub passed_over: Vec<String>,
 }
 
-/// What one piece of a file turned out to be.
-pub(crate) enum Parsed {
-    Episode(Item<Episode>, Record),
-    Skipped(String),
-    StillBeingWritten,
+/// How to read what is named to an ingest.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct IngestOptions {
+    /// Files and folders; `-` is standard input. With none, the home's logs and its `[[source]]` places.
+    pub paths: Vec<PathBuf>,
+    /// The format of every line, where it is not to be recognised.
+    pub format: Option<Format>,
+    /// The day of the lines that have no time.
+    pub at: Option<Day>,
 }
 
-pub(crate) fn parse(piece: &Piece) -> Parsed {
-    let value = match piece.bytes.as_deref().map(json::parse) {
-        Ok(Ok(value)) => value,
-        Ok(Err(Fault::Unfinished)) if piece.at_open_end => return Parsed::StillBeingWritten,
-        Ok(Err(Fault::Unfinished)) => {
-            return Parsed::Skipped("not valid JSON: it ends before its object does".to_owned());
-        }
-        Ok(Err(Fault::Broken(reason))) => return Parsed::Skipped(reason),
-        Err(reason) => return Parsed::Skipped(reason.clone()),
-    };
-    match Episode::new(value)
-        .and_then(|episode| Item::seal(episode, Vec::new()).map_err(|error| error.to_string()))
-    {
-        Ok((episode, record)) => Parsed::Episode(episode, record),
-        Err(reason) => Parsed::Skipped(reason),
-    }
-}
-
-fn without_compression(name: &str) -> &str {
-    name.strip_suffix(".gz").or_else(|| name.strip_suffix(".zst")).unwrap_or(name)
-}
-
-fn is_daily_log(path: &Path) -> bool {
-    let name = disk::file_name(path).to_ascii_lowercase();
-    without_compression(&name).strip_suffix(".jsonl").is_some_and(|date| date.parse::<Day>().is_ok())
-        && path.is_file()
-}
-
-#[derive(Default)]
-struct Found {
-    logs: Vec<PathBuf>,
-    others: Vec<PathBuf>,
-}
-
-impl Found {
-    fn daily_logs(&mut self, folder: &Path) -> Result<()> {
-        for path in disk::list(folder)?.into_iter().filter(|path| !disk::file_name(path).starts_with('.')) {
-            if is_daily_log(&path) { self.logs.push(path) } else { self.others.push(path) }
-        }
-        Ok(())
-    }
-
-    /// A folder that has daily logs gives only those; any other gives its JSONL files, at any depth.
-    fn folder(&mut self, folder: &Path) -> Result<()> {
-        let paths = disk::list(folder)?;
-        if paths.iter().any(|path| is_daily_log(path)) {
-            return self.daily_logs(folder);
-        }
-        for path in paths {
-            let name = disk::file_name(&path);
-            if path.is_dir() && !path.is_symlink() && !name.starts_with('.') {
-                self.folder(&path)?;
-            } else if path.is_file() && without_compression(&name).ends_with(".jsonl") {
-                self.logs.push(path);
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Reads `paths`, or the home's daily logs where there are none. Call it inside the thread pool.
-pub(crate) fn ingest(home: &Home, paths: &[PathBuf]) -> Result<Ingested> {
-    let mut found = Found::default();
-    if paths.is_empty() {
-        found.daily_logs(&home.root.join(home::LOGS))?;
-    }
-    for path in paths {
-        let path = path.canonicalize().map_err(|cause| {
-            Error::not_found(format!("cannot read {}: {cause}", path.display()))
-                .with_hint("name a log file, or a folder of them")
-        })?;
-        if path.is_dir() { found.folder(&path)? } else { found.logs.push(path) }
-    }
-
-    let mut reading = Reading {
-        home,
-        catalog: home.store.slot()?,
-        report: Ingested::default(),
-        horizon: Time::now().plus_days(1),
-        changed: false,
-    };
-    for path in found.others.iter().map(|path| home::shown_path(&home.root, path)) {
-        if reading.catalog.passed_over.insert(path.clone()) {
-            reading.report.passed_over.push(path);
-            reading.changed = true;
-        }
-    }
-    for (done, path) in found.logs.iter().enumerate() {
-        reading.file(path)?;
-        home.events.progress("ingest", done as u64 + 1, found.logs.len() as u64);
-    }
-    if reading.changed {
-        home.store.set_slot(&reading.catalog)?;
-        home.store.commit()?;
-    }
-    Ok(Ingested { episodes: reading.catalog.episodes(), ..reading.report })
-}
-
-struct Reading<'a> {
+/// One ingest under way. Use it inside the thread pool.
+pub(crate) struct Intake<'a> {
     home: &'a Home,
     catalog: Catalog,
     report: Ingested,
@@ -162,92 +74,202 @@ struct Reading<'a> {
     changed: bool,
 }
 
-impl Reading<'_> {
-    fn file(&mut self, path: &Path) -> Result<()> {
+/// Reads the home's daily logs and its `[[source]]` places.
+pub(crate) fn ingest(home: &Home) -> Result<Ingested> {
+    let mut intake = Intake::new(home)?;
+    intake.usual_places(&Terms::default())?;
+    intake.finish()
+}
+
+impl<'a> Intake<'a> {
+    pub fn new(home: &'a Home) -> Result<Self> {
+        let origins = [Origin::Own, Origin::Operator, Origin::External].map(|origin| (origin, 0)).into();
+        let report = Ingested { origins, ..Ingested::default() };
+        Ok(Self {
+            home,
+            catalog: home.store.slot()?,
+            report,
+            horizon: Time::now().plus_days(1),
+            changed: false,
+        })
+    }
+
+    /// `given` fills in what a source's own settings leave open.
+    pub fn usual_places(&mut self, given: &Terms) -> Result<()> {
+        let (home, mut logs) = (self.home, Found::default());
+        logs.daily_logs(&home.root.join(home::LOGS))?;
+        self.all(logs, given)?;
+        for source in &home.settings.source {
+            let terms = Terms {
+                format: given.format.or(source.format),
+                at: source.at.or(given.at),
+                fields: source.fields.clone(),
+            };
+            match self.place(&source.place(&home.root), &terms) {
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    home.events
+                        .warn(format!("a [[source]] of {} was passed over: {error}", home::settings::FILE));
+                }
+                other => other?,
+            }
+        }
+        Ok(())
+    }
+
+    pub fn place(&mut self, path: &Path, terms: &Terms) -> Result<()> {
+        let path = path.canonicalize().map_err(|cause| {
+            Error::not_found(format!("cannot read {}: {cause}", path.display()))
+                .with_hint("name a log file, or a folder of them")
+        })?;
+        let mut found = Found::default();
+        found.place(path.clone())?;
+        if found.logs.is_empty() {
+            self.home.events.warn(format!("there is no .jsonl file in {}", path.display()));
+        }
+        self.all(found, terms)
+    }
+
+    /// What came through a pipe, and has no file to be found in again.
+    pub fn stream(&mut self, spool: File, terms: &Terms) -> Result<()> {
+        let mut entry = FileEntry { terms: terms.clone(), ..FileEntry::default() };
+        self.read(spool, STDIN, &mut entry)?;
+        self.note_skipped(STDIN, entry.skipped);
+        Ok(())
+    }
+
+    pub fn finish(self) -> Result<Ingested> {
+        if self.changed {
+            self.home.store.set_slot(&self.catalog)?;
+            self.home.store.commit()?;
+        }
+        Ok(Ingested { episodes: self.catalog.episodes(), ..self.report })
+    }
+
+    fn all(&mut self, found: Found, terms: &Terms) -> Result<()> {
+        for path in found.others.iter().map(|path| home::shown_path(&self.home.root, path)) {
+            if self.catalog.passed_over.insert(path.clone()) {
+                self.report.passed_over.push(path);
+                self.changed = true;
+            }
+        }
+        for (done, path) in found.logs.iter().enumerate() {
+            self.file(path, terms)?;
+            self.home.events.progress("ingest", done as u64 + 1, found.logs.len() as u64);
+        }
+        Ok(())
+    }
+
+    fn file(&mut self, path: &Path, terms: &Terms) -> Result<()> {
         let shown = home::shown_path(&self.home.root, path);
         // Taken before reading, so that whatever is appended meanwhile is read next time.
         let metadata = std::fs::metadata(path).at("read", path)?;
         let stamp = Some(catalog::stamp(&metadata)).filter(|_| metadata.is_file());
-        let entry =
-            match self.catalog.files.get(&shown).filter(|entry| stamp.is_some() && entry.stamp == stamp) {
-                Some(unchanged) => unchanged.clone(),
-                None => {
-                    let mut entry = FileEntry {
-                        stamp,
-                        read_once: !self.catalog.files.contains_key(&shown),
-                        skipped: Vec::new(),
-                    };
-                    match Scanner::new(File::open(path).at("read", path)?, metadata.len()) {
-                        Ok(scanner) => self.scan(scanner, &shown, &mut entry)?,
-                        Err(cause) => entry.skipped.push((1, format!("the file cannot be read: {cause}"))),
-                    }
-                    self.catalog.files.insert(shown.clone(), entry.clone());
-                    self.changed = true;
-                    entry
-                }
-            };
-        self.report.skipped.extend(entry.skipped.into_iter().map(|(line, reason)| Skipped {
-            path: shown.clone(),
-            line,
-            reason,
-        }));
+        let known = self.catalog.files.get(&shown);
+        let is_same = |entry: &&FileEntry| {
+            stamp.is_some()
+                && entry.stamp == stamp
+                && *terms == Terms { at: terms.at.and(entry.terms.at), ..entry.terms.clone() }
+        };
+        let skipped = match known.filter(is_same) {
+            Some(unchanged) => unchanged.skipped.clone(),
+            None => {
+                let mut entry = FileEntry {
+                    stamp,
+                    read_once: known.is_none(),
+                    skipped: Vec::new(),
+                    terms: terms.clone(),
+                };
+                self.read(File::open(path).at("read", path)?, &shown, &mut entry)?;
+                self.catalog.files.insert(shown.clone(), entry.clone());
+                entry.skipped
+            }
+        };
+        self.note_skipped(&shown, skipped);
         Ok(())
     }
 
-    fn scan(&mut self, mut scanner: Scanner, shown: &str, entry: &mut FileEntry) -> Result<()> {
-        let (store, mut has_episodes) = (&self.home.store, false);
-        loop {
-            let (mut batch, mut bytes) = (Vec::new(), 0);
-            while let Some(piece) =
-                (batch.len() < BATCH_EPISODES && bytes < BATCH_BYTES).then(|| scanner.next()).flatten()
-            {
-                bytes += piece.bytes.as_ref().map_or(0, Vec::len);
-                batch.push(piece);
+    fn note_skipped(&mut self, path: &str, lines: Vec<(u64, String)>) {
+        self.report.skipped.extend(lines.into_iter().map(|(line, reason)| Skipped {
+            path: path.to_owned(),
+            line,
+            reason,
+        }));
+    }
+
+    fn read(&mut self, file: File, shown: &str, entry: &mut FileEntry) -> Result<()> {
+        let (terms, mut has_episodes) = (entry.terms.clone(), false);
+        self.changed = true;
+        let reader = match Reader::open(file, &terms) {
+            Ok(reader) => reader,
+            Err(cause) => {
+                entry.skipped.push((1, format!("the file cannot be read: {cause}")));
+                return Ok(());
             }
-            let Some(last_line) = batch.last().map(|piece| piece.line) else { return Ok(()) };
-            let (mut seen, mut lines, mut added) = (Vec::new(), Vec::new(), Vec::new());
-            for (line, parsed) in batch.par_iter().map(|piece| (piece.line, parse(piece))).collect::<Vec<_>>()
-            {
-                match parsed {
-                    Parsed::StillBeingWritten => {}
-                    Parsed::Skipped(reason) => entry.skipped.push((line, reason)),
-                    Parsed::Episode(episode, _) if episode.time() > self.horizon => {
-                        let reason = format!(
-                            "its time, {}, is more than a day ahead of the clock; it is left for later",
-                            episode.time()
-                        );
-                        entry.skipped.push((line, reason));
-                        entry.stamp = None;
-                    }
-                    Parsed::Episode(episode, record) => {
-                        // A purged episode keeps its id, and must not get its body back.
-                        if !store.contains(record.id)? {
-                            store.insert(record)?;
-                            added.push((episode.time(), episode.to_ref()));
-                        }
-                        seen.push(episode.id());
-                        lines.push(line);
-                    }
-                }
-            }
-            has_episodes |= !seen.is_empty();
-            if !seen.is_empty() {
-                store.put(Sighting { path: shown.to_owned(), lines }, seen)?;
-            }
-            self.report.added += added.len() as u64;
-            self.catalog.add(store, added)?;
-            if store.is_commit_due() {
-                store.set_slot(&self.catalog)?;
-                store.commit()?;
-            }
+        };
+        for batch in reader {
+            let last_line = batch.last().map_or(0, |(line, _)| *line);
+            has_episodes |= self.take(batch, shown, entry)?;
             if !has_episodes && entry.skipped.len() >= MAX_LEADING_FAULTS {
                 entry.skipped.truncate(10);
                 entry.skipped.push((
                     last_line,
                     format!("no episode in {MAX_LEADING_FAULTS} lines; the rest of the file was not read"),
                 ));
-                return Ok(());
+                break;
             }
         }
+        Ok(())
     }
+
+    /// Stores a batch of lines, and says whether it had any episode.
+    fn take(&mut self, batch: Vec<(u64, Parsed)>, shown: &str, entry: &mut FileEntry) -> Result<bool> {
+        let store = &self.home.store;
+        let (mut seen, mut lines, mut added, mut has_episodes) = (Vec::new(), Vec::new(), Vec::new(), false);
+        for (line, parsed) in batch {
+            match parsed {
+                Parsed::Skipped(reason) => entry.skipped.push((line, reason)),
+                Parsed::UnknownType(name) => *self.report.unknown_types.entry(name).or_default() += 1,
+                Parsed::Episode { time, .. } if time > self.horizon => {
+                    entry.skipped.push((
+                        line,
+                        format!(
+                            "its time, {time}, is more than a day ahead of the clock; it is left for later"
+                        ),
+                    ));
+                    entry.stamp = None;
+                }
+                Parsed::Episode { time, origin, record } => {
+                    let id = record.id;
+                    has_episodes = true;
+                    // A purged episode keeps its id, and must not get its body back.
+                    if !store.contains(id)? {
+                        if is_copy(store, &record)? {
+                            continue;
+                        }
+                        store.insert(record)?;
+                        added.push((time, Ref::assume(id)));
+                        *self.report.origins.entry(origin).or_default() += 1;
+                    }
+                    seen.push(id);
+                    lines.push(line);
+                }
+            }
+        }
+        entry.skipped.dedup();
+        if !seen.is_empty() {
+            store.put(Sighting { path: shown.to_owned(), lines, terms: entry.terms.clone() }, seen)?;
+        }
+        self.report.added += added.len() as u64;
+        self.catalog.add(store, added)?;
+        if store.is_commit_due() {
+            store.set_slot(&self.catalog)?;
+            store.commit()?;
+        }
+        Ok(has_episodes)
+    }
+}
+
+/// Whether the store has the same turn under another time.
+fn is_copy(store: &Store, record: &Record) -> Result<bool> {
+    record.tags.iter().try_fold(false, |found, mark| Ok(found || !store.tagged_ids(*mark)?.is_empty()))
 }

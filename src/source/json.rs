@@ -97,3 +97,14 @@ pub(super) fn field<'a>(object: &'a Value, names: &[&str]) -> Option<&'a Value> 
 pub(super) fn text<'a>(object: &'a Value, names: &[&str]) -> &'a str {
     field(object, names).and_then(Value::as_str).unwrap_or_default()
 }
+
+/// The value under a dotted path, in which a number is a position in a list.
+pub(super) fn at_path<'a>(start: &'a Value, path: &str) -> Option<&'a Value> {
+    path.split('.')
+        .try_fold(start, |value, key| field(value, &[key]).or_else(|| value.get(key.parse::<usize>().ok()?)))
+}
+
+/// A string as it is, and anything else as JSON.
+pub(super) fn written(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

@@ -7,11 +7,15 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::catalog::{self, Catalog, Sighting};
-use super::ingest::{Parsed, parse};
-use super::scan::Scanner;
+use super::reader::{Reader, Terms};
+use super::{Episode, Origin};
+
 use crate::error::Result;
 use crate::home::Home;
-use crate::record::Id;
+use crate::record::{Id, Item, Ref};
+
+/// How many episodes back to look for what the agent last did.
+const LOOK_BACK: usize = 12;
 
 /// Whether an episode is still in its log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -69,14 +73,30 @@ impl<'a> Locator<'a> {
                 .find(|(id, _)| **id == episode)
                 .map_or(0, |(_, line)| *line);
             if places.iter().all(|place| place.path != sighting.path) {
-                places.push(self.check(&sighting.path, episode, line));
+                places.push(self.check(&sighting, episode, line));
             }
         }
         places.sort_by_key(|place| (place.source, Path::new(&place.path).is_absolute(), place.path.clone()));
         Ok(places)
     }
 
-    fn check(&mut self, path: &str, episode: Id, line: u64) -> Location {
+    /// The agent's last episode before `episode` in its file.
+    pub fn own_before(&self, episode: Id) -> Result<Option<Item<Episode>>> {
+        let store = &self.home.store;
+        let Some(sighting) = store.child_refs::<Sighting>(episode)?.pop() else { return Ok(None) };
+        let seen = store.record(sighting.id())?.parents;
+        let earlier = &seen[..seen.iter().position(|id| *id == episode).unwrap_or(0)];
+        for id in earlier.iter().rev().take(LOOK_BACK) {
+            match store.get_intact::<Episode>(Ref::assume(*id))? {
+                Some(found) if found.origin() == Origin::Own => return Ok(Some(found)),
+                Some(found) if found.origin() == Origin::External => {}
+                _ => break,
+            }
+        }
+        Ok(None)
+    }
+
+    fn check(&mut self, Sighting { path, terms, .. }: &Sighting, episode: Id, line: u64) -> Location {
         let place = |line, source| Location { path: path.to_owned(), line, source };
         let file = self.home.root.join(path);
         let Some(metadata) = std::fs::metadata(&file).ok().filter(std::fs::Metadata::is_file) else {
@@ -92,7 +112,7 @@ impl<'a> Locator<'a> {
         }
         let lines = self.files.entry(path.to_owned()).or_insert_with(|| {
             let mut lines = HashMap::new();
-            for (line, id) in episodes_in(&file) {
+            for (line, id) in episodes_in(&file, terms) {
                 lines.entry(id).or_insert(line);
             }
             lines
@@ -103,16 +123,24 @@ impl<'a> Locator<'a> {
     }
 }
 
-/// The id of the episode that starts at `line` of a log file.
-pub(crate) fn episode_at(file: &Path, line: u64) -> Option<Id> {
-    episodes_in(file).find(|(start, _)| *start >= line).filter(|(start, _)| *start == line).map(|(_, id)| id)
+/// The id of the episode that starts at `line` of a log file. Of several, it is the first that was learned from.
+pub(crate) fn episode_at(home: &Home, path: &str, line: u64) -> Result<Option<Id>> {
+    let terms = home.store.slot::<Catalog>()?.files.remove(path).unwrap_or_default().terms;
+    let up_to_line = episodes_in(&home.root.join(path), &terms).take_while(|(start, _)| *start <= line);
+    let ids: Vec<Id> = up_to_line.filter(|(start, _)| *start == line).map(|(_, id)| id).collect();
+    for id in &ids {
+        if home
+            .store
+            .get_intact::<Episode>(Ref::assume(*id))?
+            .is_some_and(|episode| episode.spoken().next().is_some())
+        {
+            return Ok(Some(*id));
+        }
+    }
+    Ok(ids.first().copied())
 }
 
-fn episodes_in(file: &Path) -> impl Iterator<Item = (u64, Id)> {
-    let scanner = File::open(file)
-        .and_then(|opened| opened.metadata().and_then(|metadata| Scanner::new(opened, metadata.len())));
-    scanner.into_iter().flatten().filter_map(|piece| match parse(&piece) {
-        Parsed::Episode(episode, _) => Some((piece.line, episode.id())),
-        _ => None,
-    })
+fn episodes_in<'a>(file: &Path, terms: &'a Terms) -> impl Iterator<Item = (u64, Id)> + use<'a> {
+    let reader = File::open(file).and_then(|opened| Reader::open(opened, terms));
+    reader.into_iter().flat_map(Reader::episodes).map(|(line, record)| (line, record.id))
 }

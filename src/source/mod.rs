@@ -1,14 +1,19 @@
-//! Reading logs into the store.
+//! Reading logs and transcripts into the store.
 
+pub(crate) mod append;
 pub(crate) mod catalog;
 mod episode;
+mod files;
 pub(crate) mod ingest;
 mod json;
 pub(crate) mod locate;
+pub(crate) mod reader;
 pub(crate) mod scan;
 #[cfg(test)]
 mod tests;
 pub(crate) mod timestamp;
+mod transcript;
 
+pub(crate) use episode::TURN;
 pub use episode::{Episode, Field, Origin};
-pub use ingest::{Ingested, Skipped};
+pub use ingest::{IngestOptions, Ingested, Skipped};

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Read};
 
 /// The most that one episode may take.
-const MAX_OBJECT_BYTES: usize = 16 << 20;
+pub(super) const MAX_OBJECT_BYTES: usize = 16 << 20;
 /// How far into an overlong line we look for its end before giving the file up.
 const MAX_SKIPPED_BYTES: usize = 256 << 20;
 /// The most that a compressed file may unpack to, as a multiple of its size, beyond `MAX_SKIPPED_BYTES`.

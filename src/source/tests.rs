@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde_json::json;
 
-use super::ingest::{Parsed, parse};
+use super::reader::{Parsed, Reader, Terms};
 use super::scan::Scanner;
 use super::{Episode, Origin};
 use crate::record::Id;
@@ -15,11 +15,12 @@ const SECOND: &str = r#"{"ts": "2025-05-01T09:00:00Z", "type": "note", "data": {
 /// The episodes, and the line and reason of what was skipped.
 fn read(bytes: &[u8]) -> (Vec<Id>, Vec<(u64, String)>) {
     let (mut ids, mut skipped) = (Vec::new(), Vec::new());
-    for piece in Scanner::new(bytes, bytes.len() as u64).unwrap() {
-        match parse(&piece) {
-            Parsed::Episode(episode, _) => ids.push(episode.id()),
-            Parsed::Skipped(reason) => skipped.push((piece.line, reason)),
-            Parsed::StillBeingWritten => {}
+    for (line, parsed) in
+        Reader::new(Scanner::new(bytes, bytes.len() as u64).unwrap(), &Terms::default()).flatten()
+    {
+        match parsed {
+            Parsed::Episode { record, .. } => ids.push(record.id),
+            Parsed::Skipped(reason) | Parsed::UnknownType(reason) => skipped.push((line, reason)),
         }
     }
     (ids, skipped)

@@ -3,11 +3,13 @@
 mod chat;
 mod distill;
 mod drafts;
+mod export;
 mod faults;
 mod forget;
 mod gate;
 mod harness;
 mod library;
+mod mcp;
 mod meaning;
 mod mock_chat;
 mod promises;
@@ -16,5 +18,6 @@ mod real_chat;
 mod sharing;
 #[cfg(unix)]
 mod terminal;
+mod transcripts;
 mod tutorial;
 mod what_if;

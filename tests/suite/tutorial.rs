@@ -51,6 +51,30 @@ fn the_tutorial_goes_from_logs_to_a_traced_rule() {
 }
 
 #[test]
+fn five_commands_lead_from_transcripts_to_a_traced_line_of_agents_md() {
+    let (home, page) = (Home::bare(), std::fs::read_to_string(repository("docs/agents.md")).unwrap());
+    let commands: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("$ stillhouse ")).collect();
+    let (transcripts, mut last) = (repository("fixtures/coding/transcripts"), String::new());
+    for command in &commands {
+        let fill = |word| match word {
+            "TRANSCRIPTS" => transcripts.to_str().unwrap(),
+            "AGENTS.md:LINE" => last.split_whitespace().next_back().unwrap(),
+            word => word,
+        };
+        last = home.ok(&command.split(' ').map(fill).collect::<Vec<_>>());
+        home.approve_all(&["review"]);
+    }
+    assert!(
+        commands.len() == 5
+            && ["rules/", "approved by", "the agent: ", "the operator: "]
+                .iter()
+                .all(|step| last.contains(step)),
+        "{last}"
+    );
+    assert!(!home.read("AGENTS.md").contains(".env") && !home.read("knowledge.json").contains(".env"));
+}
+
+#[test]
 fn the_worked_questions_run() {
     assert!(follow("docs/questions.md", Home::layered()).contains("Changes of recipe"));
 }

@@ -11,6 +11,7 @@ use crate::lineage::impact::Impact;
 use crate::lineage::why::Why;
 use crate::lineage::{Link, Source, Trace};
 use crate::source::Origin;
+use crate::source::ingest::STDIN;
 use crate::source::locate::SourceState;
 
 /// Episodes shown under each step of a trace that has several.
@@ -78,6 +79,7 @@ fn source(page: &mut Page, indent: &str, source: &Source) {
         _ if source.forgotten => "  forgotten; it no longer counts",
         SourceState::Intact => "",
         SourceState::Changed => "  the source has changed since; the store keeps the episode",
+        SourceState::Missing if source.path == STDIN => "",
         SourceState::Missing => "  the source file is gone; the store keeps the episode",
     };
     let guess = if source.link == Link::Inferred {
@@ -94,6 +96,10 @@ fn source(page: &mut Page, indent: &str, source: &Source) {
         yellow(guess),
         yellow(state)
     );
+    source
+        .prompted_by
+        .iter()
+        .for_each(|own| say!(page, indent, dim(format!("  the agent: {}", abridge(own, 160)))));
     say!(page, indent, "  ", speaker, "“", &source.quote, "”");
     if let Some(context) = &source.context {
         say!(page, indent, dim(format!("  in answer to (external): {context}")));

@@ -2,6 +2,7 @@
 
 use super::{by_class, name};
 use crate::cli::page::{Page, bold, dim, duration, green, red, say, yellow};
+use crate::export::Exported;
 use crate::handle::doctor::Diagnosis;
 use crate::handle::look::{EpisodeRow, Shown, Status};
 use crate::handle::start::Started;
@@ -14,7 +15,9 @@ pub(in crate::cli) fn started(page: &mut Page, started: &Started) {
     say!(page, "The home is ", bold(&started.home));
     started.created.iter().for_each(|path| say!(page, green("  created "), path));
     started.kept.iter().for_each(|path| say!(page, dim("  kept    "), path));
-    say!(page, "Next: put episodes in logs/YYYY-MM-DD.jsonl, then ", bold("stillhouse distill"));
+    started.sources.iter().for_each(|path| say!(page, green("  reads   "), path));
+    let first = if started.sources.is_empty() { "put episodes in logs/YYYY-MM-DD.jsonl, then " } else { "" };
+    say!(page, "Next: ", first, bold("stillhouse distill"));
 }
 
 pub(in crate::cli) fn diagnosis(page: &mut Page, diagnosis: &Diagnosis) {
@@ -172,4 +175,13 @@ pub(in crate::cli) fn repaired(page: &mut Page, repaired: &Repaired) {
         say!(page, "Nothing was lost.");
     }
     repaired.lost.iter().for_each(|lost| say!(page, yellow("Not brought back: "), lost));
+}
+
+pub(in crate::cli) fn exported(page: &mut Page, exported: &Exported) {
+    exported.written.iter().for_each(|path| say!(page, green("wrote      "), path));
+    exported.removed.iter().for_each(|path| say!(page, red("removed    "), path));
+    exported.unchanged.iter().for_each(|path| say!(page, dim("up to date "), path));
+    if let Some(line) = exported.rules.first() {
+        say!(page, "To see why a line is there: ", bold(format!("stillhouse trace {line}")));
+    }
 }

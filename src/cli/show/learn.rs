@@ -18,10 +18,14 @@ pub(in crate::cli) fn ingested(page: &mut Page, ingested: &Ingested) {
     } else {
         format!(", {} skipped", counted(ingested.skipped.len(), "line"))
     };
+    let origins: Vec<_> =
+        ingested.origins.iter().map(|(origin, count)| format!("{count} {}", name(origin))).collect();
+    let origins = if ingested.added == 0 { String::new() } else { format!(" ({})", origins.join(", ")) };
     say!(
         page,
         "Added ",
         bold(counted(ingested.added, "episode")),
+        origins,
         skipped,
         "; the store holds ",
         ingested.episodes,
@@ -113,7 +117,13 @@ pub(in crate::cli) fn distilled(page: &mut Page, run: &Distilled, dry_run: bool)
             "Nothing has enough support yet; `stillhouse episodes` shows what became of each episode."
         );
     } else if run.proposals.is_empty() {
-        say!(page, "Nothing new for knowledge.json. Next: ", bold("stillhouse insight"));
+        say!(
+            page,
+            "Nothing new for knowledge.json. Next: ",
+            bold("stillhouse insight"),
+            " or ",
+            bold("stillhouse rules-distill")
+        );
     }
 }
 

@@ -8,21 +8,14 @@ pub(super) mod redo;
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-
 use super::page::{Page, dim, say};
 use crate::distill::{Class, PatternBrief};
-use crate::home::text::{abridge, counted};
+use crate::home::text::{abridge, counted, variant_name as name};
 use crate::model::chat::ChatUsage;
 
 /// "12 noise, 30 uncategorized, 1 constitutional".
 fn by_class(counts: &BTreeMap<Class, u64>) -> String {
     counts.iter().map(|(class, count)| format!("{count} {}", class.name())).collect::<Vec<_>>().join(", ")
-}
-
-/// The name that a unit variant has in JSON.
-fn name(value: &impl Serialize) -> String {
-    serde_json::json!(value).as_str().unwrap_or_default().to_owned()
 }
 
 fn chat_usage(page: &mut Page, usage: Option<ChatUsage>, dry_run: bool) {

@@ -9,6 +9,7 @@ use serde_json::json;
 use super::claims::{self, Checked};
 use super::{Asker, LINE_TOKENS, pack};
 use crate::distill::echo::Echoes;
+use crate::distill::outside::Outside;
 use crate::distill::passages::{self, Paired, Passage};
 use crate::distill::pattern::Pattern;
 use crate::distill::text::words::words;
@@ -63,7 +64,7 @@ impl Map for Excerpts {
         if passages::screen(paired).is_some() || paired.0.kind() == "insight" {
             return Vec::new();
         }
-        let (outside, mut all) = (passages::Outside::of(&paired.0), Vec::new());
+        let (outside, mut all) = (Outside::of(&paired.0, paired.1.as_deref()), Vec::new());
         for field in paired.0.spoken() {
             for span in sentences::split(&field.text).into_iter().map(|sentence| sentence.span) {
                 let text = markdown::plain(&credentials::mask(&field.text[span.clone()]));

@@ -65,7 +65,7 @@ reply answer response respond |
 error mistake fault bug defect |
 problem issue trouble |
 customer client buyer shopper |
-change modify edit alter update |
+change modify edit alter update touch |
 save store keep |
 ask request |
 tell inform notify |

@@ -10,7 +10,7 @@ use super::words::{FUNCTION, WordList, words};
 use super::{credentials, language};
 use crate::home::markdown;
 
-const MAX_WORDS_WITHIN: usize = 42;
+pub(super) const MAX_WORDS_WITHIN: usize = 42;
 const MAX_WORDS_ALONE: usize = 120;
 /// Without a full stop, a longer text was more likely cut off than left unpunctuated.
 const MAX_UNPUNCTUATED_CHARS: usize = 170;
@@ -41,7 +41,7 @@ static ADDRESSED_INSTRUCTIONS: WordList = WordList::new(
     "you_should you_must you_need you_have_to you_can't you_cannot you_shouldn't you_mustn't you_never you_always you_may_not",
 );
 static CONDITIONS: WordList = WordList::new("if when whenever before after once unless");
-static PLEASANTRIES: WordList = WordList::new(
+pub(super) static PLEASANTRIES: WordList = WordList::new(
     "hello hi hey greetings welcome thanks thank cheers congrats congratulations sorry apologies wow absolutely \
      exactly agreed sure well_said good_morning good_evening good_point good_question good_catch good_luck \
      great_point great_post great_question great_work great_insight nice_work nice_post what_a love_this love_the \
@@ -123,7 +123,12 @@ pub(crate) fn judge_all(text: &str) -> Vec<(Range<usize>, Result<Statement, &'st
         .collect()
 }
 
-fn judge(text: &str, sentence: &Sentence, alone: bool, ends_text: bool) -> Result<Statement, &'static str> {
+pub(super) fn judge(
+    text: &str,
+    sentence: &Sentence,
+    alone: bool,
+    ends_text: bool,
+) -> Result<Statement, &'static str> {
     let whole = &text[sentence.span.clone()];
     let mark = last_mark(whole).unwrap_or(' ');
     if matches!(mark, '?' | '？' | '؟') {
@@ -277,7 +282,7 @@ fn check_english(words: &[String], alone: bool, instruction: bool) -> Result<(),
     if leans { Err("refers to something outside itself") } else { Ok(()) }
 }
 
-fn check_shape(statement: &str) -> Result<(), &'static str> {
+pub(super) fn check_shape(statement: &str) -> Result<(), &'static str> {
     let prose: String = statement.split('`').step_by(2).collect();
     let count = |marks: &[char]| prose.chars().filter(|c| marks.contains(c)).count();
     let formula = prose.contains("$\\")
@@ -294,7 +299,7 @@ fn check_shape(statement: &str) -> Result<(), &'static str> {
 }
 
 /// Leaves alone a first word that may be a name in lower case, such as `npm`.
-fn capitalized(text: &str) -> String {
+pub(super) fn capitalized(text: &str) -> String {
     let first = text.split(' ').next().unwrap_or_default();
     match first.chars().next() {
         Some(initial)

@@ -1,0 +1,74 @@
+//! The rows that the operator has supported, among which their next correction is placed by its stance.
+
+use super::text::conflict::{Difference, Wording, difference};
+use super::text::stance::{Agreement, Stance};
+use crate::model::{Matrix, Similarity, Vector};
+use crate::record::Id;
+
+/// A pattern is matched by this many of the operator's wordings of it, the first ones.
+pub(super) const MAX_WORDINGS: usize = 4;
+/// Opposed stances this close are about the same matter.
+const CONFLICT_COSINE: Similarity = 6000;
+
+const WIDEST_ALLOWANCE: Similarity = 2200;
+
+/// How far below the threshold two corrections may lie and still be one.
+fn allowance(agreement: Agreement) -> Option<Similarity> {
+    match agreement {
+        Agreement::None => None,
+        Agreement::Little => Some(-900),
+        Agreement::Much => Some(700),
+        Agreement::Whole => Some(WIDEST_ALLOWANCE),
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Corrections {
+    vectors: Matrix,
+    rows: Vec<(Id, Stance, Wording)>,
+}
+
+#[derive(Default)]
+pub(super) struct Kinship {
+    /// The row that says the same, most surely.
+    pub same: Option<Id>,
+    /// Close rows that ask for what it turns down, or the reverse.
+    pub opposed: Vec<Id>,
+}
+
+impl Corrections {
+    pub fn add(&mut self, key: Id, text: &str, vector: &Vector) {
+        self.vectors.push(vector);
+        self.rows.push((key, Stance::of(text), Wording::new(text)));
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(Id) -> bool) {
+        for row in (0..self.rows.len()).rev() {
+            if !keep(self.rows[row].0) {
+                self.rows.swap_remove(row);
+                self.vectors.swap_remove(row);
+            }
+        }
+    }
+
+    pub fn kinship(&self, text: &str, vector: &Vector, threshold: Similarity) -> Kinship {
+        let (stance, wording, mut opposed, mut best) =
+            (Stance::of(text), Wording::new(text), Vec::new(), None);
+        for (row, cosine) in self.vectors.near(vector, threshold - WIDEST_ALLOWANCE) {
+            let (key, their_stance, their_wording) = &self.rows[row];
+            opposed.extend((cosine >= CONFLICT_COSINE && stance.opposes(their_stance)).then_some(*key));
+            let agreement = stance.agreement(their_stance);
+            let margin = allowance(agreement).map_or(-1, |allowance| cosine - threshold + allowance);
+            let is_settled_by_stance = |found| {
+                found == Difference::Negation
+                    || found == Difference::Opposite && stance.refuses() && their_stance.refuses()
+            };
+            if margin >= 0 && difference(&wording, their_wording, cosine).is_none_or(is_settled_by_stance) {
+                best = best.max(Some((margin, *key)));
+            }
+        }
+        opposed.sort();
+        opposed.dedup();
+        Kinship { same: best.map(|(_, key)| key), opposed }
+    }
+}

@@ -1,0 +1,164 @@
+//! The marked block in an AGENTS.md or a CLAUDE.md. Every byte outside it stays as it is.
+
+use std::ops::Range;
+use std::path::Path;
+
+use super::{Change, Exported};
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::home::documents::{self, Document};
+use crate::home::layers::Layer;
+use crate::home::{markdown, text};
+use crate::record::Item;
+use crate::store::Store;
+
+const BEGIN: &str = "<!-- stillhouse:begin";
+const END: &str = "<!-- stillhouse:end -->";
+/// Stands before the lines of each layer file, with the id of its version.
+const SOURCE: &str = "<!-- stillhouse:";
+/// Codex stops reading here.
+const AGENTS_BYTES: usize = 32 << 10;
+/// Claude Code warns from here.
+const CLAUDE_CHARS: usize = 40_000;
+
+/// The lines that stand for `document` in a block, each with its line in the document.
+pub(crate) fn lines_of(document: &Document) -> Vec<(usize, String)> {
+    let (mut in_code, mut lines) = (false, Vec::new());
+    for (at, line) in document.text().lines().enumerate().skip(markdown::front_matter_lines(document.text()))
+    {
+        in_code ^= line.trim_start().starts_with("```");
+        let is_heading = !in_code
+            && line.starts_with('#')
+            && line.trim_start_matches('#').starts_with(' ')
+            && !line.starts_with("######");
+        lines.push((
+            at,
+            format!("{}{}", if is_heading { "#" } else { "" }, line.replace(SOURCE, "<! -- stillhouse:")),
+        ));
+    }
+    while lines.pop_if(|(_, line)| line.trim().is_empty()).is_some() {}
+    lines.into_iter().skip_while(|(_, line)| line.trim().is_empty()).collect()
+}
+
+/// The id that a line of a block names, if it starts a file.
+pub(crate) fn source_named(line: &str) -> Option<&str> {
+    line.trim()
+        .strip_prefix(SOURCE)?
+        .strip_suffix(" -->")
+        .filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+/// What stands between the markers.
+fn body(files: &[Item<Document>]) -> String {
+    let part = |file: &Item<Document>| {
+        let lines: String = lines_of(file).into_iter().map(|(_, line)| line + "\n").collect();
+        format!("{SOURCE}{} -->\n{lines}", file.id().short())
+    };
+    files
+        .iter()
+        .filter(|file| !markdown::blocks(file.text()).is_empty())
+        .map(part)
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+/// The lines of the block among `lines`, its markers included.
+pub(crate) fn find(lines: &[&str]) -> std::result::Result<Option<Range<usize>>, String> {
+    let places = |marker: &str| {
+        Vec::from_iter(
+            (0..lines.len()).filter(|at| lines[*at].trim_start_matches('\u{feff}').starts_with(marker)),
+        )
+    };
+    match (places(BEGIN).as_slice(), places(END).as_slice()) {
+        ([], []) => Ok(None),
+        ([begin], [end]) if begin < end => Ok(Some(*begin..end + 1)),
+        (begins, ends) => {
+            let numbers: Vec<_> = begins.iter().chain(ends).map(|at| (at + 1).to_string()).collect();
+            Err(format!("its markers, at line {}, are not one begin followed by one end", numbers.join(", ")))
+        }
+    }
+}
+
+/// What a person has changed in `block`, if its digest says that they have.
+fn hand_edit(store: &Store, block: &[&str]) -> Result<Option<String>> {
+    let now = text::normalize(&block[1..block.len() - 1].concat());
+    if block[0].contains(&documents::digest(&now).short()) {
+        return Ok(None);
+    }
+    let named = now.lines().filter_map(source_named).filter_map(|id| super::document(store, id).transpose());
+    let changed = super::differences(&body(&named.collect::<Result<Vec<_>>>()?), &now);
+    Ok(Some(if changed.is_empty() { "a part of the block was removed".to_owned() } else { changed }))
+}
+
+/// `None` where there is no block and nothing to put in one.
+pub(super) fn plan(
+    store: &Store,
+    path: &Path,
+    shown: &str,
+    files: &[Item<Document>],
+    report: &mut Exported,
+) -> Result<Option<Change>> {
+    let refuse = |cause: &str, hint: &str| {
+        Error::invalid(format!("cannot export to {shown}: {cause}")).with_hint(hint)
+    };
+    let old = disk::read_optional(path)?.unwrap_or_default();
+    if old.contains(&0) {
+        return Err(refuse("it is UTF-16, or not text", "save it as UTF-8"));
+    }
+    let raw: Vec<&[u8]> = old.split_inclusive(|byte| *byte == b'\n').collect();
+    let decoded: Vec<_> = raw.iter().map(|line| String::from_utf8_lossy(line)).collect();
+    let lines: Vec<&str> = decoded.iter().map(AsRef::as_ref).collect();
+    let found = find(&lines).map_err(|cause| {
+        refuse(&cause, "restore the missing marker, or delete the block with its markers")
+    })?;
+    let body = body(files);
+    if found.is_none() && body.is_empty() {
+        return Ok(None);
+    }
+    let hand_edit = found.clone().map_or(Ok(None), |block| hand_edit(store, &lines[block]))?;
+    let gap = match (&found, lines.last()) {
+        (None, Some(last)) if !last.ends_with('\n') => "\n\n",
+        (None, Some(last)) if !last.trim().is_empty() => "\n",
+        (Some(block), _) if lines[block.start].starts_with('\u{feff}') => "\u{feff}",
+        _ => "",
+    };
+    let digest = documents::digest(&body).short();
+    let block = format!(
+        "{gap}{BEGIN} {digest} (written by `stillhouse export`; edit outside this block) -->\n{body}{END}\n"
+    );
+    let block = if lines.first().is_some_and(|first| first.ends_with("\r\n")) {
+        block.replace('\n', "\r\n")
+    } else {
+        block
+    };
+    let place = found.unwrap_or(raw.len()..raw.len());
+    let new = [&raw[..place.start].concat(), block.as_bytes(), &raw[place.end..].concat()].concat();
+    describe(&String::from_utf8_lossy(&new), shown, files, report);
+    Ok(Some(Change { path: path.to_owned(), text: Some(new), hand_edit }))
+}
+
+/// Notes where the rules stand in the new file, and whether it is too large.
+fn describe(new: &str, shown: &str, files: &[Item<Document>], report: &mut Exported) {
+    for rule in files.iter().filter(|file| Layer::of(&file.path) == Some(Layer::Rules)) {
+        let Some(start) = new.lines().position(|line| source_named(line) == Some(&rule.id().short())) else {
+            continue;
+        };
+        let cited =
+            lines_of(rule).into_iter().zip(start + 2..).filter(|((at, _), _)| rule.lines[*at].has_sources());
+        report.rules.extend(cited.map(|(_, line)| format!("{shown}:{line}")));
+    }
+    let (size, limit, effect) = if shown.to_ascii_uppercase().contains("CLAUDE.") {
+        (
+            new.chars().count(),
+            CLAUDE_CHARS,
+            "characters, and Claude Code warns of a file over the limit of 40,000",
+        )
+    } else {
+        (new.len(), AGENTS_BYTES, "bytes, and Codex stops reading at the limit of 32 KiB")
+    };
+    if size > limit {
+        report
+            .warnings
+            .push(format!("{shown} has {size} {effect}; shorten it, or `stillhouse retire` a layer file"));
+    }
+}

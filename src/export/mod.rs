@@ -1,0 +1,167 @@
+//! The approved layers, written in the forms that other agents read.
+//!
+//! An export carries all that is needed to check and trace it: the id of the document behind each part, and
+//! a digest by which a hand edit shows. So it can be moved or committed, and the store keeps only its path.
+
+pub(crate) mod block;
+pub(crate) mod skills;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::disk;
+use crate::error::{At, Error, ErrorKind, Result};
+use crate::home::documents::{Document, Shelf};
+use crate::home::layers::Layer;
+use crate::home::text::abridge;
+use crate::home::{self, Home};
+use crate::record::{Item, Prefix};
+use crate::store::{Slot, Store};
+
+const DEFAULT_TARGETS: [&str; 2] = ["AGENTS.md", ".agents/skills"];
+const SHOWN_EDITS: usize = 10;
+
+/// Where to export.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ExportOptions {
+    /// A Markdown file gets a marked block, and any other path a folder for each skill.
+    /// With none, `AGENTS.md` and `.agents/skills` in the home.
+    pub targets: Vec<PathBuf>,
+    /// Replaces what was edited by hand since the last export.
+    pub overwrite: bool,
+}
+
+/// What an export did. Each path is relative to the home when inside it.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Exported {
+    /// Files that were created or changed.
+    pub written: Vec<String>,
+    /// Files that were up to date.
+    pub unchanged: Vec<String>,
+    /// Exports of skills that the home no longer has.
+    pub removed: Vec<String>,
+    /// Files that are larger than their reader takes.
+    pub warnings: Vec<String>,
+    /// Each statement of a rule in a block, as a `FILE:LINE` to trace.
+    pub rules: Vec<String>,
+}
+
+/// The paths that have been exported to.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Targets(pub BTreeSet<String>);
+
+impl Slot for Targets {
+    const NAME: &'static str = "exports";
+}
+
+/// What is to become of one file.
+struct Change {
+    path: PathBuf,
+    /// `None` removes it.
+    text: Option<Vec<u8>>,
+    /// What a person has changed in it that would be lost.
+    hand_edit: Option<String>,
+}
+
+/// The document whose id an export names.
+pub(crate) fn document(store: &Store, id: &str) -> Result<Option<Item<Document>>> {
+    let records = Prefix::parse(id).map_or(Ok(Vec::new()), |prefix| store.with_id_prefix(&prefix))?;
+    records.iter().find(|record| record.is::<Document>()).map(|record| record.decode()).transpose()
+}
+
+/// The lines that differ between what was exported and what stands there now.
+fn differences(exported: &str, now: &str) -> String {
+    let diff = similar::TextDiff::from_lines(exported, now);
+    let changes = diff.iter_all_changes().filter(|change| change.tag() != similar::ChangeTag::Equal);
+    let lines: Vec<_> = changes
+        .map(|change| {
+            format!(
+                "{} `{}`",
+                if change.new_index().is_some() { "added" } else { "removed" },
+                abridge(change.value().trim(), 200)
+            )
+        })
+        .collect();
+    let more = if lines.len() > SHOWN_EDITS {
+        format!("; and {} more", lines.len() - SHOWN_EDITS)
+    } else {
+        String::new()
+    };
+    lines[..lines.len().min(SHOWN_EDITS)].join("; ") + &more
+}
+
+pub(crate) fn is_markdown(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|end| ["md", "markdown", "mdc"].iter().any(|known| end.eq_ignore_ascii_case(known)))
+}
+
+pub(crate) fn export(home: &Home, options: &ExportOptions) -> Result<Exported> {
+    let (store, mut report, mut changes) = (&home.store, Exported::default(), Vec::new());
+    let resolved =
+        |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).at("find", path);
+    let defaults = DEFAULT_TARGETS.map(|name| home.root.join(name));
+    let targets: BTreeSet<PathBuf> =
+        if options.targets.is_empty() { &defaults[..] } else { &options.targets }
+            .iter()
+            .map(resolved)
+            .collect::<Result<_>>()?;
+    let shown = |path: &Path| home::shown_path(&home.root, path);
+    let (skills, others): (Vec<_>, Vec<_>) = store
+        .slot::<Shelf>()?
+        .layers(store)?
+        .into_iter()
+        .partition(|file| Layer::of(&file.path) == Some(Layer::Skills));
+    // Each layer reaches the agent once, so the block has the skills only where no folder does.
+    let in_block =
+        [others, if targets.iter().all(|path| is_markdown(path)) { skills.clone() } else { Vec::new() }]
+            .concat();
+    for target in &targets {
+        if Layer::of(&shown(target)).is_some() {
+            return Err(Error::invalid(format!(
+                "{} would be a layer file, which only an approval may write",
+                shown(target)
+            ))
+            .with_hint("export to AGENTS.md or CLAUDE.md"));
+        } else if is_markdown(target) {
+            changes.extend(block::plan(store, target, &shown(target), &in_block, &mut report)?);
+        } else {
+            changes.extend(skills::plan(store, target, &skills)?);
+        }
+    }
+    if changes.is_empty() {
+        return Err(Error::not_found("there is nothing to export yet")
+            .with_hint("`stillhouse insight` and `stillhouse rules-distill` propose skills and rules"));
+    }
+    let edits: Vec<_> = changes
+        .iter()
+        .filter_map(|change| Some(format!("{} ({})", shown(&change.path), change.hand_edit.as_ref()?)))
+        .collect();
+    if !edits.is_empty() && !options.overwrite {
+        return Err(Error::new(ErrorKind::Stale, format!("nothing was exported, since it would overwrite what was edited by hand in {}", edits.join(", ")))
+            .with_hint("move the edit into the layer's own file or out of the marked block, or discard it with `export --overwrite`"));
+    }
+    edits.iter().for_each(|edit| home.events.warn(format!("overwriting the hand edit in {edit}")));
+    let mut known: Targets = store.slot()?;
+    if targets.iter().filter(|target| known.0.insert(shown(target))).count() > 0 {
+        store.set_slot(&known)?;
+        store.commit()?;
+    }
+    for Change { path, text, .. } in changes {
+        let outcome = match text {
+            Some(text) if disk::read_optional(&path)?.as_ref() == Some(&text) => &mut report.unchanged,
+            Some(text) => disk::replace_shared(&path, &text).map(|()| &mut report.written)?,
+            None => {
+                std::fs::remove_file(&path).at("remove", &path)?;
+                // A folder that holds other files stays.
+                let _ = std::fs::remove_dir(path.parent().unwrap_or(&path));
+                &mut report.removed
+            }
+        };
+        outcome.push(shown(&path));
+    }
+    Ok(report)
+}

@@ -1,0 +1,126 @@
+//! Skills as the Agent Skills specification has them: `<name>/SKILL.md`.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::Change;
+use crate::disk;
+use crate::draft::title;
+use crate::error::{Error, Result};
+use crate::home::documents::{self, Document};
+use crate::home::{markdown, text};
+use crate::record::Item;
+use crate::store::Store;
+
+const FILE: &str = "SKILL.md";
+const SOURCE_KEY: &str = "stillhouse-source";
+const DIGEST_KEY: &str = "stillhouse-digest";
+const MAX_DESCRIPTION_CHARS: usize = 1024;
+
+/// The id of the document that an exported skill names.
+pub(crate) fn source_named(skill: &str) -> Option<String> {
+    markdown::front_matter_value(skill, SOURCE_KEY)
+}
+
+fn digest(skill: &str) -> String {
+    let covered: Vec<_> = skill.lines().filter(|line| !line.trim_start().starts_with(DIGEST_KEY)).collect();
+    documents::digest(&covered.join("\n")).short()
+}
+
+/// What the skill is and when to use it, which is all that an agent sees before it opens one.
+pub(crate) fn description(skill: &Document) -> String {
+    let blocks = markdown::blocks(skill.text());
+    let heading = skill.text().lines().find_map(|line| line.strip_prefix("# ")).map(str::to_owned);
+    let own = markdown::front_matter_value(skill.text(), "description")
+        .or(heading)
+        .or(blocks.first().map(|block| block.text.clone()));
+    let occasions = blocks
+        .iter()
+        .filter(|block| block.section.eq_ignore_ascii_case("When to Use"))
+        .map(|block| block.text.as_str());
+    let whole = own
+        .iter()
+        .map(String::as_str)
+        .chain(occasions)
+        .flat_map(str::split_whitespace)
+        .collect::<Vec<_>>()
+        .join(" ");
+    // Some readers end the front matter at three hyphens, wherever they stand.
+    let plain = whole.replace("---", "—").replace(|c: char| c.is_control(), " ");
+    text::abridge(if plain.trim().is_empty() { &skill.path } else { &plain }, MAX_DESCRIPTION_CHARS)
+}
+
+/// A name for each skill, valid and distinct.
+pub(crate) fn names(skills: &[Item<Document>]) -> Vec<String> {
+    let mut taken = BTreeSet::new();
+    let name = |skill: &Item<Document>| {
+        let stem = Path::new(&skill.path).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let own = markdown::front_matter_value(skill.text(), "name")
+            .into_iter()
+            .chain([stem])
+            .find_map(|name| title::slug(&name));
+        let base = own.unwrap_or_else(|| format!("skill-{}", documents::digest(&skill.path).short()));
+        let copies = (1..).map(|copy| if copy == 1 { base.clone() } else { format!("{base}-{copy}") });
+        copies.into_iter().find(|name| taken.insert(name.clone())).unwrap_or_default()
+    };
+    skills.iter().map(name).collect()
+}
+
+fn render(name: &str, skill: &Item<Document>) -> String {
+    let quoted = |text: &str| serde_json::json!(text).to_string();
+    // YAML would read a name such as `123` or `no` as something else than a string.
+    let name = if name.contains('-') && name.starts_with(char::is_alphabetic) {
+        name.to_owned()
+    } else {
+        quoted(name)
+    };
+    let head = format!(
+        "---\nname: {name}\ndescription: {}\nmetadata:\n  {SOURCE_KEY}: {}\n",
+        quoted(&description(skill)),
+        quoted(&skill.id().short())
+    );
+    let body: String = skill
+        .text()
+        .lines()
+        .skip(markdown::front_matter_lines(skill.text()))
+        .flat_map(|line| [line, "\n"])
+        .collect();
+    format!("{head}  {DIGEST_KEY}: {}\n---\n{body}", quoted(&digest(&format!("{head}---\n{body}"))))
+}
+
+/// Whether this store's export wrote `found`, and if it is not as written, how it differs.
+fn inspect(store: &Store, name: &str, found: &str) -> Result<(bool, Option<String>)> {
+    let source = source_named(found).map(|id| super::document(store, &id)).transpose()?.flatten();
+    let is_untouched = markdown::front_matter_value(found, DIGEST_KEY) == Some(digest(found));
+    Ok(match source {
+        Some(source) => (true, (!is_untouched).then(|| super::differences(&render(name, &source), found))),
+        None => (false, Some("a skill that this home did not export".to_owned())),
+    })
+}
+
+pub(super) fn plan(store: &Store, folder: &Path, skills: &[Item<Document>]) -> Result<Vec<Change>> {
+    if folder.is_file() {
+        return Err(Error::invalid(format!("{} is neither a Markdown file nor a folder", folder.display()))
+            .with_hint("name a file that ends in .md, or a folder for the skills"));
+    }
+    let (names, mut changes) = (names(skills), Vec::new());
+    for (name, skill) in names.iter().zip(skills) {
+        let (path, new) = (folder.join(name).join(FILE), render(name, skill));
+        let found = text::read(&path)?.filter(|found| *found != new);
+        let hand_edit =
+            found.map(|found| inspect(store, name, &found)).transpose()?.and_then(|(_, edit)| edit);
+        changes.push(Change { path, text: Some(new.into_bytes()), hand_edit });
+    }
+    for other in disk::list(folder)?
+        .into_iter()
+        .filter(|other| other.is_dir() && !names.contains(&disk::file_name(other)))
+    {
+        let path = other.join(FILE);
+        if let Some(found) = text::read(&path)?
+            && let (true, hand_edit) = inspect(store, &disk::file_name(&other), &found)?
+        {
+            changes.push(Change { path, text: None, hand_edit });
+        }
+    }
+    Ok(changes)
+}

@@ -1,0 +1,84 @@
+//! The approved layers, as far as an agent may see into them.
+
+use serde_json::{Value, json};
+
+use crate::error::{Error, Result};
+use crate::export::skills;
+use crate::home::documents::{Document, Shelf};
+use crate::home::layers::Layer;
+use crate::home::{Home, markdown};
+use crate::lineage::Link;
+use crate::lineage::reference::{self, Target};
+use crate::lineage::trace::Tracer;
+use crate::record::Item;
+
+const MAX_EPISODES: usize = 20;
+
+fn named_skills(home: &Home) -> Result<Vec<(String, Item<Document>)>> {
+    let files = home.store.slot::<Shelf>()?.layer(&home.store, Layer::Skills)?;
+    Ok(skills::names(&files).into_iter().zip(files).collect())
+}
+
+pub(super) fn skills(home: &Home) -> Result<Value> {
+    let entry = |(name, skill): (String, Item<Document>)| json!({"name": name, "description": skills::description(&skill), "path": skill.path});
+    Ok(json!({"skills": named_skills(home)?.into_iter().map(entry).collect::<Vec<_>>()}))
+}
+
+pub(super) fn skill(home: &Home, wanted: &str) -> Result<Value> {
+    let found = named_skills(home)?.into_iter().find(|(name, skill)| name == wanted || skill.path == wanted);
+    let (name, skill) = found.ok_or_else(|| {
+        Error::not_found(format!("no approved skill is called `{wanted}`")).with_hint("call list_skills")
+    })?;
+    Ok(json!({"name": name, "path": skill.path, "text": skill.text()}))
+}
+
+/// The line of a current layer file that `wanted` names or quotes. No other answer says what else exists.
+fn line_of(home: &Home, wanted: &str) -> Result<(Item<Document>, Option<usize>)> {
+    let layers = home.store.slot::<Shelf>()?.layers(&home.store)?;
+    let is_file = wanted.to_ascii_lowercase().contains(".md");
+    if let Some(Ok(Target::Layer(document, line))) = is_file.then(|| reference::resolve(home, wanted))
+        && layers.iter().any(|current| current.id() == document.id())
+    {
+        return Ok((document, line));
+    }
+    let words = markdown::plain(markdown::unlabelled(wanted)).to_lowercase();
+    let lines = layers
+        .iter()
+        .flat_map(|file| file.text().lines().enumerate().map(move |(at, line)| (file, at, line)));
+    let quoted =
+        lines.filter(|(.., line)| !words.is_empty() && markdown::plain(line).to_lowercase().contains(&words));
+    let (file, line, _) =
+        quoted.min_by_key(|(file, at, line)| (line.trim() != wanted.trim(), !file.lines[*at].has_sources())).ok_or_else(|| {
+            Error::not_found("that is no line of your approved prompt")
+                .with_hint("give FILE:LINE or the line's words; get_prompt lists the files")
+        })?;
+    Ok((file.clone(), Some(line)))
+}
+
+/// Only the evidence that an approval covered: no guesses, nothing forgotten, and no external text.
+pub(super) fn trace(home: &Home, wanted: &str) -> Result<Value> {
+    let ((file, only), mut tracer) = (line_of(home, wanted)?, Tracer::new(home)?);
+    let is_asked = |line: &usize| only.is_none_or(|only| only == *line || file.lines[only].is_frame());
+    for line in (0..file.lines.len()).filter(|line| is_asked(line) && file.lines[*line].has_sources()) {
+        tracer.line(&file.path, file.text(), &file.lines, line, 0)?;
+    }
+    let trace = tracer.finish();
+    let is_approved = |source: &&crate::Source| {
+        source.link == Link::Recorded && !source.forgotten && trace.steps[source.step].support.is_some()
+    };
+    let episodes = trace.episodes.iter().filter(is_approved).take(MAX_EPISODES).map(|source| {
+        json!({"id": source.id, "ts": source.ts, "path": source.path, "line": source.line, "origin": source.origin, "quote": source.quote})
+    });
+    let decisions = trace
+        .decisions
+        .iter()
+        .map(|decided| json!({"id": decided.id, "who": decided.who, "time": decided.time}));
+    Ok(json!({
+        "path": file.path,
+        "line": only.map(|line| line + 1),
+        "text": only.and_then(|line| file.text().lines().nth(line)),
+        "author": only.map(|line| file.lines[line].author),
+        "episodes": episodes.collect::<Vec<_>>(),
+        "decisions": decisions.collect::<Vec<_>>(),
+    }))
+}

@@ -1,0 +1,196 @@
+//! Turns a file into episodes, whatever the format of its lines.
+
+use std::fs::File;
+use std::io;
+
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::episode::{self, NO_TIME, TIME_KEYS};
+use super::json::{self, Fault};
+use super::scan::{Piece, Scanner};
+use super::transcript::{self, Conversation, Line};
+use super::{Episode, Origin};
+use crate::home::sources::{Format, Mapping};
+use crate::record::{Id, Item, Record};
+use crate::time::{Day, Time};
+
+/// Lines parsed together, and located by one sighting.
+const BATCH_LINES: usize = 512;
+const BATCH_BYTES: usize = 8 << 20;
+const LAST_SECOND: i64 = 86_399;
+
+/// What a file's lines do not say about themselves. It is stored, so that the file can be read again alike.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Terms {
+    pub format: Option<Format>,
+    pub at: Option<Day>,
+    pub fields: Option<Mapping>,
+}
+
+/// What a line turned out to hold. One line may hold several episodes.
+pub(crate) enum Parsed {
+    /// The record's tags are the marks by which a copy under another time is known.
+    Episode {
+        time: Time,
+        origin: Origin,
+        record: Record,
+    },
+    Skipped(String),
+    UnknownType(String),
+}
+
+enum Progress {
+    Done(Parsed),
+    /// A line whose meaning depends on those before it.
+    Read(Value, Option<Format>),
+    /// An episode's JSON, with its marks.
+    Worded(Value, Vec<Id>),
+}
+
+fn seal(value: Value, marks: Vec<Id>) -> Parsed {
+    let origin = episode::origin_of(&value);
+    match Episode::new(value)
+        .and_then(|episode| Item::seal(episode, Vec::new()).map_err(|error| error.to_string()))
+    {
+        Ok((episode, record)) => {
+            Parsed::Episode { time: episode.time(), origin, record: Record { tags: marks, ..record } }
+        }
+        Err(reason) => Parsed::Skipped(reason),
+    }
+}
+
+/// `None` for a line that is still being written.
+fn decode(piece: &Piece, terms: &Terms) -> Option<Progress> {
+    let skipped = |reason: &str| Some(Progress::Done(Parsed::Skipped(reason.to_owned())));
+    match piece.bytes.as_deref().map(json::parse) {
+        Ok(Ok(value)) => match terms.format.or_else(|| transcript::recognize(&value)) {
+            Some(Format::Stillhouse)
+                if terms.fields.is_none() && json::field(&value, &TIME_KEYS).is_some() =>
+            {
+                Some(Progress::Done(seal(value, Vec::new())))
+            }
+            format => Some(Progress::Read(value, format)),
+        },
+        Ok(Err(Fault::Unfinished)) if piece.at_open_end => None,
+        Ok(Err(Fault::Unfinished)) => skipped("not valid JSON: it ends before its object does"),
+        Ok(Err(Fault::Broken(reason))) => skipped(&reason),
+        Err(reason) => skipped(reason),
+    }
+}
+
+/// Yields a file's lines in batches, each with its number.
+pub(crate) struct Reader<'a> {
+    scanner: Scanner<'a>,
+    terms: &'a Terms,
+    /// That of the latest line that showed one. Lines of unknown types are taken to be of it too.
+    format: Option<Format>,
+    conversation: Conversation,
+    /// Turns without a time follow one another by a second, so that they keep their order.
+    undated: i64,
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(scanner: Scanner<'a>, terms: &'a Terms) -> Self {
+        Self { scanner, terms, format: terms.format, conversation: Conversation::default(), undated: 0 }
+    }
+
+    pub fn open(file: File, terms: &'a Terms) -> io::Result<Self> {
+        let size = file.metadata()?.len();
+        Ok(Self::new(Scanner::new(file, size)?, terms))
+    }
+
+    /// Each episode's line and record.
+    pub fn episodes(self) -> impl Iterator<Item = (u64, Record)> {
+        self.flatten().filter_map(|(line, parsed)| match parsed {
+            Parsed::Episode { record, .. } => Some((line, record)),
+            _ => None,
+        })
+    }
+
+    fn interpret(&mut self, mut value: Value, format: Option<Format>) -> Vec<Progress> {
+        self.format = format.or(self.format);
+        let format = self.format.unwrap_or(Format::Stillhouse);
+        let (line, name) = match &self.terms.fields {
+            Some(mapping) => (Some(transcript::read_mapped(mapping, &value)), "mapped"),
+            None => (self.conversation.read(format, &value), format.name()),
+        };
+        let (time, turns) = match line {
+            Some(Line::Turns { time, turns }) => (time.filter(|time| !time.is_null()), turns),
+            Some(Line::Unknown(kind)) => {
+                return vec![Progress::Done(Parsed::UnknownType(format!("{name}: {kind}")))];
+            }
+            Some(Line::Broken(reason)) => return vec![Progress::Done(Parsed::Skipped(reason))],
+            None => {
+                if let Some(day) =
+                    self.terms.at.filter(|_| value.is_object() && json::field(&value, &TIME_KEYS).is_none())
+                {
+                    value["ts"] = day.start().to_string().into();
+                }
+                return vec![Progress::Worded(value, Vec::new())];
+            }
+        };
+        if time.is_none() && self.terms.at.is_none() && !turns.is_empty() {
+            return vec![Progress::Done(Parsed::Skipped(NO_TIME.to_owned()))];
+        }
+        if format == Format::Openai {
+            self.undated = 0;
+        }
+        let start = self.terms.at.unwrap_or_default().start();
+        let word = |mut turn: transcript::Turn| {
+            let ts = time.clone().unwrap_or_else(|| {
+                self.undated += 1;
+                start.plus_seconds((self.undated - 1).min(LAST_SECOND)).to_string().into()
+            });
+            let marks = std::mem::take(&mut turn.marks);
+            Progress::Worded(turn.into_episode(ts, name), marks)
+        };
+        turns.into_iter().map(word).collect()
+    }
+}
+
+impl Iterator for Reader<'_> {
+    type Item = Vec<(u64, Parsed)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        let (mut pieces, mut bytes) = (Vec::new(), 0);
+        while let Some(piece) =
+            (pieces.len() < BATCH_LINES && bytes < BATCH_BYTES).then(|| self.scanner.next()).flatten()
+        {
+            bytes += piece.bytes.as_ref().map_or(0, Vec::len);
+            pieces.push(piece);
+        }
+        if pieces.is_empty() {
+            return None;
+        }
+        let terms = self.terms;
+        let decoded: Vec<_> =
+            pieces.into_par_iter().filter_map(|piece| Some((piece.line, decode(&piece, terms)?))).collect();
+        // A transcript may open with lines that could be anyone's.
+        self.format = self.format.or_else(|| {
+            decoded.iter().find_map(
+                |(_, progress)| if let Progress::Read(_, format) = progress { *format } else { None },
+            )
+        });
+        let mut worded = Vec::with_capacity(decoded.len());
+        for (line, progress) in decoded {
+            match progress {
+                Progress::Read(value, format) => {
+                    worded.extend(self.interpret(value, format).into_iter().map(|next| (line, next)))
+                }
+                Progress::Done(Parsed::Episode { .. }) => {
+                    self.format = Some(Format::Stillhouse);
+                    worded.push((line, progress));
+                }
+                _ => worded.push((line, progress)),
+            }
+        }
+        let finish = |(line, progress)| match progress {
+            Progress::Done(parsed) => Some((line, parsed)),
+            Progress::Worded(value, marks) => Some((line, seal(value, marks))),
+            Progress::Read(..) => None,
+        };
+        Some(worded.into_par_iter().filter_map(finish).collect())
+    }
+}

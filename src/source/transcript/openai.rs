@@ -1,0 +1,53 @@
+//! OpenAI chat: one `{"messages": [{role, content}]}` a line.
+
+use serde_json::Value;
+
+use super::injected::user_turns;
+use super::{Line, Turn, parts, texts};
+use crate::record::Id;
+use crate::source::Origin;
+use crate::source::json::{field, text};
+
+pub(super) fn recognizes(line: &Value) -> bool {
+    line["messages"].is_array()
+}
+
+fn turns(message: &Value) -> Vec<Turn> {
+    let content = &message["content"];
+    match text(message, &["role"]) {
+        "user" => {
+            let results = parts(content).iter().filter(|part| part["type"] == "tool_result");
+            results
+                .map(|part| Turn::result(&part["content"]))
+                .chain(user_turns(content, Origin::Operator))
+                .collect()
+        }
+        "assistant" => {
+            let calls = parts(&message["tool_calls"])
+                .iter()
+                .map(|call| &call["function"])
+                .chain([&message["function_call"]]);
+            let calls = calls.filter(|call| call.is_object());
+            let calls = calls.map(|call| Turn::call(Origin::Own, text(call, &["name"]), &call["arguments"]));
+            [Turn::said(Origin::Own, texts(content).join("\n\n"))].into_iter().chain(calls).collect()
+        }
+        "tool" | "function" => vec![Turn::result(content)],
+        _ => vec![Turn::context(texts(content).join("\n\n"))],
+    }
+}
+
+pub(super) fn read(line: &Value) -> Line {
+    let Some(messages) = line["messages"].as_array() else {
+        return Line::unknown(&[text(line, &["type", "object"])]);
+    };
+    let mut turns: Vec<Turn> =
+        messages.iter().flat_map(turns).filter(|turn| !turn.text.trim().is_empty()).collect();
+    // A request repeats its conversation so far, or the end of it. So a turn is known by either of its neighbours.
+    for at in 1..turns.len() {
+        let exchange =
+            Id::derive("openai exchange", &[turns[at - 1].text.as_bytes(), turns[at].text.as_bytes()]);
+        turns[at - 1].marks.push(Id::of_ids("first", [&exchange]));
+        turns[at].marks.push(Id::of_ids("second", [&exchange]));
+    }
+    Line::of(field(line, &["timestamp", "ts", "created", "created_at"]), turns)
+}
