@@ -55,6 +55,9 @@ mod lineage;
 
 mod handle;
 
+#[cfg(feature = "web")]
+mod web;
+
 #[cfg(feature = "mcp")]
 mod mcp;
 
@@ -65,6 +68,7 @@ pub mod cli;
 #[cfg(any(fuzzing, test))]
 pub mod fuzz;
 
+pub use distill::compare::Weakened;
 pub use distill::replay::Drift;
 pub use distill::{Class, DayTally, Passage, Pattern, PatternBrief, Replay, Streams, Verdict};
 pub use draft::{DraftKind, DraftOptions, Drafted};
@@ -72,6 +76,8 @@ pub use error::{Error, ErrorKind, Result};
 pub use event::Event;
 pub use export::{ExportOptions, Exported};
 pub use gate::{Approval, Channel, Decided};
+pub use handle::look::{Pending, Status};
+pub use handle::review::{Change, DiffLine, FileChange, Forgotten, Nearest, PatternChange, Review, State};
 pub use handle::start::{InitOptions, Started};
 pub use handle::{
     Archived, Comparison, DistillOptions, Distilled, Repaired, ReplayOptions, Reprocess, Reprocessed,
@@ -80,10 +86,11 @@ pub use handle::{
 pub use home::documents::Author;
 pub use home::prompt::Prompt;
 pub use home::sources::Format;
+pub use lineage::impact::{Impact, LayerLine};
 pub use lineage::{Link, Source, Step, Trace};
 pub use model::Embedding;
 pub use model::chat::ChatUsage;
 pub use record::{Body, Id, Item};
-pub use source::locate::SourceState;
+pub use source::locate::{Location, SourceState};
 pub use source::{Episode, Field, IngestOptions, Ingested, Origin, Skipped};
 pub use time::Day;

@@ -138,6 +138,13 @@ pub(super) enum HomeCommand {
         /// A layer file, such as skills/name.md
         file: String,
     },
+    /// Open the review desk for a browser on this machine; the first line printed is its address
+    #[cfg(feature = "web")]
+    Serve {
+        /// The port on 127.0.0.1; 0 picks a free one
+        #[arg(long, default_value_t = 7845)]
+        port: u16,
+    },
     /// Show what the home holds, what waits, and what was edited by hand
     Status,
     /// List episodes with their class, reason and score
@@ -162,6 +169,10 @@ pub(super) enum HomeCommand {
     Report {
         /// A run [default: the latest]
         run: Option<String>,
+        /// Write the overview and the traces of the layers as one page, to FILE or to stdout
+        #[cfg(feature = "web")]
+        #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-", conflicts_with = "run")]
+        html: Option<PathBuf>,
     },
     /// Print the stages of the distill graph
     Graph {

@@ -19,7 +19,7 @@ use crate::handle::search::Query;
 use crate::handle::start::InitOptions;
 use crate::handle::{DistillOptions, Distilled, ReplayOptions, Reprocess, Stillhouse, doctor, start};
 use crate::home::text::counted;
-use crate::lineage::{blame, impact, why};
+use crate::lineage::{blame, why};
 use crate::record::Id;
 use crate::source::{IngestOptions, Ingested};
 
@@ -116,7 +116,39 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
             let newest_first: Vec<_> = house.decisions()?.into_iter().rev().collect();
             front.print(&newest_first, |page, decisions| show::gate::log(page, decisions));
         }
-        HomeCommand::Report { run } => front.print(&house.report(run.as_deref())?, show::learn::report),
+        #[cfg(feature = "web")]
+        HomeCommand::Serve { port } => crate::web::serve(house.clone(), port, |address| {
+            let mut page = Page::default();
+            say!(page, if front.json { json!({ "url": address }).to_string() } else { address.to_owned() });
+            page.print();
+            front.reporter.tell(
+                style("note:").cyan(),
+                "open that address; whoever has it can decide. Ctrl-C stops the desk.",
+            );
+        })?,
+        #[cfg(feature = "web")]
+        HomeCommand::Report { html: Some(file), .. } => {
+            let html = crate::web::report::render(&house.enter()?)?;
+            if file.as_os_str() == "-" {
+                front.print(&json!({ "html": html }), |page, _| {
+                    html.lines().for_each(|line| say!(page, line))
+                });
+            } else {
+                crate::disk::replace_shared(
+                    &std::path::absolute(&file).unwrap_or(file.clone()),
+                    html.as_bytes(),
+                )?;
+                front.print(&json!({ "path": file.display().to_string() }), |page, _| {
+                    say!(
+                        page,
+                        "Wrote ",
+                        file.display(),
+                        ". It quotes the episodes behind each line; read it before you share it."
+                    )
+                });
+            }
+        }
+        HomeCommand::Report { run, .. } => front.print(&house.report(run.as_deref())?, show::learn::report),
         HomeCommand::Graph { mermaid } => {
             let (stages, draw) =
                 (house.stages()?, if mermaid { show::learn::mermaid } else { show::learn::graph });
@@ -126,9 +158,7 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
         HomeCommand::Blame { file } => {
             front.print(&blame::blame(&house.enter()?, &file)?, show::explain::blame)
         }
-        HomeCommand::Impact { reference } => {
-            front.print(&impact::impact(&house.enter()?, &reference)?, show::explain::impact)
-        }
+        HomeCommand::Impact { reference } => front.print(&house.impact(&reference)?, show::explain::impact),
         HomeCommand::Why { episode } => {
             front.print(&why::why(&house.enter()?, &episode)?, show::explain::why)
         }

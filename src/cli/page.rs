@@ -82,12 +82,3 @@ pub(super) fn inert(text: &str) -> String {
     }
     inert
 }
-
-/// "40 s", "3 h".
-pub(super) fn duration(seconds: i64) -> String {
-    let units = [(86_400, "d"), (3600, "h"), (60, "min")];
-    units
-        .into_iter()
-        .find(|(size, _)| seconds >= 2 * size)
-        .map_or_else(|| format!("{} s", seconds.max(0)), |(size, unit)| format!("{} {unit}", seconds / size))
-}

@@ -8,8 +8,9 @@ use std::time::Duration;
 use console::style;
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
-use super::page::{duration, inert};
+use super::page::inert;
 use crate::event::Event;
+use crate::home::text::duration;
 
 /// Work that ends sooner than this shows no progress.
 const QUIET: Duration = Duration::from_millis(400);

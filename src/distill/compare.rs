@@ -54,13 +54,19 @@ pub(crate) struct Regrouped {
     pub into: Vec<PatternBrief>,
 }
 
-/// An approved line, with how many of the episodes that it cites support a pattern before and after.
-#[derive(Serialize)]
-pub(crate) struct Weakened {
+/// An approved line that loses evidence.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Weakened {
+    /// Its file.
     pub path: String,
+    /// Counted from 1.
     pub line: usize,
+    /// What it says.
     pub text: String,
+    /// How many of the episodes that it cites support a pattern before.
     pub before: usize,
+    /// The same after.
     pub after: usize,
 }
 

@@ -155,7 +155,7 @@ pub(super) fn of_statement(text: &str) -> Option<String> {
     candidates.map(title).find(|title| title.chars().count() <= MAX_TITLE_CHARS)
 }
 
-pub(super) fn capitalized(text: &str) -> String {
+pub(crate) fn capitalized(text: &str) -> String {
     let mut characters = text.chars();
     characters.next().map_or(String::new(), |first| first.to_uppercase().chain(characters).collect())
 }

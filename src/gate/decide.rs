@@ -28,6 +28,8 @@ pub enum Channel {
     /// From a program, or a command whose input or output is not a terminal.
     #[default]
     Script,
+    /// From the review desk in a browser.
+    Web,
 }
 
 /// The terms of an approval. The default takes the proposal as it is.

@@ -5,6 +5,7 @@ use crate::error::Result;
 use crate::export::Targets;
 use crate::gate::{Approval, Decided, decide, undo};
 use crate::home::prompt::{LayerTexts, Prompt};
+use crate::lineage::impact::Impact;
 use crate::lineage::{self, Trace, reference};
 use crate::record::Id;
 
@@ -50,6 +51,11 @@ impl Stillhouse {
     /// The episodes behind an id, a file of the home or `FILE:LINE`.
     pub fn trace(&self, reference: &str) -> Result<Trace> {
         lineage::trace::trace(&self.enter()?, reference)
+    }
+
+    /// The patterns, files and lines that rest on an episode, a pattern or a layer's line.
+    pub fn impact(&self, reference: &str) -> Result<Impact> {
+        lineage::impact::impact(&self.enter()?, reference)
     }
 
     /// The agent's system prompt. Knowledge is never in it.

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Stillhouse;
-use crate::distill::run::Runs;
+use crate::distill::run::{Run, Runs};
 use crate::distill::{Class, DayTally, tally};
 use crate::error::Result;
 use crate::gate::decide;
 use crate::model::{Matrix, ONE};
-use crate::record::Id;
+use crate::record::{Id, Item};
+use crate::store::Store;
 
 /// Sameness is measured on this many of the newest patterns.
 const SAMENESS_SAMPLE: usize = 500;
@@ -59,55 +60,57 @@ fn share(part: f64, whole: f64) -> Option<f64> {
 impl Stillhouse {
     pub(crate) fn report(&self, run: Option<&str>) -> Result<Report> {
         let store = &self.enter()?.store;
-        let run = Runs::named(store, run)?;
-        let (days, patterns, decisions) =
-            (run.tallies(store)?, run.patterns(store)?, decide::history(store)?);
-
-        let sample = &patterns[patterns.len().saturating_sub(SAMENESS_SAMPLE)..];
-        let (mut matrix, mut total, mut sameness) = (Matrix::default(), 0.0, Vec::new());
-        for (earlier, pattern) in sample.iter().enumerate() {
-            let embedding = store.get(pattern.embedding)?;
-            total += matrix
-                .near(embedding.vector(), -2 * ONE)
-                .iter()
-                .map(|(_, cosine)| f64::from(*cosine) / f64::from(ONE))
-                .sum::<f64>();
-            matrix.push(embedding.vector());
-            sameness.push(share(total, (earlier * (earlier + 1) / 2) as f64));
-        }
-
-        let mut adoption = BTreeMap::<String, Adoption>::new();
-        for decision in &decisions {
-            let counts = adoption.entry(decision.command.clone()).or_default();
-            *if decision.approved { &mut counts.approved } else { &mut counts.rejected } += 1;
-        }
-        let mut waits: Vec<i64> = decisions.iter().map(|decision| decision.waited_seconds).collect();
-        waits.sort_unstable();
-        let sum = |count: fn(&DayTally) -> u64| days.iter().map(count).sum::<u64>();
-        let (merged, founded) = (sum(|day| day.merged), sum(|day| day.founded));
-        Ok(Report {
-            run: run.id(),
-            classes: tally::classes(&days),
-            patterns: tally::patterns(&days),
-            dedup: DedupRate {
-                threshold: store.get(run.recipe)?.settings.dedup.threshold,
-                merged,
-                founded,
-                conflicts: sum(|day| day.conflicts),
-                echoes: sum(|day| day.echoes),
-                rate: share(merged as f64, (merged + founded) as f64),
-            },
-            sameness: sameness.last().copied().flatten(),
-            sameness_earlier: sameness.get(sameness.len() / 2).copied().flatten(),
-            adoption,
-            adoption_rate: share(
-                decisions.iter().filter(|decision| decision.approved).count() as f64,
-                decisions.len() as f64,
-            ),
-            median_wait_seconds: waits.get(waits.len() / 2).copied(),
-            longest_wait_seconds: waits.last().copied(),
-            pending: super::look::pending(store)?,
-            days,
-        })
+        report(store, &Runs::named(store, run)?)
     }
+}
+
+pub(crate) fn report(store: &Store, run: &Item<Run>) -> Result<Report> {
+    let (days, patterns, decisions) = (run.tallies(store)?, run.patterns(store)?, decide::history(store)?);
+
+    let sample = &patterns[patterns.len().saturating_sub(SAMENESS_SAMPLE)..];
+    let (mut matrix, mut total, mut sameness) = (Matrix::default(), 0.0, Vec::new());
+    for (earlier, pattern) in sample.iter().enumerate() {
+        let embedding = store.get(pattern.embedding)?;
+        total += matrix
+            .near(embedding.vector(), -2 * ONE)
+            .iter()
+            .map(|(_, cosine)| f64::from(*cosine) / f64::from(ONE))
+            .sum::<f64>();
+        matrix.push(embedding.vector());
+        sameness.push(share(total, (earlier * (earlier + 1) / 2) as f64));
+    }
+
+    let mut adoption = BTreeMap::<String, Adoption>::new();
+    for decision in &decisions {
+        let counts = adoption.entry(decision.command.clone()).or_default();
+        *if decision.approved { &mut counts.approved } else { &mut counts.rejected } += 1;
+    }
+    let mut waits: Vec<i64> = decisions.iter().map(|decision| decision.waited_seconds).collect();
+    waits.sort_unstable();
+    let sum = |count: fn(&DayTally) -> u64| days.iter().map(count).sum::<u64>();
+    let (merged, founded) = (sum(|day| day.merged), sum(|day| day.founded));
+    Ok(Report {
+        run: run.id(),
+        classes: tally::classes(&days),
+        patterns: tally::patterns(&days),
+        dedup: DedupRate {
+            threshold: store.get(run.recipe)?.settings.dedup.threshold,
+            merged,
+            founded,
+            conflicts: sum(|day| day.conflicts),
+            echoes: sum(|day| day.echoes),
+            rate: share(merged as f64, (merged + founded) as f64),
+        },
+        sameness: sameness.last().copied().flatten(),
+        sameness_earlier: sameness.get(sameness.len() / 2).copied().flatten(),
+        adoption,
+        adoption_rate: share(
+            decisions.iter().filter(|decision| decision.approved).count() as f64,
+            decisions.len() as f64,
+        ),
+        median_wait_seconds: waits.get(waits.len() / 2).copied(),
+        longest_wait_seconds: waits.last().copied(),
+        pending: super::look::pending(store)?,
+        days,
+    })
 }

@@ -31,25 +31,45 @@ const QUOTES_PER_LINE: usize = 3;
 /// Statements that share this many percent of their words are checked for a contradiction.
 const CONFLICT_OVERLAP: usize = 75;
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+/// What has become of a proposal.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum State {
+#[non_exhaustive]
+pub enum State {
+    /// It waits.
     Pending,
+    /// It was written.
     Approved,
+    /// It was turned down.
     Rejected,
+    /// A later proposal took its place.
     Superseded,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// What a proposal does to a pattern, a file or a line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Change {
+#[non_exhaustive]
+pub enum Change {
+    /// It is new.
     Added,
+    /// It is replaced.
     Updated,
+    /// It goes.
     Removed,
+    /// It stays.
     Unchanged,
 }
 
 impl Change {
+    pub(crate) fn of(tag: ChangeTag) -> Self {
+        match tag {
+            ChangeTag::Insert => Self::Added,
+            ChangeTag::Delete => Self::Removed,
+            ChangeTag::Equal => Self::Unchanged,
+        }
+    }
+
     fn between(before: bool, after: bool) -> Self {
         match (before, after) {
             (false, _) => Self::Added,
@@ -59,55 +79,89 @@ impl Change {
     }
 }
 
-#[derive(Serialize)]
-pub(crate) struct Review {
+/// A proposal, with all that is needed to judge it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Review {
+    /// The proposal.
     pub id: Id,
+    /// What it is called in the queue.
     pub title: String,
+    /// What has become of it.
     pub state: State,
+    /// Why it can no longer be approved.
     pub stale: Option<String>,
     /// Rows of `knowledge.json`: new ones first, each group best first.
     pub patterns: Vec<PatternChange>,
+    /// Layer files and settings.
     pub files: Vec<FileChange>,
-    /// How many episodes it would forget, and the first few.
+    /// How many episodes it would forget.
     pub forgets: usize,
+    /// The first few of those, or all for a purge.
     pub episodes: Vec<Forgotten>,
+    /// How many forgotten episodes it would take in again.
     pub restores: usize,
+    /// Whether it would erase their text too.
     pub purge: bool,
     /// Approved lines that would lose evidence.
     pub weakened: Vec<Weakened>,
+    /// An estimate of the prompt's size now.
     pub prompt_tokens_before: u64,
+    /// The same after approval.
     pub prompt_tokens_after: u64,
+    /// Lines that some agents refuse to load.
     pub warnings: Vec<String>,
 }
 
-#[derive(Serialize)]
-pub(crate) struct PatternChange {
+/// A row of `knowledge.json` in a proposal.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PatternChange {
+    /// The pattern's key.
     pub id: Id,
+    /// What happens to the row.
     pub change: Change,
+    /// What it says.
     pub text: String,
+    /// Its category; another tool's row may have any.
     pub category: String,
+    /// The episodes that would support it.
     pub support: u32,
+    /// Those that the row states now.
     pub support_before: u32,
+    /// From 0.10 to 1.00.
     pub importance: f64,
     /// The earlier patterns that it contradicts.
     pub conflicts: Vec<String>,
 }
 
-#[derive(Serialize)]
-pub(crate) struct FileChange {
+/// A file in a proposal.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct FileChange {
+    /// Relative to the home.
     pub path: String,
+    /// What happens to it.
     pub change: Change,
+    /// Its new text; `None` where it is deleted.
     pub text: Option<String>,
+    /// The diff.
     pub lines: Vec<DiffLine>,
+    /// The file of its layer that is most like it.
     pub nearest: Option<Nearest>,
 }
 
-#[derive(Serialize)]
-pub(crate) struct DiffLine {
+/// A line of a file's diff.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct DiffLine {
+    /// What happens to it.
     pub change: Change,
     /// In the new text; `None` for a removed line.
     pub line: Option<usize>,
+    /// Without its line end.
     pub text: String,
+    /// Who wrote it; `None` for a removed line.
     pub author: Option<Author>,
     /// Distinct episodes behind it.
     pub support: usize,
@@ -117,89 +171,97 @@ pub(crate) struct DiffLine {
     pub conflicts: Vec<String>,
 }
 
-#[derive(Serialize)]
-pub(crate) struct Forgotten {
+/// An episode that a proposal would forget.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Forgotten {
+    /// The episode.
     pub id: Id,
+    /// Where it stands.
     #[serde(flatten)]
     pub location: Location,
     /// Empty for a purge, whose text is not to be spread further.
     pub excerpt: String,
 }
 
-#[derive(Serialize)]
-pub(crate) struct Nearest {
+/// An existing file that resembles a proposed one.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Nearest {
+    /// Relative to the home.
     pub path: String,
     /// The share of their words that the two have in common.
     pub similarity: f64,
 }
 
 impl Stillhouse {
-    pub(crate) fn review(&self, name: &str) -> Result<Review> {
-        let home = self.enter()?;
-        let (store, desk) = (&home.store, home.store.slot::<Desk>()?);
-        let proposal = store.get(decide::named(store, name)?)?;
-        let waiting = desk.pending.iter().find(|listing| listing.proposal == proposal.to_ref());
-        let decided = desk
-            .decisions
-            .iter()
-            .rfind(|entry| entry.proposal == proposal.to_ref() || entry.applied == Some(proposal.to_ref()));
-        let (state, title) = match (waiting, decided) {
-            (Some(listing), _) => (State::Pending, listing.title.clone()),
-            (_, Some(entry)) => (
-                entry.applied.map_or(State::Rejected, |_| State::Approved),
-                store.get(entry.decision)?.listing.title.clone(),
-            ),
-            _ => (State::Superseded, String::new()),
-        };
-
-        let mut texts = LayerTexts::read(store)?;
-        let (prompt_tokens_before, mut tracer) = (texts.prompt().tokens, Tracer::new(&home)?);
-        let files: Vec<_> = proposal
-            .edits
-            .iter()
-            .map(|edit| file_change(&home, &mut tracer, &texts, edit))
-            .collect::<Result<_>>()?;
-        proposal.edits.iter().for_each(|edit| texts.set(&edit.path, edit.text.as_deref()));
-        let today = Runs::latest(store)?.map(|run| run.today()).unwrap_or_default();
-        let mut patterns: Vec<_> = proposal
-            .changes()
-            .iter()
-            .map(|change| pattern_change(&home, change, today))
-            .collect::<Result<_>>()?;
-        patterns.sort_by(|(a, rank_a), (b, rank_b)| a.change.cmp(&b.change).then(rank_b.total_cmp(rank_a)));
-        let (retracted, mut locator, mut episodes) = (proposal.retracted(), Locator::new(&home)?, Vec::new());
-        for id in retracted.iter().take(if proposal.purge { usize::MAX } else { SHOWN_EPISODES }) {
-            let excerpt = store
-                .get_intact(Ref::assume(*id))?
-                .filter(|_| !proposal.purge)
-                .map(|episode| super::look::excerpt(&episode));
-            episodes.push(Forgotten {
-                id: *id,
-                location: locator.best(*id)?,
-                excerpt: excerpt.unwrap_or_default(),
-            });
-        }
-        let trial = waiting.and_then(|listing| listing.run).map(|run| store.get(run)).transpose()?;
-        let weakened = trial.map_or(Ok(Vec::new()), |trial| {
-            compare::weakened_lines(store, None, &Membership::of(store, &trial)?)
-        })?;
-        Ok(Review {
-            forgets: retracted.len(),
-            episodes,
-            restores: proposal.restore.values().map(BTreeSet::len).sum(),
-            purge: proposal.purge,
-            weakened,
-            id: proposal.id(),
-            title,
-            state,
-            stale: if state == State::Pending { proposal.staleness(&store.slot()?) } else { None },
-            patterns: patterns.into_iter().map(|(pattern, _)| pattern).collect(),
-            warnings: files.iter().flat_map(warnings).collect(),
-            files,
-            prompt_tokens_before,
-            prompt_tokens_after: texts.prompt().tokens,
-        })
+    /// What the proposal whose id begins with `proposal` would change, with its evidence.
+    pub fn review(&self, proposal: &str) -> Result<Review> {
+        review(&self.enter()?, proposal)
     }
+}
+
+pub(crate) fn review(home: &Home, name: &str) -> Result<Review> {
+    let (store, desk) = (&home.store, home.store.slot::<Desk>()?);
+    let proposal = store.get(decide::named(store, name)?)?;
+    let waiting = desk.pending.iter().find(|listing| listing.proposal == proposal.to_ref());
+    let decided = desk
+        .decisions
+        .iter()
+        .rfind(|entry| entry.proposal == proposal.to_ref() || entry.applied == Some(proposal.to_ref()));
+    let (state, title) = match (waiting, decided) {
+        (Some(listing), _) => (State::Pending, listing.title.clone()),
+        (_, Some(entry)) => (
+            entry.applied.map_or(State::Rejected, |_| State::Approved),
+            store.get(entry.decision)?.listing.title.clone(),
+        ),
+        _ => (State::Superseded, String::new()),
+    };
+
+    let mut texts = LayerTexts::read(store)?;
+    let (prompt_tokens_before, mut tracer) = (texts.prompt().tokens, Tracer::new(home)?);
+    let files: Vec<_> = proposal
+        .edits
+        .iter()
+        .map(|edit| file_change(home, &mut tracer, &texts, edit))
+        .collect::<Result<_>>()?;
+    proposal.edits.iter().for_each(|edit| texts.set(&edit.path, edit.text.as_deref()));
+    let today = Runs::latest(store)?.map(|run| run.today()).unwrap_or_default();
+    let mut patterns: Vec<_> =
+        proposal.changes().iter().map(|change| pattern_change(home, change, today)).collect::<Result<_>>()?;
+    patterns.sort_by(|(a, rank_a), (b, rank_b)| a.change.cmp(&b.change).then(rank_b.total_cmp(rank_a)));
+    let (retracted, mut locator, mut episodes) = (proposal.retracted(), Locator::new(home)?, Vec::new());
+    for id in retracted.iter().take(if proposal.purge { usize::MAX } else { SHOWN_EPISODES }) {
+        let excerpt = store
+            .get_intact(Ref::assume(*id))?
+            .filter(|_| !proposal.purge)
+            .map(|episode| super::look::excerpt(&episode));
+        episodes.push(Forgotten {
+            id: *id,
+            location: locator.best(*id)?,
+            excerpt: excerpt.unwrap_or_default(),
+        });
+    }
+    let trial = waiting.and_then(|listing| listing.run).map(|run| store.get(run)).transpose()?;
+    let weakened = trial.map_or(Ok(Vec::new()), |trial| {
+        compare::weakened_lines(store, None, &Membership::of(store, &trial)?)
+    })?;
+    Ok(Review {
+        forgets: retracted.len(),
+        episodes,
+        restores: proposal.restore.values().map(BTreeSet::len).sum(),
+        purge: proposal.purge,
+        weakened,
+        id: proposal.id(),
+        title,
+        state,
+        stale: if state == State::Pending { proposal.staleness(&store.slot()?) } else { None },
+        patterns: patterns.into_iter().map(|(pattern, _)| pattern).collect(),
+        warnings: files.iter().flat_map(warnings).collect(),
+        files,
+        prompt_tokens_before,
+        prompt_tokens_after: texts.prompt().tokens,
+    })
 }
 
 fn warnings(file: &FileChange) -> impl Iterator<Item = String> {
@@ -287,11 +349,7 @@ fn file_change(home: &Home, tracer: &mut Tracer, texts: &LayerTexts, edit: &Edit
             change.value().to_owned(),
             origin.map(|origin| origin.author),
         );
-        let change = match change.tag() {
-            ChangeTag::Insert => Change::Added,
-            ChangeTag::Delete => Change::Removed,
-            ChangeTag::Equal => Change::Unchanged,
-        };
+        let change = Change::of(change.tag());
         lines.push(DiffLine { change, line, text, author, support, evidence, conflicts });
     }
 

@@ -32,7 +32,8 @@ const MEANING_WEIGHT: f64 = 0.6;
 /// Lines and imported rows have no embedding yet. Each search embeds this many, the best by words first.
 const FRESH_EMBEDDINGS: usize = 64;
 
-#[derive(Clone, Copy, PartialEq, Serialize, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Kind {
     Episode,
@@ -219,7 +220,7 @@ fn meaning(home: &Home, text: &str) -> Option<(Embedder, Embedding)> {
     })
 }
 
-fn search(home: &Home, query: &Query) -> Result<Vec<Hit>> {
+pub(crate) fn search(home: &Home, query: &Query) -> Result<Vec<Hit>> {
     let entries = entries(home, query)?;
     let (coverage, meaning, recorder) =
         (coverage(&query.text, &entries), meaning(home, &query.text), Recorder::new(&home.store));

@@ -79,3 +79,12 @@ pub(crate) fn one_of<T: Copy>(
 pub(crate) fn variant_name(value: &impl serde::Serialize) -> String {
     serde_json::json!(value).as_str().unwrap_or_default().to_owned()
 }
+
+/// "40 s", "3 h".
+pub(crate) fn duration(seconds: i64) -> String {
+    let units = [(86_400, "d"), (3600, "h"), (60, "min")];
+    units
+        .into_iter()
+        .find(|(size, _)| seconds >= 2 * size)
+        .map_or_else(|| format!("{} s", seconds.max(0)), |(size, unit)| format!("{} {unit}", seconds / size))
+}

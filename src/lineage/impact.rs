@@ -8,6 +8,7 @@ use super::reference::{self, Target};
 use crate::distill::run::Runs;
 use crate::distill::{Passage, Pattern, PatternBrief};
 use crate::error::{Error, Result};
+use crate::gate::proposal::evidence_of_lines;
 use crate::home::Home;
 use crate::home::documents::{LineOrigin, Shelf};
 use crate::home::knowledge_file::{self, ImportedRow, KnowledgeFile};
@@ -15,21 +16,34 @@ use crate::record::{Id, Item, Ref};
 use crate::source::{Episode, timestamp};
 use crate::store::Store;
 
-#[derive(Default, Serialize)]
-pub(crate) struct Impact {
+/// What rests on an episode, a pattern or a line.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Impact {
     /// Keys of the patterns in the home's run or in `knowledge.json`.
     pub patterns: Vec<Id>,
+    /// Those of them that Stillhouse made, in brief.
     pub details: Vec<PatternBrief>,
+    /// Keys of the candidates, which lack support so far.
     pub candidates: Vec<Id>,
+    /// The files that hold any of it.
     pub files: Vec<String>,
-    pub lines: Vec<Line>,
+    /// The lines of the layers.
+    pub lines: Vec<LayerLine>,
 }
 
-#[derive(Serialize)]
-pub(crate) struct Line {
+/// A line of a layer that rests on something.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LayerLine {
+    /// Its file.
     pub path: String,
+    /// Counted from 1.
     pub line: usize,
+    /// What it says.
     pub text: String,
+    /// The keys of the patterns that it cites.
+    pub patterns: Vec<Id>,
 }
 
 /// Every pattern version, in any run, that descends from `starts`.
@@ -128,7 +142,13 @@ pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {
         for (at, (text, origin)) in document.text().lines().zip(&document.lines).enumerate() {
             if origin.patterns.iter().any(|version| reached.contains(version)) || is_drawn_from_start(origin)?
             {
-                impact.lines.push(Line { path: document.path.clone(), line: at + 1, text: text.to_owned() });
+                let patterns = evidence_of_lines(store, [origin])?.into_iter().map(|(key, _)| key).collect();
+                impact.lines.push(LayerLine {
+                    path: document.path.clone(),
+                    line: at + 1,
+                    text: text.to_owned(),
+                    patterns,
+                });
                 impact.files.push(document.path.clone());
             }
         }

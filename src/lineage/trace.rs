@@ -273,7 +273,7 @@ impl<'a> Tracer<'a> {
         Ok(())
     }
 
-    fn row(&mut self, row: &Row, depth: usize) -> Result<()> {
+    pub fn row(&mut self, row: &Row, depth: usize) -> Result<()> {
         match row.version.map(|version| self.home.store.find(version)).transpose()?.flatten() {
             Some(version) => self.record(version, depth),
             None => self.imported(row.key, &row.value(), depth),

@@ -47,8 +47,9 @@ fn line_of(home: &Home, wanted: &str) -> Result<(Item<Document>, Option<usize>)>
         .flat_map(|file| file.text().lines().enumerate().map(move |(at, line)| (file, at, line)));
     let quoted =
         lines.filter(|(.., line)| !words.is_empty() && markdown::plain(line).to_lowercase().contains(&words));
-    let (file, line, _) =
-        quoted.min_by_key(|(file, at, line)| (line.trim() != wanted.trim(), !file.lines[*at].has_sources())).ok_or_else(|| {
+    let (file, line, _) = quoted
+        .min_by_key(|(file, at, line)| (line.trim() != wanted.trim(), !file.lines[*at].has_sources()))
+        .ok_or_else(|| {
             Error::not_found("that is no line of your approved prompt")
                 .with_hint("give FILE:LINE or the line's words; get_prompt lists the files")
         })?;

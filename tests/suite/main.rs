@@ -20,4 +20,5 @@ mod sharing;
 mod terminal;
 mod transcripts;
 mod tutorial;
+mod web;
 mod what_if;

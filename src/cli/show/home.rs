@@ -1,13 +1,13 @@
 //! The state of a home, and single records.
 
 use super::{by_class, name};
-use crate::cli::page::{Page, bold, dim, duration, green, red, say, yellow};
+use crate::cli::page::{Page, bold, dim, green, red, say, yellow};
 use crate::export::Exported;
 use crate::handle::doctor::Diagnosis;
 use crate::handle::look::{EpisodeRow, Shown, Status};
 use crate::handle::start::Started;
 use crate::handle::{Repaired, Verified};
-use crate::home::text::{abridge, counted};
+use crate::home::text::{abridge, counted, duration};
 
 const SHOWN_LINKS: usize = 20;
 
@@ -60,8 +60,7 @@ pub(in crate::cli) fn status(page: &mut Page, status: &Status) {
         label("Knowledge"),
         status.knowledge_rows.map_or("unreadable".to_owned(), |rows| counted(rows, "row"))
     );
-    let layers: Vec<_> =
-        status.layers.iter().map(|(layer, files)| format!("{} {files}", layer.name())).collect();
+    let layers: Vec<_> = status.layers.iter().map(|(layer, files)| format!("{layer} {files}")).collect();
     say!(
         page,
         label("Layers"),

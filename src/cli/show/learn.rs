@@ -1,12 +1,12 @@
 //! Ingests, runs, replays and the graph.
 
 use super::{by_class, name};
-use crate::cli::page::{Page, bold, cyan, dim, duration, green, red, say};
+use crate::cli::page::{Page, bold, cyan, dim, green, red, say};
 use crate::distill::{Class, DayTally, Replay};
 use crate::flow::{StageInfo, StageKind};
 use crate::handle::Distilled;
 use crate::handle::report::Report;
-use crate::home::text::{abridge, counted};
+use crate::home::text::{abridge, counted, duration};
 use crate::source::Ingested;
 
 const SHOWN_DAYS: usize = 21;

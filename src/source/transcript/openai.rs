@@ -36,18 +36,33 @@ fn turns(message: &Value) -> Vec<Turn> {
     }
 }
 
+/// A request repeats its conversation so far, or the end of it. So a turn is known by all that came before it,
+/// the first by the second too, and any near the operator's words by its neighbours.
+fn mark(mut turns: Vec<&mut Turn>) {
+    let texts: Vec<Id> =
+        turns.iter().map(|turn| Id::derive("openai turn", &[turn.text.as_bytes()])).collect();
+    let mut thread = texts.first().copied().unwrap_or_default();
+    for at in 1..turns.len() {
+        thread = Id::of_ids("openai thread", [&thread, &texts[at]]);
+        turns[at].marks.push(thread);
+        if at == 1 {
+            turns[0].marks.push(Id::of_ids("openai opening", [&thread]));
+        } else if turns[at - 2..=at].iter().any(|turn| turn.origin == Origin::Operator) {
+            (at - 2..=at).for_each(|member| {
+                turns[member]
+                    .marks
+                    .push(Id::of_ids("openai exchange", texts[at - 2..=at].iter().chain([&texts[member]])))
+            });
+        }
+    }
+}
+
 pub(super) fn read(line: &Value) -> Line {
     let Some(messages) = line["messages"].as_array() else {
         return Line::unknown(&[text(line, &["type", "object"])]);
     };
     let mut turns: Vec<Turn> =
         messages.iter().flat_map(turns).filter(|turn| !turn.text.trim().is_empty()).collect();
-    // A request repeats its conversation so far, or the end of it. So a turn is known by either of its neighbours.
-    for at in 1..turns.len() {
-        let exchange =
-            Id::derive("openai exchange", &[turns[at - 1].text.as_bytes(), turns[at].text.as_bytes()]);
-        turns[at - 1].marks.push(Id::of_ids("first", [&exchange]));
-        turns[at].marks.push(Id::of_ids("second", [&exchange]));
-    }
+    mark(turns.iter_mut().filter(|turn| turn.kind != "context").collect());
     Line::of(field(line, &["timestamp", "ts", "created", "created_at"]), turns)
 }

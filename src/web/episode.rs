@@ -1,0 +1,103 @@
+//! Episodes: a quotation in its place, and an episode's own page.
+
+use maud::{Markup, html};
+
+use super::Request;
+use super::layout::{self, lineage_of, minute, tag};
+use crate::distill::text::credentials;
+use crate::error::Result;
+use crate::home::Home;
+use crate::home::text::counted;
+use crate::lineage::{Link, Source, reference, why};
+use crate::record::Ref;
+use crate::source::{Episode, Origin};
+
+/// How much text is shown on each side of a quotation.
+const AROUND_BYTES: usize = 260;
+
+fn speaker(origin: Origin) -> &'static str {
+    match origin {
+        Origin::Own => "The agent",
+        Origin::Operator => "The operator",
+        Origin::External => "External text, never learned from",
+    }
+}
+
+/// `text` with `quote` marked, and no more than `around` bytes on each side.
+fn highlighted(text: &str, quote: Option<&str>, around: usize) -> Markup {
+    let found =
+        quote.filter(|quote| !quote.is_empty()).and_then(|quote| Some((text.find(quote)?, quote.len())));
+    let (start, length) = found.unwrap_or((0, 0));
+    let (from, to) = (
+        text.ceil_char_boundary(start.saturating_sub(around)),
+        text.floor_char_boundary((start + length).saturating_add(around)),
+    );
+    let before = if from > 0 {
+        text[from..start].split_once(' ').map_or("", |(_, rest)| rest)
+    } else {
+        &text[..start]
+    };
+    let after = &text[start + length..to];
+    let after = if to < text.len() { after.rsplit_once(' ').map_or(after, |(most, _)| most) } else { after };
+    html! { @if from > 0 { "… " } (before) @if length > 0 { mark { (text[start..start + length]) } } (after) @if to < text.len() { " …" } }
+}
+
+/// What the episode answers comes first.
+fn fields(episode: &Episode, quote: Option<&str>, around: usize) -> Markup {
+    let (external, spoken): (Vec<_>, Vec<_>) =
+        episode.fields().iter().partition(|field| field.origin == Origin::External);
+    let is_quoted = |text: &str| quote.is_some_and(|quote| text.contains(quote));
+    let any_quoted = spoken.iter().any(|field| is_quoted(&field.text));
+    html! {
+        @for field in external.iter().chain(spoken.iter().filter(|field| !any_quoted || is_quoted(&field.text))) {
+            div.field.external[field.origin == Origin::External] {
+                span.speaker { (speaker(field.origin)) }
+                p.said { (highlighted(&credentials::mask(&field.text), quote.filter(|_| field.origin != Origin::External || !any_quoted), around)) }
+            }
+        }
+    }
+}
+
+pub(super) fn quotation(home: &Home, source: &Source) -> Result<Markup> {
+    let episode = home.store.get_intact::<Episode>(Ref::assume(source.id))?;
+    Ok(html! {
+        article.quotation.inferred[source.link == Link::Inferred] {
+            header {
+                a href={ "/episodes/" (source.id) } { (minute(&source.ts)) }
+                @if source.link == Link::Inferred { (tag("inferred")) }
+                @if source.forgotten { (tag("forgotten")) }
+                span.place { (source.path) ":" (source.line) }
+            }
+            @if let Some(own) = &source.prompted_by { div.field.occasion { span.speaker { "The agent, just before" } p.said { (own) } } }
+            @if let Some(episode) = &episode { (fields(episode, Some(&source.quote), AROUND_BYTES)) }
+        }
+    })
+}
+
+pub(super) fn page(home: &Home, request: &Request) -> Result<Markup> {
+    let (episode, why) = (reference::episode(home, &request.path)?, why::why(home, &request.path)?);
+    let content = html! {
+        h1 { "Episode of " (minute(&why.ts)) }
+        p.facts {
+            (tag(why.class.map_or("not distilled", |class| class.name()))) " " (layout::prose(&why.reason))
+            " · " span.place { (why.location.path) ":" (why.location.line) }
+            " · " a href=(lineage_of(why.id)) { "What it touched" }
+        }
+        article.quotation {
+            @if !episode.title().is_empty() { h3 { (credentials::mask(episode.title())) } }
+            (fields(&episode, None, usize::MAX))
+            @if episode.texts().all(str::is_empty) { p.said { (credentials::mask(episode.json())) } }
+        }
+        @if !why.passages.is_empty() {
+            h2 { "What became of each sentence" }
+            table { @for sentence in &why.passages { tr.dropped[!sentence.kept] {
+                td { (sentence.text) }
+                td.fate {
+                    @if let Some(row) = &sentence.supports { a href=(lineage_of(row.id)) { "supports a " (row.kind) " of " (counted(row.support, "episode")) } }
+                    @else if let Some(rule) = &sentence.rule { (rule) }
+                }
+            } } }
+        }
+    };
+    Ok(layout::page("Lineage", "Episode", content))
+}

@@ -1,0 +1,83 @@
+//! Draws a tree of boxes from left to right, as SVG.
+
+use maud::{Markup, html};
+
+use crate::home::text::abridge;
+
+const BOX_WIDTH: usize = 268;
+const BOX_HEIGHT: usize = 78;
+const COLUMN: usize = BOX_WIDTH + 48;
+const ROW: usize = BOX_HEIGHT + 10;
+/// What fits into a box, counted in narrow characters.
+const LINE_CHARS: usize = 36;
+const TEXT_LINES: usize = 3;
+
+pub(super) struct Node {
+    /// Its style: `line`, `pattern`, `episode` or `bundle`.
+    pub kind: &'static str,
+    pub label: String,
+    pub text: String,
+    pub address: String,
+    /// Whether the link that leads to it is a guess.
+    pub inferred: bool,
+    pub children: Vec<Node>,
+}
+
+impl Node {
+    pub fn new(kind: &'static str, label: String, text: &str, address: String) -> Self {
+        Self { kind, label, text: text.to_owned(), address, inferred: false, children: Vec::new() }
+    }
+
+    fn rows(&self) -> usize {
+        self.children.iter().map(Self::rows).sum::<usize>().max(1)
+    }
+
+    fn columns(&self) -> usize {
+        1 + self.children.iter().map(Self::columns).max().unwrap_or(0)
+    }
+
+    /// A box stands level with its first child, so that the way down is in view without scrolling.
+    fn draw(&self, column: usize, row: usize) -> Markup {
+        let (x, y) = (1 + column * COLUMN, 1 + row * ROW);
+        let rows =
+            self.children.iter().scan(row, |next, child| Some(std::mem::replace(next, *next + child.rows())));
+        let (start, middle) = (x + BOX_WIDTH, y + BOX_HEIGHT / 2);
+        html! {
+            a.node.(self.kind).inferred[self.inferred] href=(self.address) {
+                title { (self.label) "\n" (abridge(&self.text, 600)) }
+                rect x=(x) y=(y) width=(BOX_WIDTH) height=(BOX_HEIGHT) rx="6" {}
+                text.label x=(x + 10) y=(y + 17) { (abridge(&self.label, LINE_CHARS + 2)) }
+                @for (at, line) in wrapped(&self.text).iter().enumerate() { text x=(x + 10) y=(y + 35 + 16 * at) { (line) } }
+            }
+            @for (child, row) in self.children.iter().zip(rows) {
+                @let (turn, level) = (start + 24, 1 + row * ROW + BOX_HEIGHT / 2);
+                path.edge.inferred[child.inferred] d=(if level == middle { format!("M{start} {middle}h48") } else { format!("M{start} {middle}h14q10 0 10 10V{}Q{turn} {level} {} {level}h14", level - 10, turn + 10) }) {}
+                (child.draw(column + 1, row))
+            }
+        }
+    }
+}
+
+fn wrapped(text: &str) -> Vec<String> {
+    let width =
+        |text: &str| text.chars().map(|character| if character > '\u{2e7f}' { 2 } else { 1 }).sum::<usize>();
+    let (mut lines, mut line) = (Vec::new(), String::new());
+    for character in abridge(text, 400).split_whitespace().collect::<Vec<_>>().join(" ").chars() {
+        line.push(character);
+        if width(&line) > LINE_CHARS {
+            let rest = line.split_off(line.rfind(' ').map_or(line.len(), |space| space + 1));
+            lines.push(std::mem::replace(&mut line, rest));
+        }
+    }
+    lines.extend((!line.is_empty()).then_some(line));
+    if lines.len() > TEXT_LINES {
+        lines.truncate(TEXT_LINES);
+        lines[TEXT_LINES - 1].push('…');
+    }
+    lines
+}
+
+pub(super) fn draw(title: &str, root: &Node) -> Markup {
+    let (width, height) = ((root.columns() - 1) * COLUMN + BOX_WIDTH + 2, root.rows() * ROW);
+    html! { div.graph tabindex="0" { svg width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) } role="group" aria-label=(title) { (root.draw(0, 0)) } } }
+}

@@ -1,0 +1,120 @@
+//! The frame of every page, and the small parts that many share. Templates escape all that they are given.
+
+use axum::response::Html;
+use maud::{DOCTYPE, Markup, html};
+
+use crate::error::Error;
+use crate::gate::Decided;
+use crate::home::text::{counted, variant_name};
+
+const VIEWS: [(&str, &str); 6] = [
+    ("Review", "/"),
+    ("Overview", "/overview"),
+    ("Lineage", "/lineage"),
+    ("Layers", "/layers"),
+    ("Patterns", "/patterns"),
+    ("Runs", "/runs"),
+];
+
+/// Spells out the characters that reorder text, with which a line could read otherwise than it is.
+pub(super) fn html(markup: Markup) -> Html<String> {
+    let spelled = |page: String, mark: char| {
+        if page.contains(mark) { page.replace(mark, &mark.escape_default().to_string()) } else { page }
+    };
+    Html(('\u{202a}'..='\u{202e}').chain('\u{2066}'..='\u{2069}').fold(markup.into_string(), spelled))
+}
+
+pub(super) fn head(title: &str) -> Markup {
+    html! {
+        meta charset="utf-8";
+        meta name="viewport" content="width=device-width, initial-scale=1";
+        link rel="icon" href="data:,";
+        title { (title) " · Stillhouse" }
+    }
+}
+
+/// `view` is the entry of the menu that the page belongs under.
+pub(super) fn page(view: &str, title: &str, content: Markup) -> Markup {
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head { (head(title)) link rel="stylesheet" href="/desk.css"; script src="/desk.js" defer {} }
+            body {
+                header.top {
+                    a.brand href="/" { "Stillhouse" }
+                    nav { @for (name, address) in VIEWS { a href=(address) aria-current=[(name == view).then_some("page")] { (name) } } }
+                    form action="/search" role="search" { input #find type="search" name="q" placeholder="Search  /" aria-label="Search"; }
+                }
+                main.(view.to_lowercase()) { (content) }
+            }
+        }
+    }
+}
+
+/// Our own wording, with what stands between backticks as code.
+pub(super) fn prose(text: &str) -> Markup {
+    html! { @for (at, part) in text.split('`').enumerate() { @if at % 2 == 1 { code { (part) } } @else { (part) } } }
+}
+
+fn sentence(text: &str) -> Markup {
+    prose(&format!("{}.", crate::draft::title::capitalized(text)))
+}
+
+pub(super) fn empty(title: &str, next_step: &str) -> Markup {
+    html! { div.empty { h2 { (title) } p { (prose(next_step)) } } }
+}
+
+pub(super) fn problem(error: &Error) -> Markup {
+    html! { div.notice.bad role="alert" { strong { (sentence(&error.to_string())) } @if let Some(hint) = error.hint() { " " (sentence(hint)) } } }
+}
+
+pub(super) fn error_page(error: &Error) -> Markup {
+    page("", "Error", html! { h1 { "That did not work" } (problem(error)) })
+}
+
+/// `text` as a part of a path or a query.
+pub(super) fn encoded(text: &str) -> String {
+    let keep = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~/:".contains(&byte);
+    text.bytes()
+        .map(|byte| if keep(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") })
+        .collect()
+}
+
+pub(super) fn lineage_of(reference: impl ToString) -> String {
+    format!("/lineage?ref={}", encoded(&reference.to_string()))
+}
+
+/// "1,200".
+pub(super) fn number(count: impl TryInto<u64>) -> String {
+    counted(count, "").trim_end_matches([' ', 's']).to_owned()
+}
+
+pub(super) fn tag(name: &str) -> Markup {
+    html! { span.tag.(name.replace(' ', "-")) { (name) } }
+}
+
+/// A date and a time to the minute.
+pub(super) fn minute(ts: &str) -> String {
+    crate::source::timestamp::parse(&ts.into())
+        .map_or_else(|_| ts.to_owned(), |time| time.format("%Y-%m-%d %H:%M"))
+}
+
+pub(super) fn decision(decided: &Decided) -> Markup {
+    html! {
+        (if decided.approved { "Approved" } else { "Rejected" }) @if decided.amended { " with changes" }
+        " by " (decided.who) " (" (variant_name(&decided.channel)) "), " (minute(&decided.time)) " UTC"
+        @if let Some(reason) = &decided.reason { ": “" (reason) "”" }
+    }
+}
+
+/// A drop-down of `options` as (value, label), with the one that the request names chosen.
+pub(super) fn choice(
+    label: &str,
+    name: &str,
+    options: &[(impl AsRef<str>, impl AsRef<str>)],
+    chosen: Option<&str>,
+) -> Markup {
+    html! {
+        label { (label) select name=(name) { @for (value, text) in options { option value=(value.as_ref()) selected[chosen == Some(value.as_ref())] { (text.as_ref()) } } } }
+    }
+}

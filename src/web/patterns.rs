@@ -1,0 +1,106 @@
+//! The patterns of the home's run, and other tools' rows of knowledge, with filters.
+
+use std::collections::HashSet;
+
+use maud::{Markup, html};
+
+use super::Request;
+use super::layout::{self, choice, encoded, lineage_of, tag};
+use crate::distill::run::Runs;
+use crate::error::Result;
+use crate::home::Home;
+use crate::home::knowledge_file::{self, KnowledgeFile};
+use crate::home::text::counted;
+use crate::record::Id;
+use crate::time::Day;
+
+const PAGE: usize = 100;
+const FILTERS: [&str; 5] = ["q", "class", "state", "support", "sort"];
+
+struct Entry {
+    key: Id,
+    text: String,
+    category: String,
+    state: &'static str,
+    support: u32,
+    rank: f64,
+    last: Option<Day>,
+}
+
+fn entries(home: &Home) -> Result<Vec<Entry>> {
+    let (run, rows) = (Runs::current(&home.store)?, KnowledgeFile::read(&home.root)?.rows);
+    let (approved, today): (HashSet<Id>, _) =
+        (rows.iter().map(|row| row.key).collect(), run.as_ref().map(|run| run.today()).unwrap_or_default());
+    let patterns = run.map_or(Ok(Vec::new()), |run| run.patterns(&home.store))?;
+    let ours = patterns.iter().map(|pattern| Entry {
+        key: pattern.key,
+        text: pattern.text.clone(),
+        category: pattern.category.name().to_owned(),
+        state: if approved.contains(&pattern.key) { "approved" } else { "unapproved" },
+        support: pattern.support,
+        rank: pattern.rank(today),
+        last: Some(pattern.last.day()),
+    });
+    let imported = rows.iter().filter(|row| row.version.is_none()).map(|row| {
+        let value = row.value();
+        let (text, category) =
+            (knowledge_file::statement(&value).to_owned(), knowledge_file::category(&value).to_owned());
+        Entry {
+            key: row.key,
+            text,
+            category,
+            state: "imported",
+            support: 1,
+            rank: 0.0,
+            last: knowledge_file::days(&value).map(|(_, last)| last),
+        }
+    });
+    Ok(ours.chain(imported).collect())
+}
+
+pub(super) fn page(home: &Home, request: &Request) -> Result<Markup> {
+    let count = |name| request.get(name).and_then(|value| value.parse::<u32>().ok()).unwrap_or(0);
+    let (mut entries, words, from) =
+        (entries(home)?, request.get("q").unwrap_or_default().to_lowercase(), count("from") as usize);
+    let all = entries.len();
+    entries.retain(|entry| {
+        request.get("class").is_none_or(|class| class == entry.category)
+            && request.get("state").is_none_or(|state| state == entry.state)
+            && entry.support >= count("support")
+            && words.split_whitespace().all(|word| entry.text.to_lowercase().contains(word))
+    });
+    entries.sort_by(|a, b| match request.get("sort") {
+        Some("support") => b.support.cmp(&a.support),
+        Some("latest") => b.last.cmp(&a.last),
+        _ => b.rank.total_cmp(&a.rank),
+    });
+    let filters: String =
+        FILTERS.iter().filter_map(|name| Some(format!("{name}={}&", encoded(request.get(name)?)))).collect();
+    let any_of = |names: &[&'static str]| {
+        Vec::from_iter([("", "any")].into_iter().chain(names.iter().map(|name| (*name, *name))))
+    };
+    let content = html! {
+        h1 { "Patterns" }
+        form.filters action="/patterns" {
+            label.wide { "With the words" input name="q" value=[request.get("q")]; }
+            (choice("Category", "class", &any_of(&["uncategorized", "constitutional"]), request.get("class")))
+            (choice("State", "state", &any_of(&["approved", "unapproved", "imported"]), request.get("state")))
+            label { "Least support" input name="support" type="number" min="0" value=[request.get("support")]; }
+            (choice("Order", "sort", &[("", "best first"), ("support", "most support"), ("latest", "latest support")], request.get("sort")))
+            button { "Filter" }
+        }
+        @if all == 0 { (layout::empty("No patterns yet", "`stillhouse distill` finds them in the episodes.")) }
+        @else if entries.is_empty() { (layout::empty("No pattern matches", "Loosen a filter, or search by meaning in the box at the top.")) }
+        @else { p.facts { (layout::number(entries.len())) " of " (counted(all, "pattern")) } }
+        table { @for entry in entries.iter().skip(from).take(PAGE) { tr {
+            td.count { "×" (entry.support) }
+            td { a.plain href=(lineage_of(entry.key)) { (entry.text) } @if entry.category == "constitutional" { " " (tag("constitutional")) } @if entry.state != "approved" { " " (tag(entry.state)) } }
+            td.count { @if let Some(day) = entry.last { (day) } }
+        } } }
+        p.pages {
+            @if from > 0 { a href={ "/patterns?" (filters) "from=" (from.saturating_sub(PAGE)) } { "← Previous" } }
+            @if from + PAGE < entries.len() { a href={ "/patterns?" (filters) "from=" (from + PAGE) } { "Next →" } }
+        }
+    };
+    Ok(layout::page("Patterns", "Patterns", content))
+}

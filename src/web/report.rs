@@ -1,0 +1,75 @@
+//! The overview and the traces of the layers as one file, which has no script and asks for nothing.
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use super::layout::{self, minute, tag};
+use super::{STYLE, overview};
+use crate::error::Result;
+use crate::home::documents::{Document, Shelf};
+use crate::home::text::{counted, variant_name};
+use crate::home::{Home, markdown};
+use crate::lineage::trace::Tracer;
+use crate::lineage::{Link, Trace};
+
+const QUOTES_PER_LINE: usize = 8;
+
+/// A file is for sharing, so it has the quoted spans alone: no text around them, and nothing forgotten.
+fn trace(trace: &Trace) -> Markup {
+    let sources: Vec<_> = trace.episodes.iter().filter(|source| !source.forgotten).collect();
+    let name = |path: &str| crate::disk::file_name(std::path::Path::new(path));
+    html! {
+        @for decided in &trace.decisions { p.facts { (decided.title) ". " (layout::decision(decided)) } }
+        @for step in trace.steps.iter().skip(1) { p.facts { "From the " (step.kind) ": " (markdown::unlabelled(&step.text)) } }
+        @for source in sources.iter().take(QUOTES_PER_LINE) {
+            article.quotation {
+                header { (minute(&source.ts)) (tag(&variant_name(&source.origin))) @if source.link == Link::Inferred { (tag("inferred")) } span.place { (name(&source.path)) ":" (source.line) } }
+                p.said { (source.quote) }
+            }
+        }
+        @if sources.len() > QUOTES_PER_LINE { p.facts { "And " (counted(sources.len() - QUOTES_PER_LINE, "more quotation")) "." } }
+    }
+}
+
+fn file(tracer: &mut Tracer, file: &Document) -> Result<Markup> {
+    let mut lines = Vec::new();
+    for (at, (text, origin)) in
+        file.text().lines().zip(&file.lines).enumerate().skip(markdown::front_matter_lines(file.text()))
+    {
+        if origin.has_sources() {
+            tracer.line(&file.path, file.text(), &file.lines, at, 0)?;
+        }
+        lines.push((at + 1, text, tracer.finish()));
+    }
+    Ok(html! { section.file {
+        header { h2 { (file.path) } }
+        div.diff { @for (number, text, traced) in &lines {
+            @if traced.steps.is_empty() { div.row.frame { span.number { (number) } span.text { (text) } } }
+            @else { details.traced { summary.row { span.number { (number) } span.text { (text) } span.support { "×" (traced.episodes.len()) } } (trace(traced)) } }
+        } }
+    } })
+}
+
+pub(crate) fn render(home: &Home) -> Result<String> {
+    let (name, files, mut tracer) = (
+        crate::disk::file_name(&home.root),
+        home.store.slot::<Shelf>()?.layers(&home.store)?,
+        Tracer::new(home)?,
+    );
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                (layout::head(&name))
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+                style { (PreEscaped(STYLE)) }
+            }
+            body { main {
+                h1 { "What " (name) " has learned" }
+                (overview::body(home, false)?)
+                @if !files.is_empty() { h1 { "The approved layers" } p.facts { "Open a line that has a count to see the episodes behind it." } }
+                @for document in &files { (file(&mut tracer, document)?) }
+            } }
+        }
+    };
+    Ok(layout::html(page).0)
+}
