@@ -1,6 +1,7 @@
-"""Times fastembed on a JSON array of texts, with the int8 model that Stillhouse uses.
+"""Times fastembed with the int8 model that Stillhouse uses.
 
-Usage: peer.py TEXTS_FILE CACHE_FOLDER. Prints JSON. Loading the model is not timed.
+Usage: peer.py JOB_FILE CACHE_FOLDER. The job is JSON: `texts`, the `batch` size, and how
+many `sessions` of how many `threads` share them. Loading the model is not timed.
 """
 
 import hashlib
@@ -9,12 +10,11 @@ import os
 import sys
 import time
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-BATCH_SIZE = 32
 
-
-def main(texts_file: Path, cache: Path) -> None:
+def main(job_file: Path, cache: Path) -> None:
     # Must be set before ONNX Runtime loads.
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
@@ -31,21 +31,27 @@ def main(texts_file: Path, cache: Path) -> None:
         dim=384,
         model_file=pinned["weights"]["path"],
     )
-    model = TextEmbedding(pinned["name"], cache_dir=str(cache))
+    job = json.loads(job_file.read_text(encoding="utf-8"))
+    models = [
+        TextEmbedding(pinned["name"], cache_dir=str(cache), threads=job["threads"])
+        for _ in range(job["sessions"])
+    ]
     weights = next(cache.rglob(Path(pinned["weights"]["path"]).name))
     if hashlib.sha256(weights.read_bytes()).hexdigest() != pinned["weights"]["sha256"]:
         sys.exit(f"{weights} is not the model that Stillhouse pins")
 
-    texts = json.loads(texts_file.read_text(encoding="utf-8"))
-    list(model.embed(["warm up"]))
+    def embed(session: int) -> int:
+        share = job["texts"][session :: len(models)]
+        return sum(1 for _ in models[session].embed(share, batch_size=job["batch"]))
+
+    for model in models:
+        list(model.embed(["warm up"]))
     started = time.perf_counter()
-    embedded = sum(1 for _ in model.embed(texts, batch_size=BATCH_SIZE))
+    with ThreadPoolExecutor(len(models)) as pool:
+        embedded = sum(pool.map(embed, range(len(models))))
     seconds = time.perf_counter() - started
-    print(
-        json.dumps(
-            {"seconds": seconds, "texts": embedded, "tokens": model.token_count(texts)}
-        )
-    )
+    tokens = models[0].token_count(job["texts"])
+    print(json.dumps({"seconds": seconds, "texts": embedded, "tokens": tokens}))
 
 
 if __name__ == "__main__":

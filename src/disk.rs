@@ -5,6 +5,7 @@ use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use crate::error::{At, Result};
+use crate::record::Id;
 
 /// Replaces `path` so that a reader sees all of the old bytes or all of the new ones.
 ///
@@ -111,4 +112,15 @@ pub(crate) fn copy_folder(from: &Path, to: &Path) -> Result<()> {
 
 pub(crate) fn remove_folder(path: &Path) -> Result<()> {
     if path.exists() { fs::remove_dir_all(path).at("remove", path) } else { Ok(()) }
+}
+
+/// Changes whenever the file does.
+pub(crate) fn stamp(file: &fs::Metadata) -> Id {
+    // The modification time can be set back; the time of the last change of status cannot.
+    #[cfg(unix)]
+    let changed =
+        (std::os::unix::fs::MetadataExt::ctime(file), std::os::unix::fs::MetadataExt::ctime_nsec(file));
+    #[cfg(not(unix))]
+    let changed = ();
+    Id::derive("stamp", &[format!("{:?}", (file.len(), file.modified().ok(), changed)).as_bytes()])
 }

@@ -28,11 +28,12 @@
 // Each module uses only those above it.
 mod error;
 
-mod disk;
 mod event;
 mod time;
 
 mod record;
+
+mod disk;
 
 mod store;
 

@@ -1,5 +1,8 @@
 //! The `stillhouse` command.
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     stillhouse::cli::main()
 }

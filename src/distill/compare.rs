@@ -173,8 +173,10 @@ fn recipe_of(store: &Store, run: &Run) -> Result<BTreeMap<String, Value>> {
         }),
     );
     // Each episode comes with its echoes and its constitution.
-    let mut constitutions: Vec<Id> =
-        run.chain(store)?.iter().flat_map(|day| day.inputs.iter().skip(2).step_by(3).copied()).collect();
+    let mut constitutions = Vec::new();
+    for day in run.chain(store)? {
+        constitutions.extend(day.inputs(store)?.into_iter().skip(2).step_by(3));
+    }
     constitutions.dedup();
     let describe = |id: Id| {
         let clauses = store

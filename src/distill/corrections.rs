@@ -1,5 +1,7 @@
 //! The rows that the operator has supported, among which their next correction is placed by its stance.
 
+use serde::{Deserialize, Serialize};
+
 use super::text::conflict::{Difference, Wording, difference};
 use super::text::stance::{Agreement, Stance};
 use crate::model::{Matrix, Similarity, Vector};
@@ -25,7 +27,16 @@ fn allowance(agreement: Agreement) -> Option<Similarity> {
 #[derive(Default)]
 pub(super) struct Corrections {
     vectors: Matrix,
-    rows: Vec<(Id, Stance, Wording)>,
+    rows: Vec<(Saved, Stance, Wording)>,
+}
+
+/// A wording of the row under `key`.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Saved {
+    pub key: Id,
+    pub text: String,
+    #[serde(with = "super::shortlist::packed")]
+    pub vector: Vector,
 }
 
 #[derive(Default)]
@@ -39,12 +50,20 @@ pub(super) struct Kinship {
 impl Corrections {
     pub fn add(&mut self, key: Id, text: &str, vector: &Vector) {
         self.vectors.push(vector);
-        self.rows.push((key, Stance::of(text), Wording::new(text)));
+        self.rows.push((
+            Saved { key, text: text.to_owned(), vector: vector.clone() },
+            Stance::of(text),
+            Wording::new(text),
+        ));
+    }
+
+    pub fn saved(&self) -> Vec<&Saved> {
+        self.rows.iter().map(|(saved, ..)| saved).collect()
     }
 
     pub fn retain(&mut self, keep: impl Fn(Id) -> bool) {
         for row in (0..self.rows.len()).rev() {
-            if !keep(self.rows[row].0) {
+            if !keep(self.rows[row].0.key) {
                 self.rows.swap_remove(row);
                 self.vectors.swap_remove(row);
             }
@@ -55,7 +74,7 @@ impl Corrections {
         let (stance, wording, mut opposed, mut best) =
             (Stance::of(text), Wording::new(text), Vec::new(), None);
         for (row, cosine) in self.vectors.near(vector, threshold - WIDEST_ALLOWANCE) {
-            let (key, their_stance, their_wording) = &self.rows[row];
+            let (Saved { key, .. }, their_stance, their_wording) = &self.rows[row];
             opposed.extend((cosine >= CONFLICT_COSINE && stance.opposes(their_stance)).then_some(*key));
             let agreement = stance.agreement(their_stance);
             let margin = allowance(agreement).map_or(-1, |allowance| cosine - threshold + allowance);

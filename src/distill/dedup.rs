@@ -1,21 +1,21 @@
 //! Gathers passages that say the same thing into patterns, and keeps contradictions apart.
 
-use std::cell::{LazyCell, OnceCell};
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::cell::OnceCell;
+use std::collections::HashSet;
 
 use super::chat::Asker;
 use super::chat::settle::{self, Relation};
-use super::classify::{Class, Verdict};
-use super::corrections::{Corrections, Kinship, MAX_WORDINGS};
+use super::classify::{Class, Fate, Verdict};
+use super::corrections::{self, Corrections, Kinship, MAX_WORDINGS};
 use super::passages::Passage;
 use super::pattern::Pattern;
+use super::shortlist::{Entry, Shortlist};
 use super::text::conflict::{Difference, Wording, difference};
 use super::text::language;
 use crate::error::Result;
 use crate::flow::{Fold, Model, Recorded, Spec, Table};
-use crate::model::{Embedding, Matrix, ONE, Similarity, Vector};
-use crate::record::{Id, Item};
+use crate::model::{Embedding, ONE, Similarity, Vector};
+use crate::record::{Id, Item, codec};
 use crate::source::Origin;
 use crate::time::Day;
 
@@ -41,23 +41,16 @@ pub(crate) struct Dedup {
     pub threshold: Similarity,
     pub min_support: u32,
     pub working_set: usize,
+    pub active_patterns: usize,
     /// Settles unsure pairs.
     pub chat: Option<Asker>,
 }
 
-/// The rows that a passage may match: one category, read by the model or by spelling.
-#[derive(Default)]
-struct Pool {
-    vectors: Matrix,
-    rows: Vec<(Id, OnceCell<Wording>)>,
-}
-
 #[derive(Default)]
 pub(crate) struct Index {
-    pools: BTreeMap<(Class, bool), Pool>,
+    rows: Shortlist,
     corrections: Corrections,
-    candidates: usize,
-    day: Day,
+    day: Option<Day>,
     texts_today: HashSet<(Id, Option<Id>)>,
     pairs_asked_today: u32,
     episode: Id,
@@ -84,15 +77,6 @@ impl Placement {
     }
 }
 
-impl Index {
-    fn add(&mut self, pattern: &Pattern, vector: &Vector) {
-        let pool = self.pools.entry((pattern.category, pattern.unreadable)).or_default();
-        pool.vectors.push(vector);
-        pool.rows.push((pattern.key, OnceCell::new()));
-        self.candidates += usize::from(pattern.established.is_none());
-    }
-}
-
 pub(crate) fn vector(text: &str, embedding: &Embedding, unreadable: bool) -> Vector {
     if unreadable { language::spelling_vector(text) } else { embedding.vector().clone() }
 }
@@ -105,34 +89,41 @@ impl Dedup {
             + (ONE - self.threshold) * (SHORT_MARGIN * shortness / (long - short)) as Similarity / 100
     }
 
-    /// Where the passage belongs, by its cosines and its words.
-    fn place(
+    /// How far from the threshold a chat model is asked.
+    fn reach(&self) -> Similarity {
+        if self.chat.is_some() { UNSURE_COSINE } else { 0 }
+    }
+
+    /// Where the passage belongs among the `near` rows of `category`, by their cosines and their words.
+    fn place<'a>(
         &self,
         table: &Table<Pattern>,
-        pool: &Pool,
-        text: &str,
-        vector: &Vector,
+        near: &[(&Entry, Similarity)],
+        category: Class,
+        wording: &impl Fn() -> &'a Wording,
         unreadable: bool,
-    ) -> Placement {
-        let reach = if self.chat.is_some() { UNSURE_COSINE } else { 0 };
-        let mut near =
-            pool.vectors.near(vector, if unreadable { SPELLING_CONFLICT } else { self.threshold - reach });
-        near.sort_by_key(|(row, cosine)| (Reverse(*cosine), pool.rows[*row].0));
-        let (wording, mut placement) = (LazyCell::new(|| Wording::new(text)), Placement::default());
-        for (row, cosine) in near.into_iter().take(SHORTLIST) {
-            let (key, cached) = &pool.rows[row];
-            let other =
-                cached.get_or_init(|| Wording::new(table.get(*key).map_or("", |pattern| &pattern.text)));
+    ) -> Result<Placement> {
+        let (reach, mut placement) = (self.reach(), Placement::default());
+        for &(Entry { key, wording: cached, .. }, cosine) in
+            near.iter().filter(|(entry, _)| entry.category == category).take(SHORTLIST)
+        {
+            let wording = wording();
+            let other = match cached.get() {
+                Some(other) => other,
+                None => table
+                    .get(*key)
+                    .map(|row| cached.get_or_init(|| Wording::new(row.map_or("", |row| &row.text)).into()))?,
+            };
             let needed = if unreadable {
                 SPELLING_THRESHOLD.max(self.threshold)
             } else {
-                self.threshold_for(&wording, other)
+                self.threshold_for(wording, other)
             };
             let head_on = cosine >= CONFLICT_COSINE || wording.overlap(other) >= CONFLICT_OVERLAP;
             if cosine < needed - reach && !head_on {
                 continue;
             }
-            let difference = difference(&wording, other, cosine);
+            let difference = difference(wording, other, cosine);
             // One word for another may be a synonym, which the rules cannot always tell.
             let is_unsure = difference.map_or((cosine - needed).abs() <= UNSURE_COSINE, |found| {
                 found == Difference::Name && head_on
@@ -140,26 +131,25 @@ impl Dedup {
             placement.unsure = placement.unsure.or(is_unsure.then_some(*key));
             match difference {
                 Some(difference) if head_on => placement.conflicts.push((*key, difference)),
-                None if cosine >= needed => return Placement { matched: Some(*key), ..placement },
+                None if cosine >= needed => return Ok(Placement { matched: Some(*key), ..placement }),
                 _ => {}
             }
         }
-        placement
+        Ok(placement)
     }
 
     /// Lets the chat model decide the unsure row, while the day's allowance of calls lasts.
     fn settle(
         &self,
         table: &mut Table<Pattern>,
-        index: &mut Index,
+        asked_today: &mut u32,
         text: &str,
         placement: &mut Placement,
     ) -> Result<()> {
-        let asker =
-            self.chat.as_ref().filter(|asker| index.pairs_asked_today < asker.chat.settings.pairs_per_day);
+        let asker = self.chat.as_ref().filter(|asker| *asked_today < asker.chat.settings.pairs_per_day);
         let Some((asker, key)) = asker.zip(placement.unsure) else { return Ok(()) };
-        index.pairs_asked_today += 1;
-        let other = table.get(key).map(|pattern| pattern.text.clone()).unwrap_or_default();
+        *asked_today += 1;
+        let other = table.get(key)?.map(|pattern| pattern.text.clone()).unwrap_or_default();
         if let Some(relation) = settle::relate(asker, table, [&other, text])? {
             placement.conflicts.retain(|(row, _)| *row != key);
             placement.conflicts.extend((relation == Relation::Conflict).then_some((key, Difference::Judged)));
@@ -174,23 +164,18 @@ impl Dedup {
 
     /// Drops the candidates that have waited longest, in bulk so that the cost per passage stays small.
     fn trim(&self, table: &mut Table<Pattern>, index: &mut Index) {
-        let candidates = table.rows().filter(|(_, row)| row.established.is_none());
-        let mut waiting: Vec<_> = candidates.map(|(key, row)| (row.last, key)).collect();
-        waiting.sort();
-        index.candidates = self.working_set - self.working_set / 8;
-        waiting[..waiting.len().saturating_sub(index.candidates)]
-            .iter()
-            .for_each(|(_, key)| table.remove(*key));
-        index.corrections.retain(|key| table.get(key).is_some());
-        for pool in index.pools.values_mut() {
-            for row in (0..pool.rows.len()).rev() {
-                if table.get(pool.rows[row].0).is_none() {
-                    pool.rows.swap_remove(row);
-                    pool.vectors.swap_remove(row);
-                }
-            }
-        }
+        index
+            .rows
+            .keep_candidates(self.working_set - self.working_set / 8)
+            .into_iter()
+            .for_each(|key| table.remove(key));
+        index.corrections.retain(|key| table.contains(key));
     }
+}
+
+/// The passage's fate and category, if it is evidence.
+fn fate((passage, _, verdict): &Evidence) -> Option<(&Fate, Class)> {
+    verdict.passages.get(&passage.id()).and_then(|fate| Some((fate, fate.category.ok()?)))
 }
 
 impl Fold for Dedup {
@@ -208,13 +193,15 @@ impl Fold for Dedup {
         spec.with("threshold", self.threshold)
             .with("min_support", self.min_support)
             .with("working_set", self.working_set)
+            .with("active_patterns", self.active_patterns)
     }
 
     fn index(&self, table: &Table<Pattern>) -> Result<Index> {
-        let mut index = Index::default();
-        for (_, pattern) in table.rows() {
-            let embedding = table.fetch::<Recorded<Embedding>>(pattern.embedding.id())?;
-            index.add(pattern, &vector(&pattern.text, &embedding, pattern.unreadable));
+        let (mut index, rows) = (Index::default(), table.rows()?);
+        let embeddings =
+            table.fetch_all::<Recorded<Embedding>>(rows.iter().map(|(_, row)| row.embedding.id()))?;
+        for ((_, pattern), embedding) in rows.into_iter().zip(embeddings) {
+            index.rows.add(pattern, vector(&pattern.text, &embedding, pattern.unreadable), None);
             for (passage, embedding) in &pattern.wordings {
                 let embedding = table.fetch::<Recorded<Embedding>>(embedding.id())?;
                 index.corrections.add(
@@ -227,22 +214,44 @@ impl Fold for Dedup {
         Ok(index)
     }
 
+    fn save_index(&self, index: &Index) -> Option<Vec<u8>> {
+        codec::pack(&(index.rows.entries(), index.corrections.saved())).ok()
+    }
+
+    fn restore_index(&self, saved: &[u8]) -> Option<Index> {
+        let (entries, corrections): (Vec<Entry>, Vec<corrections::Saved>) = codec::unpack(saved).ok()?;
+        let mut index = Index::default();
+        entries.into_iter().for_each(|entry| index.rows.restore(entry));
+        corrections
+            .into_iter()
+            .for_each(|saved| index.corrections.add(saved.key, &saved.text, &saved.vector));
+        Some(index)
+    }
+
+    fn look_ahead(&self, index: &mut Index, inputs: &[Evidence]) {
+        let day = inputs.first().map(|(.., verdict)| verdict.time.day());
+        if std::mem::replace(&mut index.day, day) != day {
+            index.texts_today.clear();
+            index.pairs_asked_today = 0;
+            index.rows.start_day(self.active_patterns);
+        }
+        let readable = inputs.iter().filter(|input| fate(input).is_some_and(|(fate, _)| !fate.unreadable));
+        let passages: Vec<_> = readable
+            .map(|(passage, embedding, _)| {
+                (Pattern::key_of(&passage.text), passage.text.as_str(), embedding.vector())
+            })
+            .collect();
+        index.rows.foresee(&passages, self.threshold - self.reach());
+    }
+
     fn step(
         &self,
         table: &mut Table<Pattern>,
         index: &mut Index,
-        (passage, embedding, verdict): &Evidence,
+        input @ (passage, embedding, verdict): &Evidence,
     ) -> Result<()> {
-        let Some((fate, Ok(category))) =
-            verdict.passages.get(&passage.id()).map(|fate| (fate, fate.category))
-        else {
-            return Ok(());
-        };
+        let Some((fate, category)) = fate(input) else { return Ok(()) };
         let (day, own_key) = (verdict.time.day(), Pattern::key_of(&passage.text));
-        if std::mem::replace(&mut index.day, day) != day {
-            index.texts_today.clear();
-            index.pairs_asked_today = 0;
-        }
         if std::mem::replace(&mut index.episode, verdict.id()) != verdict.id() {
             index.supported = HashSet::new();
         }
@@ -251,33 +260,31 @@ impl Fold for Dedup {
         }
 
         let vector = vector(&passage.text, embedding, fate.unreadable);
-        let mut placement = match index.pools.get(&(category, fate.unreadable)) {
-            Some(pool) if table.get(own_key).is_none() => {
-                self.place(table, pool, &passage.text, &vector, fate.unreadable)
-            }
-            _ => Placement::default(),
+        let (is_known, is_operators) = (table.contains(own_key), passage.origin == Origin::Operator);
+        let floor = if fate.unreadable { SPELLING_CONFLICT } else { self.threshold - self.reach() };
+        let wording = index.rows.take_wording(own_key).map_or_else(OnceCell::new, OnceCell::from);
+        let worded = || wording.get_or_init(|| Wording::new(&passage.text));
+        let near = if is_known {
+            Vec::new()
+        } else {
+            index.rows.near(own_key, &passage.text, &vector, fate.unreadable, floor)
         };
-        self.settle(table, index, &passage.text, &mut placement)?;
-        let is_operators = passage.origin == Origin::Operator;
-        if is_operators && !fate.unreadable && table.get(own_key).is_none() {
+
+        let mut placement = self.place(table, &near, category, &worded, fate.unreadable)?;
+        self.settle(table, &mut index.pairs_asked_today, &passage.text, &mut placement)?;
+        if is_operators && !fate.unreadable && !is_known {
             placement.defer_to(index.corrections.kinship(&passage.text, &vector, self.threshold));
         }
         let Placement { matched, mut conflicts, .. } = placement;
-        if matched.is_none() && table.get(own_key).is_none() {
-            // A pattern is supported only within its category, but it can be contradicted from any.
-            let others = index
-                .pools
-                .iter()
-                .filter(|((class, unreadable), _)| *class != category && *unreadable == fate.unreadable);
-            others.for_each(|(_, pool)| {
-                conflicts.extend(self.place(table, pool, &passage.text, &vector, fate.unreadable).conflicts)
-            });
+        // A pattern is supported only within its category, but it can be contradicted from any.
+        for other in Class::ALL.into_iter().filter(|other| matched.is_none() && *other != category) {
+            conflicts.extend(self.place(table, &near, other, &worded, fate.unreadable)?.conflicts);
         }
         let key = matched.unwrap_or(own_key);
         if !index.supported.insert(key) {
             return Ok(());
         }
-        let mut pattern = table.get(key).cloned().unwrap_or_else(|| {
+        let mut pattern = table.get(key)?.cloned().unwrap_or_else(|| {
             let founded = Pattern {
                 key,
                 text: passage.text.clone(),
@@ -296,7 +303,7 @@ impl Fold for Dedup {
                 unreadable: fate.unreadable,
                 conflicts,
             };
-            index.add(&founded, &vector);
+            index.rows.add(&founded, vector.clone(), wording.into_inner());
             founded
         });
         if pattern.support == 0 || pattern.last.day() != day {
@@ -316,10 +323,10 @@ impl Fold for Dedup {
             && (pattern.support >= self.min_support || pattern.category == Class::Constitutional)
         {
             pattern.established = Some(day);
-            index.candidates -= 1;
         }
+        index.rows.update(&pattern);
         table.put(key, pattern);
-        if index.candidates > self.working_set {
+        if index.rows.candidates > self.working_set {
             self.trim(table, index);
         }
         Ok(())

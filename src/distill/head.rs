@@ -152,7 +152,7 @@ mod tests {
         }
         // Embeddings differ a little between processors, so the weights are compared by direction.
         let direction = |linear: &Linear| {
-            Embedding::quantize(&linear.weights.iter().map(|w| *w as f32).collect::<Vec<_>>())
+            Embedding::quantize(&linear.weights.iter().map(|w| *w as f32).collect::<Vec<_>>()).unwrap()
         };
         let shipped = Head::shipped().unwrap();
         assert!(direction(&trained.ethical).cosine(&direction(&shipped.ethical)) > 9900);

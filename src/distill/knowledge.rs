@@ -1,12 +1,15 @@
 //! What must change in `knowledge.json` for it to hold a run's patterns.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value, json};
 
-use super::pattern::Pattern;
-use crate::home::knowledge_file::{self, KnowledgeFile, Row, RowChange, WRITER};
+use super::pattern::{Outline, Pattern};
+use crate::error::Result;
+use crate::home::knowledge_file::{self, Row, RowChange, WRITER};
+use crate::home::knowledge_index::{KnowledgeIndex, Place};
 use crate::record::{Id, Item};
+use crate::store::Store;
 
 /// The row for `pattern`. Keys that someone added to `old`, and their wording of it, stay.
 fn row(pattern: &Item<Pattern>, contradicts: &[Id], old: Option<&Row>) -> Value {
@@ -29,42 +32,40 @@ fn row(pattern: &Item<Pattern>, contradicts: &[Id], old: Option<&Row>) -> Value 
     row
 }
 
-/// The earlier patterns, among `patterns`, that each one contradicts.
-pub(crate) fn contradictions(patterns: &[Item<Pattern>]) -> HashMap<Id, Vec<Id>> {
-    let keys: std::collections::HashSet<Id> = patterns.iter().map(|pattern| pattern.key).collect();
-    let earlier = |pattern: &Item<Pattern>| {
-        pattern.conflicts.iter().map(|(key, _)| *key).filter(|key| keys.contains(key)).collect()
-    };
-    patterns
-        .iter()
-        .filter(|pattern| !pattern.conflicts.is_empty())
-        .map(|pattern| (pattern.key, earlier(pattern)))
-        .collect()
-}
-
 /// Adds and updates a row for each of `patterns` that `wanted` lets through, and removes our rows that
-/// are no longer patterns. Other tools' rows are not touched.
+/// are no longer patterns. Other tools' rows are not touched. Only the patterns that differ are read.
 pub(crate) fn changes(
-    file: &KnowledgeFile,
-    patterns: &[Item<Pattern>],
-    mut wanted: impl FnMut(&Pattern) -> bool,
-) -> Vec<RowChange> {
-    let mut ours: BTreeMap<Id, &Row> =
-        file.rows.iter().filter(|row| row.version.is_some()).map(|row| (row.key, row)).collect();
-    let (contradictions, mut changes) = (contradictions(patterns), Vec::new());
+    store: &Store,
+    file: &KnowledgeIndex,
+    patterns: &[Outline],
+    mut wanted: impl FnMut(&Item<Pattern>) -> bool,
+) -> Result<Vec<RowChange>> {
+    let mut ours: BTreeMap<Id, &Place> =
+        file.places.iter().filter(|row| row.version.is_some()).map(|row| (row.key, row)).collect();
+    let keys: HashSet<Id> = patterns.iter().map(|pattern| pattern.key).collect();
+    let (mut behind, mut changes) = (Vec::new(), Vec::new());
     for pattern in patterns {
-        let (old, contradicts) =
-            (ours.remove(&pattern.key), contradictions.get(&pattern.key).map_or(&[][..], Vec::as_slice));
+        let (old, contradicts) = (
+            ours.remove(&pattern.key),
+            Vec::from_iter(pattern.conflicts.iter().copied().filter(|key| keys.contains(key))),
+        );
+        if contradicts.is_empty() && old.is_some_and(|old| old.version == Some(pattern.version)) {
+            continue;
+        }
+        let old = old.map(|place| file.row(place)).transpose()?;
         let lacks_link = |old: &Row| contradicts.iter().any(|key| !old.json.contains(&key.to_string()));
-        if old.is_none_or(|old| old.version != Some(pattern.id()) || lacks_link(old)) && wanted(pattern) {
-            let after = Some(knowledge_file::indent(&row(pattern, contradicts, old)));
-            changes.push(RowChange { key: pattern.key, before: old.map(|old| old.json.clone()), after });
+        if old.as_ref().is_none_or(|old| old.version != Some(pattern.version) || lacks_link(old)) {
+            behind.push((pattern.version, old, contradicts));
         }
     }
-    changes.extend(ours.into_values().map(|old| RowChange {
-        key: old.key,
-        before: Some(old.json.clone()),
-        after: None,
-    }));
-    changes
+    let versions = store.get_all::<Pattern>(&Vec::from_iter(behind.iter().map(|(version, ..)| *version)))?;
+    for (pattern, (_, old, contradicts)) in versions.iter().zip(behind).filter(|(pattern, _)| wanted(pattern))
+    {
+        let after = Some(knowledge_file::indent(&row(pattern, &contradicts, old.as_ref())));
+        changes.push(RowChange { key: pattern.key, before: old.map(|old| old.json), after });
+    }
+    for place in ours.into_values() {
+        changes.push(RowChange { key: place.key, before: Some(file.row(place)?.json), after: None });
+    }
+    Ok(changes)
 }

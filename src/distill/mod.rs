@@ -16,6 +16,7 @@ pub(crate) mod pattern;
 pub(crate) mod pipeline;
 pub(crate) mod replay;
 pub(crate) mod run;
+mod shortlist;
 pub(crate) mod tally;
 pub(crate) mod text;
 

@@ -56,6 +56,23 @@ impl Body for Pattern {
     const KIND: &'static str = "pattern";
 }
 
+/// As much of a pattern as tells whether `knowledge.json` is up to date with it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Outline {
+    pub key: Id,
+    pub version: Id,
+    pub first: Time,
+    pub conflicts: Vec<Id>,
+}
+
+impl Outline {
+    /// `None` for a candidate.
+    pub fn of(row: &Item<Pattern>) -> Option<Self> {
+        let conflicts = row.conflicts.iter().map(|(key, _)| *key).collect();
+        row.established.map(|_| Self { key: row.key, version: row.id(), first: row.first, conflicts })
+    }
+}
+
 /// A passage that supports a pattern.
 pub(crate) struct Support {
     pub passage: Item<Passage>,
@@ -99,9 +116,13 @@ impl Pattern {
         };
         while let Some(version) = next.take() {
             let mut added: Vec<Support> = Vec::new();
-            // Each passage is followed by its embedding.
-            for parent in version.parents.iter().filter_map(|parent| store.find(*parent).transpose()) {
-                let parent = parent?;
+            // Each passage is followed by its embedding, and that by its verdict, which need not be read.
+            let mut parents = version.parents.iter();
+            while let Some(parent) = parents.next() {
+                let Some(parent) = store.find(*parent)? else { continue };
+                if parent.is::<Embedding>() {
+                    parents.next();
+                }
                 if parent.is::<Self>() {
                     next = Some(parent);
                 } else if parent.is::<Passage>() && parent.body.is_some() {

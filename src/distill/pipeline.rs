@@ -68,7 +68,9 @@ pub(crate) struct Models {
 }
 
 pub(crate) fn model_files(home: &Home, settings: &Settings) -> ModelFiles {
-    ModelFiles::resolve(&settings.models.embedding, &home.root, Cache::locate(&home.events))
+    let mut files = ModelFiles::resolve(&settings.models.embedding, &home.root, Cache::locate(&home.events));
+    files.supplied = home.embedder.clone();
+    files
 }
 
 impl Recipe {
@@ -114,6 +116,7 @@ impl Recipe {
             threshold: to_similarity(dedup.threshold),
             min_support: knowledge.min_support,
             working_set: dedup.working_set as usize,
+            active_patterns: dedup.active_patterns as usize,
             chat: None,
         }
     }

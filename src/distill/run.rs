@@ -1,6 +1,6 @@
 //! Runs the distill graph, and keeps a record of each run.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use rayon::ThreadPool;
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::chat::{extract, settle};
 use super::classify::Verdict;
 use super::feed::{DayFeed, Scope};
-use super::pattern::Pattern;
+use super::pattern::{Outline, Pattern};
 use super::pipeline::{self, Extension, Recipe};
 use super::tally::DayTally;
 use crate::error::{Error, Result};
@@ -20,6 +20,9 @@ use crate::model::chat::ChatUsage;
 use crate::record::{Body, Id, Item, Prefix, Ref};
 use crate::store::{Slot, Store};
 use crate::time::Day;
+
+const TALLIES_HINT: &str = "tallies";
+const OUTLINES_HINT: &str = "outlines";
 
 /// The result of one recipe on one set of episodes. The same work gives the same id.
 #[derive(Clone, Serialize, Deserialize)]
@@ -80,6 +83,22 @@ impl Run {
         established(store, &self.table(store)?)
     }
 
+    /// The patterns in outline, in the order of their founding. Only versions that the last call did not meet are read.
+    pub fn outlines(&self, store: &Store) -> Result<Vec<Outline>> {
+        let mut known: HashMap<Id, Option<Outline>> = store.hint(OUTLINES_HINT).unwrap_or_default();
+        let versions: HashSet<Id> = self.table(store)?.into_values().collect();
+        known.retain(|version, _| versions.contains(version));
+        let unknown: Vec<Id> = versions.into_iter().filter(|version| !known.contains_key(version)).collect();
+        if !unknown.is_empty() {
+            let rows = store.get_all_intact::<Pattern>(&unknown)?;
+            known.extend(unknown.into_iter().zip(rows.iter().map(|row| Outline::of(row.as_ref()?))));
+            store.leave_hint(OUTLINES_HINT, &known);
+        }
+        let mut outlines: Vec<Outline> = known.into_values().flatten().collect();
+        outlines.sort_unstable_by_key(|outline| (outline.first, outline.key));
+        Ok(outlines)
+    }
+
     /// The verdict on each episode of `day`, by episode.
     pub fn verdicts(store: &Store, day: &Checkpoint) -> Result<BTreeMap<Id, Item<Verdict>>> {
         let verdicts = day.outputs::<Verdict>(store, pipeline::VERDICTS)?;
@@ -92,19 +111,35 @@ impl Run {
     }
 }
 
+/// Walks back only as far as a checkpoint that the last call met too.
 fn tallies(store: &Store, last: Option<Ref<Checkpoint>>) -> Result<Vec<DayTally>> {
-    let tallies: Vec<_> = Checkpoint::chain(store, last)?
-        .iter()
-        .map(|day| day.outputs::<DayTally>(store, pipeline::TALLIES))
-        .collect::<Result<_>>()?;
-    Ok(tallies.iter().flatten().map(|tally| DayTally::clone(tally)).collect())
+    let mut days: Vec<(Id, Vec<DayTally>)> = store.hint(TALLIES_HINT).unwrap_or_default();
+    let known: HashMap<Id, usize> =
+        days.iter().zip(1..).map(|((checkpoint, _), length)| (*checkpoint, length)).collect();
+    let (mut later, mut next) = (Vec::new(), last);
+    while let Some(day) =
+        next.filter(|day| !known.contains_key(&day.id())).map(|day| store.get(day)).transpose()?
+    {
+        later.push((
+            day.id(),
+            day.outputs::<DayTally>(store, pipeline::TALLIES)?
+                .iter()
+                .map(|tally| DayTally::clone(tally))
+                .collect(),
+        ));
+        next = day.previous;
+    }
+    days.truncate(next.map_or(0, |day| known[&day.id()]));
+    if !later.is_empty() {
+        days.extend(later.into_iter().rev());
+        store.leave_hint(TALLIES_HINT, &days);
+    }
+    Ok(days.into_iter().flat_map(|(_, tallies)| tallies).collect())
 }
 
 pub(crate) fn established(store: &Store, table: &BTreeMap<Id, Id>) -> Result<Vec<Item<Pattern>>> {
-    let mut patterns: Vec<Item<Pattern>> = table
-        .values()
-        .filter_map(|version| store.get_intact(Ref::assume(*version)).transpose())
-        .collect::<Result<_>>()?;
+    let mut patterns: Vec<Item<Pattern>> =
+        store.get_all_intact(&Vec::from_iter(table.values().copied()))?.into_iter().flatten().collect();
     patterns.retain(|pattern| pattern.established.is_some());
     patterns.sort_by_key(|pattern| (pattern.first, pattern.key));
     Ok(patterns)

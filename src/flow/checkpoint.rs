@@ -39,8 +39,16 @@ pub(super) struct Changes {
 }
 
 impl Step {
+    /// Names the hint that lists a fold's whole table after `step`.
+    pub(super) fn table_hint(step: Ref<Step>) -> String {
+        format!("table-{}", step.id())
+    }
+
     /// A fold's table after `last`: the latest version of each key.
     pub(super) fn table(store: &Store, last: Option<Ref<Step>>) -> Result<BTreeMap<Id, Id>> {
+        if let Some(whole) = last.and_then(|step| store.hint::<Vec<(Id, Id)>>(&Self::table_hint(step))) {
+            return Ok(whole.into_iter().collect());
+        }
         let (mut table, mut steps, mut next) = (BTreeMap::new(), Vec::new(), last);
         while let Some(step) = next.take().map(|step| store.get(step)).transpose()? {
             match step.fold.as_ref() {
@@ -70,6 +78,14 @@ pub(super) struct Yield {
     pub step: Option<Ref<Step>>,
 }
 
+/// The ids that the source read for a partition. They stand apart, so that a chain of checkpoints is quick to walk.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Inputs(pub Vec<Id>);
+
+impl Body for Inputs {
+    const KIND: &'static str = "inputs";
+}
+
 /// Where a run stood after a partition.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Checkpoint {
@@ -78,7 +94,8 @@ pub(crate) struct Checkpoint {
     pub(super) memo: Option<Id>,
     pub partition: String,
     pub previous: Option<Ref<Checkpoint>>,
-    pub inputs: Vec<Id>,
+    pub(super) inputs: Ref<Inputs>,
+    pub(super) size: u64,
     pub(super) stages: BTreeMap<String, Yield>,
     pub root: Id,
 }
@@ -99,6 +116,10 @@ impl Checkpoint {
         Ok(chain)
     }
 
+    pub fn inputs(&self, store: &Store) -> Result<Vec<Id>> {
+        Ok(store.get(self.inputs)?.0.clone())
+    }
+
     pub(super) fn step(&self, stage: &str) -> Option<Ref<Step>> {
         self.stages.get(stage)?.step
     }
@@ -110,10 +131,7 @@ impl Checkpoint {
 
     /// Without any that were purged.
     pub fn outputs<T: Body>(&self, store: &Store, stage: &str) -> Result<Vec<Item<T>>> {
-        self.output_ids(store, stage)?
-            .into_iter()
-            .filter_map(|id| store.get_intact(Ref::assume(id)).transpose())
-            .collect()
+        Ok(store.get_all_intact(&self.output_ids(store, stage)?)?.into_iter().flatten().collect())
     }
 
     /// A fold's table as it stood here: the latest version of each key.

@@ -1,15 +1,18 @@
 //! Ordered stages that keep a table of rows.
 
-use std::collections::BTreeMap;
+use rayon::prelude::*;
 
 use super::checkpoint::{Changes, Step};
 use super::graph::{Batch, Graph, Node, StageKind, Stream, Worker};
 use super::input::{self, Input};
-use super::model::{Model, Recorded, Recorder};
 use super::run::{Context, Task};
 use super::spec::Spec;
+use super::table::{Stored, Table};
 use crate::error::Result;
 use crate::record::{Body, Id, Item, Ref};
+
+/// How many inputs a fold is shown at a time.
+const LOOK_AHEAD: usize = 256;
 
 /// A stage that sees every input in order and keeps its state in a [`Table`].
 ///
@@ -20,7 +23,7 @@ pub trait Fold: Send + Sync + 'static {
     type Input: Input;
     /// A row of its table.
     type Row: Body;
-    /// Anything that speeds up [`Fold::step`], or `()`. It is not stored.
+    /// Anything that speeds up [`Fold::step`], or `()`. It is no part of the result.
     type Index: Send;
 
     /// Its name, version and settings.
@@ -31,66 +34,19 @@ pub trait Fold: Send + Sync + 'static {
 
     /// Takes in one input. It must act the same with a rebuilt index as with one kept all along.
     fn step(&self, table: &mut Table<Self::Row>, index: &mut Self::Index, input: &Self::Input) -> Result<()>;
-}
 
-/// A fold's rows, by key.
-pub struct Table<'a, R> {
-    recorder: &'a Recorder<'a>,
-    stored: BTreeMap<Id, Item<R>>,
-    changed: BTreeMap<Id, (R, Vec<Id>)>,
-    removed: Vec<Id>,
-    /// The current input's records, and the answers asked for since.
-    sources: Vec<Id>,
-    complete: bool,
-}
+    /// Is shown the next few inputs of the partition before it takes them in, to do in bulk or on rayon what
+    /// [`Fold::step`] would do for each. How many they are must not change any result.
+    fn look_ahead(&self, _index: &mut Self::Index, _inputs: &[Self::Input]) {}
 
-impl<R: Body> Table<'_, R> {
-    /// The row under `key`.
-    pub fn get(&self, key: Id) -> Option<&R> {
-        self.changed.get(&key).map(|(row, _)| row).or_else(|| self.stored.get(&key).map(|row| &**row))
+    /// The index as bytes, if it is costly to build. The engine keeps the latest few, and may lose them.
+    fn save_index(&self, _index: &Self::Index) -> Option<Vec<u8>> {
+        None
     }
 
-    /// Adds or replaces a row, and links it to the current input.
-    pub fn put(&mut self, key: Id, row: R) {
-        let mut parents = match self.changed.remove(&key) {
-            Some((_, parents)) => parents,
-            None => self.stored.get(&key).map(Item::id).into_iter().collect(),
-        };
-        parents.extend(&self.sources);
-        self.changed.insert(key, (row, parents));
-    }
-
-    /// Takes a row out of the table. Its stored versions stay in the log.
-    pub fn remove(&mut self, key: Id) {
-        self.changed.remove(&key);
-        if self.stored.remove(&key).is_some() {
-            self.removed.push(key);
-        }
-    }
-
-    /// Every row, in an order that is the same in every run.
-    pub fn rows(&self) -> impl Iterator<Item = (Id, &R)> {
-        let unchanged = self.stored.iter().filter(|(key, _)| !self.changed.contains_key(key));
-        unchanged
-            .map(|(key, row)| (*key, &**row))
-            .chain(self.changed.iter().map(|(key, (row, _))| (*key, row)))
-    }
-
-    /// A record that a row names.
-    pub fn fetch<T: Body>(&self, id: Id) -> Result<Item<T>> {
-        self.recorder.store.get(Ref::assume(id))
-    }
-
-    /// A recorded model call in mid-step; `None` where it failed. Rows written after it are linked to it.
-    pub fn ask<M: Model>(
-        &mut self,
-        model: &M,
-        request: &M::Request,
-    ) -> Result<Option<Item<Recorded<M::Answer>>>> {
-        let answer = self.recorder.ask(model, request)?;
-        self.sources.extend(answer.as_ref().map(Item::id));
-        self.complete &= answer.is_some();
-        Ok(answer)
+    /// The reverse of [`Fold::save_index`]. With `None`, the index is built afresh.
+    fn restore_index(&self, _saved: &[u8]) -> Option<Self::Index> {
+        None
     }
 }
 
@@ -123,22 +79,32 @@ struct Folding<'a, F: Fold> {
 }
 
 impl<'a, F: Fold> Folding<'a, F> {
+    /// Names the saved index for the table as it stands.
+    fn hint(&self) -> Option<String> {
+        self.last
+            .map(|step| format!("fold-{}", Id::of_ids("fold", [&self.node.spec.fingerprint(), &step.id()])))
+    }
+
     fn load(&self) -> Result<(Table<'a, F::Row>, F::Index)> {
-        let row = |(key, version)| Ok((key, self.run.store.get(Ref::assume(version))?));
-        let table = Table {
-            recorder: &self.run.recorder,
-            stored: Step::table(self.run.store, self.last)?.into_iter().map(row).collect::<Result<_>>()?,
-            changed: BTreeMap::new(),
-            removed: Vec::new(),
-            sources: Vec::new(),
-            complete: true,
-        };
-        let index = self.node.stage.index(&table)?;
+        let table = Table::new(&self.run.recorder, Step::table(self.run.store, self.last)?);
+        let saved =
+            self.hint().and_then(|name| self.node.stage.restore_index(&self.run.store.hint_bytes(&name)?));
+        let index = saved.map_or_else(|| self.node.stage.index(&table), Ok)?;
         Ok((table, index))
     }
 
+    fn save(&self, table: &Table<F::Row>, index: &F::Index) {
+        let store = self.run.store;
+        if let Some((name, step)) = self.hint().filter(|name| !store.has_hint(name)).zip(self.last)
+            && let Some(saved) = self.node.stage.save_index(index)
+        {
+            store.leave_hint_bytes(&name, &saved);
+            store.leave_hint(&Step::table_hint(step), &table.versions());
+        }
+    }
+
     fn partition(&mut self, task: &Task, batch: &Batch) -> Result<Batch> {
-        let (run, spec) = (self.run, &self.node.spec);
+        let (run, FoldNode { stage, spec }) = (self.run, self.node);
         let last = self.last.map(|step| run.store.get(step)).transpose()?;
         let last = last.as_ref().and_then(|step| step.fold.as_ref());
         let (state, backlog) = last.map_or((Id::default(), 0), |changes| (changes.state, changes.backlog));
@@ -154,26 +120,29 @@ impl<'a, F: Fold> Folding<'a, F> {
         let (mut table, mut index) = self.loaded.take().map_or_else(|| self.load(), Ok)?;
         let inputs = batch.items::<F::Input>()?;
         table.complete = true;
-        for input in inputs {
-            table.sources = input::parents(input);
-            self.node.stage.step(&mut table, &mut index, input)?;
+        for inputs in inputs.chunks(LOOK_AHEAD) {
+            run.pool.install(|| stage.look_ahead(&mut index, inputs));
+            for input in inputs {
+                table.sources = input::parents(input);
+                stage.step(&mut table, &mut index, input)?;
+            }
         }
         run.count_work(&spec.name, inputs.len() as u64);
 
-        let (mut keys, mut rows) = (Vec::new(), Vec::new());
-        for (key, (row, parents)) in std::mem::take(&mut table.changed) {
-            let version = run.write(row, input::without_repeats(parents), &[key])?;
-            table.stored.insert(key, version.clone());
-            keys.push(key);
-            rows.push(version);
+        let (keys, changed): (Vec<Id>, Vec<_>) = std::mem::take(&mut table.changed).into_iter().unzip();
+        let write =
+            |((row, parents), key): (_, &Id)| run.write(row, input::without_repeats(parents), &[*key]);
+        let rows: Vec<Item<F::Row>> =
+            run.pool.install(|| changed.into_par_iter().zip(&keys).map(write).collect::<Result<_>>())?;
+        for (key, version) in keys.iter().zip(&rows) {
+            table.stored.insert(*key, Stored { version: version.id(), row: version.clone().into() });
         }
         let outputs: Vec<Id> = rows.iter().map(Item::id).collect();
         let mut removed = std::mem::take(&mut table.removed);
         removed.sort();
         let parts = [&keys, &outputs, &removed].map(|ids| Id::of_ids("rows", ids));
         let backlog = backlog + 16 + (keys.len() + removed.len()) as u64;
-        let whole = (backlog > 4 * table.stored.len() as u64 + 1024)
-            .then(|| table.stored.iter().map(|(key, row)| (*key, row.id())).collect());
+        let whole = (backlog > 4 * table.stored.len() as u64 + 1024).then(|| table.versions());
         let changes = Changes {
             previous: self.last,
             state: Id::of_ids("state", [&state].into_iter().chain(&parts)),
@@ -187,6 +156,10 @@ impl<'a, F: Fold> Folding<'a, F> {
         self.last = run.write_step(Step { memo, outputs, inputs: Vec::new(), fold: Some(changes) }, &tags)?;
         let mut output = Batch::new(rows, self.last);
         output.complete = table.complete;
+        // The next run starts after the last partition, or before it if that has grown.
+        if task.remaining <= 1 {
+            self.save(&table, &index);
+        }
         self.loaded = Some((table, index));
         Ok(output)
     }

@@ -81,7 +81,7 @@ pub(super) fn parents(input: &impl Input) -> Vec<Id> {
 }
 
 pub(super) fn without_repeats(mut ids: Vec<Id>) -> Vec<Id> {
-    let mut seen = std::collections::HashSet::with_capacity(ids.len());
+    let mut seen = foldhash::HashSet::with_capacity_and_hasher(ids.len(), Default::default());
     ids.retain(|id| seen.insert(*id));
     ids
 }

@@ -21,11 +21,12 @@ mod map;
 mod model;
 mod run;
 mod spec;
+mod table;
 #[cfg(test)]
 mod tests;
 
 pub(crate) use checkpoint::Checkpoint;
-pub use fold::{Fold, Table};
+pub use fold::Fold;
 pub use graph::{Graph, StageInfo, StageKind, Stream};
 pub use input::Input;
 pub use map::Map;
@@ -33,3 +34,4 @@ pub use model::{CallError, Model, Recorded};
 pub(crate) use model::{Calls, Recorder};
 pub(crate) use run::{Engine, Feed, Partition};
 pub use spec::Spec;
+pub use table::Table;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use crossbeam_channel::{Receiver, Sender, bounded};
 use rayon::ThreadPool;
 
-use super::checkpoint::{Checkpoint, Step};
+use super::checkpoint::{Checkpoint, Inputs, Step};
 use super::graph::{Batch, Graph, Stage};
 use super::model::{Calls, Recorder};
 use crate::error::Result;
@@ -38,6 +38,8 @@ pub(crate) trait Feed: Sync {
 pub(super) struct Task {
     pub partition: Partition,
     pub inputs: Vec<Id>,
+    /// How many partitions follow it.
+    pub remaining: usize,
     size_before: u64,
 }
 
@@ -77,11 +79,8 @@ impl Context<'_> {
 
     /// Remembered outputs, or `None` where one has been purged and must be made again.
     pub fn recall<T: Body>(&self, ids: &[Id]) -> Result<Option<Vec<Item<T>>>> {
-        let one = |id: &Id| {
-            let record = self.store.record(*id)?;
-            record.body.is_some().then(|| record.decode()).transpose()
-        };
-        ids.iter().map(one).collect()
+        let intact = self.store.get_all_intact(ids)?;
+        Ok(intact.into_iter().collect())
     }
 
     pub fn write<T: Body>(&self, value: T, parents: Vec<Id>, tags: &[Id]) -> Result<Item<T>> {
@@ -170,7 +169,8 @@ impl<'a> Engine<'a> {
                 memo: complete.then_some(memos[position]),
                 partition: task.partition.name.clone(),
                 previous: last.as_ref().map(Item::to_ref),
-                inputs: task.inputs.clone(),
+                inputs: run.write(Inputs(task.inputs.clone()), Vec::new(), &[])?.to_ref(),
+                size: task.partition.size,
                 stages: yields.collect(),
                 root: next_root(graph, last.as_ref().map_or(Id::default(), |last| last.root), task, batches),
             };
@@ -200,12 +200,12 @@ impl<'a> Engine<'a> {
         let partition = |stored: &Item<Checkpoint>| Partition {
             name: stored.partition.clone(),
             digest: stored.id(),
-            size: stored.inputs.len() as u64,
+            size: stored.size,
         };
         let partitions: Vec<_> = chain.iter().map(partition).collect();
         let run = self.context(graph, &partitions, Recorder::replaying(self.store, failed, recompute), true);
         let (mut root, mut divergence, mut stored) = (Id::default(), None, chain.iter());
-        flow(graph, &run, &partitions, &|at| Ok(chain[at].inputs.clone()), None, &mut |task, batches| {
+        flow(graph, &run, &partitions, &|at| chain[at].inputs(self.store), None, &mut |task, batches| {
             root = next_root(graph, root, task, batches);
             let Some(stored) = stored.next() else { return Ok(()) };
             for (name, batch) in graph.stages.iter().map(|stage| &stage.info.spec.name).zip(batches) {
@@ -261,7 +261,12 @@ fn flow(
         let mut threads = vec![scope.spawn(move || {
             let mut size_before = 0;
             for (at, partition) in partitions.iter().enumerate() {
-                let task = Task { partition: partition.clone(), inputs: inputs(at)?, size_before };
+                let task = Task {
+                    partition: partition.clone(),
+                    inputs: inputs(at)?,
+                    remaining: partitions.len() - at - 1,
+                    size_before,
+                };
                 size_before += partition.size;
                 if tasks.send((Arc::new(task), None)).is_err() {
                     break;

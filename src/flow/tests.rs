@@ -79,7 +79,7 @@ impl Fold for Sum {
 
     fn step(&self, table: &mut Table<Number>, (): &mut (), (number, label): &Self::Input) -> Result<()> {
         let key = Id::derive("label", &[&label.0.to_le_bytes()]);
-        match table.get(key).map_or(0, |sum| sum.0) + number.0 {
+        match table.get(key)?.map_or(0, |sum| sum.0) + number.0 {
             sum if sum > 5000 => table.remove(key),
             sum => table.put(key, Number(sum)),
         }
@@ -178,7 +178,7 @@ fn a_row_is_linked_to_its_last_version_and_to_the_inputs_that_wrote_it() {
     let ninety = outputs(1, "sum").into_iter().find(|sum| sum.0 == 90).unwrap();
     assert_eq!(ninety.parents()[..2], [outputs(0, "sum")[0].id(), outputs(1, "round")[0].id()]);
     assert_eq!(ninety.parents().len(), 3, "and the model's answer");
-    assert_eq!(outputs(1, "round")[0].parents(), [chain[1].inputs[0]]);
+    assert_eq!(outputs(1, "round")[0].parents(), [chain[1].inputs(&bench.store).unwrap()[0]]);
 }
 
 #[test]

@@ -25,7 +25,8 @@ use crate::source::locate::{Locator, SourceState};
 use crate::store::{Closing, Store};
 
 /// Kinds that hold ids, counts, settings and fixed wording, and nothing that an episode said.
-const TEXTLESS: [&str; 12] = [
+const TEXTLESS: [&str; 13] = [
+    "inputs",
     "verdict",
     "tally",
     "step",

@@ -6,6 +6,7 @@ use crate::disk;
 use crate::error::{At, Result};
 use crate::home::documents::{self, Document, LineOrigin, Shelf};
 use crate::home::knowledge_file::{self, KnowledgeFile};
+use crate::home::knowledge_index::KnowledgeIndex;
 use crate::home::{Home, text};
 use crate::record::{Id, Ref};
 use crate::source::catalog::Catalog;
@@ -95,6 +96,8 @@ pub(crate) fn finish(home: &Home) -> Result<()> {
         && is_at(knowledge_file::FILE, rows.base)?
     {
         text::write(&home.root.join(knowledge_file::FILE), &knowledge_after(home, rows)?)?;
+        // Now, so that the next small command need not.
+        KnowledgeIndex::read(home)?;
     }
     if proposal.purge {
         return super::purge::erase(home, &proposal, decision.id());

@@ -63,6 +63,9 @@ fn pack(root: &Path, generation: &Path, output: &File, own: [PathBuf; 2]) -> Res
     encoder.include_checksum(true).at("compress", root)?;
     let (mut tar, mut hashes) = (tar::Builder::new(encoder), BTreeMap::new());
     while let Some(path) = open.pop() {
+        if path == generation.join(crate::store::hints::FOLDER) {
+            continue;
+        }
         if path.is_dir() && (!path.is_symlink() || path.parent() == Some(root)) {
             open.extend(disk::list(&path)?);
         } else if path.is_file() && !own.contains(&path) {

@@ -7,15 +7,16 @@ use serde::Serialize;
 use super::Stillhouse;
 use crate::distill::feed::Scope;
 use crate::distill::pipeline::Recipe;
-use crate::distill::run::{Finished, Runner, Runs};
-use crate::distill::{Class, DayTally, Pattern, PatternBrief, Replay, knowledge, tally};
+use crate::distill::run::{Finished, Run, Runner, Runs};
+use crate::distill::{Class, DayTally, PatternBrief, Replay, knowledge, tally};
 use crate::error::{At, Error, Result};
 use crate::flow::{Recorder, StageInfo};
 use crate::gate::desk::{self, Command, Desk, KNOWLEDGE};
 use crate::gate::proposal::{Proposal, Rows};
 use crate::home::Home;
 use crate::home::documents::Shelf;
-use crate::home::knowledge_file::{KnowledgeFile, RowChange};
+use crate::home::knowledge_file::RowChange;
+use crate::home::knowledge_index::KnowledgeIndex;
 use crate::home::layers::Layer;
 use crate::home::text::counted;
 use crate::model::chat::{self, ChatUsage};
@@ -106,29 +107,26 @@ impl Distilled {
         }
     }
 
-    /// The rows to propose for `patterns`. Notes the best of them, and what is held back.
-    pub(super) fn plan_rows(
-        &mut self,
-        store: &Store,
-        file: &KnowledgeFile,
-        patterns: &[Item<Pattern>],
-    ) -> Result<Vec<RowChange>> {
-        let desk: Desk = store.slot()?;
-        let declined = desk.declined_support(KNOWLEDGE);
-        let changes = knowledge::changes(file, patterns, |pattern| {
-            let unwanted = desk.is_left_out(KNOWLEDGE, pattern.key)
-                || declined
-                    .get(&pattern.key)
-                    .is_some_and(|then| !desk::has_clearly_grown(*then, pattern.support));
-            self.held_back += u64::from(unwanted);
-            !unwanted
-        });
+    /// The rows to propose for `run`. Notes the best of them, and what is held back.
+    pub(super) fn plan_rows(&mut self, home: &Home, run: &Run) -> Result<Vec<RowChange>> {
+        let (store, desk) = (&home.store, home.store.slot::<Desk>()?);
+        let (declined, mut best) = (desk.declined_support(KNOWLEDGE), Vec::new());
+        let changes =
+            knowledge::changes(store, &KnowledgeIndex::read(home)?, &run.outlines(store)?, |pattern| {
+                let unwanted = desk.is_left_out(KNOWLEDGE, pattern.key)
+                    || declined
+                        .get(&pattern.key)
+                        .is_some_and(|then| !desk::has_clearly_grown(*then, pattern.support));
+                self.held_back += u64::from(unwanted);
+                best.extend((!unwanted).then(|| pattern.clone()));
+                !unwanted
+            })?;
         let new: BTreeSet<Id> =
             changes.iter().filter(|change| change.before.is_none()).map(|change| change.key).collect();
-        let mut best: Vec<_> = patterns.iter().filter(|pattern| new.contains(&pattern.key)).collect();
+        best.retain(|pattern| new.contains(&pattern.key));
         let today = self.days.last().map_or(Day::default(), |day| day.date);
         best.sort_by(|a, b| b.rank(today).total_cmp(&a.rank(today)));
-        self.best = best.into_iter().take(BEST_PATTERNS).map(|pattern| PatternBrief::of(pattern)).collect();
+        self.best = best.iter().take(BEST_PATTERNS).map(|pattern| PatternBrief::of(pattern)).collect();
         Ok(changes)
     }
 }
@@ -215,8 +213,8 @@ impl Stillhouse {
 fn distill(runner: &Runner, options: &DistillOptions) -> Result<Distilled> {
     let (home, store) = (runner.home, &runner.home.store);
     // A broken file is reported before any long work, and read again after it.
-    KnowledgeFile::read(&home.root)?;
-    let ingested = runner.pool.install(|| ingest::ingest(home))?;
+    KnowledgeIndex::read(home)?;
+    let ingested = ingest::ingest(home, runner.pool)?;
     let (catalog, earlier) = (store.slot::<Catalog>()?, Runs::current(store)?);
     let latest = catalog.latest().unwrap_or_default().day();
     let mut scope = Scope {
@@ -228,10 +226,11 @@ fn distill(runner: &Runner, options: &DistillOptions) -> Result<Distilled> {
     announce_constitution(home, earlier.as_ref().map(|run| run.today()))?;
 
     let finished = runner.run(&home.settings, &scope, false)?;
-    let patterns = finished.run.patterns(store)?;
+    let run = finished.run.clone();
     let mut distilled = Distilled::new(ingested, finished);
     crate::home::documents::record_outside_changes(home, || Ok(catalog.latest()))?;
-    let changes = distilled.plan_rows(store, &KnowledgeFile::read(&home.root)?, &patterns)?;
+
+    let changes = distilled.plan_rows(home, &run)?;
     if !options.dry_run {
         let title = title(&changes);
         let proposal = Rows::new(&store.slot()?, changes)

@@ -32,15 +32,14 @@ impl Stillhouse {
         let (piped, paths): (Vec<_>, Vec<_>) = options.paths.iter().partition(|path| path.as_os_str() == "-");
         let spool = piped.first().map(|_| spool_stdin()).transpose().at("read", Path::new(STDIN))?;
         let (home, terms) = (self.enter()?, Terms { format: options.format, at: options.at, fields: None });
-        let read = || {
-            let mut intake = Intake::new(&home)?;
+        self.with_runner(&home, |runner| {
+            let mut intake = Intake::new(&home, runner.pool)?;
             if options.paths.is_empty() {
                 intake.usual_places(&terms)?;
             }
             paths.iter().try_for_each(|path| intake.place(path, &terms))?;
             spool.map_or(Ok(()), |spool| intake.stream(spool, &terms))?;
             intake.finish()
-        };
-        self.with_runner(&home, |runner| runner.pool.install(read))
+        })
     }
 }

@@ -12,7 +12,8 @@ use crate::error::{Error, Result};
 use crate::gate::desk::Desk;
 use crate::home::Home;
 use crate::home::documents::Shelf;
-use crate::home::knowledge_file::{self, KnowledgeFile};
+use crate::home::knowledge_file;
+use crate::home::knowledge_index::{self, KnowledgeIndex};
 use crate::home::layers::Layer;
 use crate::home::prompt::LayerTexts;
 use crate::home::text::abridge;
@@ -163,7 +164,9 @@ pub(crate) fn status(home: &Home) -> Result<Status> {
     let days = run.as_ref().map_or(Ok(Vec::new()), |run| run.tallies(store))?;
     let (texts, mut layers) = (LayerTexts::read(store)?, BTreeMap::new());
     texts.files().for_each(|(layer, ..)| *layers.entry(layer.name().to_owned()).or_default() += 1);
-    let knowledge = KnowledgeFile::read(&home.root).inspect_err(|error| home.events.warn(error.to_string()));
+    let rows = knowledge_index::summary(home)
+        .map_or_else(|| KnowledgeIndex::read(home).map(|index| index.places.len()), |file| Ok(file.rows));
+    let rows = rows.inspect_err(|error| home.events.warn(error.to_string()));
     let forgotten = store.slot::<Desk>()?.retracted.values().map(|episodes| episodes.len() as u64).sum();
     Ok(Status {
         home: home.root.display().to_string(),
@@ -180,7 +183,7 @@ pub(crate) fn status(home: &Home) -> Result<Status> {
         runs: store.slot::<Runs>()?.0.iter().rev().take(RECENT_RUNS).map(|(run, _)| run.id()).collect(),
         classes: tally::classes(&days),
         patterns: tally::patterns(&days),
-        knowledge_rows: knowledge.ok().map(|file| file.rows.len()),
+        knowledge_rows: rows.ok(),
         layers,
         prompt_tokens: texts.prompt().tokens,
         pending: pending(store)?,

@@ -32,9 +32,10 @@ use crate::distill::pipeline::Extension;
 use crate::distill::run::Runner;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{Event, Events};
-use crate::flow::Graph;
+use crate::flow::{CallError, Graph};
 use crate::gate::{self, Channel};
 use crate::home::{self, Home, documents};
+use crate::model::Supplied;
 use crate::source::catalog::Catalog;
 
 /// An agent's home.
@@ -46,6 +47,7 @@ pub struct Stillhouse {
     threads: Option<usize>,
     events: Events,
     extensions: Vec<Extension>,
+    embedder: Option<Supplied>,
     pub(crate) channel: Channel,
 }
 
@@ -58,6 +60,7 @@ impl Stillhouse {
             threads: None,
             events: Events::default(),
             extensions: Vec::new(),
+            embedder: None,
             channel: Channel::Script,
         })
     }
@@ -83,6 +86,19 @@ impl Stillhouse {
         self
     }
 
+    /// Has `embed` give the embeddings, in place of the model that the settings name.
+    ///
+    /// They are recorded under `name`, which must change whenever the vectors would. All must be of one length.
+    #[must_use]
+    pub fn with_embedder(
+        mut self,
+        name: &str,
+        embed: impl Fn(&str) -> Result<Vec<f32>, CallError> + Send + Sync + 'static,
+    ) -> Self {
+        self.embedder = Some(Supplied::new(name, Arc::new(embed)));
+        self
+    }
+
     /// The home's absolute path.
     pub fn path(&self) -> &Path {
         &self.root
@@ -98,10 +114,11 @@ impl Stillhouse {
     }
 
     fn enter_at(&self, store: &Path) -> Result<Home> {
-        Self::settle(Home::open(&self.root, store, &self.events)?)
+        self.settle(Home::open(&self.root, store, &self.events)?)
     }
 
-    fn settle(home: Home) -> Result<Home> {
+    fn settle(&self, mut home: Home) -> Result<Home> {
+        home.embedder = self.embedder.clone();
         gate::write::finish(&home)?;
         documents::record_outside_changes(&home, || Ok(home.store.slot::<Catalog>()?.latest()))?;
         Ok(home)

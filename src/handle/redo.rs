@@ -21,6 +21,7 @@ use crate::gate::purge;
 use crate::home::Home;
 use crate::home::documents::{Author, Document, LineOrigin, Shelf};
 use crate::home::knowledge_file::{self, KnowledgeFile, RowChange};
+use crate::home::knowledge_index::KnowledgeIndex;
 use crate::home::layers::Layer;
 use crate::home::settings::{self, Settings};
 use crate::home::text::{self, counted};
@@ -187,7 +188,7 @@ fn reprocess(runner: &Runner, terms: &Reprocess) -> Result<Reprocessed> {
         (settings != home.settings).then(|| Edit::new(&shelf, settings::FILE, Some(source), Vec::new())),
     );
 
-    let ingested = runner.pool.install(|| ingest::ingest(home))?;
+    let ingested = ingest::ingest(home, runner.pool)?;
     let catalog: Catalog = store.slot()?;
     let retract = matching(home, &catalog, &desk, &filters)?;
     let before = Comparison::of(home, Runs::current(store)?.as_ref(), &file)?;
@@ -199,7 +200,7 @@ fn reprocess(runner: &Runner, terms: &Reprocess) -> Result<Reprocessed> {
     let finished = runner.run(&settings, &scope, true)?;
     let (run, mut distilled) = (finished.run.clone(), Distilled::new(ingested, finished));
 
-    let mut changes = distilled.plan_rows(store, &file, &run.patterns(store)?)?;
+    let mut changes = distilled.plan_rows(home, &run)?;
     let imported = file.rows.iter().filter(|row| terms.fresh && row.version.is_none());
     changes.extend(imported.map(|row| RowChange {
         key: row.key,
@@ -245,8 +246,7 @@ fn warn_of_repeats(home: &Home, episodes: &[Item<Episode>], gone: &Excluded) -> 
 
 fn forget(runner: &Runner, names: &[String], purge: bool) -> Result<Vec<Id>> {
     let (home, store) = (runner.home, &runner.home.store);
-    let (shelf, desk, file) =
-        (store.slot::<Shelf>()?, store.slot::<Desk>()?, KnowledgeFile::read(&home.root)?);
+    let (shelf, desk, file) = (store.slot::<Shelf>()?, store.slot::<Desk>()?, KnowledgeIndex::read(home)?);
     let episodes: Vec<_> = names.iter().map(|name| reference::episode(home, name)).collect::<Result<_>>()?;
     let mut retract = Excluded::new();
     for episode in episodes.iter().filter(|episode| purge || !desk.is_retracted(episode.day(), episode.id()))
@@ -263,7 +263,7 @@ fn forget(runner: &Runner, names: &[String], purge: bool) -> Result<Vec<Id>> {
     let scope = Scope { days, excluded: union(desk.retracted.clone(), &retract), constitution: None };
     warn_of_repeats(home, &episodes, &scope.excluded)?;
     let known: BTreeSet<Id> = current
-        .map_or(Ok(Vec::new()), |run| run.patterns(store))?
+        .map_or(Ok(Vec::new()), |run| run.outlines(store))?
         .iter()
         .map(|pattern| pattern.key)
         .collect();
@@ -271,12 +271,12 @@ fn forget(runner: &Runner, names: &[String], purge: bool) -> Result<Vec<Id>> {
 
     // Only what follows from forgetting: approved rows, and patterns that take the place of one.
     let approved: BTreeSet<Id> =
-        file.rows.iter().filter(|row| row.version.is_some()).map(|row| row.key).collect();
+        file.places.iter().filter(|row| row.version.is_some()).map(|row| row.key).collect();
     let follows = |key: Id| {
         approved.contains(&key)
             || !approved.is_empty() && !known.contains(&key) && !desk.is_left_out(KNOWLEDGE, key)
     };
-    let changes = knowledge::changes(&file, &trial.patterns(store)?, |pattern| follows(pattern.key));
+    let changes = knowledge::changes(store, &file, &trial.outlines(store)?, |pattern| follows(pattern.key))?;
     let mut proposal = Proposal { rows: Rows::new(&shelf, changes), retract, purge, ..Proposal::default() };
     if purge {
         purge::complete(home, &shelf, &mut proposal)?;

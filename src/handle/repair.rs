@@ -25,7 +25,7 @@ use crate::source::reader::Terms;
 use crate::store::{Salvage, Store};
 
 /// Kinds that list other records in their bodies, and so cannot be trusted once any record is gone.
-const LISTS: [&str; 3] = ["step", "checkpoint", "roster"];
+const LISTS: [&str; 4] = ["inputs", "step", "checkpoint", "roster"];
 
 /// What a repair could not keep. Links to these records may lead nowhere.
 #[derive(Serialize, Deserialize)]
@@ -156,8 +156,8 @@ impl Inventory {
 }
 
 /// Reads every file that the store has seen, as it was read before, and the usual places.
-fn read_again(home: &Home) -> Result<()> {
-    let mut intake = Intake::new(home)?;
+fn read_again(home: &Home, pool: &rayon::ThreadPool) -> Result<()> {
+    let mut intake = Intake::new(home, pool)?;
     for (path, entry) in home.store.slot::<Catalog>()?.files {
         let path = home.root.join(path);
         if path.is_file() {
@@ -208,8 +208,13 @@ impl Stillhouse {
             store.put(Gaps { missing: missing.clone() }, Vec::new())?;
         }
         store.take_over()?;
-        let home =
-            Self::settle(Home { root: self.root.clone(), settings, store, events: self.events.clone() })?;
+        let home = self.settle(Home {
+            root: self.root.clone(),
+            settings,
+            store,
+            events: self.events.clone(),
+            embedder: None,
+        })?;
         if !is_whole {
             self.recompute(&home, last_run.as_ref(), &mut lost)?;
             let gone = missing
@@ -241,7 +246,7 @@ impl Stillhouse {
     /// Reads the log files again and redoes the home's last run.
     fn recompute(&self, home: &Home, last_run: Option<&Item<Run>>, lost: &mut Vec<String>) -> Result<()> {
         self.with_runner(home, |runner| {
-            runner.pool.install(|| read_again(home))?;
+            read_again(home, runner.pool)?;
 let Some(old) = last_run else { return Ok(()) };
             let scope = Scope { days: old.days.clone(), excluded: home.store.slot::<Desk>()?.retracted, constitution: None };
             let new = runner.run(&home.settings, &scope, false).map_err(|error| error.with_hint("the store is sound again; `stillhouse distill` finishes the work"))?.run;

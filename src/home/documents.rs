@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use serde::{Deserialize, Serialize};
 
 use super::layers::{self, Layer};
-use super::{Home, knowledge_file, settings, text};
+use super::{Home, knowledge_file, knowledge_index, settings, text};
 use crate::error::Result;
 use crate::record::{Body, Id, Item, Ref};
 use crate::store::{Slot, Store};
@@ -191,10 +191,16 @@ pub(crate) fn record_outside_changes(
         .collect();
     let mut changed = Vec::new();
     for path in paths {
+        let known = shelf.latest(&path).and_then(|version| version.digest);
+        if path == knowledge_file::FILE
+            && knowledge_index::summary(home).is_some_and(|file| Some(file.digest) == known)
+        {
+            continue;
+        }
         let file = home.root.join(&path);
         let text = if file.is_file() { text::read(&file)? } else { None };
         let digest = text.as_deref().map(digest);
-        if digest == shelf.latest(&path).and_then(|version| version.digest) {
+        if digest == known {
             continue;
         }
         let mut lines = Vec::new();

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
@@ -16,6 +17,8 @@ pub(crate) const FILE: &str = "knowledge.json";
 
 /// The value of `provenance.writer` in the rows that we wrote.
 pub(crate) const WRITER: &str = "stillhouse";
+
+const ROWS_PER_JOB: usize = 512;
 
 pub(crate) struct Row {
     /// Ours: the pattern's key. Another tool's: the hash of the row.
@@ -133,7 +136,10 @@ impl KnowledgeFile {
             source.trim_start()[1..].split(|c: char| !c.is_ascii_whitespace()).next().unwrap_or_default();
         let indentation =
             before_first.rsplit_once('\n').filter(|_| !rows.is_empty()).map(|(_, spaces)| spaces.to_owned());
-        Ok(Self { indentation, rows: rows.into_iter().map(|row| Row::parse(row.get())).collect() })
+        Ok(Self {
+            indentation,
+            rows: rows.into_par_iter().with_min_len(ROWS_PER_JOB).map(|row| Row::parse(row.get())).collect(),
+        })
     }
 
     /// Replaced rows keep their place, and new ones go to the end.

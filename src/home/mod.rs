@@ -2,6 +2,7 @@
 
 pub(crate) mod documents;
 pub(crate) mod knowledge_file;
+pub(crate) mod knowledge_index;
 pub(crate) mod layers;
 pub(crate) mod markdown;
 pub(crate) mod prompt;
@@ -14,6 +15,7 @@ use std::time::Duration;
 
 use crate::error::{Error, Result};
 use crate::event::Events;
+use crate::model::Supplied;
 use crate::store::Store;
 use settings::Settings;
 
@@ -26,6 +28,8 @@ pub(crate) struct Home {
     pub settings: Settings,
     pub store: Store,
     pub events: Events,
+    /// Stands in for the model that the settings name.
+    pub embedder: Option<Supplied>,
 }
 
 /// The absolute path of `folder`, provided that it is a home.
@@ -55,6 +59,6 @@ impl Home {
     pub fn open(root: &Path, store: &Path, events: &Events) -> Result<Self> {
         let settings = Settings::read(root)?;
         let store = Store::open(store, Duration::from_secs(settings.store.wait_seconds), events)?;
-        Ok(Self { root: root.to_owned(), settings, store, events: events.clone() })
+        Ok(Self { root: root.to_owned(), settings, store, events: events.clone(), embedder: None })
     }
 }

@@ -54,11 +54,12 @@ impl Default for Classify {
 pub(crate) struct Dedup {
     pub threshold: f64,
     pub working_set: u32,
+    pub active_patterns: u32,
 }
 
 impl Default for Dedup {
     fn default() -> Self {
-        Self { threshold: 0.57, working_set: 5000 }
+        Self { threshold: 0.57, working_set: 5000, active_patterns: 2048 }
     }
 }
 

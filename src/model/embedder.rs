@@ -10,13 +10,15 @@ use ort::value::Tensor;
 use tokenizers::Tokenizer;
 
 use super::hub::{ModelFiles, ModelId};
-use super::runtime;
 use super::vector::Embedding;
+use super::{fused, runtime};
 use crate::error::{Error, Result};
 use crate::flow::{CallError, Model, Spec};
 
 /// A longer text is read in windows of this many tokens, and their tokens are averaged together.
 const WINDOW_TOKENS: usize = 256;
+
+const NOT_A_VECTOR: &str = "the model's output is not a vector of numbers";
 
 type AnyError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -33,6 +35,7 @@ pub(crate) struct Embedder {
 struct Loaded {
     environment: Environment,
     weights: Vec<u8>,
+    is_fused: bool,
     tokenizer: Tokenizer,
     /// As many as there have been calls at once.
     idle: Mutex<Vec<Session>>,
@@ -51,7 +54,7 @@ impl Embedder {
 
     fn load(&self) -> Result<Loaded> {
         let (weights, tokenizer) = self.files.read()?;
-        if ModelId::of(&weights, &tokenizer).digest != self.id.digest {
+        if self.files.identity_of(&weights, &tokenizer).digest != self.id.digest {
             return Err(self.unusable("model", &"its files are not those that this run was made with"));
         }
         let configure = || -> Result<Tokenizer, AnyError> {
@@ -63,7 +66,13 @@ impl Embedder {
         let tokenizer = configure().map_err(|cause| self.unusable("tokenizer", &cause))?;
         let (environment, _) = runtime::load(&self.files.cache, true)?
             .ok_or_else(|| Error::model("ONNX Runtime was not found"))?;
-        let loaded = Loaded { environment, weights, tokenizer, idle: Mutex::default() };
+        let is_fused = self.id == ModelId::pinned();
+        let weights = if is_fused {
+            fused::rewrite(weights).ok_or_else(|| self.unusable("model", &"its graph is not as expected"))?
+        } else {
+            weights
+        };
+        let loaded = Loaded { environment, weights, is_fused, tokenizer, idle: Mutex::default() };
         // A model that cannot embed one word is of the wrong sort; no passage is to blame.
         loaded.embed("ready").map_err(|cause| self.unusable("model", &cause))?;
         Ok(loaded)
@@ -74,7 +83,11 @@ impl Loaded {
     fn session(&self) -> Result<Session, AnyError> {
         let text = |error: ort::Error<_>| error.to_string();
         let builder = Session::builder(&self.environment)?
-            .with_optimization_level(GraphOptimizationLevel::All)
+            .with_optimization_level(if self.is_fused {
+                GraphOptimizationLevel::Disable
+            } else {
+                GraphOptimizationLevel::All
+            })
             .map_err(text)?;
         Ok(builder
             .with_intra_threads(1)
@@ -99,10 +112,7 @@ impl Loaded {
             sum += &token_sum(&mut session, &window)?;
         }
         idle().push(session);
-        if sum.is_empty() || sum.iter().any(|x| !x.is_finite()) {
-            return Err("the model's output is not a vector of numbers".into());
-        }
-        Ok(Embedding::quantize(&sum.to_vec()))
+        Ok(Embedding::quantize(&sum.to_vec()).ok_or(NOT_A_VECTOR)?)
     }
 }
 
@@ -113,6 +123,7 @@ fn token_sum(session: &mut Session, tokens: &[u32]) -> Result<Array1<f32>, AnyEr
         let shape = (1, tokens.len());
         let row = match name {
             "input_ids" => Array2::from_shape_fn(shape, |(_, at)| i64::from(tokens[at])),
+            "position_ids" => Array2::from_shape_fn(shape, |(_, at)| at as i64),
             "attention_mask" => Array2::ones(shape),
             "token_type_ids" => Array2::zeros(shape),
             other => return Err(format!("it asks for an unknown input, `{other}`").into()),
@@ -134,6 +145,10 @@ impl Model for Embedder {
     }
 
     fn call(&self, text: &String) -> Result<Embedding, CallError> {
+        if let Some(supplied) = self.files.supplied.as_ref().filter(|supplied| supplied.id == self.id) {
+            return Embedding::quantize(&(supplied.embed)(text)?)
+                .ok_or_else(|| CallError::Failed(NOT_A_VECTOR.to_owned()));
+        }
         let loaded = self.loaded.get_or_init(|| self.load()).as_ref().map_err(Error::clone)?;
         loaded.embed(text).map_err(|cause| CallError::Failed(format!("the embedding model failed: {cause}")))
     }
@@ -153,6 +168,22 @@ impl Embedder {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_fused_graph_gives_what_the_exported_one_does() {
+        let embedder = Embedder::pinned();
+        let fused = embedder.load().unwrap();
+        let weights = embedder.files.read().unwrap().0;
+        let exported =
+            Loaded { weights, is_fused: false, idle: Mutex::default(), ..embedder.load().unwrap() };
+        for text in [
+            "Yes.",
+            "The ferry to the island leaves before dawn on weekdays.",
+            &"Tides turn twice a day. ".repeat(70),
+        ] {
+            assert!(fused.embed(text).unwrap().cosine(&exported.embed(text).unwrap()) > 9900, "{text}");
+        }
+    }
 
     #[test]
     fn the_end_of_a_long_text_is_read() {

@@ -1,7 +1,7 @@
 //! Finds an embedding model's two files: pinned, named on a hub, or in a folder.
 
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -9,6 +9,7 @@ use ureq::tls::{RootCerts, TlsConfig};
 
 use super::cache::{Cache, sha256};
 use crate::error::{At, Error, ErrorKind, Result};
+use crate::flow::CallError;
 use crate::record::Id;
 
 /// Where models keep their weights, most wanted first.
@@ -62,6 +63,24 @@ impl ModelId {
     }
 }
 
+type Embed = dyn Fn(&str) -> Result<Vec<f32>, CallError> + Send + Sync;
+
+/// A library user's function, in place of a model's files.
+#[derive(Clone)]
+pub(crate) struct Supplied {
+    pub(super) id: ModelId,
+    pub(super) embed: Arc<Embed>,
+}
+
+impl Supplied {
+    pub fn new(name: &str, embed: Arc<Embed>) -> Self {
+        Self {
+            id: ModelId { digest: Id::derive("supplied model", &[name.as_bytes()]), multilingual: true },
+            embed,
+        }
+    }
+}
+
 /// A model's place, on the disk or on its way there.
 #[derive(Clone)]
 pub(crate) struct ModelFiles {
@@ -70,6 +89,7 @@ pub(crate) struct ModelFiles {
     hub: Option<(String, String)>,
     pinned: bool,
     pub(super) cache: Cache,
+    pub supplied: Option<Supplied>,
 }
 
 impl ModelFiles {
@@ -91,19 +111,30 @@ impl ModelFiles {
                 if [owner, model, revision].into_iter().all(plain) && !home.join(name).is_dir() =>
             {
                 let folder = cache.folder.join("models").join(format!("{owner}--{model}")).join(revision);
-                Self { folder, hub: Some((repository.to_owned(), revision.to_owned())), pinned, cache }
+                Self {
+                    folder,
+                    hub: Some((repository.to_owned(), revision.to_owned())),
+                    pinned,
+                    cache,
+                    supplied: None,
+                }
             }
-            _ => Self { folder: home.join(name), hub: None, pinned: false, cache },
+            _ => Self { folder: home.join(name), hub: None, pinned: false, cache, supplied: None },
         }
     }
 
     /// The default model is known without its files; any other is read, and fetched if need be.
     pub fn identify(&self) -> Result<ModelId> {
-        if self.pinned {
-            Ok(ModelId::pinned())
-        } else {
-            self.read().map(|(weights, tokenizer)| ModelId::of(&weights, &tokenizer))
+        match &self.supplied {
+            Some(supplied) => Ok(supplied.id.clone()),
+            None if self.pinned => Ok(ModelId::pinned()),
+            None => self.read().map(|(weights, tokenizer)| ModelId::of(&weights, &tokenizer)),
         }
+    }
+
+    /// The identity of what [`Self::read`] gave, which for the default model it has checked already.
+    pub(super) fn identity_of(&self, weights: &[u8], tokenizer: &[u8]) -> ModelId {
+        if self.pinned { ModelId::pinned() } else { ModelId::of(weights, tokenizer) }
     }
 
     fn weights_on_disk(&self) -> Option<&'static str> {

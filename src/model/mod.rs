@@ -2,13 +2,18 @@
 
 mod cache;
 pub(crate) mod chat;
+mod dots;
 mod embedder;
+mod fused;
 mod hub;
+mod matrix;
+mod onnx;
 pub(crate) mod runtime;
 mod vector;
 
 pub(crate) use cache::Cache;
 pub(crate) use embedder::Embedder;
-pub(crate) use hub::{ModelFiles, ModelId};
+pub(crate) use hub::{ModelFiles, ModelId, Supplied};
+pub(crate) use matrix::{Matrix, Near};
 pub use vector::Embedding;
-pub(crate) use vector::{Matrix, ONE, Similarity, Vector, to_similarity};
+pub(crate) use vector::{ONE, Similarity, Vector, to_similarity};

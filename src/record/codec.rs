@@ -21,7 +21,15 @@ fn options() -> impl Options {
 
 /// Plain bincode, for the store's own containers. These bytes are never part of an id.
 pub(crate) fn pack<T: Serialize>(value: &T) -> Result<Vec<u8>> {
-    options().serialize(value).map_err(|cause| Error::invalid(format!("cannot encode a record: {cause}")))
+    let mut bytes = Vec::with_capacity(256);
+    // Without a limit, which would have bincode walk the value twice.
+    bincode::DefaultOptions::new()
+        .serialize_into(&mut bytes, value)
+        .map_err(|cause| Error::invalid(format!("cannot encode a record: {cause}")))?;
+    if bytes.len() > MAX_ENCODED_BYTES {
+        return Err(Error::invalid("cannot encode a record: it is larger than the limit of 1 GiB"));
+    }
+    Ok(bytes)
 }
 
 pub(crate) fn unpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {

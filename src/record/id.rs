@@ -1,7 +1,9 @@
 //! Hashes, and ids that know which kind of record they name.
 
+use std::cmp::Ordering;
 use std::collections::BTreeSet;
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::marker::PhantomData;
 use std::str::FromStr;
 
@@ -9,18 +11,48 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::error::Error;
 
+/// Up to this many bytes, copying the parts together costs less than hashing them piece by piece.
+const SHORT_INPUT: usize = 256 << 10;
+
 /// A BLAKE3 hash, written as 64 hex digits.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Id([u8; 32]);
+
+/// That of the bytes. The first eight nearly always decide, in one instruction.
+impl Ord for Id {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.leading_bits().cmp(&other.leading_bits()).then_with(|| self.0.cmp(&other.0))
+    }
+}
+
+impl PartialOrd for Id {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Hash for Id {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.leading_bits());
+    }
+}
 
 impl Id {
     /// The hash of `parts`, distinct for each `domain` and each way of dividing the bytes.
     pub fn derive(domain: &str, parts: &[&[u8]]) -> Self {
-        let mut hasher = blake3::Hasher::new();
-        for part in [domain.as_bytes()].iter().chain(parts) {
-            hasher.update(&(part.len() as u64).to_le_bytes()).update(part);
+        let all = || [domain.as_bytes()].into_iter().chain(parts.iter().copied());
+        let length: usize = all().map(|part| 8 + part.len()).sum();
+        if length > SHORT_INPUT {
+            let mut hasher = blake3::Hasher::new();
+            all().for_each(|part| _ = hasher.update(&(part.len() as u64).to_le_bytes()).update(part));
+            return Self(hasher.finalize().into());
         }
-        Self(hasher.finalize().into())
+        let mut joined = Vec::with_capacity(length);
+        for part in all() {
+            joined.extend_from_slice(&(part.len() as u64).to_le_bytes());
+            joined.extend_from_slice(part);
+        }
+        Self(blake3::hash(&joined).into())
     }
 
     pub(crate) fn of_ids<'a>(domain: &str, ids: impl IntoIterator<Item = &'a Id>) -> Self {
@@ -38,7 +70,7 @@ impl Id {
     }
 
     pub(crate) fn leading_bits(&self) -> u64 {
-        self.0[..8].iter().fold(0, |bits, byte| bits << 8 | u64::from(*byte))
+        u64::from_be_bytes(self.0.as_chunks().0[0])
     }
 
     /// Adds a member to the digest of a set, which is the same in any order of adding.
@@ -53,7 +85,9 @@ impl Id {
 }
 
 pub(super) fn concatenate<'a>(ids: impl IntoIterator<Item = &'a Id>) -> Vec<u8> {
-    ids.into_iter().fold(Vec::new(), |mut bytes, id| {
+    let ids = ids.into_iter();
+    let bytes = Vec::with_capacity(32 * ids.size_hint().0);
+    ids.fold(bytes, |mut bytes, id| {
         bytes.extend_from_slice(&id.0);
         bytes
     })

@@ -1,7 +1,6 @@
 //! Which episodes each day has, and which files have been read.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs::Metadata;
 
 use serde::{Deserialize, Serialize};
 
@@ -63,17 +62,6 @@ pub(crate) struct Catalog {
 
 impl Slot for Catalog {
     const NAME: &'static str = "catalog";
-}
-
-/// Changes whenever the file does.
-pub(super) fn stamp(file: &Metadata) -> Id {
-    // The modification time can be set back; the time of the last change of status cannot.
-    #[cfg(unix)]
-    let changed =
-        (std::os::unix::fs::MetadataExt::ctime(file), std::os::unix::fs::MetadataExt::ctime_nsec(file));
-    #[cfg(not(unix))]
-    let changed = ();
-    Id::derive("stamp", &[format!("{:?}", (file.len(), file.modified().ok(), changed)).as_bytes()])
 }
 
 impl Catalog {

@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
+use crossbeam_channel::Sender;
+use rayon::ThreadPool;
 use serde::Serialize;
 
 use super::Origin;
-use super::catalog::{self, Catalog, FileEntry, Sighting};
+use super::catalog::{Catalog, FileEntry, Sighting};
 use super::files::Found;
 use super::reader::{Parsed, Reader, Terms};
+use crate::disk;
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::home::sources::Format;
 use crate::home::{self, Home};
@@ -21,6 +24,10 @@ use crate::time::{Day, Time};
 pub(crate) const STDIN: &str = "<stdin>";
 /// A file with this many faults and no episode is not a log.
 const MAX_LEADING_FAULTS: usize = 10_000;
+const NOT_A_LOG: &str = "no episode in 10000 lines; the rest of the file was not read";
+const SHOWN_LEADING_FAULTS: usize = 10;
+/// Enough to keep reading while a commit waits for the disk.
+const BATCHES_AHEAD: usize = 24;
 
 /// A line that was not taken in.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -64,9 +71,50 @@ pub struct IngestOptions {
     pub at: Option<Day>,
 }
 
-/// One ingest under way. Use it inside the thread pool.
+/// A file that is to be read.
+struct Unread {
+    shown: String,
+    entry: FileEntry,
+    /// `None` for what came through a pipe.
+    path: Option<PathBuf>,
+}
+
+/// What the reading thread tells the storing one of each file: its batches, and then that it has ended.
+enum Read {
+    Batch(Vec<(u64, Parsed)>),
+    End,
+}
+
+/// Sends the batches of one file. Says whether anyone still listens.
+fn read(file: File, terms: &Terms, pool: &ThreadPool, sender: &Sender<Result<Read>>) -> bool {
+    let send = |batch| sender.send(Ok(Read::Batch(batch))).is_ok();
+    let mut reader = match Reader::open(file, terms) {
+        Ok(reader) => reader,
+        Err(cause) => return send(vec![(1, Parsed::Skipped(format!("the file cannot be read: {cause}")))]),
+    };
+    // `None` once there has been an episode.
+    let mut leading_faults = Some(0);
+    while let Some(pieces) = reader.next_pieces() {
+        let batch = pool.install(|| reader.parser.parse(pieces));
+        let last_line = batch.last().map_or(0, |(line, _)| *line);
+        let count = |is_it: fn(&Parsed) -> bool| batch.iter().filter(|(_, parsed)| is_it(parsed)).count();
+        leading_faults = leading_faults
+            .filter(|_| count(|parsed| matches!(parsed, Parsed::Episode { .. })) == 0)
+            .map(|faults| faults + count(|parsed| matches!(parsed, Parsed::Skipped(_))));
+        if !send(batch) {
+            return false;
+        }
+        if leading_faults >= Some(MAX_LEADING_FAULTS) {
+            return send(vec![(last_line, Parsed::Skipped(NOT_A_LOG.to_owned()))]);
+        }
+    }
+    true
+}
+
+/// One ingest under way.
 pub(crate) struct Intake<'a> {
     home: &'a Home,
+    pool: &'a ThreadPool,
     catalog: Catalog,
     report: Ingested,
     /// A later episode would become "now" and age all knowledge.
@@ -75,18 +123,19 @@ pub(crate) struct Intake<'a> {
 }
 
 /// Reads the home's daily logs and its `[[source]]` places.
-pub(crate) fn ingest(home: &Home) -> Result<Ingested> {
-    let mut intake = Intake::new(home)?;
+pub(crate) fn ingest(home: &Home, pool: &ThreadPool) -> Result<Ingested> {
+    let mut intake = Intake::new(home, pool)?;
     intake.usual_places(&Terms::default())?;
     intake.finish()
 }
 
 impl<'a> Intake<'a> {
-    pub fn new(home: &'a Home) -> Result<Self> {
+    pub fn new(home: &'a Home, pool: &'a ThreadPool) -> Result<Self> {
         let origins = [Origin::Own, Origin::Operator, Origin::External].map(|origin| (origin, 0)).into();
         let report = Ingested { origins, ..Ingested::default() };
         Ok(Self {
             home,
+            pool,
             catalog: home.store.slot()?,
             report,
             horizon: Time::now().plus_days(1),
@@ -131,10 +180,8 @@ impl<'a> Intake<'a> {
 
     /// What came through a pipe, and has no file to be found in again.
     pub fn stream(&mut self, spool: File, terms: &Terms) -> Result<()> {
-        let mut entry = FileEntry { terms: terms.clone(), ..FileEntry::default() };
-        self.read(spool, STDIN, &mut entry)?;
-        self.note_skipped(STDIN, entry.skipped);
-        Ok(())
+        let entry = FileEntry { terms: terms.clone(), ..FileEntry::default() };
+        self.read_all(vec![Unread { shown: STDIN.to_owned(), entry, path: None }], Some(spool))
     }
 
     pub fn finish(self) -> Result<Ingested> {
@@ -152,40 +199,32 @@ impl<'a> Intake<'a> {
                 self.changed = true;
             }
         }
-        for (done, path) in found.logs.iter().enumerate() {
-            self.file(path, terms)?;
-            self.home.events.progress("ingest", done as u64 + 1, found.logs.len() as u64);
-        }
-        Ok(())
-    }
-
-    fn file(&mut self, path: &Path, terms: &Terms) -> Result<()> {
-        let shown = home::shown_path(&self.home.root, path);
-        // Taken before reading, so that whatever is appended meanwhile is read next time.
-        let metadata = std::fs::metadata(path).at("read", path)?;
-        let stamp = Some(catalog::stamp(&metadata)).filter(|_| metadata.is_file());
-        let known = self.catalog.files.get(&shown);
-        let is_same = |entry: &&FileEntry| {
-            stamp.is_some()
-                && entry.stamp == stamp
-                && *terms == Terms { at: terms.at.and(entry.terms.at), ..entry.terms.clone() }
-        };
-        let skipped = match known.filter(is_same) {
-            Some(unchanged) => unchanged.skipped.clone(),
-            None => {
-                let mut entry = FileEntry {
-                    stamp,
-                    read_once: known.is_none(),
-                    skipped: Vec::new(),
-                    terms: terms.clone(),
-                };
-                self.read(File::open(path).at("read", path)?, &shown, &mut entry)?;
-                self.catalog.files.insert(shown.clone(), entry.clone());
-                entry.skipped
+        let mut unread = Vec::new();
+        for path in found.logs {
+            let shown = home::shown_path(&self.home.root, &path);
+            // Taken before reading, so that whatever is appended meanwhile is read next time.
+            let metadata = std::fs::metadata(&path).at("read", &path)?;
+            let (stamp, known) =
+                (Some(disk::stamp(&metadata)).filter(|_| metadata.is_file()), self.catalog.files.get(&shown));
+            let is_same = |entry: &&FileEntry| {
+                stamp.is_some()
+                    && entry.stamp == stamp
+                    && *terms == Terms { at: terms.at.and(entry.terms.at), ..entry.terms.clone() }
+            };
+            match known.filter(is_same) {
+                Some(unchanged) => self.note_skipped(&shown, unchanged.skipped.clone()),
+                None => {
+                    let entry = FileEntry {
+                        stamp,
+                        read_once: known.is_none(),
+                        skipped: Vec::new(),
+                        terms: terms.clone(),
+                    };
+                    unread.push(Unread { shown, entry, path: Some(path) });
+                }
             }
-        };
-        self.note_skipped(&shown, skipped);
-        Ok(())
+        }
+        self.read_all(unread, None)
     }
 
     fn note_skipped(&mut self, path: &str, lines: Vec<(u64, String)>) {
@@ -196,35 +235,48 @@ impl<'a> Intake<'a> {
         }));
     }
 
-    fn read(&mut self, file: File, shown: &str, entry: &mut FileEntry) -> Result<()> {
-        let (terms, mut has_episodes) = (entry.terms.clone(), false);
-        self.changed = true;
-        let reader = match Reader::open(file, &terms) {
-            Ok(reader) => reader,
-            Err(cause) => {
-                entry.skipped.push((1, format!("the file cannot be read: {cause}")));
-                return Ok(());
-            }
+    /// One thread reads ahead while this one stores, in the order of the files.
+    fn read_all(&mut self, files: Vec<Unread>, mut spool: Option<File>) -> Result<()> {
+        let (jobs, pool): (Vec<_>, _) =
+            (files.iter().map(|file| (file.path.clone(), file.entry.terms.clone())).collect(), self.pool);
+        let (total, (sender, receiver)) = (files.len() as u64, crossbeam_channel::bounded(BATCHES_AHEAD));
+        let read_ahead = move || {
+            jobs.iter().all(|(path, terms)| {
+                match path
+                    .as_ref()
+                    .map(|path| File::open(path).at("read", path))
+                    .or_else(|| spool.take().map(Ok))
+                {
+                    Some(Ok(file)) => read(file, terms, pool, &sender) && sender.send(Ok(Read::End)).is_ok(),
+                    Some(Err(error)) => sender.send(Err(error)).is_ok(),
+                    None => false,
+                }
+            })
         };
-        for batch in reader {
-            let last_line = batch.last().map_or(0, |(line, _)| *line);
-            has_episodes |= self.take(batch, shown, entry)?;
-            if !has_episodes && entry.skipped.len() >= MAX_LEADING_FAULTS {
-                entry.skipped.truncate(10);
-                entry.skipped.push((
-                    last_line,
-                    format!("no episode in {MAX_LEADING_FAULTS} lines; the rest of the file was not read"),
-                ));
-                break;
+        std::thread::scope(move |scope| {
+            scope.spawn(read_ahead);
+            for (Unread { shown, mut entry, path }, done) in files.into_iter().zip(1..) {
+                self.changed = true;
+                while let Read::Batch(batch) =
+                    receiver.recv().map_err(|_| Error::invalid(format!("reading {shown} broke off")))??
+                {
+                    self.take(batch, &shown, &mut entry)?;
+                }
+                if entry.skipped.last().is_some_and(|(_, reason)| reason == NOT_A_LOG) {
+                    let last = entry.skipped.len() - 1;
+                    entry.skipped.drain(SHOWN_LEADING_FAULTS.min(last)..last);
+                }
+                self.note_skipped(&shown, entry.skipped.clone());
+                self.catalog.files.extend(path.map(|_| (shown, entry)));
+                self.home.events.progress("ingest", done, total);
             }
-        }
-        Ok(())
+            Ok(())
+        })
     }
 
-    /// Stores a batch of lines, and says whether it had any episode.
-    fn take(&mut self, batch: Vec<(u64, Parsed)>, shown: &str, entry: &mut FileEntry) -> Result<bool> {
+    fn take(&mut self, batch: Vec<(u64, Parsed)>, shown: &str, entry: &mut FileEntry) -> Result<()> {
         let store = &self.home.store;
-        let (mut seen, mut lines, mut added, mut has_episodes) = (Vec::new(), Vec::new(), Vec::new(), false);
+        let (mut seen, mut lines, mut added) = (Vec::new(), Vec::new(), Vec::new());
         for (line, parsed) in batch {
             match parsed {
                 Parsed::Skipped(reason) => entry.skipped.push((line, reason)),
@@ -240,7 +292,7 @@ impl<'a> Intake<'a> {
                 }
                 Parsed::Episode { time, origin, record } => {
                     let id = record.id;
-                    has_episodes = true;
+
                     // A purged episode keeps its id, and must not get its body back.
                     if !store.contains(id)? {
                         if is_copy(store, &record)? {
@@ -265,7 +317,7 @@ impl<'a> Intake<'a> {
             store.set_slot(&self.catalog)?;
             store.commit()?;
         }
-        Ok(has_episodes)
+        Ok(())
     }
 }
 

@@ -6,10 +6,11 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::catalog::{self, Catalog, Sighting};
+use super::catalog::{Catalog, Sighting};
 use super::reader::{Reader, Terms};
 use super::{Episode, Origin};
 
+use crate::disk;
 use crate::error::Result;
 use crate::home::Home;
 use crate::record::{Id, Item, Ref};
@@ -106,7 +107,7 @@ impl<'a> Locator<'a> {
             .catalog
             .files
             .get(path)
-            .is_some_and(|entry| entry.read_once && entry.stamp == Some(catalog::stamp(&metadata)))
+            .is_some_and(|entry| entry.read_once && entry.stamp == Some(disk::stamp(&metadata)))
         {
             return place(line, SourceState::Intact);
         }

@@ -18,7 +18,8 @@ use crate::time::{Day, Time};
 
 /// Lines parsed together, and located by one sighting.
 const BATCH_LINES: usize = 512;
-const BATCH_BYTES: usize = 8 << 20;
+const BATCH_BYTES: usize = 2 << 20;
+const LINES_PER_JOB: usize = 16;
 const LAST_SECOND: i64 = 86_399;
 
 /// What a file's lines do not say about themselves. It is stored, so that the file can be read again alike.
@@ -83,6 +84,11 @@ fn decode(piece: &Piece, terms: &Terms) -> Option<Progress> {
 /// Yields a file's lines in batches, each with its number.
 pub(crate) struct Reader<'a> {
     scanner: Scanner<'a>,
+    pub parser: Parser<'a>,
+}
+
+/// The half of a reader that works on rayon.
+pub(crate) struct Parser<'a> {
     terms: &'a Terms,
     /// That of the latest line that showed one. Lines of unknown types are taken to be of it too.
     format: Option<Format>,
@@ -93,7 +99,10 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(scanner: Scanner<'a>, terms: &'a Terms) -> Self {
-        Self { scanner, terms, format: terms.format, conversation: Conversation::default(), undated: 0 }
+        Self {
+            scanner,
+            parser: Parser { terms, format: terms.format, conversation: Conversation::default(), undated: 0 },
+        }
     }
 
     pub fn open(file: File, terms: &'a Terms) -> io::Result<Self> {
@@ -109,6 +118,28 @@ impl<'a> Reader<'a> {
         })
     }
 
+    /// The next lines, for the parser.
+    pub fn next_pieces(&mut self) -> Option<Vec<Piece>> {
+        let (mut pieces, mut bytes) = (Vec::new(), 0);
+        while let Some(piece) =
+            (pieces.len() < BATCH_LINES && bytes < BATCH_BYTES).then(|| self.scanner.next()).flatten()
+        {
+            bytes += piece.bytes.as_ref().map_or(0, Vec::len);
+            pieces.push(piece);
+        }
+        (!pieces.is_empty()).then_some(pieces)
+    }
+}
+
+impl Iterator for Reader<'_> {
+    type Item = Vec<(u64, Parsed)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        self.next_pieces().map(|pieces| self.parser.parse(pieces))
+    }
+}
+
+impl Parser<'_> {
     fn interpret(&mut self, mut value: Value, format: Option<Format>) -> Vec<Progress> {
         self.format = format.or(self.format);
         let format = self.format.unwrap_or(Format::Stillhouse);
@@ -148,25 +179,14 @@ impl<'a> Reader<'a> {
         };
         turns.into_iter().map(word).collect()
     }
-}
 
-impl Iterator for Reader<'_> {
-    type Item = Vec<(u64, Parsed)>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        let (mut pieces, mut bytes) = (Vec::new(), 0);
-        while let Some(piece) =
-            (pieces.len() < BATCH_LINES && bytes < BATCH_BYTES).then(|| self.scanner.next()).flatten()
-        {
-            bytes += piece.bytes.as_ref().map_or(0, Vec::len);
-            pieces.push(piece);
-        }
-        if pieces.is_empty() {
-            return None;
-        }
+    pub fn parse(&mut self, pieces: Vec<Piece>) -> Vec<(u64, Parsed)> {
         let terms = self.terms;
-        let decoded: Vec<_> =
-            pieces.into_par_iter().filter_map(|piece| Some((piece.line, decode(&piece, terms)?))).collect();
+        let decoded: Vec<_> = pieces
+            .into_par_iter()
+            .with_min_len(LINES_PER_JOB)
+            .filter_map(|piece| Some((piece.line, decode(&piece, terms)?)))
+            .collect();
         // A transcript may open with lines that could be anyone's.
         self.format = self.format.or_else(|| {
             decoded.iter().find_map(
@@ -191,6 +211,6 @@ impl Iterator for Reader<'_> {
             Progress::Worded(value, marks) => Some((line, seal(value, marks))),
             Progress::Read(..) => None,
         };
-        Some(worded.into_par_iter().filter_map(finish).collect())
+        worded.into_par_iter().with_min_len(LINES_PER_JOB).filter_map(finish).collect()
     }
 }

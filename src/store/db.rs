@@ -10,14 +10,20 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::disk;
-use crate::error::{At, Error, Result};
+use crate::error::{At, Error, ErrorKind, Result};
 use crate::record::Id;
 
 const CHECKSUM_BYTES: usize = 16;
-const CACHE_BYTES: u64 = 16 << 20;
+/// sled divides this among 256 shards, and a page of 16 segments that does not fit its shard is read again for each.
+const CACHE_BYTES: u64 = 128 << 20;
+/// sled takes a snapshot only when it opens, and then reads all that was written since the last one.
+/// So a long run opens it again now and then, or the next small command would pay.
+const REOPEN_BYTES: u64 = 96 << 20;
 
 pub(super) struct Db {
-    tree: sled::Db,
+    /// `None` only where it could not be opened again.
+    tree: Option<sled::Db>,
+    written_since_open: u64,
     folder: PathBuf,
     synced_blobs: BTreeSet<PathBuf>,
 }
@@ -53,7 +59,12 @@ impl Db {
                 std::fs::remove_file(&path).at("remove", &path)?;
             }
         }
-        let config = || sled::Config::new().path(folder).cache_capacity(CACHE_BYTES).flush_every_ms(None);
+        let config = || {
+            sled::Config::new()
+                .path(folder)
+                .cache_capacity(std::env::var("SC").map_or(CACHE_BYTES, |s| s.parse::<u64>().unwrap() << 20))
+                .flush_every_ms(None)
+        };
         // sled's own lock outlives the last handle by a moment.
         let deadline = Instant::now() + Duration::from_secs(10);
         let tree = guarded(folder, || {
@@ -70,11 +81,18 @@ impl Db {
             }
         })?;
         let synced_blobs = disk::list(&folder.join("blobs"))?.into_iter().collect();
-        Ok(Self { tree, folder: folder.to_owned(), synced_blobs })
+        Ok(Self { tree: Some(tree), written_since_open: 0, folder: folder.to_owned(), synced_blobs })
+    }
+
+    fn tree(&self) -> Result<&sled::Db> {
+        self.tree.as_ref().ok_or_else(|| {
+            Error::new(ErrorKind::Io, "the event log is closed").with_hint("run the command again")
+        })
     }
 
     pub fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
-        let Some(stored) = guarded(&self.folder, || self.tree.get(key))? else { return Ok(None) };
+        let tree = self.tree()?;
+        let Some(stored) = guarded(&self.folder, || tree.get(key))? else { return Ok(None) };
         match stored.split_at_checked(CHECKSUM_BYTES) {
             Some((sum, value)) if sum == checksum(key, value) => Ok(Some(value.to_vec())),
             _ => Err(Error::damaged(format!("the value under key {} fails its checksum", hex::encode(key)))),
@@ -89,9 +107,15 @@ impl Db {
 
     /// Returns once the batch is on the disk.
     pub fn apply(&mut self, batch: Batch) -> Result<()> {
+        if self.written_since_open > REOPEN_BYTES {
+            self.tree = None;
+            *self = Self::open(&self.folder)?;
+        }
+        self.written_since_open += batch.bytes;
+        let tree = self.tree()?;
         guarded(&self.folder, || {
-            self.tree.apply_batch(batch.changes)?;
-            self.tree.flush()
+            tree.apply_batch(batch.changes)?;
+            tree.flush()
         })?;
         // sled moves any large page to a file of its own, and syncs neither that nor its main file.
         let blobs = self.folder.join("blobs");

@@ -2,9 +2,8 @@
 //!
 //! A sled key for each record would cost more than the records. Instead each commit writes one sorted
 //! table of postings, and tables of like size are merged. Hashes are uniform, so their leading bits
-//! pick a table's page directly.
-
-use std::sync::Arc;
+//! pick a table's page directly. Most lookups are for records that are not there yet, and a table's Bloom
+//! filters answer those without a page.
 
 use serde::{Deserialize, Serialize};
 
@@ -14,9 +13,14 @@ use super::segment::Segment;
 use crate::error::Result;
 use crate::record::{Id, Record};
 
-const POSTINGS_PER_PAGE: usize = 2048;
+const POSTINGS_PER_PAGE: usize = 1024;
 const POSTING_BYTES: usize = 12;
 const TABLES_PER_MERGE: usize = 4;
+/// Tables are not merged beyond this, which bounds the memory and the time of a commit.
+const MAX_MERGED_POSTINGS: u64 = 4 << 20;
+const FILTER_WORDS_PER_PAGE: usize = 1024;
+/// Sixteen bits for each posting let about one lookup in two hundred through.
+const KEYS_PER_FILTER_WORD: usize = 4;
 const SEGMENT_BITS: u32 = 30;
 
 /// The way in which a hash belongs to a record.
@@ -60,6 +64,12 @@ pub(super) struct Table {
     name: u64,
     postings: u64,
     page_bits: u32,
+    /// For each role, its filter has two to this power of words.
+    filter_bits: [u32; 3],
+}
+
+fn hashes(postings: &[Posting], role: Role) -> impl Iterator<Item = u64> {
+    postings.iter().filter(move |(_, place)| place >> SEGMENT_BITS == role as u32).map(|(bits, _)| *bits)
 }
 
 impl Table {
@@ -75,15 +85,53 @@ impl Table {
         [b"i".as_slice(), &self.name.to_be_bytes(), &page.to_be_bytes()].concat()
     }
 
-    fn read_page(&self, db: &Db, page: u32) -> Result<Vec<Posting>> {
-        let number = |bytes: &[u8]| bytes.iter().fold(0, |bits, byte| bits << 8 | u64::from(*byte));
-        let bytes = db.require(&self.key(page))?;
-        Ok(bytes.chunks_exact(POSTING_BYTES).map(|p| (number(&p[..8]), number(&p[8..]) as u32)).collect())
+    /// The word of a role's filter that a hash belongs to, and the bits that it sets there.
+    fn filter_place(&self, role: Role, bits: u64) -> (usize, u64) {
+        let mask = (0..4).fold(0, |mask, part| mask | 1 << ((bits >> (6 * part)) % 64));
+        (bits.checked_shr(64 - self.filter_bits[role as usize]).unwrap_or(0) as usize, mask)
+    }
+
+    fn filter_key(&self, role: Role, page: usize) -> Vec<u8> {
+        [b"f".as_slice(), &self.name.to_be_bytes(), &[role as u8], &(page as u32).to_be_bytes()].concat()
+    }
+
+    fn filter_keys(&self) -> impl Iterator<Item = Vec<u8>> {
+        let pages = |role: Role| (1usize << self.filter_bits[role as usize]).div_ceil(FILTER_WORDS_PER_PAGE);
+        Role::ALL
+            .into_iter()
+            .flat_map(move |role| (0..pages(role)).map(move |page| self.filter_key(role, page)))
+    }
+
+    /// The pages of its filters, each under its key.
+    fn filters(&self, postings: &[Posting]) -> impl Iterator<Item = (Vec<u8>, Vec<u8>)> {
+        let pages = |role: Role| {
+            let mut words = vec![0u64; 1 << self.filter_bits[role as usize]];
+            hashes(postings, role)
+                .map(|bits| self.filter_place(role, bits))
+                .for_each(|(word, mask)| words[word] |= mask);
+            Vec::from_iter(
+                words
+                    .chunks(FILTER_WORDS_PER_PAGE)
+                    .map(|page| page.iter().flat_map(|word| word.to_be_bytes()).collect()),
+            )
+        };
+        self.filter_keys().zip(Role::ALL.into_iter().flat_map(pages))
     }
 
     pub fn read_all(&self, db: &Db, into: &mut Vec<Posting>) -> Result<()> {
-        self.pages().try_for_each(|page| self.read_page(db, page).map(|postings| into.extend(postings)))
+        self.pages().try_for_each(|page| {
+            db.require(&self.key(page)).map(|bytes| into.extend(bytes.as_chunks().0.iter().map(posting)))
+        })
     }
+
+    /// Whether its filters are those for `postings`.
+    pub fn has_filters_of(&self, db: &Db, postings: &[Posting]) -> Result<bool> {
+        self.filters(postings).try_fold(true, |same, (key, bytes)| Ok(same && db.require(&key)? == bytes))
+    }
+}
+
+fn posting(bytes: &[u8; POSTING_BYTES]) -> Posting {
+    (u64::from_be_bytes(bytes.as_chunks().0[0]), u32::from_be_bytes(bytes.as_chunks().0[2]))
 }
 
 /// Adds a commit's postings to `tables`, merging the newest ones once enough are of like size.
@@ -94,8 +142,12 @@ pub(super) fn add(
     name: u64,
     mut new: Vec<Posting>,
 ) -> Result<()> {
+    new.sort_unstable();
     let (mut first, mut newer) = (tables.len(), new.len() as u64);
-    while first > 0 && tables[first - 1].postings <= (2 * newer).max(POSTINGS_PER_PAGE as u64) {
+    while first > 0
+        && tables[first - 1].postings <= (2 * newer).max(POSTINGS_PER_PAGE as u64)
+        && newer + tables[first - 1].postings <= MAX_MERGED_POSTINGS
+    {
         first -= 1;
         newer += tables[first].postings;
     }
@@ -103,11 +155,17 @@ pub(super) fn add(
         for table in tables.drain(first..) {
             table.read_all(db, &mut new)?;
             table.pages().for_each(|page| batch.remove(&table.key(page)));
+            table.filter_keys().for_each(|key| batch.remove(&key));
         }
     }
+    // This sort merges runs that are in order.
     new.sort();
     let page_bits = new.len().div_ceil(POSTINGS_PER_PAGE).next_power_of_two().trailing_zeros();
-    let table = Table { name, postings: new.len() as u64, page_bits };
+    let filter_bits = Role::ALL.map(|role| {
+        hashes(&new, role).count().div_ceil(KEYS_PER_FILTER_WORD).next_power_of_two().trailing_zeros()
+    });
+    let table = Table { name, postings: new.len() as u64, page_bits, filter_bits };
+    table.filters(&new).for_each(|(key, bytes)| batch.insert(&key, &bytes));
     let mut rest = new.as_slice();
     // Empty pages are written too, so that a missing page always means damage.
     for page in table.pages() {
@@ -124,19 +182,32 @@ pub(super) fn add(
     Ok(())
 }
 
-pub(super) struct Pages(Cache<(u64, u32), Vec<Posting>>);
+pub(super) struct Pages {
+    postings: Cache<(u64, u32), Vec<u8>>,
+    filters: Cache<(u64, Role, usize), Vec<u8>>,
+}
+
+fn sized(bytes: Vec<u8>) -> (Vec<u8>, usize) {
+    let size = bytes.len();
+    (bytes, size)
+}
 
 impl Pages {
     pub fn new() -> Self {
-        Self(Cache::new(48 << 20))
+        Self { postings: Cache::new(64 << 20), filters: Cache::new(64 << 20) }
     }
 
-    fn page(&mut self, db: &Db, table: &Table, page: u32) -> Result<Arc<Vec<Posting>>> {
-        self.0.get((table.name, page), || {
-            let postings = table.read_page(db, page)?;
-            let size = size_of_val(postings.as_slice());
-            Ok((postings, size))
-        })
+    fn may_hold(&mut self, db: &Db, table: &Table, role: Role, bits: u64) -> Result<bool> {
+        let (word, mask) = table.filter_place(role, bits);
+        let page = word / FILTER_WORDS_PER_PAGE;
+        let bytes = self
+            .filters
+            .get((table.name, role, page), || db.require(&table.filter_key(role, page)).map(sized))?;
+        Ok(bytes
+            .as_chunks()
+            .0
+            .get(word % FILTER_WORDS_PER_PAGE)
+            .is_none_or(|word| u64::from_be_bytes(*word) & mask == mask))
     }
 
     /// The segments, oldest first, that may hold a hash in `role` with leading bits in `low..=high`.
@@ -149,14 +220,23 @@ impl Pages {
     ) -> Result<Vec<u32>> {
         let mut found = Vec::new();
         for table in tables {
+            if low == high && !self.may_hold(db, table, role, low)? {
+                continue;
+            }
             for page in table.page_of(low)..=table.page_of(high) {
-                let postings = self.page(db, table, page)?;
-                let within = postings[postings.partition_point(|(bits, _)| *bits < low)..].iter();
-                for (_, place) in within.take_while(|(bits, _)| *bits <= high) {
-                    if place >> SEGMENT_BITS == role as u32 {
-                        found.push(place & ((1 << SEGMENT_BITS) - 1));
-                    }
-                }
+                let postings = self
+                    .postings
+                    .get((table.name, page), || db.require(&table.key(page)).map(sized))?
+                    .as_chunks()
+                    .0;
+                let within =
+                    postings[postings.partition_point(|bytes| posting(bytes).0 < low)..].iter().map(posting);
+                let places = within.take_while(|(bits, _)| *bits <= high).map(|(_, place)| place);
+                found.extend(
+                    places
+                        .filter(|place| place >> SEGMENT_BITS == role as u32)
+                        .map(|place| place & ((1 << SEGMENT_BITS) - 1)),
+                );
             }
         }
         found.sort_unstable();

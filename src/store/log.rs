@@ -35,12 +35,17 @@ pub(super) struct Log {
     pub db: Db,
     pub head: Head,
     pub manifest: Manifest,
-    segments: Cache<u32, Segment>,
+    segments: Cache<u32, Arc<Segment>>,
     pages: Pages,
 }
 
 fn slot_key(name: &str, commit: u64) -> Vec<u8> {
     [b"v", name.as_bytes(), &commit.to_be_bytes()].concat()
+}
+
+fn weighed(segment: Segment) -> (Arc<Segment>, usize) {
+    let size = segment.records.iter().map(segment::weight).sum();
+    (Arc::new(segment), size)
 }
 
 fn require_space(store: &Path, bytes: u64) -> Result<()> {
@@ -134,11 +139,17 @@ impl Log {
     }
 
     pub fn segment(&mut self, number: u32) -> Result<Arc<Segment>> {
-        self.segments.get(number, || {
-            let segment = Segment::from_bytes(&self.db.require(&Segment::key(number))?)?;
-            let size = segment.records.iter().map(segment::weight).sum();
-            Ok((segment, size))
-        })
+        let load = || Segment::from_bytes(&self.db.require(&Segment::key(number))?).map(weighed);
+        self.segments.get(number, load).cloned()
+    }
+
+    /// The bytes of a segment that is not in the cache, for the caller to unpack at leisure and [`Self::keep`].
+    pub fn packed_segment(&self, number: u32) -> Result<Option<Vec<u8>>> {
+        (!self.segments.has(&number)).then(|| self.db.require(&Segment::key(number))).transpose()
+    }
+
+    pub fn keep(&mut self, number: u32, segment: Segment) -> Result<Arc<Segment>> {
+        self.segments.get(number, || Ok(weighed(segment))).cloned()
     }
 
     pub fn segments_with(&mut self, role: Role, leading_bits: (u64, u64)) -> Result<Vec<u32>> {
@@ -155,8 +166,8 @@ impl Log {
         let mut next = self.manifest.clone();
         next.commits += 1;
         let (mut batch, mut postings, mut lines) = (Batch::default(), Vec::new(), Vec::new());
-        for segment in segments {
-            batch.insert(&Segment::key(next.tip.segments), &segment.to_bytes()?);
+        for (segment, bytes) in segments.iter().zip(Segment::all_to_bytes(segments)?) {
+            batch.insert(&Segment::key(next.tip.segments), &bytes);
             postings.extend(index::postings(next.tip.segments, segment));
             next.tip.advance(segment);
             ledger::render(segment, &next.tip, &mut lines)?;

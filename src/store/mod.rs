@@ -3,6 +3,7 @@
 mod cache;
 mod db;
 mod head;
+pub(crate) mod hints;
 mod index;
 pub(crate) mod ledger;
 mod lock;
@@ -14,11 +15,12 @@ mod segment;
 mod tests;
 mod verify;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use foldhash::HashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -69,9 +71,36 @@ struct State {
 #[derive(Default)]
 struct Pending {
     records: Vec<Record>,
-    places: HashMap<(Role, Id), Vec<usize>>,
+    /// For each hash and role, the last of its links.
+    last_links: HashMap<(Role, Id), u32>,
+    /// A record's position, and the link before this one.
+    links: Vec<(u32, Option<u32>)>,
     slots: BTreeMap<String, Vec<u8>>,
     bytes: usize,
+}
+
+impl Pending {
+    fn push(&mut self, record: Record) {
+        for role in Role::ALL {
+            for hash in role.hashes(&record) {
+                let before = self.last_links.insert((role, *hash), self.links.len() as u32);
+                self.links.push((self.records.len() as u32, before));
+            }
+        }
+        self.bytes += segment::weight(&record);
+        self.records.push(record);
+    }
+
+    /// Oldest first.
+    fn with(&self, role: Role, hash: Id) -> impl Iterator<Item = &Record> {
+        let links = std::iter::successors(self.last_links.get(&(role, hash)).copied(), |link| {
+            self.links[*link as usize].1
+        });
+        Vec::from_iter(links)
+            .into_iter()
+            .rev()
+            .map(|link| &self.records[self.links[link as usize].0 as usize])
+    }
 }
 
 impl State {
@@ -81,12 +110,7 @@ impl State {
             let segment = self.log.segment(number)?;
             segment.records.iter().filter(|record| role.hashes(record).contains(&hash)).for_each(&mut visit);
         }
-        self.pending
-            .places
-            .get(&(role, hash))
-            .into_iter()
-            .flatten()
-            .for_each(|at| visit(&self.pending.records[*at]));
+        self.pending.with(role, hash).for_each(visit);
         Ok(())
     }
 
@@ -194,14 +218,7 @@ impl Store {
         let mut held = false;
         state.each(Role::Own, record.id, |stored| held |= stored.body.is_some() || record.body.is_none())?;
         if !held {
-            let pending = &mut state.pending;
-            for role in Role::ALL {
-                for hash in role.hashes(&record) {
-                    pending.places.entry((role, *hash)).or_default().push(pending.records.len());
-                }
-            }
-            pending.bytes += segment::weight(&record);
-            pending.records.push(record);
+            state.pending.push(record);
         }
         Ok(!held)
     }
@@ -233,9 +250,26 @@ impl Store {
         Ok(held)
     }
 
+    /// Only the index and what is pending are read under the lock, so that threads read side by side.
     fn matching(&self, role: Role, hash: Id) -> Result<Vec<Record>> {
+        let (numbers, pending): (_, Vec<Record>) = {
+            let mut state = self.sound_state()?;
+            (
+                state.log.segments_with(role, (hash.leading_bits(), hash.leading_bits()))?,
+                state.pending.with(role, hash).cloned().collect(),
+            )
+        };
         let mut records = Vec::new();
-        self.sound_state()?.each(role, hash, |record| records.push(record.clone()))?;
+        for number in numbers {
+            records.extend(
+                self.segment(number)?
+                    .records
+                    .iter()
+                    .filter(|record| role.hashes(record).contains(&hash))
+                    .cloned(),
+            );
+        }
+        records.extend(pending);
         records.iter().try_for_each(Record::check)?;
         Ok(records)
     }
@@ -259,6 +293,46 @@ impl Store {
             .filter(|record| record.body.is_some())
             .map(|record| record.decode())
             .transpose()
+    }
+
+    /// As [`Self::get_intact`] for each of `ids`. Records that lie together are read together.
+    pub fn get_all_intact<T: Body>(&self, ids: &[Id]) -> Result<Vec<Option<Item<T>>>> {
+        let place = |(at, id): (usize, &Id)| {
+            Ok((
+                self.sound_state()?
+                    .log
+                    .segments_with(Role::Own, (id.leading_bits(), id.leading_bits()))?
+                    .pop(),
+                at,
+            ))
+        };
+        let mut order: Vec<(Option<u32>, usize)> =
+            ids.iter().enumerate().map(place).collect::<Result<_>>()?;
+        order.sort_unstable();
+        let mut items = vec![None; ids.len()];
+        for together in order.chunk_by(|a, b| a.0 == b.0) {
+            let segment = together[0].0.map(|number| self.segment(number)).transpose()?;
+            for (_, at) in together {
+                let held = segment
+                    .iter()
+                    .flat_map(|segment| &segment.records)
+                    .rfind(|record| record.id == ids[*at] && record.body.is_some());
+                items[*at] = match held {
+                    Some(record) => Some(record.check().and_then(|()| record.decode())?),
+                    None => self.get_intact(Ref::assume(ids[*at]))?,
+                };
+            }
+        }
+        Ok(items)
+    }
+
+    /// As [`Self::get`] for each of `ids`.
+    pub fn get_all<T: Body>(&self, ids: &[Id]) -> Result<Vec<Item<T>>> {
+        self.get_all_intact(ids)?
+            .into_iter()
+            .zip(ids)
+            .map(|(item, id)| item.map_or_else(|| self.get(Ref::assume(*id)), Ok))
+            .collect()
     }
 
     /// The records that name `parent`, oldest first.
@@ -317,7 +391,11 @@ impl Store {
     }
 
     fn segment(&self, number: u32) -> Result<Arc<Segment>> {
-        self.sound_state()?.log.segment(number)
+        let mut state = self.sound_state()?;
+        let Some(packed) = state.log.packed_segment(number)? else { return state.log.segment(number) };
+        drop(state);
+        let segment = Segment::from_bytes(&packed)?;
+        self.sound_state()?.log.keep(number, segment)
     }
 
     pub fn slot<T: Slot>(&self) -> Result<T> {

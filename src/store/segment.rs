@@ -7,6 +7,8 @@ use crate::record::{Id, Record, codec};
 
 const TARGET_BYTES: usize = 48 << 10;
 const MAX_RECORDS: usize = 128;
+const LEVEL: i32 = 1;
+const SHARED_FROM: usize = 32;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Segment {
@@ -66,8 +68,25 @@ impl Segment {
         segments
     }
 
-    pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        compress(&codec::pack(self)?)
+    /// A large commit is shared with a thread of its own. It cannot use rayon, whose other jobs wait for the store.
+    pub fn all_to_bytes(segments: &[Self]) -> Result<Vec<Vec<u8>>> {
+        let convert = |segments: &[Self]| -> Result<Vec<Vec<u8>>> {
+            let mut compressor = zstd::bulk::Compressor::new(LEVEL).map_err(uncompressible)?;
+            segments
+                .iter()
+                .map(|segment| compressor.compress(&codec::pack(segment)?).map_err(uncompressible))
+                .collect()
+        };
+        if segments.len() < SHARED_FROM {
+            return convert(segments);
+        }
+        let (first, second) = segments.split_at(segments.len() / 2);
+        std::thread::scope(|scope| {
+            let helper = scope.spawn(|| convert(second));
+            let mut all = convert(first)?;
+            all.extend(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
+            Ok(all)
+        })
     }
 
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
@@ -76,8 +95,11 @@ impl Segment {
 }
 
 pub(super) fn compress(bytes: &[u8]) -> Result<Vec<u8>> {
-    zstd::bulk::compress(bytes, 1)
-        .map_err(|cause| Error::invalid(format!("cannot compress a value: {cause}")))
+    zstd::bulk::compress(bytes, LEVEL).map_err(uncompressible)
+}
+
+fn uncompressible(cause: std::io::Error) -> Error {
+    Error::invalid(format!("cannot compress a value: {cause}"))
 }
 
 pub(super) fn decompress(bytes: &[u8]) -> Result<Vec<u8>> {

@@ -60,7 +60,13 @@ impl Store {
 
         let state = self.sound_state()?;
         let mut indexed = Vec::with_capacity(postings.len());
-        manifest.tables.iter().try_for_each(|table| table.read_all(&state.log.db, &mut indexed))?;
+        for table in &manifest.tables {
+            let start = indexed.len();
+            table.read_all(&state.log.db, &mut indexed)?;
+            if !table.has_filters_of(&state.log.db, &indexed[start..])? {
+                return Err(Error::damaged("a filter of the index does not match its table"));
+            }
+        }
         indexed.sort();
         postings.sort();
         if indexed != postings {

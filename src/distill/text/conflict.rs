@@ -33,7 +33,9 @@ static SOFT_NEGATORS: WordList = WordList::new(
 static NOT_ONLY: WordList = WordList::new("just only merely simply");
 static CLAUSE_OPENERS: WordList =
     WordList::new("but because although while whereas so when whenever if unless since");
-static NUMBERS: &str = "zero one two three four five six seven eight nine ten eleven twelve";
+const NUMBERS: [&str; 13] = [
+    "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve",
+];
 static QUANTITIES: WordList = WordList::new(
     "fifteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion half dozen",
 );
@@ -87,6 +89,9 @@ pub(crate) struct Wording {
     words: Vec<Word>,
     stems: BTreeSet<String>,
     scopes: Vec<Scope>,
+    dates: BTreeSet<String>,
+    numbers: BTreeSet<String>,
+    units: BTreeSet<String>,
 }
 
 impl Wording {
@@ -120,7 +125,16 @@ impl Wording {
             }
         }
         let stems = all.iter().filter(|word| word.content).map(|word| word.stem.clone()).collect();
-        Self { scopes: (0..all.len()).filter_map(|at| scope(&all, at)).collect(), words: all, stems }
+        let [dates, numbers, units] =
+            [date, number, unit].map(|read| (0..all.len()).filter_map(|at| read(&all, at)).collect());
+        Self {
+            scopes: (0..all.len()).filter_map(|at| scope(&all, at)).collect(),
+            words: all,
+            stems,
+            dates,
+            numbers,
+            units,
+        }
     }
 
     pub fn content_words(&self) -> usize {
@@ -177,10 +191,6 @@ impl Wording {
         })
     }
 
-    fn values(&self, read: impl Fn(&[Word], usize) -> Option<String>) -> BTreeSet<String> {
-        (0..self.words.len()).filter_map(|at| read(&self.words, at)).collect()
-    }
-
     fn without_articles(&self) -> Vec<&Word> {
         self.words.iter().filter(|word| !ARTICLES.has(&word.text)).collect()
     }
@@ -235,7 +245,7 @@ fn scope(words: &[Word], at: usize) -> Option<Scope> {
 fn number(words: &[Word], at: usize) -> Option<String> {
     let text = words[at].text.as_str();
     let before_unit = || words.get(at + 1).is_some_and(|next| next.content);
-    match NUMBERS.split(' ').position(|name| name == text) {
+    match NUMBERS.iter().position(|name| *name == text) {
         Some(1) if !before_unit() => None,
         Some(value) => Some(value.to_string()),
         None if text == "twice" => Some("2".to_owned()),
@@ -248,7 +258,7 @@ fn number(words: &[Word], at: usize) -> Option<String> {
         }
         None => (text.starts_with(char::is_numeric)
             || QUANTITIES.has(text)
-            || "一二三四五六七八九十百千".contains(text))
+            || !text.is_ascii() && "一二三四五六七八九十百千".contains(text))
         .then(|| tens(text)),
     }
 }
@@ -379,14 +389,11 @@ fn substitutes(a: &Wording, b: &Wording, cosine: Similarity) -> bool {
 
 /// What keeps `a` and `b` from being the same statement, if anything in their words does.
 pub(crate) fn difference(a: &Wording, b: &Wording, cosine: Similarity) -> Option<Difference> {
-    let disagree = |read: fn(&[Word], usize) -> Option<String>| {
-        let (a, b) = (a.values(read), b.values(read));
-        !a.is_subset(&b) && !b.is_subset(&a)
-    };
-    if disagree(date) {
+    let disagree = |a: &BTreeSet<String>, b| !a.is_subset(b) && !b.is_subset(a);
+    if disagree(&a.dates, &b.dates) {
         return Some(Difference::Date);
     }
-    if disagree(number) || disagree(unit) {
+    if disagree(&a.numbers, &b.numbers) || disagree(&a.units, &b.units) {
         return Some(Difference::Number);
     }
     let close = a.overlap(b) >= 50;

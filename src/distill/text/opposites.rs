@@ -1,7 +1,8 @@
 //! Words that mean the opposite of each other.
 
-use std::collections::HashMap;
 use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashMapExt};
 
 use super::words::stem;
 

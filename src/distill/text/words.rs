@@ -1,11 +1,15 @@
 //! Words, their stems, and lists of them.
 
-use std::collections::{BTreeSet, HashSet};
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
+use foldhash::{HashMap, HashSet};
 use rust_stemmers::{Algorithm, Stemmer};
 
 use super::language::is_unspaced;
+
+const REMEMBERED_STEMS: usize = 20_000;
 
 /// A set of words, written as one string. `_` stands for a space within an entry.
 pub(crate) struct WordList {
@@ -82,7 +86,18 @@ pub(crate) fn words(text: &str) -> Vec<String> {
 }
 
 pub(crate) fn stem(word: &str) -> String {
-    Stemmer::create(Algorithm::English).stem(word).into_owned()
+    thread_local! {
+        static STEMS: RefCell<HashMap<String, String>> = RefCell::default();
+    }
+    STEMS.with_borrow_mut(|stems| {
+        stems.get(word).cloned().unwrap_or_else(|| {
+            let stem = Stemmer::create(Algorithm::English).stem(word).into_owned();
+            if stems.len() < REMEMBERED_STEMS {
+                stems.insert(word.to_owned(), stem.clone());
+            }
+            stem
+        })
+    })
 }
 
 /// The stems of the words that carry the subject matter.
