@@ -24,13 +24,8 @@ def episodes(logs: Path) -> Iterator[tuple[bytes, str, str, int, str]]:
 
 def main(home: Path) -> None:
     with sqlite3.connect(home / "baseline.sqlite") as database:
-        database.execute(
-            "create table episodes (id blob primary key, ts, path, line, body)"
-        )
-        database.executemany(
-            "insert or ignore into episodes values (?, ?, ?, ?, ?)",
-            episodes(home / "logs"),
-        )
+        database.execute("create table episodes (id blob primary key, ts, path, line, body)")
+        database.executemany("insert or ignore into episodes values (?, ?, ?, ?, ?)", episodes(home / "logs"))
 
 
 if __name__ == "__main__":

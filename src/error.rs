@@ -25,6 +25,8 @@ pub enum ErrorKind {
     Damaged,
     /// The store was written by a later version.
     Unsupported,
+    /// The caller asked to stop.
+    Interrupted,
 }
 
 /// A failure, with its cause and place in the message and the next step in the hint.
@@ -60,7 +62,6 @@ impl Error {
     }
 
     /// The message and the hint in one sentence, for a front that has no place for a hint.
-    #[cfg(any(feature = "mcp", feature = "python"))]
     pub(crate) fn with_next_step(&self) -> String {
         self.hint.as_ref().map_or_else(|| self.message.clone(), |hint| format!("{}; {hint}", self.message))
     }

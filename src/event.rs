@@ -1,6 +1,9 @@
 //! What long work tells its caller while it runs. The library never prints.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use crate::error::{Error, ErrorKind, Result};
 
 /// Something that a person waiting for a command would want to know.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,17 +25,29 @@ pub enum Event {
     Warning(String),
 }
 
-/// Where events go.
+/// Where events go, and how the caller says stop.
 #[derive(Clone, Default)]
-pub(crate) struct Events(Option<Arc<dyn Fn(Event) + Send + Sync>>);
+pub(crate) struct Events {
+    pub listener: Option<Arc<dyn Fn(Event) + Send + Sync>>,
+    pub stop: Arc<AtomicBool>,
+}
 
 impl Events {
     pub fn new(listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        Self(Some(Arc::new(listener)))
+        Self { listener: Some(Arc::new(listener)), ..Self::default() }
+    }
+
+    /// Fails once the caller has asked to stop.
+    pub fn go_on(&self) -> Result<()> {
+        if self.stop.load(Ordering::Relaxed) {
+            return Err(Error::new(ErrorKind::Interrupted, "stopped on request")
+                .with_hint("finished work is kept; call again to resume"));
+        }
+        Ok(())
     }
 
     fn send(&self, event: Event) {
-        if let Some(listener) = &self.0 {
+        if let Some(listener) = &self.listener {
             listener(event);
         }
     }

@@ -1,4 +1,4 @@
-//! One entry for each group of parsers, for the targets under `fuzz/`. Each panics only on a fault.
+//! One entry for each group of parsers, for the targets under `.fuzz/`. Each panics only on a fault.
 
 use crate::distill::chat::claims;
 use crate::distill::filter::Filter;

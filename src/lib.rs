@@ -23,7 +23,13 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
+//! Options and results may gain fields, so start from `Default::default()` and set what you need.
+//! To leave out the command line, the review desk and MCP, turn off the default features.
+//!
 //! [`flow`] is the engine underneath. [`Stillhouse::with_stages`] adds stages of your own to it.
+
+// Some of the handle's inner calls serve only one of the fronts.
+#![cfg_attr(not(all(feature = "web", feature = "mcp")), allow(dead_code))]
 
 // Each module uses only those above it.
 mod error;
@@ -66,10 +72,13 @@ mod mcp;
 #[doc(hidden)]
 pub mod cli;
 
+#[cfg(feature = "python")]
+mod python;
+
 #[cfg(any(fuzzing, test))]
 pub mod fuzz;
 
-pub use distill::compare::Weakened;
+pub use distill::compare::{Diff, RecipeChange, Reclassified, Regrouped, Weakened};
 pub use distill::replay::Drift;
 pub use distill::{Class, DayTally, Passage, Pattern, PatternBrief, Replay, Streams, Verdict};
 pub use draft::{DraftKind, DraftOptions, Drafted};
@@ -77,17 +86,22 @@ pub use error::{Error, ErrorKind, Result};
 pub use event::Event;
 pub use export::{ExportOptions, Exported};
 pub use gate::{Approval, Channel, Decided};
-pub use handle::look::{Pending, Status};
-pub use handle::review::{Change, DiffLine, FileChange, Forgotten, Nearest, PatternChange, Review, State};
+pub use handle::look::{EpisodeRow, EpisodesOptions, Pending, Status};
+pub use handle::review::{
+    Change, DiffLine, FileChange, Forgotten, Nearest, PatternChange, ProposalState, Review,
+};
+pub use handle::search::{Hit, HitKind, SearchOptions};
 pub use handle::start::{InitOptions, Started};
 pub use handle::{
-    Archived, Comparison, DistillOptions, Distilled, Repaired, ReplayOptions, Reprocess, Reprocessed,
+    Archived, Comparison, DistillOptions, Distilled, Repaired, ReplayOptions, ReprocessOptions, Reprocessed,
     Stillhouse, Verified,
 };
 pub use home::documents::Author;
 pub use home::prompt::Prompt;
 pub use home::sources::Format;
+pub use lineage::blame::{Blame, BlamedLine};
 pub use lineage::impact::{Impact, LayerLine};
+pub use lineage::why::{Neighbour, Sentence, Why};
 pub use lineage::{Link, Source, Step, Trace};
 pub use model::Embedding;
 pub use model::chat::ChatUsage;

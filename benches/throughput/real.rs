@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 use stillhouse::flow::{Map, Spec};
-use stillhouse::{Body, DistillOptions, Episode, Id, Item, Passage, Pattern, Reprocess, Stillhouse};
+use stillhouse::{Body, DistillOptions, Episode, Id, Item, Passage, Pattern, ReprocessOptions, Stillhouse};
 
 use crate::Result;
 use crate::measure::{
@@ -133,7 +133,7 @@ pub fn cold(home: &Path, rounds: u8, batches: &[usize]) -> Result<()> {
 fn recall(home: &Path) -> Result<f64> {
     let house = Stillhouse::open(home)?;
     let joined = |active: u64| -> Result<(HashMap<Id, Id>, u64)> {
-        let mut terms = Reprocess::default();
+        let mut terms = ReprocessOptions::default();
         terms.set.push(format!("dedup.active_patterns={active}"));
         let patterns = house.reprocess(&terms)?.distilled.patterns.values().sum();
         let passages: HashSet<Id> = house.outputs::<Passage>("passages")?.iter().map(Item::id).collect();

@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
 use crate::distill::Class;
-use crate::handle::search::Kind;
+use crate::handle::search::HitKind;
 use crate::handle::start::{SAMPLES, TEMPLATES};
 use crate::home::sources::Format;
 use crate::record::Id;
@@ -17,6 +17,7 @@ use crate::time::Day;
 #[derive(Parser)]
 #[command(
     name = "stillhouse",
+    bin_name = "stillhouse",
     version,
     after_help = "Start with `stillhouse demo`.\nExit status: 0 success, 1 failure, 2 usage, 3 a failed check or a damaged store."
 )]
@@ -95,6 +96,8 @@ pub(super) enum HomeCommand {
         /// Exit 1 if any line was skipped
         #[arg(long)]
         strict: bool,
+        #[command(flatten)]
+        ray: RayFlags,
     },
     /// Propose skills from approved patterns
     Insight(DraftFlags),
@@ -209,7 +212,7 @@ pub(super) enum HomeCommand {
         text: Vec<String>,
         /// Only this kind
         #[arg(long)]
-        kind: Option<Kind>,
+        kind: Option<HitKind>,
         /// Only episodes and patterns of this class
         #[arg(long, value_parser = parse_class)]
         class: Option<Class>,
@@ -233,6 +236,8 @@ pub(super) enum HomeCommand {
         /// Replace the rows of knowledge.json that another tool wrote
         #[arg(long)]
         fresh: bool,
+        #[command(flatten)]
+        ray: RayFlags,
     },
     /// Compare two runs
     Diff {
@@ -297,6 +302,16 @@ pub(super) struct DraftFlags {
     /// Count the chat calls that it would take, and keep nothing
     #[arg(long)]
     pub dry_run: bool,
+}
+
+#[derive(Args)]
+pub(super) struct RayFlags {
+    /// Embed on Ray: `local`, or a cluster's address (needs the Python package, with its `ray` extra)
+    #[arg(long, value_name = "ADDRESS")]
+    pub ray: Option<String>,
+    /// The number of Ray workers [default: one for each of the cluster's cores]
+    #[arg(long, value_name = "N", requires = "ray", value_parser = clap::value_parser!(u32).range(1..))]
+    pub ray_workers: Option<u32>,
 }
 
 #[derive(Args)]

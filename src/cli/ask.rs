@@ -9,7 +9,7 @@ use super::{Front, show};
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::gate::Approval;
 use crate::handle::Stillhouse;
-use crate::handle::review::{Review, State};
+use crate::handle::review::{ProposalState, Review};
 use crate::home::layers::Layer;
 use crate::home::text;
 use crate::record::Id;
@@ -32,7 +32,7 @@ pub(super) fn go_through(front: &Front, house: &Stillhouse, proposals: &[Id]) ->
 /// Asks about a proposal that has been shown. Says whether to go on to the next.
 pub(super) fn decide(front: &Front, house: &Stillhouse, review: &Review) -> Result<bool> {
     let (id, mut terms) = (review.id.to_string(), Approval::default());
-    if review.state != State::Pending {
+    if review.state != ProposalState::Pending {
         return Ok(true);
     }
     loop {

@@ -14,12 +14,12 @@ use crate::draft::{DraftKind, DraftOptions};
 use crate::error::{Error, Result};
 use crate::export::ExportOptions;
 use crate::gate::Approval;
-use crate::handle::look::EpisodeFilter;
-use crate::handle::search::Query;
+use crate::handle::look::EpisodesOptions;
+use crate::handle::search::SearchOptions;
 use crate::handle::start::InitOptions;
-use crate::handle::{DistillOptions, Distilled, ReplayOptions, Reprocess, Stillhouse, doctor, start};
+use crate::handle::{DistillOptions, Distilled, ReplayOptions, ReprocessOptions, Stillhouse, doctor, start};
 use crate::home::text::counted;
-use crate::lineage::{blame, why};
+
 use crate::record::Id;
 use crate::source::{IngestOptions, Ingested};
 
@@ -78,9 +78,13 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
             front.print(&ingested, show::learn::ingested);
             return Ok(report_skips(front, &ingested, strict));
         }
-        HomeCommand::Distill { days, dates, dry_run, strict } => {
-            let distilled =
-                house.distill(&DistillOptions { days, since: dates.since, until: dates.until, dry_run })?;
+        HomeCommand::Distill { days, dates, dry_run, strict, ray } => {
+            let distilled = front.on_ray(house, ray)?.distill(&DistillOptions {
+                days,
+                since: dates.since,
+                until: dates.until,
+                dry_run,
+            })?;
             return conclude(front, house, &distilled, &distilled, strict, |page| {
                 show::learn::distilled(page, &distilled, dry_run)
             });
@@ -108,7 +112,7 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
         HomeCommand::Status => front.print(&house.status()?, show::home::status),
         HomeCommand::Episodes { class, dates, run } => {
             let episodes =
-                house.episodes(&EpisodeFilter { run, class, since: dates.since, until: dates.until })?;
+                house.episodes(&EpisodesOptions { run, class, since: dates.since, until: dates.until })?;
             front.print(&episodes, |page, rows| show::home::episodes(page, rows));
         }
         HomeCommand::Show { id } => front.print(&house.show(&id)?, show::home::record),
@@ -155,20 +159,21 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
             front.print(&json!({ "stages": stages }), |page, _| draw(page, &stages));
         }
         HomeCommand::Trace { reference } => front.print(&house.trace(&reference)?, show::explain::trace),
-        HomeCommand::Blame { file } => {
-            front.print(&blame::blame(&house.enter()?, &file)?, show::explain::blame)
-        }
+        HomeCommand::Blame { file } => front.print(&house.blame(&file)?, show::explain::blame),
         HomeCommand::Impact { reference } => front.print(&house.impact(&reference)?, show::explain::impact),
-        HomeCommand::Why { episode } => {
-            front.print(&why::why(&house.enter()?, &episode)?, show::explain::why)
-        }
+        HomeCommand::Why { episode } => front.print(&house.why(&episode)?, show::explain::why),
         HomeCommand::Search { text, kind, class, dates, limit } => {
-            let query =
-                Query { text: text.join(" "), kind, class, since: dates.since, until: dates.until, limit };
-            front.print(&house.search(&query)?, |page, hits| show::explain::hits(page, hits));
+            let query = SearchOptions { kind, class, since: dates.since, until: dates.until, limit };
+            front
+                .print(&house.search(&text.join(" "), &query)?, |page, hits| show::explain::hits(page, hits));
         }
-        HomeCommand::Reprocess { set, constitution, without, fresh } => {
-            let done = house.reprocess(&Reprocess { set, constitution, without, fresh })?;
+        HomeCommand::Reprocess { set, constitution, without, fresh, ray } => {
+            let done = front.on_ray(house, ray)?.reprocess(&ReprocessOptions {
+                set,
+                constitution,
+                without,
+                fresh,
+            })?;
             return conclude(front, house, &done, &done.distilled, false, |page| {
                 show::redo::reprocessed(page, &done)
             });

@@ -7,6 +7,7 @@ mod page;
 mod progress;
 mod show;
 
+use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -16,11 +17,12 @@ use clap::Parser;
 use console::style;
 use serde::Serialize;
 
+use crate::distill::spread::Spread;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::Events;
 use crate::gate::Channel;
 use crate::handle::Stillhouse;
-use args::Cli;
+use args::{Cli, RayFlags};
 use page::Page;
 use progress::Reporter;
 
@@ -37,6 +39,7 @@ struct Front {
     home: Option<PathBuf>,
     json: bool,
     threads: Option<u16>,
+    ray: Option<Ray>,
     reporter: Arc<Reporter>,
 }
 
@@ -59,6 +62,19 @@ impl Front {
             .with_listener(move |event| reporter.hear(event))
             .with_threads(self.threads.map_or(0, usize::from));
         house.channel = if at_terminal() { Channel::Terminal } else { Channel::Script };
+        Ok(house)
+    }
+
+    /// `house`, embedding on Ray if the flags say so.
+    fn on_ray(&self, house: &Stillhouse, RayFlags { ray, ray_workers }: RayFlags) -> Result<Stillhouse> {
+        let lacking = || {
+            Error::invalid("--ray needs the command of the Python package")
+                .with_hint("install Stillhouse with `pip install '.[ray]'`")
+        };
+        let mut house = house.clone();
+        house.spread = ray
+            .map(|address| self.ray.as_ref().map(|ray| ray(&address, ray_workers)).ok_or_else(lacking))
+            .transpose()?;
         Ok(house)
     }
 
@@ -96,6 +112,14 @@ fn at_terminal() -> bool {
 
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
+    ExitCode::from(run(std::env::args_os(), None))
+}
+
+/// Makes the means to embed on Ray from an address and a number of workers. Only the Python package has one.
+pub(crate) type Ray = Box<dyn Fn(&str, Option<u32>) -> Spread + Send>;
+
+/// Gives the exit status.
+pub(crate) fn run(args: impl IntoIterator<Item = OsString>, ray: Option<Ray>) -> u8 {
     // The store turns a panic of its storage engine into an error that says what to do.
     let default_hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
@@ -103,11 +127,17 @@ pub fn main() -> ExitCode {
             default_hook(panic);
         }
     }));
-    let Cli { home, json, threads, command } = Cli::parse();
-    let front = Front { home, json, threads, reporter: Arc::default() };
+    let Cli { home, json, threads, command } = match Cli::try_parse_from(args) {
+        Ok(cli) => cli,
+        Err(usage) => {
+            let _ = usage.print();
+            return usage.exit_code() as u8;
+        }
+    };
+    let front = Front { home, json, threads, ray, reporter: Arc::default() };
     let exit = commands::run(&front, command).unwrap_or_else(|error| {
         front.complain(&error);
         if error.kind() == ErrorKind::Damaged { Exit::CheckFailed } else { Exit::Failure }
     });
-    ExitCode::from(exit as u8)
+    exit as u8
 }

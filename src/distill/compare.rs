@@ -14,43 +14,71 @@ use crate::home::documents::Shelf;
 use crate::record::{Id, Item, Ref};
 use crate::store::Store;
 
-#[derive(Serialize)]
-pub(crate) struct Diff {
+/// What differs between two runs.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Diff {
+    /// The earlier run.
     pub before: Id,
+    /// The later run.
     pub after: Id,
+    /// Whether they have the same verdicts and patterns.
     pub same_root: bool,
+    /// The settings, stages and constitutions that differ.
     pub recipe: Vec<RecipeChange>,
     /// Episodes in both runs whose class differs.
     pub reclassified: Vec<Reclassified>,
+    /// Episodes that only the later has.
     pub episodes_added: usize,
+    /// Episodes that only the earlier has.
     pub episodes_removed: usize,
+    /// Patterns that only the later has.
     pub gained: Vec<PatternBrief>,
+    /// Patterns that only the earlier has.
     pub lost: Vec<PatternBrief>,
+    /// Several patterns that became one.
     pub merged: Vec<Regrouped>,
+    /// One pattern that became several.
     pub split: Vec<Regrouped>,
     /// The same evidence under another founding text, and so under another key.
     pub refounded: Vec<Regrouped>,
+    /// Approved lines with less support in the later.
     pub weakened: Vec<Weakened>,
 }
 
-#[derive(Serialize)]
-pub(crate) struct RecipeChange {
+/// A part of the recipe that differs between two runs.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RecipeChange {
+    /// Such as `dedup.threshold`.
     pub name: String,
+    /// Its earlier value, or null.
     pub before: Value,
+    /// Its later value, or null.
     pub after: Value,
 }
 
-#[derive(Serialize)]
-pub(crate) struct Reclassified {
+/// An episode whose class differs between two runs.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Reclassified {
+    /// The episode.
     pub id: Id,
+    /// Its timestamp as its log wrote it.
     pub ts: String,
+    /// Its earlier class.
     pub before: Class,
+    /// Its later class.
     pub after: Class,
 }
 
-#[derive(Serialize)]
-pub(crate) struct Regrouped {
+/// Evidence that two runs group differently.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Regrouped {
+    /// The earlier patterns.
     pub from: Vec<PatternBrief>,
+    /// The later ones.
     pub into: Vec<PatternBrief>,
 }
 

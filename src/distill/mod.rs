@@ -17,6 +17,7 @@ pub(crate) mod pipeline;
 pub(crate) mod replay;
 pub(crate) mod run;
 mod shortlist;
+pub(crate) mod spread;
 pub(crate) mod tally;
 pub(crate) mod text;
 

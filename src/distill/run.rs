@@ -10,9 +10,10 @@ use super::classify::Verdict;
 use super::feed::{DayFeed, Scope};
 use super::pattern::{Outline, Pattern};
 use super::pipeline::{self, Extension, Recipe};
+use super::spread::Spread;
 use super::tally::DayTally;
 use crate::error::{Error, Result};
-use crate::flow::{Calls, Checkpoint, Engine, Recorder};
+use crate::flow::{Calls, Checkpoint, Engine, Feed, Recorder};
 use crate::home::Home;
 use crate::home::settings::Settings;
 use crate::home::text::counted;
@@ -201,6 +202,7 @@ pub(crate) struct Runner<'a> {
     pub home: &'a Home,
     pub pool: &'a ThreadPool,
     pub extensions: &'a [Extension],
+    pub spread: Option<&'a Spread>,
 }
 
 pub(crate) struct Finished {
@@ -226,8 +228,22 @@ impl Runner<'_> {
         let graph = recipe.graph(&models, self.extensions)?;
         recipe.stages = graph.stages();
         let catalog = store.slot()?;
-        let mut outcome = self.engine().run(&graph, &DayFeed::new(store, &catalog, &store.slot()?, scope))?;
-        outcome.calls.made.extend(recorder.finish().made);
+        let feed = DayFeed::new(store, &catalog, &store.slot()?, scope);
+        if let Some(spread) = self.spread {
+            self.spread_out(
+                spread,
+                &feed,
+                self.engine().resumption(&graph, &feed.partitions())?.start,
+                &models.embedder,
+                &recorder,
+            )?;
+        }
+        let mut outcome = self.engine().run(&graph, &feed)?;
+        recorder
+            .finish()
+            .made
+            .into_iter()
+            .for_each(|(model, calls)| *outcome.calls.made.entry(model).or_default() += calls);
 
         let recipe = store.put(recipe, Vec::new())?;
         let last = outcome.last.as_ref().map(Item::to_ref);

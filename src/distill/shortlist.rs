@@ -1,7 +1,7 @@
 //! Finds the rows near a passage, at a cost that does not grow with the number of patterns.
 //!
 //! Every candidate and the most recently supported patterns are *active*, and each is compared. Any other
-//! pattern is *dormant*, and is compared only where it shares a rare word with the passage. Which is which
+//! pattern is *dormant*, and is compared only where it shares rare words with the passage. Which is which
 //! depends on the table at the start of the day alone.
 
 use std::cmp::Reverse;
@@ -22,6 +22,8 @@ use crate::time::Time;
 /// For one passage: the most entries of the word index that are read, and the most dormant patterns that are compared.
 const MAX_POSTINGS: usize = 768;
 const MAX_WOKEN: usize = 32;
+/// A shared word scores this and its rarity, and a pattern needs twice this: two words, or one that few others have.
+const WORD_SCORE: u32 = 7;
 /// Words are cut to this length, which joins most of their inflections.
 const WORD_BYTES: usize = 6;
 const QUERIES_PER_JOB: usize = 32;
@@ -283,11 +285,12 @@ impl Shortlist {
             .take_while(|list| room.checked_sub(list.len()).map(|left| room = left).is_some())
         {
             list.iter().for_each(|pattern| {
-                *scores.entry(*pattern).or_default() += 2 + (MAX_POSTINGS / list.len()).ilog2()
+                *scores.entry(*pattern).or_default() += WORD_SCORE + (MAX_POSTINGS / list.len()).ilog2()
             });
         }
         let mut ranked: Vec<_> = scores
             .into_iter()
+            .filter(|(_, score)| *score >= 2 * WORD_SCORE)
             .map(|(pattern, score)| (Reverse(score), &self.indexed[pattern as usize]))
             .collect();
         if ranked.len() > MAX_WOKEN {

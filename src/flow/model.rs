@@ -119,6 +119,15 @@ impl<'a> Recorder<'a> {
         self.store.latest(Self::call_id(&model.spec(), request)?)
     }
 
+    /// Records an answer that the model gave elsewhere.
+    pub fn record<M: Model>(&self, model: &M, request: &M::Request, answer: M::Answer) -> Result<()> {
+        let spec = model.spec();
+        let call = Self::call_id(&spec, request)?;
+        self.store.insert(Item::seal(Recorded { call, answer }, Vec::new())?.1.tagged(call))?;
+        *self.calls().made.entry(spec.name).or_default() += 1;
+        Ok(())
+    }
+
     /// Also says whether the model was called.
     fn answer<M: Model>(
         &self,
@@ -158,7 +167,7 @@ impl<'a> Recorder<'a> {
             let old = self.store.record(recorded.id())?;
             self.calls().recomputed.insert(call, (old, record));
         } else {
-            self.store.insert(record.tagged(call))?;
+            self.store.insert_missing(record.tagged(call))?;
             if M::Answer::IRREPLACEABLE { self.store.commit()? } else { self.store.commit_if_due()? }
         }
         Ok((Some(item), true))

@@ -43,6 +43,15 @@ pub(super) struct Task {
     size_before: u64,
 }
 
+/// Where a run starts.
+pub(crate) struct Resumption {
+    /// What each partition's checkpoint is remembered under.
+    memos: Vec<Id>,
+    /// The first partition without one.
+    pub start: usize,
+    last: Option<Item<Checkpoint>>,
+}
+
 pub(crate) struct Outcome {
     /// `None` where there are no partitions.
     pub last: Option<Item<Checkpoint>>,
@@ -134,9 +143,7 @@ impl<'a> Engine<'a> {
         }
     }
 
-    /// Runs `graph`, starting after the longest run of partitions that is already checkpointed.
-    pub fn run(&self, graph: &Graph, feed: &dyn Feed) -> Result<Outcome> {
-        let partitions = feed.partitions();
+    pub fn resumption(&self, graph: &Graph, partitions: &[Partition]) -> Result<Resumption> {
         let mut memo = graph.fingerprint()?;
         let chain = |partition: &Partition| {
             memo = Id::derive(
@@ -155,6 +162,13 @@ impl<'a> Engine<'a> {
             start -= 1;
         }
 
+        Ok(Resumption { memos, start, last })
+    }
+
+    /// Runs `graph`, starting after the longest run of partitions that is already checkpointed.
+    pub fn run(&self, graph: &Graph, feed: &dyn Feed) -> Result<Outcome> {
+        let partitions = feed.partitions();
+        let Resumption { memos, start, mut last } = self.resumption(graph, &partitions)?;
         let run = self.context(graph, &partitions[start..], Recorder::new(self.store), false);
         let (mut position, mut complete) = (start, true);
         let inputs = |at| feed.inputs(start + at);

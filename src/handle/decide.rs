@@ -5,7 +5,9 @@ use crate::error::Result;
 use crate::export::Targets;
 use crate::gate::{Approval, Decided, decide, undo};
 use crate::home::prompt::{LayerTexts, Prompt};
+use crate::lineage::blame::Blame;
 use crate::lineage::impact::Impact;
+use crate::lineage::why::Why;
 use crate::lineage::{self, Trace, reference};
 use crate::record::Id;
 
@@ -56,6 +58,16 @@ impl Stillhouse {
     /// The patterns, files and lines that rest on an episode, a pattern or a layer's line.
     pub fn impact(&self, reference: &str) -> Result<Impact> {
         lineage::impact::impact(&self.enter()?, reference)
+    }
+
+    /// For each line of a layer file: who wrote it, who approved it, and how much supports it.
+    pub fn blame(&self, file: &str) -> Result<Blame> {
+        lineage::blame::blame(&self.enter()?, file)
+    }
+
+    /// An episode's class, and what became of each of its sentences. It is named by its id, or as `FILE:LINE`.
+    pub fn why(&self, episode: &str) -> Result<Why> {
+        lineage::why::why(&self.enter()?, episode)
     }
 
     /// The agent's system prompt. Knowledge is never in it.

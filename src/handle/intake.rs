@@ -23,6 +23,19 @@ impl Stillhouse {
     /// Appends an episode of type `kind` to today's log, and gives its id. The next ingest or distill reads it.
     ///
     /// `data` is an object such as `{"content": "…"}`, or a string. The call does not wait for the store.
+    ///
+    /// ```
+    /// use stillhouse::{IngestOptions, InitOptions, Stillhouse};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// Stillhouse::init(&folder, &InitOptions::default())?;
+    /// let home = Stillhouse::open(&folder)?;
+    /// let id = home.record("note", &serde_json::json!({"content": "Oil the chain after rain."}))?;
+    ///
+    /// assert_eq!(home.ingest(&IngestOptions::default())?.added, 1);
+    /// assert_eq!(home.trace(&id.to_string())?.episodes[0].quote, "Oil the chain after rain.");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn record(&self, kind: &str, data: &serde_json::Value) -> Result<Id> {
         append::append(&self.root, kind, data)
     }

@@ -87,24 +87,38 @@ pub struct Pending {
     pub stale: Option<String>,
 }
 
-#[derive(Default)]
-pub(crate) struct EpisodeFilter {
+/// Which episodes to list.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct EpisodesOptions {
+    /// The run whose verdicts to give; by default the latest.
     pub run: Option<String>,
+    /// Only this class.
     pub class: Option<Class>,
+    /// No day before this.
     pub since: Option<Day>,
+    /// No day after this.
     pub until: Option<Day>,
 }
 
-/// The verdict's fields are `None` until the episode is distilled.
-#[derive(Serialize)]
-pub(crate) struct EpisodeRow {
+/// An episode in a list. Its class, reason and score are `None` until it is distilled.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct EpisodeRow {
+    /// The episode.
     pub id: Id,
+    /// Its timestamp as its log wrote it.
     pub ts: String,
+    /// Its class.
     pub class: Option<Class>,
+    /// Why, in words.
     pub reason: Option<String>,
+    /// From 0 to 1; higher is more constitutional.
     pub score: Option<f64>,
+    /// Its `type`.
     #[serde(rename = "type")]
     pub kind: String,
+    /// The start of its text.
     pub excerpt: String,
 }
 
@@ -201,7 +215,8 @@ impl Stillhouse {
         pending(&self.enter()?.store)
     }
 
-    pub(crate) fn episodes(&self, filter: &EpisodeFilter) -> Result<Vec<EpisodeRow>> {
+    /// The stored episodes with their verdicts, in order of time.
+    pub fn episodes(&self, filter: &EpisodesOptions) -> Result<Vec<EpisodeRow>> {
         let store = &self.enter()?.store;
         let run = filter
             .run

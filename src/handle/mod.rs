@@ -20,16 +20,18 @@ pub(crate) mod verify;
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 pub use archive::Archived;
 pub use distill::{DistillOptions, Distilled, ReplayOptions};
-pub use redo::{Comparison, Reprocess, Reprocessed};
+pub use redo::{Comparison, ReprocessOptions, Reprocessed};
 pub use repair::Repaired;
 pub use verify::Verified;
 
 use crate::distill::Streams;
 use crate::distill::pipeline::Extension;
 use crate::distill::run::Runner;
+use crate::distill::spread::Spread;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::{Event, Events};
 use crate::flow::{CallError, Graph};
@@ -49,6 +51,7 @@ pub struct Stillhouse {
     extensions: Vec<Extension>,
     embedder: Option<Supplied>,
     pub(crate) channel: Channel,
+    pub(crate) spread: Option<Spread>,
 }
 
 impl Stillhouse {
@@ -62,6 +65,7 @@ impl Stillhouse {
             extensions: Vec::new(),
             embedder: None,
             channel: Channel::Script,
+            spread: None,
         })
     }
 
@@ -75,7 +79,14 @@ impl Stillhouse {
     /// Sends progress, notices and warnings to `listener`, which may be called from any thread.
     #[must_use]
     pub fn with_listener(mut self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
-        self.events = Events::new(listener);
+        self.events.listener = Some(Arc::new(listener));
+        self
+    }
+
+    /// While `stop` is set, calls end soon with [`ErrorKind::Interrupted`], and keep the work that they have finished.
+    #[must_use]
+    pub fn with_stop(mut self, stop: Arc<AtomicBool>) -> Self {
+        self.events.stop = stop;
         self
     }
 
@@ -89,6 +100,18 @@ impl Stillhouse {
     /// Has `embed` give the embeddings, in place of the model that the settings name.
     ///
     /// They are recorded under `name`, which must change whenever the vectors would. All must be of one length.
+    ///
+    /// ```
+    /// use stillhouse::{DistillOptions, InitOptions, Stillhouse};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # Stillhouse::init(&folder, &InitOptions::default())?;
+    /// let letters = |text: &str| Ok(('a'..='z').map(|letter| text.matches(letter).count() as f32).collect());
+    /// let home = Stillhouse::open(&folder)?.with_embedder("letter counts 1", letters);
+    /// home.record("note", &"Oil the chain after rain.".into())?;
+    /// assert!(home.distill(&DistillOptions::default())?.model_calls > 0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     #[must_use]
     pub fn with_embedder(
         mut self,
@@ -130,6 +153,6 @@ impl Stillhouse {
             Error::new(ErrorKind::Io, format!("cannot start threads: {cause}"))
                 .with_hint("ask for fewer with --threads")
         })?;
-        work(&Runner { home, pool: &pool, extensions: &self.extensions })
+        work(&Runner { home, pool: &pool, extensions: &self.extensions, spread: self.spread.as_ref() })
     }
 }

@@ -33,7 +33,7 @@ use crate::source::{Episode, ingest};
 /// The terms under which to run the history again.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Reprocess {
+pub struct ReprocessOptions {
     /// Other settings, each as `section.key=value`.
     pub set: Vec<String>,
     /// A folder of Markdown files, or one file, to be the constitution for all time.
@@ -167,7 +167,7 @@ fn union(mut excluded: Excluded, more: &Excluded) -> Excluded {
     excluded
 }
 
-fn reprocess(runner: &Runner, terms: &Reprocess) -> Result<Reprocessed> {
+fn reprocess(runner: &Runner, terms: &ReprocessOptions) -> Result<Reprocessed> {
     let (home, store) = (runner.home, &runner.home.store);
     let (shelf, desk, mut file) =
         (store.slot::<Shelf>()?, store.slot::<Desk>()?, KnowledgeFile::read(&home.root)?);
@@ -292,7 +292,26 @@ fn forget(runner: &Runner, names: &[String], purge: bool) -> Result<Vec<Id>> {
 impl Stillhouse {
     /// Runs the whole history again under `terms`, reusing every recorded output that still applies, and
     /// proposes to make the result the home's own.
-    pub fn reprocess(&self, terms: &Reprocess) -> Result<Reprocessed> {
+    ///
+    /// ```
+    /// use stillhouse::{Change, DistillOptions, InitOptions, ReprocessOptions, Stillhouse};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # Stillhouse::init(&folder, &InitOptions::default())?;
+    /// let home = Stillhouse::open(&folder)?;
+    /// home.record("note", &"Oil the chain after rain.".into())?;
+    /// let before = home.distill(&DistillOptions::default())?;
+    ///
+    /// let mut what_if = ReprocessOptions::default();
+    /// what_if.set.push("knowledge.min_support=1".to_owned());
+    /// let trial = home.reprocess(&what_if)?.distilled;
+    ///
+    /// assert_eq!(trial.model_calls, 0);
+    /// assert_eq!(home.diff(&before.run.to_string(), None)?.gained.len(), 1);
+    /// assert_eq!(home.review(&trial.proposals[0].to_string())?.patterns[0].change, Change::Added);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn reprocess(&self, terms: &ReprocessOptions) -> Result<Reprocessed> {
         self.with_runner(&self.enter()?, |runner| reprocess(runner, terms))
     }
 
@@ -302,7 +321,8 @@ impl Stillhouse {
         self.with_runner(&self.enter()?, |runner| forget(runner, episodes, purge))
     }
 
-    pub(crate) fn diff(&self, before: &str, after: Option<&str>) -> Result<Diff> {
+    /// What differs between two runs, each named by the start of its id. `after` is by default the latest.
+    pub fn diff(&self, before: &str, after: Option<&str>) -> Result<Diff> {
         let store = &self.enter()?.store;
         compare::diff(store, &Runs::named(store, Some(before))?, &Runs::named(store, after)?)
     }

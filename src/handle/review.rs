@@ -35,7 +35,7 @@ const CONFLICT_OVERLAP: usize = 75;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
-pub enum State {
+pub enum ProposalState {
     /// It waits.
     Pending,
     /// It was written.
@@ -88,7 +88,7 @@ pub struct Review {
     /// What it is called in the queue.
     pub title: String,
     /// What has become of it.
-    pub state: State,
+    pub state: ProposalState,
     /// Why it can no longer be approved.
     pub stale: Option<String>,
     /// Rows of `knowledge.json`: new ones first, each group best first.
@@ -210,12 +210,12 @@ pub(crate) fn review(home: &Home, name: &str) -> Result<Review> {
         .iter()
         .rfind(|entry| entry.proposal == proposal.to_ref() || entry.applied == Some(proposal.to_ref()));
     let (state, title) = match (waiting, decided) {
-        (Some(listing), _) => (State::Pending, listing.title.clone()),
+        (Some(listing), _) => (ProposalState::Pending, listing.title.clone()),
         (_, Some(entry)) => (
-            entry.applied.map_or(State::Rejected, |_| State::Approved),
+            entry.applied.map_or(ProposalState::Rejected, |_| ProposalState::Approved),
             store.get(entry.decision)?.listing.title.clone(),
         ),
-        _ => (State::Superseded, String::new()),
+        _ => (ProposalState::Superseded, String::new()),
     };
 
     let mut texts = LayerTexts::read(store)?;
@@ -255,7 +255,7 @@ pub(crate) fn review(home: &Home, name: &str) -> Result<Review> {
         id: proposal.id(),
         title,
         state,
-        stale: if state == State::Pending { proposal.staleness(&store.slot()?) } else { None },
+        stale: if state == ProposalState::Pending { proposal.staleness(&store.slot()?) } else { None },
         patterns: patterns.into_iter().map(|(pattern, _)| pattern).collect(),
         warnings: files.iter().flat_map(warnings).collect(),
         files,

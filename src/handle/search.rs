@@ -32,33 +32,61 @@ const MEANING_WEIGHT: f64 = 0.6;
 /// Lines and imported rows have no embedding yet. Each search embeds this many, the best by words first.
 const FRESH_EMBEDDINGS: usize = 64;
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+/// What a search can find.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[cfg_attr(feature = "cli", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Kind {
+#[non_exhaustive]
+pub enum HitKind {
+    /// An episode
     Episode,
+    /// A pattern, or another tool's row of knowledge
     Pattern,
+    /// A line of a layer
     Line,
 }
 
-pub(crate) struct Query {
-    pub text: String,
-    pub kind: Option<Kind>,
+/// What a search looks among.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SearchOptions {
+    /// Only this kind.
+    pub kind: Option<HitKind>,
+    /// Only episodes and patterns of this class.
     pub class: Option<Class>,
+    /// No day before this.
     pub since: Option<Day>,
+    /// No day after this.
     pub until: Option<Day>,
+    /// The most hits; 10 by default.
     pub limit: usize,
 }
 
-#[derive(Serialize)]
-pub(crate) struct Hit {
-    pub kind: Kind,
+impl Default for SearchOptions {
+    fn default() -> Self {
+        Self { kind: None, class: None, since: None, until: None, limit: 10 }
+    }
+}
+
+/// Something that a search found.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Hit {
+    /// What it is.
+    pub kind: HitKind,
+    /// An episode's id or a pattern's key.
     pub id: Option<Id>,
+    /// Its closest statement.
     pub text: String,
+    /// From 0 to 1.
     pub score: f64,
+    /// An episode's class or a pattern's category.
     pub class: Option<String>,
+    /// An episode's day, or that of a pattern's latest support.
     pub date: Option<Day>,
+    /// The file of an episode or a line.
     pub path: Option<String>,
+    /// Its line there, counted from 1.
     pub line: Option<u64>,
 }
 
@@ -70,7 +98,7 @@ struct Entry {
 }
 
 impl Entry {
-    fn new(kind: Kind, id: Option<Id>, text: String, class: Option<&str>, date: Option<Day>) -> Self {
+    fn new(kind: HitKind, id: Option<Id>, text: String, class: Option<&str>, date: Option<Day>) -> Self {
         let hit = Hit {
             kind,
             id,
@@ -85,8 +113,8 @@ impl Entry {
     }
 }
 
-impl Query {
-    fn wants(&self, kind: Kind) -> bool {
+impl SearchOptions {
+    fn wants(&self, kind: HitKind) -> bool {
         self.kind.is_none_or(|wanted| wanted == kind)
     }
 
@@ -98,13 +126,13 @@ impl Query {
     }
 }
 
-fn entries(home: &Home, query: &Query) -> Result<Vec<Entry>> {
+fn entries(home: &Home, query: &SearchOptions) -> Result<Vec<Entry>> {
     let (store, run, mut entries) = (&home.store, Runs::current(&home.store)?, Vec::new());
-    if query.wants(Kind::Pattern) {
+    if query.wants(HitKind::Pattern) {
         let patterns = run.as_ref().map_or(Ok(Vec::new()), |run| run.patterns(store))?;
         entries.extend(patterns.iter().map(|p| {
             Entry::new(
-                Kind::Pattern,
+                HitKind::Pattern,
                 Some(p.key),
                 p.text.clone(),
                 Some(p.category.name()),
@@ -122,7 +150,7 @@ fn entries(home: &Home, query: &Query) -> Result<Vec<Entry>> {
                 knowledge_file::days(&value).map(|(_, last)| last),
             );
             entries.push(Entry::new(
-                Kind::Pattern,
+                HitKind::Pattern,
                 Some(row.key),
                 text,
                 Some(knowledge_file::category(&value)),
@@ -130,22 +158,23 @@ fn entries(home: &Home, query: &Query) -> Result<Vec<Entry>> {
             ));
         }
     }
-    for document in store.slot::<Shelf>()?.layers(store)?.iter().filter(|_| query.wants(Kind::Line)) {
+    for document in store.slot::<Shelf>()?.layers(store)?.iter().filter(|_| query.wants(HitKind::Line)) {
         let lines = document.text().lines().zip(1..).skip(markdown::front_matter_lines(document.text()));
         for (text, line) in lines.filter(|(text, _)| !text.starts_with("## ") && words(text).len() > 1) {
             let mut entry =
-                Entry::new(Kind::Line, None, markdown::plain(markdown::unlabelled(text)), None, None);
+                Entry::new(HitKind::Line, None, markdown::plain(markdown::unlabelled(text)), None, None);
             (entry.hit.path, entry.hit.line) = (Some(document.path.clone()), Some(line));
             entries.push(entry);
         }
     }
     let (catalog, desk) = (store.slot::<Catalog>()?, store.slot::<Desk>()?);
-    let chain = run.filter(|_| query.wants(Kind::Episode)).map_or(Ok(Vec::new()), |run| run.chain(store))?;
+    let chain =
+        run.filter(|_| query.wants(HitKind::Episode)).map_or(Ok(Vec::new()), |run| run.chain(store))?;
     let checkpoints: HashMap<_, _> = chain.iter().map(|day| (day.partition.as_str(), day)).collect();
     for day in catalog
         .days
         .keys()
-        .filter(|day| query.wants(Kind::Episode) && day.is_within(query.since, query.until))
+        .filter(|day| query.wants(HitKind::Episode) && day.is_within(query.since, query.until))
     {
         let verdicts = checkpoints
             .get(day.to_string().as_str())
@@ -163,7 +192,7 @@ fn entries(home: &Home, query: &Query) -> Result<Vec<Entry>> {
             let statements = passages.map(|passage| Ok(passage?.text.clone())).collect::<Result<_>>()?;
             let text = episode.texts().collect::<Vec<_>>().join("\n");
             let entry = Entry::new(
-                Kind::Episode,
+                HitKind::Episode,
                 Some(episode.id()),
                 text,
                 verdict.map(|verdict| verdict.class.name()),
@@ -220,10 +249,10 @@ fn meaning(home: &Home, text: &str) -> Option<(Embedder, Embedding)> {
     })
 }
 
-pub(crate) fn search(home: &Home, query: &Query) -> Result<Vec<Hit>> {
+pub(crate) fn search(home: &Home, text: &str, query: &SearchOptions) -> Result<Vec<Hit>> {
     let entries = entries(home, query)?;
     let (coverage, meaning, recorder) =
-        (coverage(&query.text, &entries), meaning(home, &query.text), Recorder::new(&home.store));
+        (coverage(text, &entries), meaning(home, text), Recorder::new(&home.store));
     let mut by_words: Vec<_> = entries.into_iter().zip(coverage).collect();
     by_words.sort_by(|a, b| b.1.total_cmp(&a.1));
     let (mut found, mut fresh) = (Vec::new(), 0);
@@ -253,7 +282,7 @@ pub(crate) fn search(home: &Home, query: &Query) -> Result<Vec<Hit>> {
         if let Some(episode) = episode {
             let place = locator.best(episode.id())?;
             (hit.text, hit.path, hit.line) = (
-                statement.unwrap_or_else(|| best_quote(&episode, &query.text).0.to_owned()),
+                statement.unwrap_or_else(|| best_quote(&episode, text).0.to_owned()),
                 Some(place.path),
                 Some(place.line),
             );
@@ -264,7 +293,8 @@ pub(crate) fn search(home: &Home, query: &Query) -> Result<Vec<Hit>> {
 }
 
 impl Stillhouse {
-    pub(crate) fn search(&self, query: &Query) -> Result<Vec<Hit>> {
-        self.with_runner(&self.enter()?, |runner| runner.pool.install(|| search(runner.home, query)))
+    /// Episodes, patterns and layer lines that are close to `text` in meaning or in words, best first.
+    pub fn search(&self, text: &str, query: &SearchOptions) -> Result<Vec<Hit>> {
+        self.with_runner(&self.enter()?, |runner| runner.pool.install(|| search(runner.home, text, query)))
     }
 }

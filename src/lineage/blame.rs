@@ -12,21 +12,31 @@ use crate::home::Home;
 use crate::home::documents::Author;
 use crate::record::{Id, Ref};
 
-#[derive(Serialize)]
-pub(crate) struct Blame {
+/// Where the lines of a layer file come from.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Blame {
+    /// Relative to the home.
     pub path: String,
+    /// Each of its lines.
     pub lines: Vec<BlamedLine>,
 }
 
-#[derive(Serialize)]
-pub(crate) struct BlamedLine {
+/// A line of a layer file.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct BlamedLine {
+    /// Counted from 1.
     pub line: usize,
+    /// What it says.
     pub text: String,
+    /// Who wrote it.
     pub author: Author,
+    /// The approval that brought it in.
     pub decision: Option<Decided>,
     /// Distinct episodes that stored links lead to, without forgotten ones.
     pub support: usize,
-    /// Keys.
+    /// The keys of the patterns that it rests on.
     pub patterns: Vec<Id>,
 }
 

@@ -23,36 +23,58 @@ use crate::store::Store;
 /// A row further away than this was not nearly matched.
 const NEAR_COSINE: Similarity = 4000;
 
-#[derive(Serialize)]
-pub(crate) struct Why {
+/// An episode's fate.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Why {
+    /// The episode.
     pub id: Id,
+    /// Its timestamp as its log wrote it.
     pub ts: String,
+    /// Where it stands.
     #[serde(flatten)]
     pub location: Location,
+    /// `None` until it is distilled.
     pub class: Option<Class>,
+    /// Why it has that class, or none.
     pub reason: String,
+    /// From 0 to 1; higher is more constitutional.
     pub score: Option<f64>,
+    /// Each of its sentences.
     pub passages: Vec<Sentence>,
 }
 
-#[derive(Serialize)]
-pub(crate) struct Sentence {
+/// What became of a sentence.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Sentence {
+    /// The sentence, or the passage made of it.
     pub text: String,
+    /// Whether it was evidence.
     pub kept: bool,
     /// The rule that dropped it, or why it added no support.
     pub rule: Option<String>,
-    pub supports: Option<Row>,
-    pub nearest: Option<Row>,
+    /// What it supports.
+    pub supports: Option<Neighbour>,
+    /// The closest of what it does not.
+    pub nearest: Option<Neighbour>,
 }
 
-#[derive(Serialize)]
-pub(crate) struct Row {
+/// A pattern or a candidate, as near to a sentence as it is.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Neighbour {
+    /// Its key.
     pub id: Id,
     /// `pattern` or `candidate`.
     pub kind: &'static str,
+    /// What it says.
     pub text: String,
+    /// How many episodes support it.
     pub support: u32,
+    /// Its cosine to the sentence.
     pub cosine: f64,
+    /// Why the sentence joined it, or did not.
     pub note: String,
 }
 
@@ -68,7 +90,7 @@ impl Sentence {
     }
 }
 
-impl Row {
+impl Neighbour {
     fn of(pattern: &Pattern, cosine: Similarity, note: String) -> Self {
         let kind = if pattern.established.is_some() { "pattern" } else { "candidate" };
         Self {
@@ -107,8 +129,8 @@ impl Rows {
         let supports = supported.map(|version| {
             let role = if version.text == passage.text { "its own words" } else { "the same lesson" };
             match self.table.iter().find(|(row, _)| row.key == version.key) {
-                Some((row, other)) => Row::of(row, vector.cosine(other), role.to_owned()),
-                None => Row::of(version, ONE, "it has since left the working set".to_owned()),
+                Some((row, other)) => Neighbour::of(row, vector.cosine(other), role.to_owned()),
+                None => Neighbour::of(version, ONE, "it has since left the working set".to_owned()),
             }
         });
         let others =
@@ -130,7 +152,7 @@ impl Rows {
                     "close enough, but the passage was placed before or elsewhere, or was a repeat".to_owned()
                 }
             };
-            Row::of(row, cosine, note)
+            Neighbour::of(row, cosine, note)
         });
         let repeat =
             "added no support: the same text counts once a day, and an episode once for each pattern";

@@ -7,6 +7,7 @@ use ort::environment::Environment;
 use ort::session::builder::GraphOptimizationLevel;
 use ort::session::{Session, SessionInputValue};
 use ort::value::Tensor;
+use serde::{Deserialize, Serialize};
 use tokenizers::Tokenizer;
 
 use super::hub::{ModelFiles, ModelId};
@@ -14,6 +15,7 @@ use super::vector::Embedding;
 use super::{fused, runtime};
 use crate::error::{Error, Result};
 use crate::flow::{CallError, Model, Spec};
+use crate::record::Id;
 
 /// A longer text is read in windows of this many tokens, and their tokens are averaged together.
 const WINDOW_TOKENS: usize = 256;
@@ -32,6 +34,16 @@ pub(crate) struct Embedder {
     loaded: OnceLock<Result<Loaded>>,
 }
 
+/// All that another process needs to embed as this one does.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Order {
+    /// A hub model's name, or an absolute folder.
+    model: String,
+    digest: Id,
+    multilingual: bool,
+    version: String,
+}
+
 struct Loaded {
     environment: Environment,
     weights: Vec<u8>,
@@ -44,6 +56,33 @@ struct Loaded {
 impl Embedder {
     pub fn new(id: ModelId, files: ModelFiles) -> Self {
         Self { id, files, loaded: OnceLock::new() }
+    }
+
+    pub fn order(&self) -> Order {
+        let ModelId { digest, multilingual } = self.id;
+        Order {
+            model: self.files.name(),
+            digest,
+            multilingual,
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+        }
+    }
+
+    /// Like any other, it refuses to work with files that do not have the digest.
+    #[cfg(feature = "python")]
+    pub fn for_order(Order { model, digest, multilingual, version }: Order) -> Result<Self> {
+        if version != env!("CARGO_PKG_VERSION") {
+            return Err(Error::model(format!(
+                "a worker has Stillhouse {}, and the driver {version}",
+                env!("CARGO_PKG_VERSION")
+            ))
+            .with_hint("install the same version on both"));
+        }
+        let cache = super::Cache::locate(&crate::event::Events::default());
+        Ok(Self::new(
+            ModelId { digest, multilingual },
+            ModelFiles::resolve(&model, &cache.folder.clone(), cache),
+        ))
     }
 
     fn unusable(&self, part: &str, cause: &dyn std::fmt::Display) -> Error {

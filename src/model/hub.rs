@@ -137,6 +137,15 @@ impl ModelFiles {
         if self.pinned { ModelId::pinned() } else { ModelId::of(weights, tokenizer) }
     }
 
+    /// What [`Self::resolve`] finds the same model by, from any folder.
+    pub(super) fn name(&self) -> String {
+        match &self.hub {
+            Some((repository, _)) if self.pinned => repository.clone(),
+            Some((repository, revision)) => format!("{repository}@{revision}"),
+            None => self.folder.display().to_string(),
+        }
+    }
+
     fn weights_on_disk(&self) -> Option<&'static str> {
         WEIGHTS.into_iter().find(|file| self.folder.join(file).is_file())
     }

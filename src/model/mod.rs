@@ -12,7 +12,7 @@ pub(crate) mod runtime;
 mod vector;
 
 pub(crate) use cache::Cache;
-pub(crate) use embedder::Embedder;
+pub(crate) use embedder::{Embedder, Order};
 pub(crate) use hub::{ModelFiles, ModelId, Supplied};
 pub(crate) use matrix::{Matrix, Near};
 pub use vector::Embedding;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 
 use ort::environment::{Environment, EnvironmentBuilder};
 use serde::Deserialize;
@@ -33,6 +33,9 @@ static PINNED: LazyLock<Pinned> = LazyLock::new(|| {
 
 /// ONNX Runtime allows one environment in a process.
 static LOADED: Mutex<Option<(Environment, String)>> = Mutex::new(None);
+
+/// The folder of the `onnxruntime` package, where this is a module of a Python that has one.
+pub(crate) static PACKAGE: OnceLock<PathBuf> = OnceLock::new();
 
 /// Must happen before the library loads: its builds otherwise start reporting at once.
 fn disable_telemetry() {
@@ -69,6 +72,9 @@ fn find(cache: &Cache, may_fetch: bool) -> Result<Option<(EnvironmentBuilder, St
     };
     if let Some(path) = std::env::var_os("ORT_DYLIB_PATH").filter(|path| !path.is_empty()) {
         return open(Path::new(&path));
+    }
+    if let Some(path) = PACKAGE.get().and_then(|package| libraries_in(&package.join("capi")).pop()) {
+        return open(&path);
     }
     if let Some(builder) = linked() {
         return Ok(Some((builder, "the library linked into this program".to_owned())));
@@ -126,11 +132,15 @@ fn installed() -> Vec<PathBuf> {
     {
         folders.push(Path::new(String::from_utf8_lossy(&output.stdout).trim()).join("capi"));
     }
+    folders.iter().flat_map(|folder| libraries_in(folder)).collect()
+}
+
+fn libraries_in(folder: &Path) -> Vec<PathBuf> {
     let is_runtime = |path: &PathBuf| {
         let name = disk::file_name(path);
         name == "onnxruntime.dll" || name.starts_with("libonnxruntime.") && !name.ends_with(".a")
     };
-    folders.iter().flat_map(|folder| disk::list(folder).unwrap_or_default()).filter(is_runtime).collect()
+    disk::list(folder).unwrap_or_default().into_iter().filter(is_runtime).collect()
 }
 
 /// Has the user's pip download the wheel, so that their index settings apply.

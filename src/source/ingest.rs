@@ -298,7 +298,7 @@ impl<'a> Intake<'a> {
                         if is_copy(store, &record)? {
                             continue;
                         }
-                        store.insert(record)?;
+                        store.insert_missing(record)?;
                         added.push((time, Ref::assume(id)));
                         *self.report.origins.entry(origin).or_default() += 1;
                     }

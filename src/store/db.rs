@@ -14,8 +14,7 @@ use crate::error::{At, Error, ErrorKind, Result};
 use crate::record::Id;
 
 const CHECKSUM_BYTES: usize = 16;
-/// sled divides this among 256 shards, and a page of 16 segments that does not fit its shard is read again for each.
-const CACHE_BYTES: u64 = 128 << 20;
+const CACHE_BYTES: u64 = 32 << 20;
 /// sled takes a snapshot only when it opens, and then reads all that was written since the last one.
 /// So a long run opens it again now and then, or the next small command would pay.
 const REOPEN_BYTES: u64 = 96 << 20;
@@ -59,12 +58,7 @@ impl Db {
                 std::fs::remove_file(&path).at("remove", &path)?;
             }
         }
-        let config = || {
-            sled::Config::new()
-                .path(folder)
-                .cache_capacity(std::env::var("SC").map_or(CACHE_BYTES, |s| s.parse::<u64>().unwrap() << 20))
-                .flush_every_ms(None)
-        };
+        let config = || sled::Config::new().path(folder).cache_capacity(CACHE_BYTES).flush_every_ms(None);
         // sled's own lock outlives the last handle by a moment.
         let deadline = Instant::now() + Duration::from_secs(10);
         let tree = guarded(folder, || {

@@ -41,6 +41,7 @@ impl Lock {
                 ));
                 announced = true;
             }
+            events.go_on()?;
             std::thread::sleep(Duration::from_millis(10));
         }
     }

@@ -52,6 +52,7 @@ pub(crate) trait Slot: Serialize + DeserializeOwned + Default {
 /// An open store. Writes can be read back at once, and last only once committed.
 pub(crate) struct Store {
     state: Mutex<State>,
+    events: Events,
     /// Declared last, so that sled has closed before another process gets in.
     lock: Lock,
 }
@@ -89,6 +90,10 @@ impl Pending {
         }
         self.bytes += segment::weight(&record);
         self.records.push(record);
+    }
+
+    fn has(&self, id: Id) -> bool {
+        self.last_links.contains_key(&(Role::Own, id))
     }
 
     /// Oldest first.
@@ -162,10 +167,10 @@ impl Store {
         };
         let log = Log::open(folder, head)?;
         log.remove_other_generations()?;
-        Ok(Self::over(log, lock))
+        Ok(Self::over(log, lock, events.clone()))
     }
 
-    fn over(log: Log, lock: Lock) -> Self {
+    fn over(log: Log, lock: Lock, events: Events) -> Self {
         let state = State {
             log,
             pending: Pending::default(),
@@ -174,7 +179,7 @@ impl Store {
             provisional: false,
             failure: None,
         };
-        Self { state: Mutex::new(state), lock }
+        Self { state: Mutex::new(state), events, lock }
     }
 
     /// Closes the files and keeps the lock, so that they can be copied. Also gives their folder.
@@ -189,7 +194,10 @@ impl Store {
     }
 
     /// The state, unless an earlier write failed and took uncommitted records with it.
+    ///
+    /// All long work passes here often, and is safe to end at any point, so this is also where it is stopped.
     fn sound_state(&self) -> Result<MutexGuard<'_, State>> {
+        self.events.go_on()?;
         let state = self.state();
         state.failure.clone().map_or(Ok(state), Err)
     }
@@ -215,12 +223,28 @@ impl Store {
     /// Appends `record` unless the store has it, and says whether it was new.
     pub fn insert(&self, record: Record) -> Result<bool> {
         let mut state = self.sound_state()?;
-        let mut held = false;
-        state.each(Role::Own, record.id, |stored| held |= stored.body.is_some() || record.body.is_none())?;
+        // What was made from a record that is not committed yet is not committed either, which spares the index.
+        let is_young =
+            !record.irreplaceable && record.parents.iter().take(4).any(|parent| state.pending.has(*parent));
+        let mut held = is_young && state.pending.has(record.id);
+        if !is_young {
+            state.each(Role::Own, record.id, |stored| {
+                held |= stored.body.is_some() || record.body.is_none()
+            })?;
+        }
         if !held {
             state.pending.push(record);
         }
         Ok(!held)
+    }
+
+    /// As [`Self::insert`], for a record that the caller has just looked for in vain.
+    pub fn insert_missing(&self, record: Record) -> Result<()> {
+        let mut state = self.sound_state()?;
+        if !state.pending.has(record.id) {
+            state.pending.push(record);
+        }
+        Ok(())
     }
 
     pub fn put<T: Body>(&self, value: T, parents: Vec<Id>) -> Result<Item<T>> {

@@ -146,7 +146,7 @@ impl Salvage {
         segments
             .chunks(super::rewrite::SEGMENTS_PER_COMMIT)
             .try_for_each(|commit| log.append(commit, &BTreeMap::new()))?;
-        let store = Store::over(log, self.lock);
+        let store = Store::over(log, self.lock, Events::default());
         store.state().provisional = true;
         Ok(store)
     }

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::gate::{Approval, Decided, decide};
 use crate::handle::Stillhouse;
 use crate::handle::look::{self, Pending};
-use crate::handle::review::{self, Change, FileChange, Review, State};
+use crate::handle::review::{self, Change, FileChange, ProposalState, Review};
 use crate::home::Home;
 use crate::home::knowledge_file::Row;
 use crate::home::layers::Layer;
@@ -108,7 +108,7 @@ impl Sheet<'_> {
         html! {
             a.text.line href={ "/review/" (self.review.id) "?line=" (encoded(name)) "#evidence" } data-line=(name) aria-current=[(self.selected == Some(name)).then_some("true")] { (text) }
             span.support title="Episodes that support it" { (support) }
-            @if self.review.state == State::Pending { label.leave { input type="checkbox" name="except" value=(name) checked[left_out]; span { "leave out" } } }
+            @if self.review.state == ProposalState::Pending { label.leave { input type="checkbox" name="except" value=(name) checked[left_out]; span { "leave out" } } }
         }
     }
 
@@ -135,7 +135,7 @@ impl Sheet<'_> {
             diff::words(&file.lines.iter().map(|line| (line.change, line.text.as_str())).collect::<Vec<_>>());
         let (editor, is_editable) = (
             format!("{EDIT_FIELD}{}", file.path),
-            self.review.state == State::Pending && Layer::of(&file.path).is_some(),
+            self.review.state == ProposalState::Pending && Layer::of(&file.path).is_some(),
         );
         html! {
             section.file.new[file.change == Change::Added] {
@@ -171,10 +171,10 @@ impl Sheet<'_> {
         let (before, after, address) =
             (review.prompt_tokens_before, review.prompt_tokens_after, format!("/review/{}", review.id));
         html! {
-            h1 { @if review.title.is_empty() { "A proposal" } @else { (review.title) } @if review.state != State::Pending { " " (tag(&variant_name(&review.state))) } }
+            h1 { @if review.title.is_empty() { "A proposal" } @else { (review.title) } @if review.state != ProposalState::Pending { " " (tag(&variant_name(&review.state))) } }
             p.facts {
                 "Proposal " code { (review.id.short()) }
-                @if !review.files.is_empty() && review.state == State::Pending {
+                @if !review.files.is_empty() && review.state == ProposalState::Pending {
                     " · The prompt has about " (counted(before, "token")) " now and " (number(after)) " after " strong { (format!("({:+})", after as i64 - before as i64)) }
                 }
             }
@@ -190,7 +190,7 @@ impl Sheet<'_> {
                 @for file in &review.files { (self.file(file)) }
                 (super::runs::weakened(&review.weakened))
                 @if !review.patterns.is_empty() { (self.patterns()) }
-                @if review.state == State::Pending {
+                @if review.state == ProposalState::Pending {
                     div.actions {
                         input #reason name="reason" placeholder="Reason, for the record" aria-label="Reason" autocomplete="off" value=[field(self.form, "reason")];
                         button #reject { "Reject " kbd { "r" } }

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::Request;
 use super::layout::{self, choice, lineage_of, tag};
 use crate::error::Result;
-use crate::handle::search::{self, Hit, Kind, Query};
+use crate::handle::search::{self, Hit, HitKind, SearchOptions};
 use crate::home::Home;
 use crate::home::text::{abridge, variant_name};
 
@@ -13,25 +13,22 @@ const LIMIT: usize = 40;
 
 fn address(hit: &Hit) -> String {
     match (hit.kind, hit.id) {
-        (Kind::Episode, Some(id)) => format!("/episodes/{id}"),
+        (HitKind::Episode, Some(id)) => format!("/episodes/{id}"),
         (_, Some(id)) => lineage_of(id),
         _ => lineage_of(format!("{}:{}", hit.path.as_deref().unwrap_or_default(), hit.line.unwrap_or(0))),
     }
 }
 
 pub(super) fn page(home: &Home, request: &Request) -> Result<Markup> {
-    let kind = [Kind::Episode, Kind::Pattern, Kind::Line]
+    let kind = [HitKind::Episode, HitKind::Pattern, HitKind::Line]
         .into_iter()
         .find(|kind| request.get("kind") == Some(&variant_name(kind)));
-    let query = request.get("q").map(|text| Query {
-        text: text.to_owned(),
-        kind,
-        class: None,
-        since: None,
-        until: None,
-        limit: LIMIT,
-    });
-    let hits = query.map(|query| search::search(home, &query)).transpose()?;
+    let hits = request
+        .get("q")
+        .map(|text| {
+            search::search(home, text, &SearchOptions { kind, limit: LIMIT, ..SearchOptions::default() })
+        })
+        .transpose()?;
     let content = html! {
         h1 { "Search" }
         form.filters action="/search" {

@@ -15,7 +15,10 @@ mod mock_chat;
 mod promises;
 #[cfg(unix)]
 mod real_chat;
+mod scale;
 mod sharing;
+mod stored_homes;
+mod surface;
 #[cfg(unix)]
 mod terminal;
 mod transcripts;

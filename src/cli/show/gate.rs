@@ -6,7 +6,7 @@ use super::name;
 use crate::cli::page::{Page, Span, bold, dim, green, red, say, yellow};
 use crate::draft::Drafted;
 use crate::gate::Decided;
-use crate::handle::review::{Change, DiffLine, FileChange, PatternChange, Review, State};
+use crate::handle::review::{Change, DiffLine, FileChange, PatternChange, ProposalState, Review};
 use crate::home::text::{abridge, counted};
 use crate::record::Id;
 
@@ -15,8 +15,11 @@ const CONTEXT_LINES: usize = 2;
 const QUOTE_CHARS: usize = 160;
 
 pub(in crate::cli) fn review(page: &mut Page, review: &Review) {
-    let state =
-        if review.state == State::Pending { String::new() } else { format!(" ({})", name(&review.state)) };
+    let state = if review.state == ProposalState::Pending {
+        String::new()
+    } else {
+        format!(" ({})", name(&review.state))
+    };
     say!(page, bold(&review.title), dim(format!("  proposal {}", review.id.short())), yellow(state));
     for episode in &review.episodes {
         let place = format!(" {}:{}  ", episode.location.path, episode.location.line);

@@ -1,0 +1,290 @@
+"""The handle on a home."""
+
+import dataclasses
+import datetime
+import json
+import os
+import types
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin
+
+from stillhouse import _native, results
+from stillhouse._host import Host, Progress
+from stillhouse.errors import InvalidError
+
+T = TypeVar("T")
+StrPath = str | os.PathLike[str]
+Day = str | datetime.date
+Class = Literal["noise", "uncategorized", "constitutional"]
+
+
+def _build(kind: Any, value: Any) -> Any:
+    """`value`, which is JSON, as the type `kind`."""
+    if get_origin(kind) is list:
+        return [_build(get_args(kind)[0], item) for item in value or []]
+    if value is not None and get_origin(kind) is types.UnionType:
+        return _build(get_args(kind)[0], value)
+    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
+        return kind(
+            **{
+                field.name: _build(field.type, value.get(field.name.rstrip("_")))
+                for field in dataclasses.fields(kind)
+            }
+        )
+    return value
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return dict(value)
+    raise TypeError(f"{type(value).__name__} is not a JSON type")
+
+
+def _several(values: object) -> list[object]:
+    """One string stands for itself, and not for its characters."""
+    return list(values) if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+
+
+def _call(kind: type[T], folder: StrPath, method: str, host: Host, /, **arguments: object) -> T:
+    try:
+        given = json.dumps(arguments, default=_plain, allow_nan=False)
+    except (TypeError, ValueError) as cause:
+        raise InvalidError(f"an argument of `{method}` cannot be stored as JSON: {cause}") from cause
+    return cast(T, _build(kind, json.loads(_native.call(folder, method, given, host))))
+
+
+class Home:
+    """An agent's home. It holds the store only during a call, and the GIL hardly at all.
+
+    Ctrl-C stops a call and keeps the work that it has finished. An id can be given by
+    its first digits. Notices and warnings go to the logger `stillhouse`.
+    """
+
+    def __init__(
+        self, path: StrPath, *, threads: int | None = None, on_progress: Progress | None = None
+    ) -> None:
+        self._host = Host(on_progress)
+        self._threads = threads
+        self.path = Path(_call(str, path, "path", self._host, threads=threads))
+
+    def __repr__(self) -> str:
+        return f"Home({str(self.path)!r})"
+
+    def _call(self, kind: type[T], method: str, /, **arguments: object) -> T:
+        return _call(kind, self.path, method, self._host, threads=self._threads, **arguments)
+
+    def record(self, type: str, data: Mapping[str, Any] | str) -> str:
+        """Appends an episode to today's log, and gives its id. It does not wait for the store."""
+        return self._call(str, "record", type=type, data=data)
+
+    def ingest(
+        self, paths: StrPath | Iterable[StrPath] = (), *, format: str | None = None, at: Day | None = None
+    ) -> results.Ingested:
+        """Takes in logs and transcripts; by default the home's logs and sources."""
+        return self._call(results.Ingested, "ingest", paths=_several(paths), format=format, at=at)
+
+    def distill(
+        self,
+        *,
+        days: int | None = None,
+        since: Day | None = None,
+        until: Day | None = None,
+        dry_run: bool = False,
+        ray: str | None = None,
+        ray_workers: int | None = None,
+    ) -> results.Distilled:
+        """Ingests, runs the graph and proposes knowledge. `ray` is "local" or a cluster's address."""
+        return self._call(
+            results.Distilled,
+            "distill",
+            days=days,
+            since=since,
+            until=until,
+            dry_run=dry_run,
+            ray=ray,
+            ray_workers=ray_workers,
+        )
+
+    def draft(
+        self, kind: Literal["skills", "rules", "identity", "amendment"], *, dry_run: bool = False
+    ) -> results.Drafted:
+        """Proposes a layer from what has been approved."""
+        return self._call(results.Drafted, "draft", kind=kind, dry_run=dry_run)
+
+    def status(self) -> results.Status:
+        """What the home holds, and what waits for a decision."""
+        return self._call(results.Status, "status")
+
+    def review(self, proposal: str) -> results.Review:
+        """What a proposal would change, with its evidence."""
+        return self._call(results.Review, "review", proposal=proposal)
+
+    def approve(
+        self,
+        proposal: str,
+        *,
+        reason: str | None = None,
+        leave_out: str | Iterable[str] = (),
+        edits: Mapping[str, str] | None = None,
+    ) -> results.Decided:
+        """Writes a proposal's files, as a script's decision.
+
+        `leave_out` names patterns and `FILE:LINE`s, as `--except` does. `edits` has your own text, by path.
+        """
+        return self._call(
+            results.Decided,
+            "approve",
+            proposal=proposal,
+            reason=reason,
+            leave_out=_several(leave_out),
+            edits=edits or {},
+        )
+
+    def reject(self, proposal: str, *, reason: str | None = None) -> results.Decided:
+        """Turns a proposal down until its evidence has grown."""
+        return self._call(results.Decided, "reject", proposal=proposal, reason=reason)
+
+    def decisions(self) -> list[results.Decided]:
+        """Every decision, oldest first."""
+        return self._call(list[results.Decided], "decisions")
+
+    def revert(self, decision: str) -> list[str]:
+        """Proposes to undo an approval, or reopens a rejected proposal."""
+        return self._call(list[str], "revert", decision=decision)
+
+    def retire(self, file: str) -> list[str]:
+        """Proposes to move a layer file into an archive."""
+        return self._call(list[str], "retire", file=file)
+
+    def episodes(
+        self,
+        *,
+        run: str | None = None,
+        class_: Class | None = None,
+        since: Day | None = None,
+        until: Day | None = None,
+    ) -> list[results.EpisodeRow]:
+        """The stored episodes with their verdicts, in order of time."""
+        return self._call(
+            list[results.EpisodeRow], "episodes", run=run, class_=class_, since=since, until=until
+        )
+
+    def search(
+        self,
+        text: str,
+        *,
+        kind: Literal["episode", "pattern", "line"] | None = None,
+        class_: Class | None = None,
+        since: Day | None = None,
+        until: Day | None = None,
+        limit: int = 10,
+    ) -> list[results.Hit]:
+        """What is close to `text` in meaning or in words, best first."""
+        return self._call(
+            list[results.Hit],
+            "search",
+            text=text,
+            kind=kind,
+            class_=class_,
+            since=since,
+            until=until,
+            limit=limit,
+        )
+
+    def trace(self, reference: str) -> results.Trace:
+        """The episodes behind an id, a file or `FILE:LINE`."""
+        return self._call(results.Trace, "trace", reference=reference)
+
+    def impact(self, reference: str) -> results.Impact:
+        """The patterns, files and lines that rest on an episode, a pattern or a line."""
+        return self._call(results.Impact, "impact", reference=reference)
+
+    def blame(self, file: str) -> results.Blame:
+        """Who wrote and approved each line of a layer file."""
+        return self._call(results.Blame, "blame", file=file)
+
+    def why(self, episode: str) -> results.Why:
+        """An episode's class, and what became of each of its sentences."""
+        return self._call(results.Why, "why", episode=episode)
+
+    def replay(
+        self, run: str | None = None, *, until: Day | None = None, recompute: bool = False
+    ) -> results.Replay:
+        """Computes a run again from its recordings, and compares the roots."""
+        return self._call(results.Replay, "replay", run=run, until=until, recompute=recompute)
+
+    def reprocess(
+        self,
+        *,
+        set: str | Iterable[str] = (),
+        constitution: StrPath | None = None,
+        without: str | Iterable[str] = (),
+        fresh: bool = False,
+        ray: str | None = None,
+        ray_workers: int | None = None,
+    ) -> results.Reprocessed:
+        """Runs the history again under other terms, such as `set="dedup.threshold=0.7"`, and proposes the result."""
+        return self._call(
+            results.Reprocessed,
+            "reprocess",
+            set=_several(set),
+            constitution=constitution,
+            without=_several(without),
+            fresh=fresh,
+            ray=ray,
+            ray_workers=ray_workers,
+        )
+
+    def diff(self, before: str, after: str | None = None) -> results.Diff:
+        """What differs between two runs; `after` is by default the latest."""
+        return self._call(results.Diff, "diff", before=before, after=after)
+
+    def forget(self, episodes: str | Iterable[str], *, purge: bool = False) -> list[str]:
+        """Proposes to leave episodes out from now on, and with `purge` to erase their text."""
+        return self._call(list[str], "forget", episodes=_several(episodes), purge=purge)
+
+    def verify(self, head: str | None = None) -> results.Verified:
+        """Checks the whole store, and that it passes through an earlier `head`. Raises `DamagedError`."""
+        return self._call(results.Verified, "verify", head=head)
+
+    def repair(self) -> results.Repaired:
+        """Rebuilds a damaged store, keeping a copy of it."""
+        return self._call(results.Repaired, "repair")
+
+    def backup(self, archive: StrPath) -> results.Archived:
+        """Writes one checked archive of the home."""
+        return self._call(results.Archived, "backup", archive=archive)
+
+    def prompt(self) -> str:
+        """The agent's system prompt. Knowledge is never in it."""
+        return self._call(str, "prompt")
+
+    def export(
+        self, targets: StrPath | Iterable[StrPath] = (), *, overwrite: bool = False
+    ) -> results.Exported:
+        """Writes the layers into Markdown files such as AGENTS.md, and as skills into folders."""
+        return self._call(results.Exported, "export", targets=_several(targets), overwrite=overwrite)
+
+
+def open(path: StrPath = ".", *, threads: int | None = None, on_progress: Progress | None = None) -> Home:
+    """The home in `path`. `on_progress` is called with a task, the units done and the units in all."""
+    return Home(path, threads=threads, on_progress=on_progress)
+
+
+def init(
+    path: StrPath = ".", *, template: str | None = None, sources: StrPath | Iterable[StrPath] = ()
+) -> Home:
+    """Creates what `path` lacks to be a home, and opens it. It overwrites nothing."""
+    _call(object, path, "init", Host(), template=template, sources=_several(sources))
+    return Home(path)
+
+
+def restore(archive: StrPath, path: StrPath) -> Home:
+    """Unpacks a backup into a new or empty folder, and opens it."""
+    _call(object, path, "restore", Host(), archive=archive)
+    return Home(path)

@@ -1,0 +1,133 @@
+import dataclasses
+import datetime
+import os
+import pickle
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+
+import pytest
+import stillhouse
+
+
+def as_json(result):
+    """A result as the command prints it, which leaves out an empty `to_clean`."""
+
+    def fields(pairs):
+        return {name.rstrip("_"): value for name, value in pairs if (name, value) != ("to_clean", [])}
+
+    if isinstance(result, list):
+        return [as_json(item) for item in result]
+    return dataclasses.asdict(result, dict_factory=fields)
+
+
+def test_from_a_recorded_episode_to_a_traced_rule(tmp_path):
+    home = stillhouse.init(tmp_path, template="blank")
+    for said in ["Use pnpm here.", "This repo uses pnpm, not npm.", "stop using npm, we use pnpm"]:
+        episode = home.record(type="note", data={"content": said, "origin": "operator"})
+    run = home.distill()
+    assert home.prompt().count("pnpm") == 0
+    assert home.approve(run.proposals[0], reason="true").channel == "script"
+    home.approve(home.draft("rules").proposals[0])
+
+    assert "pnpm" in home.prompt()
+    trace = home.trace(home.export().rules[0])
+    assert episode in {source.id for source in trace.episodes}
+    assert {source.path.split("/")[0] for source in trace.episodes} == {"logs"}
+
+
+def test_the_module_and_the_command_give_the_same(sample, tmp_path, command):
+    other = shutil.copytree(sample, tmp_path / "other")
+    home = stillhouse.open(sample, threads=1)
+    run = home.distill()
+    assert as_json(run) == command("--home", other, "distill")
+
+    home.approve(run.proposals[0])
+    first, second, *_ = home.draft("skills").proposals
+    home.reject(second, reason="vague")
+    skill = home.review(first).files[0].path
+    home.approve(first)
+    episode = home.trace(skill).episodes[0].id
+    trial = home.reprocess(set="dedup.threshold=0.8")
+    day = datetime.date(2026, 4, 9)
+    for result, args in [
+        (home.review(first), ["review", first]),
+        (home.review(trial.proposals[0]), ["review", trial.proposals[0]]),
+        (home.decisions()[::-1], ["log"]),
+        (home.trace(skill), ["trace", skill]),
+        (home.impact(episode), ["impact", episode]),
+        (home.blame(skill), ["blame", skill]),
+        (home.why(episode), ["why", episode]),
+        (home.episodes(class_="noise", until=day), ["episodes", "--class", "noise", "--until", str(day)]),
+        (home.search("late parcel", kind="pattern"), ["search", "late parcel", "--kind", "pattern"]),
+        (home.diff(run.run), ["diff", run.run]),
+        (home.replay(until=day, recompute=True), ["replay", "--until", str(day), "--recompute"]),
+        (home.ingest(sample / "logs"), ["ingest"]),
+        (home.verify(), ["verify"]),
+        (home.repair(), ["repair"]),
+    ]:
+        assert as_json(result) == command("--home", sample, *args), args
+    assert as_json(home.status()).keys() == command("--home", sample, "status").keys()
+
+    home.approve(home.forget(episode)[0])
+    assert home.revert(home.decisions()[-1].id) and home.retire(skill)
+    home.backup(tmp_path / "backup")
+    assert stillhouse.restore(tmp_path / "backup", tmp_path / "back").prompt() == home.prompt()
+
+
+def test_failures_are_exceptions_with_a_next_step(sample, tmp_path):
+    with pytest.raises(stillhouse.NotFoundError, match="is not a home") as caught:
+        stillhouse.open(tmp_path)
+    assert pickle.loads(pickle.dumps(caught.value)).hint == caught.value.hint
+    assert "stillhouse init" in caught.value.hint
+    home = stillhouse.open(sample)
+    for wrong in [
+        lambda: home.distill(since="yesterday"),
+        lambda: home.distill(days=-1),
+        lambda: home.draft("poems"),
+        lambda: home.record("note", {"content": {1, 2}}),
+        lambda: home.record("note", {"score": float("nan")}),
+        lambda: home.record("note", [1]),
+    ]:
+        with pytest.raises(ValueError) as caught:
+            wrong()
+        assert isinstance(caught.value, stillhouse.InvalidError)
+    proposal = home.distill().proposals[0]
+    (sample / "knowledge.json").write_text("[]")
+    with pytest.raises(stillhouse.StaleError):
+        home.approve(proposal)
+    (sample / ".stillhouse" / "HEAD").write_text("{}")
+    with pytest.raises(stillhouse.DamagedError):
+        home.status()
+
+
+def test_other_threads_run_and_ctrl_c_stops_a_distill_that_then_resumes(long_history):
+    embedding = threading.Event()
+    home = stillhouse.open(
+        long_history("home"),
+        on_progress=lambda task, done, _: task == "embed" and done > 50 and embedding.set(),
+    )
+
+    def press_ctrl_c():
+        embedding.wait()
+        home.record("note", "A second thread can record meanwhile.")
+        os.kill(os.getpid(), signal.SIGINT)
+
+    threading.Thread(target=press_ctrl_c, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        home.distill()
+    assert home.status().run is None
+    assert 0 < home.distill().model_calls < 1990
+    assert home.replay().matches
+
+
+def test_the_command_runs_the_demo_on_the_packages_runtime(tmp_path, command):
+    assert command("demo", tmp_path / "demo")["replay"]["matches"]
+    checks = {check["name"]: check for check in command("doctor")["checks"]}
+    assert sys.prefix in checks["runtime"]["detail"]
+    usage = subprocess.run(
+        [sys.executable, "-m", "stillhouse", "nonsense"], check=False, capture_output=True, text=True
+    )
+    assert (usage.returncode, "Usage: stillhouse" in usage.stderr) == (2, True)

@@ -1,0 +1,123 @@
+//! Snapshots of what scripts rely on. A line may be added to either, and none may be changed or taken away.
+//!
+//! After an addition, `INSTA_UPDATE=always cargo test surface::` writes them again.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::harness::{Home, text};
+
+/// Objects whose keys are data.
+const MAPS: [&str; 6] = ["work", "kinds", "layers", "adoption", "body", "unknown_types"];
+
+fn commands(help: &str) -> Vec<&str> {
+    let listed = help.split("Commands:\n").nth(1).unwrap().split("\n\n").next().unwrap().lines();
+    listed
+        .filter_map(|line| line.strip_prefix("  ")?.split(' ').next())
+        .filter(|name| !["", "help"].contains(name))
+        .collect()
+}
+
+#[test]
+fn help() {
+    let mut home = Home::bare();
+    home.env.push(("COLUMNS", "200".to_owned()));
+    let top = home.ok(&["-h"]);
+    let own = |command| home.ok(&[command, "-h"]).split("Global options:").next().unwrap().to_owned();
+    insta::assert_snapshot!(
+        commands(&top)
+            .into_iter()
+            .fold(top.clone(), |all, command| format!("{all}\n## {command}\n{}", own(command)))
+    );
+}
+
+/// Each path in `value`, with its type. One that is null here is listed without a type.
+fn shape(path: &str, value: &Value, lines: &mut BTreeSet<String>) {
+    match value {
+        Value::Object(_) if MAPS.iter().any(|name| path.ends_with(&format!(".{name}"))) => {
+            _ = lines.insert(format!("{path}: object"))
+        }
+        Value::Object(fields) => {
+            fields.iter().for_each(|(name, value)| shape(&format!("{path}.{name}"), value, lines))
+        }
+        Value::Array(items) => {
+            lines.insert(format!("{path}: array"));
+            items.iter().for_each(|item| shape(&format!("{path}[]"), item, lines));
+        }
+        Value::Null => _ = lines.insert(path.to_owned()),
+        Value::Bool(_) => _ = lines.insert(format!("{path}: boolean")),
+        Value::Number(_) => _ = lines.insert(format!("{path}: number")),
+        Value::String(_) => _ = lines.insert(format!("{path}: string")),
+    }
+}
+
+#[test]
+fn json() {
+    let (home, elsewhere, mut lines) = (Home::bare(), Home::bare(), BTreeSet::new());
+    let mut run = |args: &[&str]| {
+        let value = home.json(args);
+        shape(&format!("{} ", args[0]), &value, &mut lines);
+        value
+    };
+    let first = |proposed: Value| text(&proposed["proposals"][0]).to_owned();
+    run(&["demo", "."]);
+    run(&["init"]);
+    home.append("logs/2026-04-22.jsonl", "broken");
+    run(&["ingest"]);
+    let distilled = run(&["distill"]);
+    run(&["review"]);
+    run(&["approve", &first(distilled.clone()), "--reason", "sound"]);
+    run(&["insight"]);
+    home.approve_all(&["insight"]);
+    let rule = first(run(&["rules-distill"]));
+    run(&["review"]);
+    let approval = run(&["approve", &rule]);
+    run(&["reject", &first(home.json(&["distill-identity"]))]);
+    let file = home.layer("rules").remove(0);
+    let episode = text(&run(&["trace", &file])["episodes"][0]["id"]).to_owned();
+    let archive = elsewhere.file("backup").display().to_string();
+    for args in [
+        &["distill-identity"][..],
+        &["amend-constitution"],
+        &["revert", text(&approval["id"])],
+        &["retire", &file],
+        &["status"],
+        &["episodes"],
+        &["show", &episode],
+        &["log"],
+        &["report"],
+        &["report", "--html", &elsewhere.file("page").display().to_string()],
+        &["graph"],
+        &["blame", &file],
+        &["impact", &episode],
+        &["why", &episode],
+        &["search", "stock"],
+        &["reprocess", "--set", "dedup.threshold=0.95", "--set", "classify.threshold=0.3"],
+        &["diff", text(&distilled["run"])],
+        &["forget", &episode],
+        &["replay", "--until", "2026-04-12", "--recompute"],
+        &["verify"],
+        &["repair"],
+        &["prompt"],
+        &["export"],
+        &["doctor"],
+        &["completions", "bash"],
+        &["backup", &archive],
+        &["restore", &archive, "--home", &elsewhere.file("home").display().to_string()],
+    ] {
+        run(args);
+    }
+    let covered: BTreeSet<&str> =
+        lines.iter().filter_map(|line| line.split(' ').next()).chain(["serve", "mcp"]).collect();
+    assert_eq!(covered, BTreeSet::from_iter(commands(&home.ok(&["-h"]))));
+    let is_typed_too = |line: &&String| {
+        !line.contains(": ")
+            && lines
+                .iter()
+                .any(|other| other.strip_prefix(*line).is_some_and(|rest| rest.starts_with([':', '.'])))
+    };
+    insta::assert_snapshot!(
+        lines.iter().filter(|line| !is_typed_too(line)).map(|line| format!("{line}\n")).collect::<String>()
+    );
+}
