@@ -10,7 +10,9 @@ import os
 import sys
 import time
 import tomllib
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -40,17 +42,24 @@ def main(job_file: Path, cache: Path) -> None:
     if hashlib.sha256(weights.read_bytes()).hexdigest() != pinned["weights"]["sha256"]:
         sys.exit(f"{weights} is not the model that Stillhouse pins")
 
-    def embed(session: int) -> int:
-        share = job["texts"][session :: len(models)]
-        return sum(1 for _ in models[session].embed(share, batch_size=job["batch"]))
+    texts, size = job["texts"], job["batch"]
+    batches = deque(texts[start : start + size] for start in range(0, len(texts), size))
+
+    def embed(model: TextEmbedding) -> int:
+        """Takes batches until none is left, so that no session idles."""
+        embedded = 0
+        with suppress(IndexError):
+            while True:
+                embedded += sum(1 for _ in model.embed(batches.popleft(), batch_size=size))
+        return embedded
 
     for model in models:
         list(model.embed(["warm up"]))
     started = time.perf_counter()
     with ThreadPoolExecutor(len(models)) as pool:
-        embedded = sum(pool.map(embed, range(len(models))))
+        embedded = sum(pool.map(embed, models))
     seconds = time.perf_counter() - started
-    tokens = models[0].token_count(job["texts"])
+    tokens = models[0].token_count(texts)
     print(json.dumps({"seconds": seconds, "texts": embedded, "tokens": tokens}))
 
 

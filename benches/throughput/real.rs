@@ -90,7 +90,7 @@ pub fn cold(home: &Path, rounds: u8, batches: &[usize]) -> Result<()> {
     let usual = [32, 1, std::thread::available_parallelism()?.get()];
     let (for_episodes, for_passages, mut tokens) =
         (peer.best_setting(&episodes, batches)?, peer.best_setting(&passages, batches)?, [0.0; 2]);
-    let [plain, whole, same, ours, replay, idle, single] = medians(rounds, || {
+    let [plain, whole, same, ours, replay, again, idle, single] = medians(rounds, || {
         let (plain, whole, same) = (
             peer.embed(&episodes, usual)?,
             peer.embed(&episodes, for_episodes)?,
@@ -105,6 +105,7 @@ pub fn cold(home: &Path, rounds: u8, batches: &[usize]) -> Result<()> {
             same.0,
             time("distill")?,
             time("replay")?,
+            stillhouse(copy.path(), &["replay", "--recompute"])?.0,
             time("distill")?,
             stillhouse(other.path(), &["distill", "--threads", "1"])?.0,
         ])
@@ -123,6 +124,12 @@ pub fn cold(home: &Path, rounds: u8, batches: &[usize]) -> Result<()> {
     show_beside("", ours, whole, "its best on the episodes");
     show_beside("", ours, same, "its best on the passages");
     show_beside("", ours, single, &format!("on one thread ({:.2} s)", single.seconds));
+    show_beside(
+        "embedding alone: replay --recompute, less replay",
+        Cost { seconds: again.seconds - replay.seconds, ..again },
+        same,
+        "fastembed at its best",
+    );
     show_beside("replay", replay, ours, "the cold run");
     show_beside("distill with nothing new", idle, ours, "the cold run");
     Ok(())

@@ -2,14 +2,17 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::classify::{Class, Constitution};
 use super::passages::Passage;
 use super::pattern::{Pattern, PatternBrief};
+use super::pipeline::VERDICTS;
 use super::run::Run;
 use crate::error::Result;
+use crate::flow::Checkpoint;
 use crate::home::documents::Shelf;
 use crate::record::{Id, Item, Ref};
 use crate::store::Store;
@@ -107,10 +110,12 @@ pub(crate) struct Membership {
 impl Membership {
     pub fn of(store: &Store, run: &Run) -> Result<Self> {
         let (patterns, mut by_passage) = (run.patterns(store)?, HashMap::new());
-        for (at, pattern) in patterns.iter().enumerate() {
-            by_passage.extend(
-                Pattern::supports(store, pattern.to_ref())?.iter().map(|support| (support.passage.id(), at)),
-            );
+        let supports: Vec<_> = patterns
+            .par_iter()
+            .map(|pattern| Pattern::supports(store, pattern.to_ref()))
+            .collect::<Result<_>>()?;
+        for (at, supports) in supports.iter().enumerate() {
+            by_passage.extend(supports.iter().map(|support| (support.passage.id(), at)));
         }
         Ok(Self { patterns, by_passage })
     }
@@ -228,17 +233,24 @@ pub(crate) fn diff(store: &Store, before: &Item<Run>, after: &Item<Run>) -> Resu
     };
     let names: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
 
-    let verdicts = |run: &Run| -> Result<BTreeMap<_, _>> {
-        Ok(run
-            .chain(store)?
-            .iter()
-            .map(|day| Run::verdicts(store, day))
+    // A day that has the same verdicts in both runs need not be read.
+    let days = |run: &Run| -> Result<Vec<_>> {
+        run.chain(store)?.into_iter().map(|day| Ok((day.output_ids(store, VERDICTS)?, day))).collect()
+    };
+    let (old_days, new_days) = (days(before)?, days(after)?);
+    let verdicts = |own: &[(Vec<Id>, Item<Checkpoint>)],
+                    other: &[(Vec<Id>, Item<Checkpoint>)]|
+     -> Result<BTreeMap<_, _>> {
+        let differing =
+            own.par_iter().filter(|(verdicts, _)| other.iter().all(|(theirs, _)| theirs != verdicts));
+        Ok(differing
+            .map(|(_, day)| Run::verdicts(store, day))
             .collect::<Result<Vec<_>>>()?
             .into_iter()
             .flatten()
             .collect())
     };
-    let (earlier, later) = (verdicts(before)?, verdicts(after)?);
+    let (earlier, later) = (verdicts(&old_days, &new_days)?, verdicts(&new_days, &old_days)?);
     let mut both: Vec<_> = earlier.iter().filter_map(|(id, old)| Some((*id, old, later.get(id)?))).collect();
     both.sort_by_key(|(_, old, _)| old.time);
     let reclassified = both.iter().filter(|(_, old, new)| old.class != new.class);

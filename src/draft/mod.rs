@@ -106,7 +106,17 @@ impl Drafting<'_> {
             DraftKind::Identity => (Command::DistillIdentity, Layer::Identity, identity::plan(self)?),
             DraftKind::Amendment => (Command::AmendConstitution, Layer::Constitution, amendment::plan(self)?),
         };
-        let mut drafted = Drafted { note: planned.as_ref().err().cloned(), ..Drafted::default() };
+        let waiting = self
+            .desk
+            .pending
+            .iter()
+            .find(|listing| listing.command == Command::Distill)
+            .map(|listing| listing.proposal.id().short());
+        let first = waiting.map_or(String::new(), |id| format!("new knowledge waits for `stillhouse review {id}`, and drafts read only what is approved. Without it, "));
+        let mut drafted = Drafted {
+            note: planned.as_ref().err().map(|missing| format!("{first}{missing}")),
+            ..Drafted::default()
+        };
         let (mut candidates, mut proposals) = (planned.unwrap_or_default(), Vec::<(Proposal, String)>::new());
         candidates.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         drafted.held_back = candidates

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::disk;
 use crate::error::{At, Error, ErrorKind, Result};
+use crate::gate::desk::Desk;
 use crate::home::documents::{Document, Shelf};
 use crate::home::layers::Layer;
 use crate::home::text::abridge;
@@ -133,8 +134,11 @@ pub(crate) fn export(home: &Home, options: &ExportOptions) -> Result<Exported> {
         }
     }
     if changes.is_empty() {
-        return Err(Error::not_found("there is nothing to export yet")
-            .with_hint("`stillhouse insight` and `stillhouse rules-distill` propose skills and rules"));
+        let hint = match store.slot::<Desk>()?.pending.len() {
+            0 => "`stillhouse insight` and `stillhouse rules-distill` propose skills and rules",
+            _ => "proposals wait for a decision; run `stillhouse review`",
+        };
+        return Err(Error::not_found("there is nothing to export yet").with_hint(hint));
     }
     let edits: Vec<_> = changes
         .iter()

@@ -1,6 +1,6 @@
 //! Finds episodes, patterns and layer lines by meaning and by words.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rayon::prelude::*;
 use serde::Serialize;
@@ -139,11 +139,8 @@ fn entries(home: &Home, query: &SearchOptions) -> Result<Vec<Entry>> {
                 Some(p.last.day()),
             )
         }));
-        for row in KnowledgeFile::read(&home.root)?
-            .rows
-            .iter()
-            .filter(|row| patterns.iter().all(|pattern| pattern.key != row.key))
-        {
+        let keys: HashSet<Id> = patterns.iter().map(|pattern| pattern.key).collect();
+        for row in KnowledgeFile::read(&home.root)?.rows.iter().filter(|row| !keys.contains(&row.key)) {
             let value = row.value();
             let (text, date) = (
                 knowledge_file::statement(&value).to_owned(),
@@ -171,11 +168,8 @@ fn entries(home: &Home, query: &SearchOptions) -> Result<Vec<Entry>> {
     let chain =
         run.filter(|_| query.wants(HitKind::Episode)).map_or(Ok(Vec::new()), |run| run.chain(store))?;
     let checkpoints: HashMap<_, _> = chain.iter().map(|day| (day.partition.as_str(), day)).collect();
-    for day in catalog
-        .days
-        .keys()
-        .filter(|day| query.wants(HitKind::Episode) && day.is_within(query.since, query.until))
-    {
+    let of_day = |day: &Day| -> Result<Vec<Entry>> {
+        let mut entries = Vec::new();
         let verdicts = checkpoints
             .get(day.to_string().as_str())
             .map_or(Ok(BTreeMap::new()), |day| Run::verdicts(store, day))?;
@@ -200,7 +194,15 @@ fn entries(home: &Home, query: &SearchOptions) -> Result<Vec<Entry>> {
             );
             entries.push(Entry { episode: Some(episode), statements, ..entry });
         }
-    }
+        Ok(entries)
+    };
+    let days = Vec::from_iter(
+        catalog
+            .days
+            .keys()
+            .filter(|day| query.wants(HitKind::Episode) && day.is_within(query.since, query.until)),
+    );
+    entries.extend(days.into_par_iter().map(of_day).collect::<Result<Vec<_>>>()?.into_iter().flatten());
     entries.retain(|entry| query.admits(&entry.hit));
     Ok(entries)
 }
@@ -250,31 +252,35 @@ fn meaning(home: &Home, text: &str) -> Option<(Embedder, Embedding)> {
 }
 
 pub(crate) fn search(home: &Home, text: &str, query: &SearchOptions) -> Result<Vec<Hit>> {
-    let entries = entries(home, query)?;
-    let (coverage, meaning, recorder) =
-        (coverage(text, &entries), meaning(home, text), Recorder::new(&home.store));
-    let mut by_words: Vec<_> = entries.into_iter().zip(coverage).collect();
-    by_words.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let (mut found, mut fresh) = (Vec::new(), 0);
-    for (mut entry, coverage) in by_words {
+    let (entries, meaning) = rayon::join(|| entries(home, query), || meaning(home, text));
+    let (entries, recorder) = (entries?, Recorder::new(&home.store));
+    let coverage = coverage(text, &entries);
+    let mut by_words: Vec<usize> = (0..entries.len()).filter(|at| entries[*at].episode.is_none()).collect();
+    by_words.sort_by(|a, b| coverage[*b].total_cmp(&coverage[*a]));
+    let mut fresh = 0;
+    for (at, (embedder, _)) in by_words.into_iter().filter_map(|at| Some((at, meaning.as_ref()?))) {
+        if fresh < FRESH_EMBEDDINGS && recorder.recall(embedder, &entries[at].hit.text)?.is_none() {
+            recorder.ask(embedder, &entries[at].hit.text)?;
+            fresh += 1;
+        }
+    }
+    let score = |(mut entry, coverage): (Entry, f64)| {
         let mut best = (0.0, None);
         for (statement, (embedder, wanted)) in
             entry.statements.iter().filter_map(|statement| Some((statement, meaning.as_ref()?)))
         {
-            let mut embedding = recorder.recall(embedder, statement)?;
-            if embedding.is_none() && entry.episode.is_none() && fresh < FRESH_EMBEDDINGS {
-                (embedding, fresh) = (recorder.ask(embedder, statement)?, fresh + 1);
-            }
-            let cosine =
-                embedding.map_or(0.0, |embedding| f64::from(embedding.cosine(wanted)) / f64::from(ONE));
+            let cosine = recorder
+                .recall(embedder, statement)?
+                .map_or(0.0, |embedding| f64::from(embedding.cosine(wanted)) / f64::from(ONE));
             best = if cosine > best.0 { (cosine, Some(statement.clone())) } else { best };
         }
-        if best.0 >= MIN_COSINE || coverage >= MIN_COVERAGE {
-            let weight = if meaning.is_some() { MEANING_WEIGHT } else { 0.0 };
-            entry.hit.score = (100.0 * (weight * best.0 + (1.0 - weight) * coverage)).round() / 100.0;
-            found.push((entry, best.1.filter(|_| coverage < MIN_COVERAGE)));
-        }
-    }
+        let weight = if meaning.is_some() { MEANING_WEIGHT } else { 0.0 };
+        entry.hit.score = (100.0 * (weight * best.0 + (1.0 - weight) * coverage)).round() / 100.0;
+        Ok((best.0 >= MIN_COSINE || coverage >= MIN_COVERAGE)
+            .then(|| (entry, best.1.filter(|_| coverage < MIN_COVERAGE))))
+    };
+    let scored: Vec<_> = entries.into_par_iter().zip(coverage).map(score).collect::<Result<_>>()?;
+    let mut found: Vec<_> = scored.into_iter().flatten().collect();
     home.store.commit()?;
     found.sort_by(|a, b| b.0.hit.score.total_cmp(&a.0.hit.score));
     let mut locator = Locator::new(home)?;

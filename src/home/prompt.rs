@@ -66,6 +66,8 @@ impl LayerTexts {
         };
         let (files, bodies): (Vec<_>, Vec<_>) = self
             .files()
+            // A template that is still nothing but its comment says nothing to the agent.
+            .filter(|(.., text)| !text.contains("<!--") || !markdown::blocks(text).is_empty())
             .map(|(_, path, text)| (path.to_owned(), body(text) + "\n"))
             .filter(|(_, body)| body.len() > 1)
             .unzip();

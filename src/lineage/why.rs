@@ -9,6 +9,7 @@ use crate::distill::pipeline::PATTERNS;
 use crate::distill::run::{Run, Runs};
 use crate::distill::text::conflict::{Wording, difference};
 use crate::distill::text::credentials;
+use crate::distill::text::stance::Stance;
 use crate::distill::{Class, Passage, Pattern, passages};
 use crate::error::Result;
 use crate::flow::{Checkpoint, Recorder};
@@ -16,8 +17,8 @@ use crate::gate::desk::Desk;
 use crate::home::Home;
 use crate::model::{ONE, Similarity, Vector};
 use crate::record::{Id, Item, Ref};
-use crate::source::Episode;
 use crate::source::locate::{Location, Locator};
+use crate::source::{Episode, Origin};
 use crate::store::Store;
 
 /// A row further away than this was not nearly matched.
@@ -144,6 +145,12 @@ impl Rows {
             let needed = self.dedup.threshold_for(&ours, &theirs);
             let note = match difference(&ours, &theirs, cosine) {
                 _ if row.category != category => format!("it is {}", row.category.name()),
+                _ if passage.origin == Origin::Operator
+                    && cosine >= needed
+                    && Stance::of(&passage.text).opposes(&Stance::of(&row.text)) =>
+                {
+                    "one asks for what the other turns down".to_owned()
+                }
                 _ if cosine < needed => format!("it needed {:.2}", f64::from(needed) / f64::from(ONE)),
                 Some(found) => {
                     format!("they differ by {}", crate::home::text::variant_name(&found).replace('_', " "))

@@ -11,7 +11,8 @@ use crate::time::{Day, Time};
 
 /// The `type` of something said in a conversation.
 pub(crate) const TURN: &str = "turn";
-pub(super) const NO_TIME: &str = "it has no time; give the day with `--at DATE`, or add a `ts` field";
+pub(super) const NO_TIME: &str =
+    "it has no time; give the day with `ingest --at DATE` or a [[source]]'s `at`, or add a `ts` field";
 pub(super) const TIME_KEYS: [&str; 4] = ["ts", "timestamp", "time", "created_at"];
 const TEXT_KEYS: [&str; 7] =
     ["content", "text", "message", "observation", "internal_note", "content_summary", "topic_summary"];

@@ -24,6 +24,7 @@ use foldhash::HashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+#[cfg(feature = "cli")]
 pub(crate) use db::is_engine_panic;
 pub(crate) use head::FORMAT;
 pub(crate) use lock::Lock;

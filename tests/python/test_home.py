@@ -2,11 +2,13 @@ import dataclasses
 import datetime
 import os
 import pickle
+import runpy
 import shutil
 import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import pytest
 import stillhouse
@@ -36,6 +38,14 @@ def test_from_a_recorded_episode_to_a_traced_rule(tmp_path):
     trace = home.trace(home.export().rules[0])
     assert episode in {source.id for source in trace.episodes}
     assert {source.path.split("/")[0] for source in trace.episodes} == {"logs"}
+
+
+def test_the_example_in_the_docs_runs(tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    (tmp_path / "example.py").write_text(page.split("```python")[1].split("```")[0])
+    monkeypatch.chdir(tmp_path)
+    runpy.run_path("example.py")
+    assert capsys.readouterr().out.count("logs/") == 3
 
 
 def test_the_module_and_the_command_give_the_same(sample, tmp_path, command):

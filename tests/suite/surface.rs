@@ -25,11 +25,10 @@ fn help() {
     home.env.push(("COLUMNS", "200".to_owned()));
     let top = home.ok(&["-h"]);
     let own = |command| home.ok(&[command, "-h"]).split("Global options:").next().unwrap().to_owned();
-    insta::assert_snapshot!(
-        commands(&top)
-            .into_iter()
-            .fold(top.clone(), |all, command| format!("{all}\n## {command}\n{}", own(command)))
-    );
+    let help = commands(&top)
+        .into_iter()
+        .fold(top.clone(), |all, command| format!("{all}\n## {command}\n{}", own(command)));
+    insta::assert_snapshot!(help);
 }
 
 /// Each path in `value`, with its type. One that is null here is listed without a type.
@@ -117,7 +116,7 @@ fn json() {
                 .iter()
                 .any(|other| other.strip_prefix(*line).is_some_and(|rest| rest.starts_with([':', '.'])))
     };
-    insta::assert_snapshot!(
-        lines.iter().filter(|line| !is_typed_too(line)).map(|line| format!("{line}\n")).collect::<String>()
-    );
+    let shapes: String =
+        lines.iter().filter(|line| !is_typed_too(line)).map(|line| format!("{line}\n")).collect();
+    insta::assert_snapshot!(shapes);
 }

@@ -184,7 +184,8 @@ fn standard_input_is_read_and_says_what_it_lacks() {
     home.write("piped", conversation("openai", "", &[("user", "hello there")]) + "{\"type\": \"rating\"}\n");
     let pipe =
         |args: &[&str]| finish(home.command(args).stdin(std::fs::File::open(home.file("piped")).unwrap()));
-    pipe(&["ingest", "-", "--strict"]).fails(1, "<stdin>:1: it has no time; give the day with `--at DATE`");
+    pipe(&["ingest", "-", "--strict"])
+        .fails(1, "<stdin>:1: it has no time; give the day with `ingest --at DATE`");
     let read = pipe(&["--json", "ingest", "-", "--at", "2026-03-02"]).json();
     assert_eq!((&read["added"], &read["unknown_types"]), (&json!(1), &json!({"openai: rating": 1})));
     assert_eq!(

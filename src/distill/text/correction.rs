@@ -15,7 +15,7 @@ use crate::home::markdown;
 /// Openers that say nothing.
 static FILLERS: WordList = WordList::new(
     "please pls plz also and but so ok okay hey hi oh hmm um well actually btw just now then note fyi right yes yeah \
-     thanks thank_you great good nice cool one_more_thing by_the_way i_want_you_to i'd_like_you_to i_need_you_to \
+     thanks thank_you great good nice cool one_thing one_more_thing one_note quick_note nit by_the_way i_want_you_to i'd_like_you_to i_need_you_to \
      can_you could_you would_you will_you let's",
 );
 /// Openers which show that what follows corrects the agent, or is to hold from now on.
@@ -61,6 +61,10 @@ static REPORTS: WordList = WordList::new(
 static OBLIGATIONS: WordList = WordList::new(
     "should must shouldn't mustn't use uses prefer don't do_not has_to have_to belong belongs go_in goes_in",
 );
+static FOR_NOW: WordList = WordList::new("for_now right_now this_time this_once for_today just_yet");
+/// What something fails to do, where that is not said of us or of the agent.
+static FAILINGS: WordList = WordList::new("can't cannot won't doesn't isn't aren't didn't");
+static WISHES: WordList = WordList::new("want prefer like rather hate expect use uses should must allowed");
 const CLAUSE_BREAKS: [&str; 6] = [", ", "; ", ": ", " - ", " — ", " and "];
 
 /// `sentence` without the openers in front, and whether one of them was a rebuke.
@@ -100,6 +104,18 @@ fn lays_down(words: &[String]) -> bool {
     FOR_GOOD.occurs_in(words) || OBLIGATIONS.occurs_in(words)
 }
 
+/// Whether it tells what goes wrong, as in "the email never arrives" and "I still don't get it".
+fn is_fault_report(words: &[String]) -> bool {
+    let habitually = |pair: &[String]| {
+        ["never", "always"].contains(&pair[0].as_str()) && pair[1].ends_with('s') && !pair[1].ends_with("ss")
+    };
+    let is_ours = ["we", "you"].contains(&words[0].as_str()) || WISHES.occurs_in(words);
+    !is_ours
+        && (words[0] == "i"
+            || FAILINGS.occurs_in(&words[1..words.len().min(5)])
+            || words[1..].windows(2).any(habitually))
+}
+
 fn check(clause: &str, rebuked: bool, is_question: bool) -> Result<(), &'static str> {
     let words = words(clause);
     let [first, _, ..] = words.as_slice() else { return Err("too short") };
@@ -118,7 +134,12 @@ fn check(clause: &str, rebuked: bool, is_question: bool) -> Result<(), &'static 
         {
             Err("refers to something outside itself")
         }
-        () if is_request(&words, rebuked) => Err("a request for one task"),
+        () if is_request(&words, rebuked) || FOR_NOW.occurs_in(&words) && !FOR_GOOD.occurs_in(&words) => {
+            Err("a request for one task")
+        }
+        () if !commands && !standalone::is_instruction(clause) && is_fault_report(&words) => {
+            Err("a report on how things stand")
+        }
         () if !commands
             && !lays_down(&words)
             && !standalone::is_instruction(clause)

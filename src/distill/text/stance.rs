@@ -9,7 +9,7 @@ use super::opposites;
 use super::words::{FUNCTION, WordList, stem, words};
 
 static REFUSING: WordList = WordList::new(
-    "not no never don't doesn't shouldn't mustn't can't cannot stop quit avoid skip skipping forget without instead_of rather_than",
+    "not no never don't doesn't shouldn't mustn't can't cannot stop quit avoid skip skipping forget without instead_of rather_than drop ditch",
 );
 /// After a refusal, these bring in what must be done: "never push without testing".
 static EXCEPTING: WordList = WordList::new("without until unless before");
@@ -20,7 +20,7 @@ static OCCASIONS: WordList =
 static COMMON: WordList = WordList::new(
     "use uses using used prefer stick go goes repo repository project codebase again anymore ever first time thing \
      things stuff way like want need needs sure make keep put longer right now directly straight everything anything \
-     add adding call calls calling code new",
+     add adding call calls calling code new worry bother mind care",
 );
 
 #[derive(Default)]
@@ -60,11 +60,16 @@ impl Stance {
     fn take(&mut self, words: &[String]) {
         let (mut refusing, mut is_occasion, mut refused) = (false, false, BTreeSet::new());
         for (at, word) in words.iter().enumerate() {
+            // As in "prefer this over that", where the two words do not stand together.
+            let follows = |this: &str, marker: &str| {
+                word == this && words[..at.saturating_sub(1)].iter().any(|earlier| earlier == marker)
+            };
             if refusing && EXCEPTING.has(word) {
                 self.occasion.append(&mut refused);
                 refusing = false;
             } else if REFUSING.opens(&words[at..words.len().min(at + 2)]).is_some()
-                || word == "over" && words[..at].iter().any(|earlier| earlier == "prefer")
+                || follows("over", "prefer")
+                || follows("than", "rather")
             {
                 refusing = !refusing;
             } else if OCCASIONS.has(word) {
@@ -156,6 +161,10 @@ pub(crate) enum Agreement {
 
 /// One stem for all the words that can stand for each other, such as `delete` and `remove`.
 fn subject(word: &str) -> String {
-    let stem = stem(word);
+    // A tool goes by its work: a logger by logging.
+    let stem = word
+        .strip_suffix("er")
+        .filter(|root| root.len() >= 4 && opposites::poles(word).is_empty())
+        .map_or_else(|| stem(word), |root| stem(&format!("{root}ing")));
     opposites::poles(&stem).last().map_or(stem, |(axis, pole)| format!("{axis} {pole}"))
 }
