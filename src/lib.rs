@@ -58,6 +58,7 @@ mod gate;
 mod draft;
 
 mod export;
+
 mod lineage;
 
 mod handle;

@@ -8,6 +8,7 @@ mod index;
 pub(crate) mod ledger;
 mod lock;
 mod log;
+mod pending;
 mod rewrite;
 mod salvage;
 mod segment;
@@ -15,12 +16,10 @@ mod segment;
 mod tests;
 mod verify;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use foldhash::HashMap;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -39,6 +38,7 @@ use crate::record::{Body, Id, Item, Prefix, Record, Ref, codec};
 use head::Head;
 use index::Role;
 use log::Log;
+use pending::Pending;
 use segment::Segment;
 
 /// The most work that an interruption can cost.
@@ -68,45 +68,6 @@ struct State {
     provisional: bool,
     /// After a failed write, sled's state is unknown until it is opened again.
     failure: Option<Error>,
-}
-
-#[derive(Default)]
-struct Pending {
-    records: Vec<Record>,
-    /// For each hash and role, the last of its links.
-    last_links: HashMap<(Role, Id), u32>,
-    /// A record's position, and the link before this one.
-    links: Vec<(u32, Option<u32>)>,
-    slots: BTreeMap<String, Vec<u8>>,
-    bytes: usize,
-}
-
-impl Pending {
-    fn push(&mut self, record: Record) {
-        for role in Role::ALL {
-            for hash in role.hashes(&record) {
-                let before = self.last_links.insert((role, *hash), self.links.len() as u32);
-                self.links.push((self.records.len() as u32, before));
-            }
-        }
-        self.bytes += segment::weight(&record);
-        self.records.push(record);
-    }
-
-    fn has(&self, id: Id) -> bool {
-        self.last_links.contains_key(&(Role::Own, id))
-    }
-
-    /// Oldest first.
-    fn with(&self, role: Role, hash: Id) -> impl Iterator<Item = &Record> {
-        let links = std::iter::successors(self.last_links.get(&(role, hash)).copied(), |link| {
-            self.links[*link as usize].1
-        });
-        Vec::from_iter(links)
-            .into_iter()
-            .rev()
-            .map(|link| &self.records[self.links[link as usize].0 as usize])
-    }
 }
 
 impl State {

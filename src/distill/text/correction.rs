@@ -112,6 +112,7 @@ fn is_fault_report(words: &[String]) -> bool {
     let is_ours = ["we", "you"].contains(&words[0].as_str()) || WISHES.occurs_in(words);
     !is_ours
         && (words[0] == "i"
+            || words[words.len() - 1] == "again"
             || FAILINGS.occurs_in(&words[1..words.len().min(5)])
             || words[1..].windows(2).any(habitually))
 }
