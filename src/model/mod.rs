@@ -4,12 +4,16 @@ mod cache;
 pub(crate) mod chat;
 mod dots;
 mod embedder;
+mod export;
 mod fused;
 mod hub;
 mod matrix;
 mod onnx;
+mod operator;
 pub(crate) mod runtime;
 mod vector;
+#[cfg(target_arch = "x86_64")]
+mod x86;
 
 pub(crate) use cache::Cache;
 pub(crate) use embedder::{Embedder, Order};

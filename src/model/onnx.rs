@@ -1,4 +1,4 @@
-//! The few fields of the ONNX format that [`super::fused`] reads and writes. Any other is dropped on reading.
+//! The few fields of the ONNX format that are read from the default model and written for its shorter graph. Any other is dropped on reading.
 
 use prost::Message;
 use prost::bytes::Bytes;
