@@ -1,5 +1,8 @@
 //! The rows that the operator has supported, among which their next correction is placed by its stance.
 
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::text::conflict::{Difference, Wording, difference};
@@ -12,14 +15,15 @@ pub(super) const MAX_WORDINGS: usize = 4;
 /// Opposed stances this close are about the same matter.
 const CONFLICT_COSINE: Similarity = 6000;
 
-const WIDEST_ALLOWANCE: Similarity = 2200;
+const WIDEST_ALLOWANCE: Similarity = 2500;
 
 /// How far below the threshold two corrections may lie and still be one.
 fn allowance(agreement: Agreement) -> Option<Similarity> {
     match agreement {
         Agreement::None => None,
-        Agreement::Little => Some(-900),
-        Agreement::Much => Some(700),
+        Agreement::Little => Some(-1300),
+        Agreement::Some => Some(-600),
+        Agreement::Much => Some(1000),
         Agreement::Whole => Some(WIDEST_ALLOWANCE),
     }
 }
@@ -43,6 +47,8 @@ pub(super) struct Saved {
 pub(super) struct Kinship {
     /// The row that says the same, most surely.
     pub same: Option<Id>,
+    /// Other rows that say the same.
+    pub bridged: BTreeSet<Id>,
     /// Close rows that ask for what it turns down, or the reverse.
     pub opposed: Vec<Id>,
 }
@@ -71,8 +77,8 @@ impl Corrections {
     }
 
     pub fn kinship(&self, text: &str, vector: &Vector, threshold: Similarity) -> Kinship {
-        let (stance, wording, mut opposed, mut best) =
-            (Stance::of(text), Wording::new(text), Vec::new(), None);
+        let (stance, wording, mut opposed, mut same) =
+            (Stance::of(text), Wording::new(text), Vec::new(), Vec::new());
         for (row, cosine) in self.vectors.near(vector, threshold - WIDEST_ALLOWANCE) {
             let (Saved { key, .. }, their_stance, their_wording) = &self.rows[row];
             opposed.extend((cosine >= CONFLICT_COSINE && stance.opposes(their_stance)).then_some(*key));
@@ -83,11 +89,17 @@ impl Corrections {
                     || found == Difference::Opposite && stance.refuses() && their_stance.refuses()
             };
             if margin >= 0 && difference(&wording, their_wording, cosine).is_none_or(is_settled_by_stance) {
-                best = best.max(Some((margin, *key)));
+                same.push((margin, *key, agreement));
             }
         }
         opposed.sort();
         opposed.dedup();
-        Kinship { same: best.map(|(_, key)| key), opposed }
+        same.sort_by_key(|(margin, key, _)| Reverse((*margin, *key)));
+        let best = same.first().map(|(_, key, _)| *key);
+        let others =
+            same.iter().filter(|(_, key, agreement)| Some(*key) != best && *agreement != Agreement::Little);
+        let bridged: BTreeSet<Id> =
+            others.map(|(_, key, _)| *key).filter(|key| !opposed.contains(key)).collect();
+        Kinship { same: best, bridged, opposed }
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::classify::Class;
+use super::classify::{Class, Verdict};
 use super::passages::Passage;
 use super::text::conflict::Difference;
 use crate::error::Result;
@@ -17,6 +17,9 @@ const DAILY_DECAY: f64 = 0.95;
 const HALF_EVIDENCE: u32 = 8;
 /// The evidence that it is when the operator has to say something again.
 const REPEATED_CORRECTION: u32 = 16;
+
+/// What the operator said, with the other records that made it evidence.
+pub(crate) type Said = (Ref<Passage>, Ref<Recorded<Embedding>>, Ref<Verdict>);
 
 /// One version of a lesson, or of a candidate for one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,7 +39,7 @@ pub struct Pattern {
     pub established: Option<Day>,
     pub(crate) operator_support: u32,
     /// The operator's first few wordings of it.
-    pub(crate) wordings: Vec<(Ref<Passage>, Ref<Recorded<Embedding>>)>,
+    pub(crate) wordings: Vec<Said>,
     /// The support that this version adds.
     pub(crate) gained: u32,
     pub(crate) first: Time,

@@ -72,6 +72,11 @@ impl<'a, R: Body> Table<'a, R> {
         self.changed.insert(key, (row, parents));
     }
 
+    /// Links the rows that are written during the current input to `records` too, ahead of its own.
+    pub(crate) fn cite(&mut self, records: &[Id]) {
+        self.sources.splice(..0, records.iter().copied());
+    }
+
     /// Takes a row out of the table. Its stored versions stay in the log.
     pub fn remove(&mut self, key: Id) {
         self.changed.remove(&key);

@@ -126,7 +126,10 @@ impl Rows {
     }
 
     fn explain(&self, passage: &Item<Passage>, category: Class, vector: &Vector) -> Sentence {
-        let supported = self.of_day.iter().find(|version| version.parents().contains(&passage.id()));
+        // A correction's candidate may have been taken over by another since.
+        let has_wording = |row: &&Item<Pattern>| row.wordings.iter().any(|said| said.0 == passage.to_ref());
+        let supported = (self.table.iter().map(|(row, _)| row).find(has_wording))
+            .or_else(|| self.of_day.iter().find(|version| version.parents().contains(&passage.id())));
         let supports = supported.map(|version| {
             let role = if version.text == passage.text { "its own words" } else { "the same lesson" };
             match self.table.iter().find(|(row, _)| row.key == version.key) {

@@ -107,6 +107,28 @@ fn corrections_gather_by_stance_and_requests_and_commentary_are_dropped() {
 }
 
 #[test]
+fn a_wording_that_lies_between_two_candidates_joins_them() {
+    let (home, at_once) = (Home::new(), Home::new());
+    let said = ["We are on bun.", "don't run yarn", "use bun, not yarn"];
+    for (day, correction) in ["2026-03-02", "2026-03-03", "2026-03-04"].into_iter().zip(said) {
+        for home in [&home, &at_once] {
+            home.episode(day, "note", json!({"content": correction, "origin": "operator"}));
+        }
+        let founded = &home.json(&["distill"])["days"];
+        assert!(items(founded).iter().take(2).all(|day| day["founded"] == 1), "{founded}");
+    }
+    assert_eq!(home.json(&["distill"])["root"], at_once.json(&["distill"])["root"]);
+    let rows = home.learn();
+    let trace = home.json(&["trace", text(&rows[0]["provenance"]["id"])]);
+    assert_eq!((rows.len(), items(&trace["episodes"]).len()), (1, 3));
+    for episode in items(&trace["episodes"]) {
+        assert_eq!(items(&home.json(&["impact", text(&episode["id"])])["patterns"]).len(), 1);
+        assert_eq!(home.json(&["why", text(&episode["id"])])["passages"][0]["supports"]["support"], 3);
+    }
+    assert_eq!(home.json(&["replay"])["matches"], true);
+}
+
+#[test]
 fn a_correction_outranks_the_agent_and_gives_way_to_its_reversal() {
     let home = Home::new();
     let said = [

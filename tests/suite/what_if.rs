@@ -80,7 +80,10 @@ fn another_constitution_covers_all_time_and_embeds_only_its_clauses() {
 fn an_amendment_over_all_time_does_not_drown_the_passages_that_it_cites() {
     let home = Home::layered();
     let trial = home.json(&["reprocess", "--constitution", "constitution"]);
-    assert_eq!(home.json(&["review", text(&trial["proposals"][0])])["weakened"], json!([]));
+    let review = home.json(&["review", text(&trial["proposals"][0])]);
+    let weakened = texts(&review["weakened"], "path");
+    assert!(home.read(&home.layer("constitution")[0]).contains("In practice:"));
+    assert!(weakened.iter().all(|path| !path.starts_with("constitution/")), "{weakened:?}");
 }
 
 #[test]

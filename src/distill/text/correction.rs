@@ -38,19 +38,23 @@ static FOR_GOOD: WordList =
 /// Words that make a rule of a request to do something routine.
 static MANNER: WordList = WordList::new(
     "first before after when instead rather not every each any only here this_repo this_project this_codebase \
-     this_repository per without unless",
+     this_repository per without unless start_with begin_with daily weekly monthly nightly",
 );
 /// Verbs that ask for a piece of work.
 static ERRANDS: WordList = WordList::new(
     "fix implement refactor rename investigate debug find look show explain summarize summarise describe bump upgrade \
      migrate port rewrite redo help tell give list inspect figure continue proceed go try retry revert undo finish \
-     clean speed optimize optimise improve extract replace change convert take see get set_up resolve address handle analyze",
+     clean speed optimize optimise improve extract replace change convert take see get set_up resolve address handle analyze \
+     wire hook extend translate integrate split",
 );
 /// Verbs that ask for a piece of work or for a habit, by what follows them.
 static ROUTINES: WordList = WordList::new(
     "add create build write update remove delete move make check run rerun commit push open deploy merge generate install \
      read review test document send ship start restart do pull rebase print draft release set",
 );
+/// How a wish for one thing opens.
+static ORDERS: WordList =
+    WordList::new("i_want_a i_want_an i_need_a i_need_an we_need_a we_need_an i'd_like_a i'd_like_an");
 static PARTICULAR: WordList =
     WordList::new("a an the this that these those it them my our some one all me up out to and");
 /// The words of a report on how things stand just now.
@@ -94,14 +98,18 @@ fn is_request(words: &[String], rebuked: bool) -> bool {
     if FOR_GOOD.occurs_in(words) || words.starts_with(&["make", "sure"].map(String::from)) {
         return false;
     }
-    let names_one_thing = || words.iter().skip(1).take(2).any(|word| PARTICULAR.has(word)) || words.len() < 3;
-    !rebuked
-        && (ERRANDS.opens(words).is_some()
-            || ROUTINES.opens(words).is_some() && !MANNER.occurs_in(words) && names_one_thing())
+    let names_one_thing = || {
+        let is_for_one = words.get(2..4).is_some_and(|next| next[0] == "for" && PARTICULAR.has(&next[1]));
+        words.iter().skip(1).take(2).any(|word| PARTICULAR.has(word)) || words.len() < 3 || is_for_one
+    };
+    let is_once = ORDERS.opens(words).is_some() || ROUTINES.opens(words).is_some() && names_one_thing();
+    !rebuked && (ERRANDS.opens(words).is_some() || is_once && !MANNER.occurs_in(words))
 }
 
 fn lays_down(words: &[String]) -> bool {
-    FOR_GOOD.occurs_in(words) || OBLIGATIONS.occurs_in(words)
+    FOR_GOOD.occurs_in(words)
+        || OBLIGATIONS.occurs_in(words)
+        || ORDERS.opens(words).is_some() && MANNER.occurs_in(words)
 }
 
 /// Whether it tells what goes wrong, as in "the email never arrives" and "I still don't get it".
