@@ -6,15 +6,16 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::chat::extract;
 use super::classify::{Class, Constitution};
 use super::passages::Passage;
 use super::pattern::{Pattern, PatternBrief};
-use super::pipeline::VERDICTS;
+use super::pipeline::{PASSAGES, VERDICTS};
 use super::run::Run;
 use crate::error::Result;
 use crate::flow::Checkpoint;
 use crate::home::documents::Shelf;
-use crate::record::{Id, Item, Ref};
+use crate::record::{Id, Item, Record, Ref};
 use crate::store::Store;
 
 /// What differs between two runs.
@@ -110,12 +111,32 @@ pub(crate) struct Membership {
 impl Membership {
     pub fn of(store: &Store, run: &Run) -> Result<Self> {
         let (patterns, mut by_passage) = (run.patterns(store)?, HashMap::new());
-        let supports: Vec<_> = patterns
-            .par_iter()
-            .map(|pattern| Pattern::supports(store, pattern.to_ref()))
-            .collect::<Result<_>>()?;
-        for (at, supports) in supports.iter().enumerate() {
-            by_passage.extend(supports.iter().map(|support| (support.passage.id(), at)));
+        let mut passages = HashSet::new();
+        for day in run.chain(store)? {
+            for stage in [PASSAGES, extract::LESSONS] {
+                passages.extend(day.output_ids(store, stage)?);
+            }
+        }
+        // Only versions are read: each starts its parents with the one before it, if there is one.
+        let supporting = |pattern: &Item<Pattern>| {
+            let (mut found, mut parents) = (Vec::new(), pattern.parents().to_vec());
+            while let Some(first) = parents.first().copied() {
+                found.extend(parents.drain(..).filter(|parent| passages.contains(parent)));
+                if !passages.contains(&first) {
+                    parents.extend(
+                        store
+                            .find(first)?
+                            .filter(Record::is::<Pattern>)
+                            .into_iter()
+                            .flat_map(|last| last.parents),
+                    );
+                }
+            }
+            Ok(found)
+        };
+        let supports: Vec<Vec<Id>> = patterns.par_iter().map(supporting).collect::<Result<_>>()?;
+        for (at, passages) in supports.into_iter().enumerate() {
+            by_passage.extend(passages.into_iter().map(|passage| (passage, at)));
         }
         Ok(Self { patterns, by_passage })
     }

@@ -170,7 +170,7 @@ impl Map for Passages {
     type Output = Passage;
 
     fn spec(&self) -> Spec {
-        Spec::new("passages", 1)
+        Spec::new(super::pipeline::PASSAGES, 1)
     }
 
     fn apply(&self, paired: &Paired) -> Vec<Passage> {

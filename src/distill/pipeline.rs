@@ -22,6 +22,7 @@ use crate::model::{Cache, Embedder, Embedding, ModelFiles, ModelId, to_similarit
 use crate::record::{Body, Id, Item, codec};
 use crate::source::Episode;
 
+pub(crate) const PASSAGES: &str = "passages";
 pub(crate) const VERDICTS: &str = "classify";
 pub(crate) const PATTERNS: &str = "dedup";
 pub(crate) const TALLIES: &str = "tally";

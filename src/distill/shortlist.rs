@@ -97,6 +97,8 @@ pub(super) struct Shortlist {
     indexed: Vec<Id>,
     /// Patterns that are not in the word index yet. It is made only once some are dormant.
     unindexed: Vec<Id>,
+    /// Rows outside the pools that have been restored or supported since the start of the day.
+    risen: Vec<Id>,
     has_dormant: bool,
     pub candidates: usize,
     /// By the key that a passage would found.
@@ -111,6 +113,7 @@ impl Shortlist {
     /// The row is not compared before the next [`Self::start_day`].
     pub fn restore(&mut self, entry: Entry) {
         self.unindexed.extend(entry.terms.is_some().then_some(entry.key));
+        self.risen.extend((!entry.is_active).then_some(entry.key));
         self.candidates += usize::from(entry.terms.is_none());
         self.entries.insert(entry.key, entry);
     }
@@ -139,6 +142,7 @@ impl Shortlist {
     pub fn update(&mut self, row: &Pattern) {
         let Some(entry) = self.entries.get_mut(&row.key) else { return };
         entry.last = row.last;
+        self.risen.extend((!entry.is_active).then_some(row.key));
         if entry.terms.is_none() && row.established.is_some() {
             entry.terms = Some(terms(&row.text));
             self.unindexed.push(row.key);
@@ -180,16 +184,19 @@ impl Shortlist {
 
     /// Makes the `active` patterns with the latest support active, and the others dormant.
     pub fn start_day(&mut self, active: usize) {
-        let mut patterns: Vec<_> = self
-            .entries
-            .values()
-            .filter(|entry| entry.terms.is_some())
-            .map(|entry| (entry.last, entry.key))
-            .collect();
+        // No other dormant pattern can have overtaken an active one.
+        self.risen.sort_unstable();
+        self.risen.dedup();
+        let contenders: Vec<Id> =
+            self.pools.iter().flat_map(|pool| &pool.keys).copied().chain(self.risen.drain(..)).collect();
+        let entries = contenders.iter().filter_map(|key| self.entries.get(key));
+        let mut patterns: Vec<_> =
+            entries.filter(|entry| entry.terms.is_some()).map(|entry| (entry.last, entry.key)).collect();
         let newest_dormant =
             patterns.len().checked_sub(active + 1).map(|at| *patterns.select_nth_unstable(at).1);
-        self.has_dormant = newest_dormant.is_some();
-        for entry in self.entries.values_mut() {
+        self.has_dormant = self.entries.len() - self.candidates > active;
+        for key in contenders {
+            let Some(entry) = self.entries.get_mut(&key) else { continue };
             let is_active = entry.terms.is_none() || Some((entry.last, entry.key)) > newest_dormant;
             if !std::mem::replace(&mut entry.is_active, is_active) && is_active {
                 let pool = &mut self.pools[usize::from(entry.unreadable)];
@@ -301,12 +308,11 @@ impl Shortlist {
         if ranked.len() > MAX_WOKEN {
             ranked.select_nth_unstable(MAX_WOKEN);
         }
-        let dormant = ranked
+        // Looked up first and compared afterwards, so that their reads from memory overlap.
+        let woken = ranked.iter().take(MAX_WOKEN).map(|(_, key)| &self.entries[*key]);
+        let woken: Vec<&Entry> = woken.filter(|entry| !entry.is_active).collect();
+        let dormant = woken
             .iter()
-            .take(MAX_WOKEN)
-            .map(|(_, key)| &self.entries[*key])
-            .filter(|entry| !entry.is_active);
-        let dormant = dormant
             .map(|entry| (entry.key, entry.vector.cosine(vector)))
             .filter(|(_, cosine)| *cosine >= floor);
         active.into_iter().map(|(row, cosine)| (pool.keys[row], cosine)).chain(dormant).collect()

@@ -43,11 +43,14 @@ impl<M: Map> MapNode<M> {
     fn partition(&self, run: &Context, partition: &str, batch: &Batch) -> Result<Batch> {
         let family = Id::derive("map", &[self.spec.fingerprint().as_bytes(), partition.as_bytes()]);
         let memo = Id::of_ids("map", [&family, &batch.yielded.digest]);
+        let same = run.remembered(memo)?;
+        if let Some(step) = &same
+            && let Some(outputs) = run.recall::<M::Output>(&step.outputs)?
+        {
+            return Ok(Batch::new(outputs, Some(step.to_ref())));
+        }
         // Where the partition has changed, its last step still knows the inputs that have not.
-        let earlier = match run.remembered(memo)? {
-            Some(step) => Some(step),
-            None => run.remembered(family)?,
-        };
+        let earlier = if same.is_some() { same } else { run.remembered(family)? };
         let mut known: HashMap<Id, &[Id]> = HashMap::new();
         if let Some(step) = &earlier {
             let mut rest = step.outputs.as_slice();

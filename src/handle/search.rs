@@ -19,7 +19,7 @@ use crate::home::knowledge_file::{self, KnowledgeFile};
 use crate::home::{Home, markdown};
 use crate::lineage::infer::best_quote;
 use crate::model::{Embedder, Embedding, ONE};
-use crate::record::{Id, Item, Ref};
+use crate::record::{Id, Item};
 use crate::source::Episode;
 use crate::source::catalog::Catalog;
 use crate::source::locate::Locator;
@@ -173,17 +173,18 @@ fn entries(home: &Home, query: &SearchOptions) -> Result<Vec<Entry>> {
         let verdicts = checkpoints
             .get(day.to_string().as_str())
             .map_or(Ok(BTreeMap::new()), |day| Run::verdicts(store, day))?;
+        let ids: Vec<Id> = verdicts.values().flat_map(|verdict| verdict.passages.keys().copied()).collect();
+        let passages = store.get_all_intact::<Passage>(&ids)?.into_iter().flatten();
+        let passages: HashMap<Id, _> = passages.map(|passage| (passage.id(), passage)).collect();
         for episode in catalog
             .read_day(store, *day)?
             .into_iter()
             .filter(|episode| !desk.is_retracted(*day, episode.id()))
         {
             let verdict = verdicts.get(&episode.id());
-            let passages = verdict
-                .iter()
-                .flat_map(|verdict| verdict.passages.keys())
-                .filter_map(|id| store.get_intact::<Passage>(Ref::assume(*id)).transpose());
-            let statements = passages.map(|passage| Ok(passage?.text.clone())).collect::<Result<_>>()?;
+            let own =
+                verdict.iter().flat_map(|verdict| verdict.passages.keys()).filter_map(|id| passages.get(id));
+            let statements = own.map(|passage| passage.text.clone()).collect();
             let text = episode.texts().collect::<Vec<_>>().join("\n");
             let entry = Entry::new(
                 HitKind::Episode,
@@ -214,10 +215,14 @@ fn coverage(query: &str, entries: &[Entry]) -> Vec<f64> {
     let terms: Vec<String> =
         if content.is_empty() { &all } else { &content }.iter().map(|word| stem(word)).collect();
     let held = |entry: &Entry| {
-        let words = words(&entry.hit.text);
-        // A stem keeps its word's first letters, which spares stemming nearly every word.
+        // A stem keeps its word's first letters, which spares taking nearly every word apart.
+        let lower = entry.hit.text.to_lowercase();
         let has = |term: &String| {
-            words.iter().any(|word| word.chars().take(2).eq(term.chars().take(2)) && stem(word) == *term)
+            let start = &term[..term.floor_char_boundary(2).max(term.ceil_char_boundary(1))];
+            lower.split_whitespace().any(|part| {
+                part.contains(start)
+                    && words(part).iter().any(|word| word.starts_with(start) && stem(word) == *term)
+            })
         };
         terms.iter().map(has).collect::<Vec<bool>>()
     };

@@ -105,20 +105,25 @@ impl Embedder {
             tokenizer.with_padding(None).with_truncation(None)?;
             Ok(tokenizer)
         };
-        let tokenizer = configure().map_err(|cause| self.unusable("tokenizer", &cause))?;
-        let (environment, _) = runtime::load(&self.files.cache, true)?
-            .ok_or_else(|| Error::model("ONNX Runtime was not found"))?;
         let is_fused = self.id == ModelId::pinned();
-        let fuse = |weights| {
+        let prepare = || {
+            if !is_fused {
+                return Some((weights, None));
+            }
             let export = Export::read(weights)?;
             let encoder = operator::encoder(&export);
             Some((fused::graph(&export, encoder.is_some())?, encoder))
         };
-        let (weights, encoder) = if is_fused {
-            fuse(weights).ok_or_else(|| self.unusable("model", &"its graph is not as expected"))?
-        } else {
-            (weights, None)
-        };
+        // Not on rayon, whose other jobs wait for this one.
+        let (prepared, tokenizer, runtime) = std::thread::scope(|scope| {
+            let helper = scope.spawn(prepare);
+            let (tokenizer, runtime) = (configure(), runtime::load(&self.files.cache, true));
+            (helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), tokenizer, runtime)
+        });
+        let tokenizer = tokenizer.map_err(|cause| self.unusable("tokenizer", &cause))?;
+        let (environment, _) = runtime?.ok_or_else(|| Error::model("ONNX Runtime was not found"))?;
+        let (weights, encoder) =
+            prepared.ok_or_else(|| self.unusable("model", &"its graph is not as expected"))?;
         let loaded = Loaded { environment, weights, is_fused, encoder, tokenizer, idle: Mutex::default() };
         // A model that cannot embed one word is of the wrong sort; no passage is to blame.
         loaded.embed("ready").map_err(|cause| self.unusable("model", &cause))?;

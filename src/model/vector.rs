@@ -93,7 +93,20 @@ impl Vector {
 }
 
 fn dot(a: &[i8], b: &[i8]) -> i32 {
-    a.iter().zip(b).fold(0, |sum, (a, b)| sum.wrapping_add(i32::from(*a) * i32::from(*b)))
+    #[inline(always)]
+    fn plain(a: &[i8], b: &[i8]) -> i32 {
+        a.iter().zip(b).fold(0, |sum, (a, b)| sum.wrapping_add(i32::from(*a) * i32::from(*b)))
+    }
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx2") {
+        #[target_feature(enable = "avx2")]
+        fn wide(a: &[i8], b: &[i8]) -> i32 {
+            plain(a, b)
+        }
+        // SAFETY: the processor has AVX2.
+        return unsafe { wide(a, b) };
+    }
+    plain(a, b)
 }
 
 pub(super) fn cosine(dot: i32, inverse_a: i64, inverse_b: i64) -> Similarity {

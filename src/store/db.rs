@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -18,6 +18,8 @@ const CACHE_BYTES: u64 = 32 << 20;
 /// sled takes a snapshot only when it opens, and then reads all that was written since the last one.
 /// So a long run opens it again now and then, or the next small command would pay.
 const REOPEN_BYTES: u64 = 96 << 20;
+/// A disk takes little longer over several syncs than over one.
+const SYNCS_AT_ONCE: usize = 8;
 
 pub(super) struct Db {
     /// `None` only where it could not be opened again.
@@ -114,9 +116,19 @@ impl Db {
         // sled moves any large page to a file of its own, and syncs neither that nor its main file.
         let blobs = self.folder.join("blobs");
         let present: BTreeSet<_> = disk::list(&blobs)?.into_iter().collect();
-        for blob in present.difference(&self.synced_blobs) {
-            disk::sync(blob).or_else(|error| if blob.exists() { Err(error) } else { Ok(()) })?;
-        }
+        let unsynced: Vec<_> = present.difference(&self.synced_blobs).collect();
+        let sync = |blobs: &[&PathBuf]| {
+            blobs.iter().try_for_each(|blob| {
+                disk::sync(blob).or_else(|error| if blob.exists() { Err(error) } else { Ok(()) })
+            })
+        };
+        std::thread::scope(|scope| {
+            let shares = unsynced.chunks(unsynced.len().div_ceil(SYNCS_AT_ONCE).max(1));
+            let threads: Vec<_> = shares.map(|share| scope.spawn(|| sync(share))).collect();
+            threads
+                .into_iter()
+                .try_for_each(|thread| thread.join().unwrap_or_else(|panic| resume_unwind(panic)))
+        })?;
         if present != self.synced_blobs {
             disk::sync(&blobs)?;
         }

@@ -134,6 +134,20 @@ fn posting(bytes: &[u8; POSTING_BYTES]) -> Posting {
     (u64::from_be_bytes(bytes.as_chunks().0[0]), u32::from_be_bytes(bytes.as_chunks().0[2]))
 }
 
+/// The position of the first of a page's postings whose hash is at least `low`. Hashes are uniform, so the
+/// search starts where that must roughly be, and touches few cache lines.
+fn first_from(postings: &[[u8; POSTING_BYTES]], low: u64, page_bits: u32) -> usize {
+    let guess = ((u128::from(low << page_bits) * postings.len() as u128) >> 64) as usize;
+    let (mut start, mut end, mut stride) = (guess, guess, 4);
+    while start > 0 && posting(&postings[start - 1]).0 >= low {
+        (end, start, stride) = (start, start.saturating_sub(stride), 2 * stride);
+    }
+    while postings.get(end).is_some_and(|bytes| posting(bytes).0 < low) {
+        (start, end, stride) = (end, (end + stride).min(postings.len()), 2 * stride);
+    }
+    start + postings[start..end].partition_point(|bytes| posting(bytes).0 < low)
+}
+
 /// Adds a commit's postings to `tables`, merging the newest ones once enough are of like size.
 pub(super) fn add(
     db: &Db,
@@ -229,8 +243,7 @@ impl Pages {
                     .get((table.name, page), || db.require(&table.key(page)).map(sized))?
                     .as_chunks()
                     .0;
-                let within =
-                    postings[postings.partition_point(|bytes| posting(bytes).0 < low)..].iter().map(posting);
+                let within = postings[first_from(postings, low, table.page_bits)..].iter().map(posting);
                 let places = within.take_while(|(bits, _)| *bits <= high).map(|(_, place)| place);
                 found.extend(
                     places
@@ -242,5 +255,27 @@ impl Pages {
         found.sort_unstable();
         found.dedup();
         Ok(found)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_guess_leads_where_a_binary_search_does() {
+        for seed in 0..200 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let skew = random.u32(0..60);
+            let mut hashes: Vec<u64> = (0..random.usize(0..300)).map(|_| random.u64(..) >> skew).collect();
+            hashes.sort_unstable();
+            let posting =
+                |hash: &u64| std::array::from_fn(|at| hash.to_be_bytes().get(at).copied().unwrap_or(0));
+            let postings: Vec<_> = hashes.iter().map(posting).collect();
+            for low in hashes.iter().copied().chain([0, random.u64(..), u64::MAX]) {
+                let expected = hashes.partition_point(|hash| *hash < low);
+                assert_eq!(first_from(&postings, low, random.u32(0..4)), expected, "seed {seed}");
+            }
+        }
     }
 }

@@ -1,6 +1,9 @@
 //! Records packed many to a value, and the hash chain over their ids.
 
+use std::cell::RefCell;
+
 use serde::{Deserialize, Serialize};
+use zstd::bulk::Decompressor;
 
 use crate::error::{Error, Result};
 use crate::record::{Id, Record, codec};
@@ -103,7 +106,12 @@ fn uncompressible(cause: std::io::Error) -> Error {
 }
 
 pub(super) fn decompress(bytes: &[u8]) -> Result<Vec<u8>> {
+    thread_local! {
+        /// Making one costs a third as much as unpacking a segment.
+        static DECOMPRESSOR: RefCell<Decompressor<'static>> = RefCell::default();
+    }
     let size = zstd::zstd_safe::get_frame_content_size(bytes).ok().flatten().unwrap_or(0) as usize;
-    zstd::bulk::decompress(bytes, size.min(codec::MAX_ENCODED_BYTES))
+    DECOMPRESSOR
+        .with_borrow_mut(|decompressor| decompressor.decompress(bytes, size.min(codec::MAX_ENCODED_BYTES)))
         .map_err(|cause| Error::damaged(format!("a value cannot be unpacked ({cause})")))
 }

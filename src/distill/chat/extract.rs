@@ -21,6 +21,7 @@ use crate::record::{Body, Id, Item};
 use crate::source::{Episode, Origin};
 
 pub(crate) const CHECKED: &str = "check-lessons";
+pub(crate) const LESSONS: &str = "lessons";
 const MAX_LESSONS: usize = 8;
 const MIN_SENTENCE_WORDS: usize = 4;
 
@@ -133,7 +134,7 @@ impl Map for Lessons {
     type Output = Passage;
 
     fn spec(&self) -> Spec {
-        Spec::new("lessons", 1)
+        Spec::new(LESSONS, 1)
     }
 
     fn apply(&self, (_, excerpt, checked): &Self::Input) -> Vec<Passage> {
