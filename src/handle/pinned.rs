@@ -38,7 +38,7 @@ fn each_kind_keeps_its_id() {
         })),
         id::<Pattern>(json!({
             "key": hash, "text": "Mind the gap.", "category": "constitutional", "support": 3, "days": 2, "established": 1,
-            "operator_support": 0, "wordings": [[hash, hash]], "gained": 1, "first": 5, "last": 6, "recent": ["1970-01-02"], "embedding": hash,
+            "operator_support": 0, "wordings": [[hash, hash, hash]], "gained": 1, "first": 5, "last": 6, "recent": ["1970-01-02"], "embedding": hash,
             "worded": false, "unreadable": false, "conflicts": [[hash, "negation"]],
         })),
         id::<Recorded<Reply>>(json!({"call": hash, "answer": {"json": "{}", "about": [hash]}})),
@@ -71,7 +71,7 @@ const PINNED: [&str; 11] = [
     "passage 2305c9754d959a60fb6aa063e4fea13f3a8552c0fd85ec9ea060c4794cf9a435",
     "embedding bd72806fc5a6d8e5b61cb302b10ea00208b93af357679dff85813a817207d53e",
     "verdict e755dadf88b0fd776c3362dd2092751b7647ce1cfe2db537dc759f9aa72961b6",
-    "pattern 3c187c48b149c5ab96b06f3e9f4a476712075dacba1ebf86fe394cb80b9bacf8",
+    "pattern 9890a126e885b03cf3eb6668d9445daec9a8a42b945fe0e2d36f6327327de7e3",
     "reply aa1a01d090c2b071a4c97daaefa35033def4286f61a1387e95920a9a6a975e20",
     "document 994ae237302d175bfa1b000d7620735bb2f1c41128a56fcf6af0cb25d5946c9f",
     "recipe 166919a34942f70c3fca4b65baccf50f121d3c09118993deab5f53be8c8eb6e5",
