@@ -1,5 +1,7 @@
 //! Gathers passages that say the same thing into patterns, and keeps contradictions apart.
 
+mod bridge;
+
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
 
@@ -12,7 +14,6 @@ use super::pattern::Pattern;
 use super::shortlist::{Entry, Shortlist};
 use super::text::conflict::{Difference, Wording, difference};
 use super::text::language;
-use super::text::stance::Stance;
 use crate::error::Result;
 use crate::flow::{Fold, Model, Recorded, Spec, Table};
 use crate::model::{Embedding, ONE, Similarity, Vector};
@@ -177,53 +178,6 @@ impl Dedup {
     }
 }
 
-/// Two wordings of a correction can be too far apart to meet until a third lies between them. Then `pattern`
-/// takes over the support of the row under `key`, if both are candidates of the operator's words alone.
-fn absorb(
-    table: &mut Table<Pattern>,
-    index: &mut Index,
-    pattern: &mut Pattern,
-    key: Id,
-    now: &Item<Verdict>,
-) -> Result<()> {
-    let is_loose = |row: &Pattern| row.established.is_none() && row.support as usize == row.wordings.len();
-    // Between corrections a count of negations says nothing.
-    let contradict = |a: &Pattern, b: &Pattern| {
-        a.conflicts.iter().any(|(row, found)| *row == b.key && *found != Difference::Negation)
-            || Stance::of(&a.text).opposes(&Stance::of(&b.text))
-    };
-    let Some(other) = table.get(key)?.cloned() else { return Ok(()) };
-    if !is_loose(pattern) || !is_loose(&other) || contradict(pattern, &other) || contradict(&other, pattern) {
-        return Ok(());
-    }
-    pattern.conflicts.retain(|(row, _)| *row != key);
-    table.remove(key);
-    index.rows.remove_candidate(key);
-    index.corrections.retain(|row| row != key);
-    let mut verdicts: Vec<Item<Verdict>> =
-        table.fetch_all(pattern.wordings.iter().map(|said| said.2.id()))?;
-    for said @ (passage, embedding, verdict) in other.wordings {
-        if verdicts.iter().chain([now]).any(|counted| counted.to_ref() == verdict) {
-            continue;
-        }
-        verdicts.push(table.fetch(verdict.id())?);
-        table.cite(&[passage.id(), embedding.id(), verdict.id()]);
-        if pattern.wordings.len() < MAX_WORDINGS {
-            pattern.wordings.push(said);
-            let (passage, embedding) =
-                (table.fetch::<Passage>(passage.id())?, table.fetch::<Recorded<Embedding>>(embedding.id())?);
-            index.corrections.add(pattern.key, &passage.text, embedding.vector());
-        }
-    }
-    verdicts.sort_by_key(|verdict| verdict.time);
-    let days = Vec::from_iter(verdicts.chunk_by(|a, b| a.time.day() == b.time.day()));
-    (pattern.support, pattern.operator_support) = (verdicts.len() as u32, verdicts.len() as u32);
-    (pattern.days, pattern.gained) = (days.len() as u32, days.last().map_or(0, |day| day.len() as u32));
-    (pattern.first, pattern.last) = (verdicts[0].time, verdicts[verdicts.len() - 1].time);
-    pattern.recent = verdicts.iter().map(|verdict| verdict.ts.clone()).collect();
-    Ok(())
-}
-
 /// The passage's fate and category, if it is evidence.
 fn fate((passage, _, verdict): &Evidence) -> Option<(&Fate, Class)> {
     verdict.passages.get(&passage.id()).and_then(|fate| Some((fate, fate.category.ok()?)))
@@ -358,7 +312,7 @@ impl Fold for Dedup {
             founded
         });
         for other in bridged {
-            absorb(table, index, &mut pattern, other, verdict)?;
+            bridge::absorb(table, index, &mut pattern, other, verdict)?;
         }
         if pattern.support == 0 || pattern.last.day() != day {
             (pattern.days, pattern.gained) = (pattern.days + 1, 0);
