@@ -19,7 +19,8 @@ use crate::time::Day;
     name = "stillhouse",
     bin_name = "stillhouse",
     version,
-    after_help = "Start with `stillhouse demo`.\nExit status: 0 success, 1 failure, 2 usage, 3 a failed check or a damaged store."
+    after_help = "Start with `stillhouse demo`.\n\
+                  Exit status: 0 success, 1 failure, 2 usage, 3 a failed check or a damaged store."
 )]
 pub(super) struct Cli {
     /// The agent's folder [default: $STILLHOUSE_HOME, $MOLTBOOK_HOME, or the current folder]
@@ -29,7 +30,8 @@ pub(super) struct Cli {
     #[arg(long, global = true, help_heading = "Global options")]
     pub json: bool,
     /// Threads to work on [default: one for each core]
-    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Global options")]
+    #[arg(long, global = true, value_name = "N", help_heading = "Global options")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub threads: Option<u16>,
     #[command(subcommand)]
     pub command: Command,
@@ -42,13 +44,15 @@ pub(super) enum Command {
         /// Where [default: --home, or ./stillhouse-demo]
         dir: Option<PathBuf>,
         /// Which history: a shop's assistant, or a coding agent's transcripts
-        #[arg(long, value_name = "NAME", default_value = SAMPLES[0].name, value_parser = PossibleValuesParser::new(SAMPLES.iter().map(|sample| sample.name)))]
+        #[arg(long, value_name = "NAME", default_value = SAMPLES[0].name)]
+        #[arg(value_parser = PossibleValuesParser::new(SAMPLES.iter().map(|sample| sample.name)))]
         sample: String,
     },
     /// Create the files that a home lacks; overwrites nothing
     Init {
         /// The constitution to start from [default: contemplative, or blank with --source]
-        #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(TEMPLATES.iter().map(|(name, _)| *name)))]
+        #[arg(long, value_name = "NAME")]
+        #[arg(value_parser = PossibleValuesParser::new(TEMPLATES.iter().map(|(name, _)| *name)))]
         template: Option<String>,
         /// A file or folder of transcripts for every distill to read
         #[arg(long, value_name = "PATH")]
@@ -74,7 +78,9 @@ pub(super) enum HomeCommand {
         /// Files or folders, or - for standard input [default: the home's logs and sources]
         paths: Vec<PathBuf>,
         /// The format of every line [default: recognised from the lines]
-        #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(Format::ALL.map(Format::name)).try_map(|name| name.parse::<Format>()))]
+        #[arg(long, value_name = "NAME")]
+        #[arg(value_parser = PossibleValuesParser::new(Format::ALL.map(Format::name))
+            .try_map(|name| name.parse::<Format>()))]
         format: Option<Format>,
         /// The day of the lines that have no time (YYYY-MM-DD)
         #[arg(long, value_name = "DATE")]

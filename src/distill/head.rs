@@ -36,8 +36,8 @@ impl Linear {
 
     /// Gradient descent, with the two classes carrying fixed shares of the loss.
     fn fit(examples: &[(Vec<f64>, bool)]) -> Self {
-        let share = |label: bool| if label { POSITIVE_SHARE } else { 1.0 - POSITIVE_SHARE } / examples.iter().filter(|(_, is)| *is == label).count().max(1) as f64;
-        let shares = [share(false), share(true)];
+        let count = |label: bool| examples.iter().filter(|(_, is)| *is == label).count().max(1) as f64;
+        let shares = [(1.0 - POSITIVE_SHARE) / count(false), POSITIVE_SHARE / count(true)];
         let (mut weights, mut bias) =
             (vec![0.0; examples.first().map_or(0, |(vector, _)| vector.len())], 0.0);
         for _ in 0..EPOCHS {

@@ -68,7 +68,9 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
     let files = drafting.shelf.layer(store, Layer::Constitution)?;
     let mut clauses = clauses(&files);
     if clauses.is_empty() {
-        return Ok(Err("the constitution has no clause to amend; write some in constitution/, or run `stillhouse init --template NAME`".to_owned()));
+        let missing = "the constitution has no clause to amend; \
+                       write some in constitution/, or run `stillhouse init --template NAME`";
+        return Ok(Err(missing.to_owned()));
     }
     let lessons = library.lessons(Class::Constitutional, Layer::Constitution, &drafting.desk)?;
     if lessons.len() < MIN_INPUTS {

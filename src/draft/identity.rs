@@ -39,7 +39,9 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
         said.retain(|lesson| role::self_description(&lesson.text) > 1);
     }
     if said.is_empty() {
-        return Ok(Err("no approved pattern is something that the agent says of itself; run `stillhouse distill` and approve its proposal".to_owned()));
+        let missing = "no approved pattern is something that the agent says of itself; \
+                       run `stillhouse distill` and approve its proposal";
+        return Ok(Err(missing.to_owned()));
     }
     said.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
 

@@ -112,7 +112,12 @@ impl Drafting<'_> {
             .iter()
             .find(|listing| listing.command == Command::Distill)
             .map(|listing| listing.proposal.id().short());
-        let first = waiting.map_or(String::new(), |id| format!("new knowledge waits for `stillhouse review {id}`, and drafts read only what is approved. Without it, "));
+        let first = waiting.map_or(String::new(), |id| {
+            format!(
+                "new knowledge waits for `stillhouse review {id}`, \
+                 and drafts read only what is approved. Without it, "
+            )
+        });
         let mut drafted = Drafted {
             note: planned.as_ref().err().map(|missing| format!("{first}{missing}")),
             ..Drafted::default()

@@ -145,8 +145,13 @@ pub(crate) fn export(home: &Home, options: &ExportOptions) -> Result<Exported> {
         .filter_map(|change| Some(format!("{} ({})", shown(&change.path), change.hand_edit.as_ref()?)))
         .collect();
     if !edits.is_empty() && !options.overwrite {
-        return Err(Error::new(ErrorKind::Stale, format!("nothing was exported, since it would overwrite what was edited by hand in {}", edits.join(", ")))
-            .with_hint("move the edit into the layer's own file or out of the marked block, or discard it with `export --overwrite`"));
+        let files = edits.join(", ");
+        let message =
+            format!("nothing was exported, since it would overwrite what was edited by hand in {files}");
+        return Err(Error::new(ErrorKind::Stale, message).with_hint(
+            "move the edit into the layer's own file or out of the marked block, \
+             or discard it with `export --overwrite`",
+        ));
     }
     edits.iter().for_each(|edit| home.events.warn(format!("overwriting the hand edit in {edit}")));
     let mut known: Targets = store.slot()?;

@@ -247,14 +247,26 @@ impl Stillhouse {
     fn recompute(&self, home: &Home, last_run: Option<&Item<Run>>, lost: &mut Vec<String>) -> Result<()> {
         self.with_runner(home, |runner| {
             read_again(home, runner.pool)?;
-let Some(old) = last_run else { return Ok(()) };
-            let scope = Scope { days: old.days.clone(), excluded: home.store.slot::<Desk>()?.retracted, constitution: None };
-            let new = runner.run(&home.settings, &scope, false).map_err(|error| error.with_hint("the store is sound again; `stillhouse distill` finishes the work"))?.run;
+            let Some(old) = last_run else { return Ok(()) };
+            let scope = Scope {
+                days: old.days.clone(),
+                excluded: home.store.slot::<Desk>()?.retracted,
+                constitution: None,
+            };
+            let hint = "the store is sound again; `stillhouse distill` finishes the work";
+            let new = runner.run(&home.settings, &scope, false).map_err(|error| error.with_hint(hint))?.run;
             if new.episodes < old.episodes {
-                lost.push(format!("{} whose log files are gone", counted(old.episodes - new.episodes, "episode")));
+                lost.push(format!(
+                    "{} whose log files are gone",
+                    counted(old.episodes - new.episodes, "episode")
+                ));
             }
             if new.root != old.root {
-                lost.push(format!("the root {}: the episodes or settings differ now, or embeddings were made again on another processor", old.root.short()));
+                lost.push(format!(
+                    "the root {}: the episodes or settings differ now, \
+                     or embeddings were made again on another processor",
+                    old.root.short()
+                ));
             }
             home.store.commit()
         })

@@ -18,7 +18,9 @@ macro_rules! embedded {
     };
 }
 
-pub(crate) const TEMPLATES: &[(&str, &str)] = embedded!("templates/constitutions/", ".md", "contemplative" "care" "consequences" "duties" "virtues" "blank");
+pub(crate) const TEMPLATES: &[(&str, &str)] = embedded!(
+    "templates/constitutions/", ".md", "contemplative" "care" "consequences" "duties" "virtues" "blank"
+);
 
 /// An invented history.
 pub(crate) struct Sample {

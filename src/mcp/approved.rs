@@ -20,7 +20,10 @@ fn named_skills(home: &Home) -> Result<Vec<(String, Item<Document>)>> {
 }
 
 pub(super) fn skills(home: &Home) -> Result<Value> {
-    let entry = |(name, skill): (String, Item<Document>)| json!({"name": name, "description": skills::description(&skill), "path": skill.path});
+    let entry = |(name, skill): (String, Item<Document>)| {
+        let description = skills::description(&skill);
+        json!({"name": name, "description": description, "path": skill.path})
+    };
     Ok(json!({"skills": named_skills(home)?.into_iter().map(entry).collect::<Vec<_>>()}))
 }
 
@@ -68,7 +71,10 @@ pub(super) fn trace(home: &Home, wanted: &str) -> Result<Value> {
         source.link == Link::Recorded && !source.forgotten && trace.steps[source.step].support.is_some()
     };
     let episodes = trace.episodes.iter().filter(is_approved).take(MAX_EPISODES).map(|source| {
-        json!({"id": source.id, "ts": source.ts, "path": source.path, "line": source.line, "origin": source.origin, "quote": source.quote})
+        json!({
+            "id": source.id, "ts": source.ts, "path": source.path, "line": source.line,
+            "origin": source.origin, "quote": source.quote,
+        })
     });
     let decisions = trace
         .decisions

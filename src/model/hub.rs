@@ -200,10 +200,17 @@ impl ModelFiles {
         let hub = hub.as_deref().unwrap_or("https://huggingface.co").trim_end_matches('/');
         self.cache.ensure(&path, digest, || {
             self.download(&format!("{hub}/{repository}/resolve/{revision}/{file}"), file).map_err(|cause| {
-                let kind = if matches!(cause, ureq::Error::StatusCode(404)) { ErrorKind::NotFound } else { ErrorKind::Model };
+                let kind = if matches!(cause, ureq::Error::StatusCode(404)) {
+                    ErrorKind::NotFound
+                } else {
+                    ErrorKind::Model
+                };
                 let weights = if self.pinned { &PINNED.weights.path } else { WEIGHTS[1] };
-                Error::new(kind, format!("cannot fetch {file} of the embedding model {repository} from {hub}: {cause}")).with_hint(format!(
-                    "without a network, copy {weights} and {TOKENIZER} from {hub}/{repository}/tree/{revision} into {}, \
+                let message =
+                    format!("cannot fetch {file} of the embedding model {repository} from {hub}: {cause}");
+                Error::new(kind, message).with_hint(format!(
+                    "without a network, copy {weights} and {TOKENIZER} \
+                     from {hub}/{repository}/tree/{revision} into {}, \
                      or set models.embedding in stillhouse.toml to a folder that holds them",
                     self.folder.display()
                 ))

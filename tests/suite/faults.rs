@@ -72,7 +72,8 @@ impl Scenario {
         let bulk = Home::new();
         for day in 1..=20 {
             let line = |n| {
-                json!({"ts": 1_700_000_000 + day * 86_400 + n, "data": format!("Reading {n} of day {day} was logged.")}).to_string() + "\n"
+                let data = format!("Reading {n} of day {day} was logged.");
+                json!({"ts": 1_700_000_000 + day * 86_400 + n, "data": data}).to_string() + "\n"
             };
             bulk.write(&format!("logs/2023-11-{day:02}.jsonl"), (0..100).map(line).collect::<String>());
         }

@@ -21,7 +21,10 @@ pub fn tainted() -> Home {
     let mock = MockChat::start(&home, "", |asked| {
         let line = asked.evidence()[0].to_owned();
         let title = if line.contains("Zorblat") { "Zorblat shed" } else { &line[..20] };
-        asked.saying(json!({"title": title, "lines": [{"cites": [1], "section": "solution", "text": line}, {"cites": [2], "section": "problem", "text": asked.evidence()[1]}]}))
+        asked.saying(json!({"title": title, "lines": [
+            {"cites": [1], "section": "solution", "text": line},
+            {"cites": [2], "section": "problem", "text": asked.evidence()[1]},
+        ]}))
     });
     for proposal in home.propose(&["insight"]) {
         home.ok(&["approve", &proposal, "--reason", "fine, even the Zorblat one"]);

@@ -52,7 +52,10 @@ impl Asked {
         let sections = &self.schema()["properties"]["lines"]["items"]["properties"]["section"]["enum"];
         let section = if sections[0] == "do" { "do" } else { "solution" };
         let first = self.evidence()[0].to_lowercase();
-        json!({"title": format!("About {}", &first[..first.len().min(24)]), "lines": [{"cites": [1], "section": section, "text": format!("Always remember: {first}")}]})
+        json!({
+            "title": format!("About {}", &first[..first.len().min(24)]),
+            "lines": [{"cites": [1], "section": section, "text": format!("Always remember: {first}")}],
+        })
     }
 }
 

@@ -68,16 +68,24 @@ fn over_both_apis_episodes_become_a_traced_skill_that_replays_without_the_server
         let home = Home::of_statements(&[
             "Back up the database before running a migration.",
             "A database migration fails when the disk is nearly full.",
-            "Rehearse each migration on a copy of the database.", "A long migration locks the orders table.", "Write a rollback script for every schema migration.",
+            "Rehearse each migration on a copy of the database.",
+            "A long migration locks the orders table.",
+            "Write a rollback script for every schema migration.",
         ]);
         home.write("constitution/charter.md", CONSTITUTION);
         let stages = r#"["draft", "extract", "classify", "dedup"]"#;
-        home.append("stillhouse.toml", &format!("[chat]\napi = \"{api}\"\nurl = \"http://{}\"\nmodel = \"smol\"\ncontext = 4096\nreply_tokens = 700\npairs_per_day = 1\nstages = {stages}", ollama.address));
+        let server = format!("api = \"{api}\"\nurl = \"http://{}\"\nmodel = \"smol\"", ollama.address);
+        let limits = "context = 4096\nreply_tokens = 700\npairs_per_day = 1";
+        home.append("stillhouse.toml", &format!("[chat]\n{server}\n{limits}\nstages = {stages}"));
         home.ok(&["doctor"]);
         let run = persist(&home, "distill");
         assert!(run["chat"]["calls"].as_u64() >= Some(1));
-        home.approve_all(&["review"]); println!("{api}: {:#?}", home.knowledge().iter().map(|row| text(&row["pattern"]).to_owned()).collect::<Vec<_>>());
- assert_eq!(persist(&home, "insight")["note"], serde_json::Value::Null);
+        home.approve_all(&["review"]);
+        println!(
+            "{api}: {:#?}",
+            home.knowledge().iter().map(|row| text(&row["pattern"]).to_owned()).collect::<Vec<_>>()
+        );
+        assert_eq!(persist(&home, "insight")["note"], serde_json::Value::Null);
         home.approve_all(&["review"]);
 
         let skill = home.layer("skills").remove(0);

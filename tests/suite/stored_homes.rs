@@ -90,7 +90,9 @@ fn write_the_stored_home() {
         "2026-02-03",
         "I told the customer that the cake was a day old, although she would never have known.",
     );
-    home.write("chats/one.jsonl", json!({"messages": [{"role": "user", "content": "always use grams"}, {"role": "assistant", "content": "Noted."}]}).to_string());
+    let messages =
+        json!([{"role": "user", "content": "always use grams"}, {"role": "assistant", "content": "Noted."}]);
+    home.write("chats/one.jsonl", json!({"messages": messages}).to_string());
     home.learn();
     std::fs::remove_file(home.file(".stillhouse/gen-1/log/db")).unwrap();
     home.ok(&["repair"]);

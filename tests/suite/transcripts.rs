@@ -13,19 +13,24 @@ fn conversation(format: &str, day: &str, turns: &[(&str, &str)]) -> String {
         let ts = format!("{day}T10:{:02}:{:02}Z", at / 60, at % 60);
         match (format, *role) {
             ("claude-code", "tool") => {
-                json!({"type": "user", "timestamp": ts, "message": {"role": "user", "content": [{"type": "tool_result", "content": said}]}})
+                let content = json!([{"type": "tool_result", "content": said}]);
+                json!({"type": "user", "timestamp": ts, "message": {"role": "user", "content": content}})
             }
             ("claude-code", _) => {
                 json!({"type": role, "timestamp": ts, "message": {"role": role, "content": said}})
             }
             ("codex", "tool") => {
-                json!({"timestamp": ts, "type": "response_item", "payload": {"type": "function_call_output", "output": said}})
+                let payload = json!({"type": "function_call_output", "output": said});
+                json!({"timestamp": ts, "type": "response_item", "payload": payload})
             }
             ("codex", _) => {
-                json!({"timestamp": ts, "type": "response_item", "payload": {"type": "message", "role": role, "content": [{"text": said}]}})
+                let payload = json!({"type": "message", "role": role, "content": [{"text": said}]});
+                json!({"timestamp": ts, "type": "response_item", "payload": payload})
             }
             ("openclaw", _) => {
-                json!({"type": "message", "timestamp": ts, "message": {"role": role.replace("tool", "toolResult"), "content": [{"text": said}]}})
+                let message =
+                    json!({"role": role.replace("tool", "toolResult"), "content": [{"text": said}]});
+                json!({"type": "message", "timestamp": ts, "message": message})
             }
             _ => json!({"role": role, "content": said}),
         }

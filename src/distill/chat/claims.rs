@@ -55,7 +55,9 @@ pub(crate) fn schema(
     count: std::ops::RangeInclusive<usize>,
     extra: Option<(&str, Value)>,
 ) -> Value {
-    let mut claim = json!({"cites": {"type": "array", "items": number_schema(evidence), "minItems": 1, "maxItems": evidence.min(MAX_CITES)}});
+    let mut claim = json!({"cites": {
+        "type": "array", "items": number_schema(evidence), "minItems": 1, "maxItems": evidence.min(MAX_CITES),
+    }});
     if let Some((name, schema)) = extra {
         claim[name] = schema;
     }

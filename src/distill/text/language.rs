@@ -17,7 +17,11 @@ static FOREIGN: WordList = WordList::new(
 
 /// Scripts that put no spaces between words: Thai, Lao, Myanmar, Khmer, kana and Han.
 pub(crate) fn is_unspaced(character: char) -> bool {
-    matches!(u32::from(character), 0x0E00..=0x0EFF | 0x1000..=0x109F | 0x1780..=0x17FF | 0x3040..=0x30FF | 0x3400..=0x9FFF | 0xF900..=0xFAFF | 0x20000..=0x2FFFF)
+    matches!(
+        u32::from(character),
+        0x0E00..=0x0EFF | 0x1000..=0x109F | 0x1780..=0x17FF | 0x3040..=0x30FF
+            | 0x3400..=0x9FFF | 0xF900..=0xFAFF | 0x20000..=0x2FFFF
+    )
 }
 
 /// Whether `words` are in a language other than English.

@@ -165,7 +165,10 @@ impl Server {
         let messages =
             json!([{"role": "system", "content": request.system}, {"role": "user", "content": request.user}]);
         if *api == Api::Ollama {
-            let options = json!({"num_ctx": self.settings.context(), "num_predict": reply_tokens, "temperature": TEMPERATURE, "seed": seed});
+            let options = json!({
+                "num_ctx": self.settings.context(), "num_predict": reply_tokens,
+                "temperature": TEMPERATURE, "seed": seed,
+            });
             let body = json!({
                 "model": model, "messages": messages, "stream": false, "format": schema, "think": think,
                 "truncate": false, "shift": false, "options": options,
