@@ -1,13 +1,14 @@
 //! Recognises the agent quoting its own layers back, which would otherwise confirm them for ever.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::OnceLock;
 
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::text::conflict::{Wording, difference};
 use super::text::sentences;
-use super::text::words::{content_stems, words};
+use super::text::words::{Word, content_stems, stems_of_content, words};
 use crate::home::markdown;
 use crate::record::{Body, Id};
 
@@ -32,9 +33,9 @@ impl Body for Echoes {
 
 #[derive(Default)]
 struct Index {
-    constitution_runs: HashSet<Vec<String>>,
-    sentences: Vec<(Vec<String>, Wording)>,
-    by_stem: HashMap<String, Vec<usize>>,
+    constitution_runs: HashSet<Vec<Word>>,
+    sentences: Vec<(Vec<Word>, Wording)>,
+    by_stem: HashMap<Word, Vec<usize>>,
 }
 
 impl Echoes {
@@ -59,7 +60,7 @@ impl Echoes {
         self.index.get_or_init(|| {
             let mut index = Index::default();
             for file in &self.constitution {
-                index.constitution_runs.extend(words(file).windows(RUN_WORDS).map(<[String]>::to_vec));
+                index.constitution_runs.extend(words(file).windows(RUN_WORDS).map(<[Word]>::to_vec));
             }
             for (at, sentence) in self.sentences.iter().enumerate() {
                 content_stems(sentence)
@@ -80,7 +81,7 @@ impl Echoes {
         if said.windows(RUN_WORDS).any(|run| index.constitution_runs.contains(run)) {
             return true;
         }
-        let stems = content_stems(text);
+        let stems: HashSet<Word> = stems_of_content(&said).collect();
         let mut shared = BTreeMap::<usize, usize>::new();
         stems
             .iter()

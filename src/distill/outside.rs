@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use super::text::words::words;
+use super::text::words::{Word, words};
 use crate::record::Item;
 use crate::source::{Episode, Origin, TURN};
 
@@ -18,7 +18,7 @@ fn external_texts(episode: &Episode) -> impl Iterator<Item = &str> {
 }
 
 fn runs(text: &str) -> Vec<u64> {
-    let hash = |run: &[String]| {
+    let hash = |run: &[Word]| {
         let mut hasher = DefaultHasher::new();
         run.hash(&mut hasher);
         hasher.finish()

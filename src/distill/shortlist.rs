@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::classify::Class;
 use super::pattern::Pattern;
 use super::text::conflict::Wording;
-use super::text::words::{FUNCTION, words};
+use super::text::words::{FUNCTION, Word, words};
 use crate::model::{Matrix, Near, Similarity, Vector};
 use crate::record::Id;
 use crate::time::Time;
@@ -59,8 +59,7 @@ pub(super) mod packed {
 
 /// Each content word's first bytes as a number, sorted and each once.
 fn terms(text: &str) -> Vec<u64> {
-    let term =
-        |word: &String| word.bytes().take(WORD_BYTES).fold(0, |term, byte| term << 8 | u64::from(byte));
+    let term = |word: &Word| word.bytes().take(WORD_BYTES).fold(0, |term, byte| term << 8 | u64::from(byte));
     let mut terms: Vec<u64> = words(text).iter().filter(|word| !FUNCTION.has(word)).map(term).collect();
     terms.sort_unstable();
     terms.dedup();

@@ -1,7 +1,7 @@
 //! What part a statement can play in a draft, judged from its words.
 
 use crate::distill::text::standalone::{at_first_comma, is_instruction};
-use crate::distill::text::words::{WordList, words};
+use crate::distill::text::words::{Word, WordList, words};
 
 static OBLIGATIONS: WordList = WordList::new("should must ought shouldn't mustn't");
 static NEEDS: WordList = WordList::new("need needs requires require");
@@ -100,8 +100,8 @@ pub(super) fn action(text: &str) -> Option<&str> {
 }
 
 /// Whether it tells of something that happened once.
-fn is_anecdote(words: &[String]) -> bool {
-    let acted = |pair: &[String]| {
+fn is_anecdote(words: &[Word]) -> bool {
+    let acted = |pair: &[Word]| {
         ["i", "i've", "we", "it", "they"].contains(&pair[0].as_str())
             && pair[1].ends_with("ed")
             && pair[1] != "need"

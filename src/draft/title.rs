@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::distill::text::words::{FUNCTION, WordList, content_stems, stem};
+use crate::distill::text::words::{FUNCTION, Word, WordList, content_stems, stem};
 
 const MAX_PHRASE_WORDS: usize = 3;
 const MAX_TITLE_CHARS: usize = 68;
@@ -32,7 +32,7 @@ static VAGUE: WordList = WordList::new(
 
 /// In how many statements each stem occurs, out of how many.
 pub(crate) struct Background {
-    occurrences: HashMap<String, usize>,
+    occurrences: HashMap<Word, usize>,
     statements: usize,
 }
 
@@ -62,7 +62,7 @@ struct Phrase {
     as_noun: usize,
 }
 
-fn count_phrases(lesson: usize, text: &str, phrases: &mut BTreeMap<Vec<String>, Phrase>) {
+fn count_phrases(lesson: usize, text: &str, phrases: &mut BTreeMap<Vec<Word>, Phrase>) {
     for clause in text.split([',', ';', ':', '(', ')', '—', '"', '“', '”', '!']) {
         let words: Vec<String> = clause
             .split_whitespace()
@@ -110,7 +110,7 @@ pub(super) fn of_group(lessons: &[Vec<String>], background: &Background) -> Stri
     for (lesson, wordings) in lessons.iter().enumerate() {
         wordings.iter().for_each(|text| count_phrases(lesson, text, &mut phrases));
     }
-    let score = |stems: &Vec<String>, phrase: &Phrase| {
+    let score = |stems: &Vec<Word>, phrase: &Phrase| {
         let rarity = stems.iter().map(|stem| background.rarity(stem)).fold(0.0, f64::max);
         let compound = if stems.len() > 1 && phrase.uses > 1 { 2.2 } else { 1.0 };
         let nounness = (phrase.as_noun as f64 / phrase.uses as f64).min(0.4);

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Stillhouse;
 use crate::distill::pipeline::model_files;
 use crate::distill::run::{Run, Runs};
-use crate::distill::text::words::{FUNCTION, stem, words};
+use crate::distill::text::words::{FUNCTION, Word, stem, words};
 use crate::distill::text::{credentials, language};
 use crate::distill::{Class, Passage};
 use crate::error::Result;
@@ -212,12 +212,12 @@ fn entries(home: &Home, query: &SearchOptions) -> Result<Vec<Entry>> {
 fn coverage(query: &str, entries: &[Entry]) -> Vec<f64> {
     let all = words(query);
     let content: Vec<_> = all.iter().filter(|word| !FUNCTION.has(word)).cloned().collect();
-    let terms: Vec<String> =
+    let terms: Vec<Word> =
         if content.is_empty() { &all } else { &content }.iter().map(|word| stem(word)).collect();
     let held = |entry: &Entry| {
         // A stem keeps its word's first letters, which spares taking nearly every word apart.
         let lower = entry.hit.text.to_lowercase();
-        let has = |term: &String| {
+        let has = |term: &Word| {
             let start = &term[..term.floor_char_boundary(2).max(term.ceil_char_boundary(1))];
             lower.split_whitespace().any(|part| {
                 part.contains(start)

@@ -10,7 +10,7 @@ use regex::Regex;
 
 use crate::distill::passages::pair_twins;
 use crate::distill::text::sentences;
-use crate::distill::text::words::{FUNCTION, words};
+use crate::distill::text::words::{FUNCTION, Word, words};
 use crate::error::Result;
 use crate::gate::desk::Desk;
 use crate::home::markdown;
@@ -53,7 +53,7 @@ pub(super) fn names_in(line: &str, file: &str) -> Vec<String> {
 
 /// How often each word and each pair of words occurs. A single word's hash is even, and a pair's odd.
 fn terms(text: &str) -> BTreeMap<u64, u32> {
-    let hash = |word: &String| {
+    let hash = |word: &Word| {
         let mut hasher = DefaultHasher::new();
         word.chars().take(WORD_CHARS).for_each(|character| character.hash(&mut hasher));
         (hasher.finish(), !FUNCTION.has(word))

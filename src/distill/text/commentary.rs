@@ -1,6 +1,6 @@
 //! An agent at work in a conversation narrates its steps and reports its results. Neither is a lesson.
 
-use super::words::{FUNCTION, WordList, words};
+use super::words::{FUNCTION, Word, WordList, words};
 
 /// A sentence with one of these speaks of the work in hand, wherever in it they stand.
 static IN_HAND: WordList = WordList::new(
@@ -26,7 +26,7 @@ const MAX_OUTCOME_WORDS: usize = 14;
 pub(crate) fn is_commentary(statement: &str) -> bool {
     let words = words(statement);
     let [first, second, ..] = words.as_slice() else { return true };
-    let is_past = |word: &String| word.ends_with("ed") && !word.ends_with("eed") || IRREGULAR_PAST.has(word);
+    let is_past = |word: &Word| word.ends_with("ed") && !word.ends_with("eed") || IRREGULAR_PAST.has(word);
     let is_general = GENERAL.occurs_in(&words);
     // "Running the tests first." has no verb of its own, unlike "Running the tests first saves time."
     let has_verb = (2..words.len() - 1).any(|at| {

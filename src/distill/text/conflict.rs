@@ -4,10 +4,11 @@
 
 use std::collections::BTreeSet;
 
+use compact_str::{ToCompactString, format_compact};
 use serde::{Deserialize, Serialize};
 
 use super::opposites;
-use super::words::{FUNCTION, WordList, stem, words};
+use super::words::{FUNCTION, Word, WordList, stem, words};
 use crate::model::Similarity;
 
 /// Swapping a word for its synonym leaves two statements at least this close.
@@ -65,9 +66,9 @@ pub(crate) enum Difference {
     Judged,
 }
 
-struct Word {
-    text: String,
-    stem: String,
+struct Token {
+    text: Word,
+    stem: Word,
     content: bool,
     /// Capitalised in mid-sentence, in code marks, or spelled like no English word.
     name: bool,
@@ -77,7 +78,7 @@ struct Word {
 /// What a negator or a contrast applies to.
 struct Scope {
     /// Stems in order, without those that the statement also uses outside the scope.
-    stems: Vec<String>,
+    stems: Vec<Word>,
     /// As in ", not npm" and "instead of npm": an alternative is turned down, and the claim stands.
     contrast: bool,
     /// As in "without", which qualifies a claim.
@@ -86,22 +87,22 @@ struct Scope {
 
 /// A statement, taken apart for comparing.
 pub(crate) struct Wording {
-    words: Vec<Word>,
-    stems: BTreeSet<String>,
+    words: Vec<Token>,
+    stems: BTreeSet<Word>,
     scopes: Vec<Scope>,
-    dates: BTreeSet<String>,
-    numbers: BTreeSet<String>,
-    units: BTreeSet<String>,
+    dates: BTreeSet<Word>,
+    numbers: BTreeSet<Word>,
+    units: BTreeSet<Word>,
 }
 
 impl Wording {
     pub fn new(text: &str) -> Self {
-        let (mut all, mut clause): (Vec<Word>, _) = (Vec::new(), 0);
-        for token in text.split([' ', '—']) {
-            let bare = token.trim_matches(|c: char| !c.is_alphanumeric());
+        let (mut all, mut clause): (Vec<Token>, _) = (Vec::with_capacity(text.len().min(1024) / 5), 0);
+        for piece in text.split([' ', '—']) {
+            let bare = piece.trim_matches(|c: char| !c.is_alphanumeric());
             let vowelless = bare.len() > 1
                 && bare.bytes().all(|b| b.is_ascii_alphabetic() && !b"aeiouyAEIOUY".contains(&b));
-            let spelled = token.contains('`') || bare.contains(['_', '/', '.']) || vowelless;
+            let spelled = piece.contains('`') || bare.contains(['_', '/', '.']) || vowelless;
             let capital = bare.chars().skip(usize::from(all.is_empty())).any(char::is_uppercase);
             let numeric = bare.starts_with(|c: char| c.is_ascii_digit());
             let parts = if numeric && bare.is_ascii() { number_and_unit(bare) } else { words(bare) };
@@ -109,7 +110,7 @@ impl Wording {
                 clause += usize::from(CLAUSE_OPENERS.has(&text));
                 let content = !FUNCTION.has(&text) && !NEGATORS.has(&text);
                 let coded = text.bytes().any(|b| b.is_ascii_digit());
-                all.push(Word {
+                all.push(Token {
                     stem: stem(&text),
                     name: content && !numeric && (spelled || capital || coded),
                     content,
@@ -117,7 +118,7 @@ impl Wording {
                     text,
                 });
             }
-            clause += usize::from(token.trim_end_matches(['"', '”', ')']).ends_with([',', ';', ':']));
+            clause += usize::from(piece.trim_end_matches(['"', '”', ')']).ends_with([',', ';', ':']));
         }
         for at in 0..all.len() {
             if let Some(digits) = number(&all, at) {
@@ -146,11 +147,11 @@ impl Wording {
         100 * self.stems.intersection(&other.stems).count() / self.stems.len().min(other.stems.len()).max(1)
     }
 
-    fn lacks(&self, word: &Word) -> bool {
+    fn lacks(&self, word: &Token) -> bool {
         self.words.iter().all(|own| own.stem != word.stem)
     }
 
-    fn turns_down(&self, stem: &String) -> bool {
+    fn turns_down(&self, stem: &Word) -> bool {
         self.scopes.iter().any(|scope| scope.contrast && scope.stems.contains(stem))
     }
 
@@ -174,7 +175,7 @@ impl Wording {
 
     /// Whether it turns down an alternative that `other` stands for.
     fn turns_down_claim_of(&self, other: &Self) -> bool {
-        let claimed = |stem: &String| {
+        let claimed = |stem: &Word| {
             other.stems.contains(stem) && !other.scopes.iter().any(|scope| scope.stems.contains(stem))
         };
         self.scopes
@@ -191,18 +192,18 @@ impl Wording {
         })
     }
 
-    fn without_articles(&self) -> Vec<&Word> {
+    fn without_articles(&self) -> Vec<&Token> {
         self.words.iter().filter(|word| !ARTICLES.has(&word.text)).collect()
     }
 }
 
 /// `10MB` as `10` and `mb`; `1,000` as `1000`.
-fn number_and_unit(token: &str) -> Vec<String> {
-    let end = token.find(|c: char| !c.is_ascii_digit() && !".,:".contains(c)).unwrap_or(token.len());
-    [token[..end].replace(',', "")].into_iter().chain(words(&token[end..])).collect()
+fn number_and_unit(piece: &str) -> Vec<Word> {
+    let end = piece.find(|c: char| !c.is_ascii_digit() && !".,:".contains(c)).unwrap_or(piece.len());
+    [piece[..end].replace(',', "").into()].into_iter().chain(words(&piece[end..])).collect()
 }
 
-fn scope(words: &[Word], at: usize) -> Option<Scope> {
+fn scope(words: &[Token], at: usize) -> Option<Scope> {
     let (word, next) = (&words[at], words.get(at + 1).map_or("", |next| next.text.as_str()));
     let previous = at.checked_sub(1).map(|before| &words[before]);
     let follows = |marker: &str| {
@@ -234,7 +235,7 @@ fn scope(words: &[Word], at: usize) -> Option<Scope> {
     let end = (at + 1..clause_end)
         .find(|later| contrast && *later > at + 2 && !words[*later].content)
         .unwrap_or(clause_end);
-    let elsewhere = |stem: &String| words[..at].iter().chain(&words[end..]).any(|other| other.stem == *stem);
+    let elsewhere = |stem: &Word| words[..at].iter().chain(&words[end..]).any(|other| other.stem == *stem);
     let stems = words[at + 1..end]
         .iter()
         .filter(|word| word.content && !elsewhere(&word.stem))
@@ -242,19 +243,19 @@ fn scope(words: &[Word], at: usize) -> Option<Scope> {
     Some(Scope { stems: stems.collect(), contrast, aside: word.text == "without" })
 }
 
-fn number(words: &[Word], at: usize) -> Option<String> {
+fn number(words: &[Token], at: usize) -> Option<Word> {
     let text = words[at].text.as_str();
     let before_unit = || words.get(at + 1).is_some_and(|next| next.content);
     match NUMBERS.iter().position(|name| *name == text) {
         Some(1) if !before_unit() => None,
-        Some(value) => Some(value.to_string()),
-        None if text == "twice" => Some("2".to_owned()),
+        Some(value) => Some(value.to_compact_string()),
+        None if text == "twice" => Some("2".into()),
         None if text == "once"
             && words
                 .get(at + 1)
                 .is_none_or(|next| ["a", "per", "before", "and"].contains(&next.text.as_str())) =>
         {
-            Some("1".to_owned())
+            Some("1".into())
         }
         None => (text.starts_with(char::is_numeric)
             || QUANTITIES.has(text)
@@ -264,39 +265,39 @@ fn number(words: &[Word], at: usize) -> Option<String> {
 }
 
 /// Digits for the round numbers that people also spell out.
-fn tens(text: &str) -> String {
+fn tens(text: &str) -> Word {
     let names = ["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety", "hundred"];
     match names.iter().position(|name| *name == text) {
-        Some(at) => (10 * (at + 2)).to_string(),
-        None if text == "fifteen" => "15".to_owned(),
-        None => text.to_owned(),
+        Some(at) => (10 * (at + 2)).to_compact_string(),
+        None if text == "fifteen" => "15".into(),
+        None => text.into(),
     }
 }
 
-fn unit(words: &[Word], at: usize) -> Option<String> {
+fn unit(words: &[Token], at: usize) -> Option<Word> {
     let text = &words[at].text;
     let singular = text.strip_suffix('s').filter(|rest| rest.len() > 2).unwrap_or(text);
     let short = |long: &str| {
         if long.ends_with("abyte") || long == "kilobyte" {
-            format!("{}b", &long[..1])
+            format_compact!("{}b", &long[..1])
         } else {
-            long.to_owned()
+            long.into()
         }
     };
     (UNITS.has(singular) && number(words, at.checked_sub(1)?).is_some()).then(|| short(singular))
 }
 
-fn date(words: &[Word], at: usize) -> Option<String> {
+fn date(words: &[Token], at: usize) -> Option<Word> {
     let word = &words[at];
     let singular = word.text.trim_end_matches('s');
     (DATES.has(singular)
         || ["march", "may"].contains(&singular) && at > 0 && (word.name || number(words, at - 1).is_some()))
-    .then(|| singular.to_owned())
+    .then(|| singular.into())
 }
 
 /// How many axes the two statements take opposite ends of, and whether one of them is before and after.
 fn opposed(a: &Wording, b: &Wording) -> (usize, bool) {
-    let own = |one: &'_ Wording, other: &Wording| -> Vec<(String, String)> {
+    let own = |one: &'_ Wording, other: &Wording| -> Vec<(Word, Word)> {
         // In "than before", `before` orders nothing.
         let compares =
             |at: usize| at > 0 && one.words[at - 1].text == "than" && one.words[at].text == "before";
@@ -304,7 +305,7 @@ fn opposed(a: &Wording, b: &Wording) -> (usize, bool) {
         own.map(|(_, word)| (word.text.clone(), word.stem.clone())).collect()
     };
     let (only_a, only_b) = (own(a, b), own(b, a));
-    let poles = |words: &[(String, String)]| {
+    let poles = |words: &[(Word, Word)]| {
         words.iter().flat_map(|(_, stem)| opposites::poles(stem)).copied().collect::<BTreeSet<_>>()
     };
     let (poles_a, poles_b) = (poles(&only_a), poles(&only_b));
@@ -326,16 +327,16 @@ fn opposed(a: &Wording, b: &Wording) -> (usize, bool) {
 /// Whether the same words stand on opposite sides of one between them, as in "A calls B" and "B calls A".
 fn roles_swapped(a: &Wording, b: &Wording, across_opposites: bool) -> bool {
     let (a, b) = (a.without_articles(), b.without_articles());
-    let key = |word: &Word| match opposites::poles(&word.stem).first() {
-        Some((0, _)) if across_opposites => String::new(),
+    let key = |word: &Token| match opposites::poles(&word.stem).first() {
+        Some((0, _)) if across_opposites => Word::default(),
         _ => word.stem.clone(),
     };
     let (keys_a, keys_b): (Vec<_>, Vec<_>) =
         (a.iter().map(|w| key(w)).collect(), b.iter().map(|w| key(w)).collect());
-    let only_place = |keys: &[String], key: &String| {
+    let only_place = |keys: &[Word], key: &Word| {
         keys.iter().position(|k| k == key).filter(|at| !keys[at + 1..].contains(key))
     };
-    let unmatched = |one: &[&Word], keys: &[String]| {
+    let unmatched = |one: &[&Token], keys: &[Word]| {
         one.iter().filter(|word| !keys.contains(&key(word))).map(|word| word.text.clone()).collect::<Vec<_>>()
     };
     let extra = [unmatched(&a, &keys_b), unmatched(&b, &keys_a)].concat();
@@ -368,11 +369,12 @@ fn roles_swapped(a: &Wording, b: &Wording, across_opposites: bool) -> bool {
 /// Whether the statements are the same but for one thing named in place of another.
 fn substitutes(a: &Wording, b: &Wording, cosine: Similarity) -> bool {
     let (a, b) = (a.without_articles(), b.without_articles());
-    let same = |(x, y): &(&&Word, &&Word)| x.stem == y.stem;
+    let same = |(x, y): &(&&Token, &&Token)| x.stem == y.stem;
     let head = a.iter().zip(&b).take_while(same).count();
     let tail = a[head..].iter().rev().zip(b[head..].iter().rev()).take_while(same).count();
     let (x, y) = (&a[head..a.len() - tail], &b[head..b.len() - tail]);
-    let one_thing = |words: &[&Word]| (1..=2).contains(&words.len()) && words.iter().all(|word| word.content);
+    let one_thing =
+        |words: &[&Token]| (1..=2).contains(&words.len()) && words.iter().all(|word| word.content);
     if head + tail < 2
         || !one_thing(x)
         || !one_thing(y)
@@ -389,7 +391,7 @@ fn substitutes(a: &Wording, b: &Wording, cosine: Similarity) -> bool {
 
 /// What keeps `a` and `b` from being the same statement, if anything in their words does.
 pub(crate) fn difference(a: &Wording, b: &Wording, cosine: Similarity) -> Option<Difference> {
-    let disagree = |a: &BTreeSet<String>, b| !a.is_subset(b) && !b.is_subset(a);
+    let disagree = |a: &BTreeSet<Word>, b| !a.is_subset(b) && !b.is_subset(a);
     if disagree(&a.dates, &b.dates) {
         return Some(Difference::Date);
     }

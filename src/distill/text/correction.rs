@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::sentences::{self, is_stop, last_mark};
 use super::stance::Stance;
 use super::standalone::{self, MAX_WORDS_WITHIN, PLEASANTRIES, Statement};
-use super::words::{FUNCTION, WordList, words};
+use super::words::{FUNCTION, Word, WordList, words};
 use super::{credentials, language};
 use crate::home::markdown;
 
@@ -94,8 +94,8 @@ fn without_openers(sentence: &str) -> (&str, bool) {
 }
 
 /// Whether the clause asks for something once.
-fn is_request(words: &[String], rebuked: bool) -> bool {
-    if FOR_GOOD.occurs_in(words) || words.starts_with(&["make", "sure"].map(String::from)) {
+fn is_request(words: &[Word], rebuked: bool) -> bool {
+    if FOR_GOOD.occurs_in(words) || words.starts_with(&["make", "sure"].map(Word::new)) {
         return false;
     }
     let names_one_thing = || {
@@ -106,15 +106,15 @@ fn is_request(words: &[String], rebuked: bool) -> bool {
     !rebuked && (ERRANDS.opens(words).is_some() || is_once && !MANNER.occurs_in(words))
 }
 
-fn lays_down(words: &[String]) -> bool {
+fn lays_down(words: &[Word]) -> bool {
     FOR_GOOD.occurs_in(words)
         || OBLIGATIONS.occurs_in(words)
         || ORDERS.opens(words).is_some() && MANNER.occurs_in(words)
 }
 
 /// Whether it tells what goes wrong, as in "the email never arrives" and "I still don't get it".
-fn is_fault_report(words: &[String]) -> bool {
-    let habitually = |pair: &[String]| {
+fn is_fault_report(words: &[Word]) -> bool {
+    let habitually = |pair: &[Word]| {
         ["never", "always"].contains(&pair[0].as_str()) && pair[1].ends_with('s') && !pair[1].ends_with("ss")
     };
     let is_ours = ["we", "you"].contains(&words[0].as_str()) || WISHES.occurs_in(words);

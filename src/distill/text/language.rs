@@ -1,6 +1,6 @@
 //! Telling English from other languages, and comparing texts that the model cannot read.
 
-use super::words::{FUNCTION, WordList, words};
+use super::words::{FUNCTION, Word, WordList, words};
 use crate::model::Vector;
 
 const SPELLING_WIDTH: usize = 1024;
@@ -25,10 +25,10 @@ pub(crate) fn is_unspaced(character: char) -> bool {
 }
 
 /// Whether `words` are in a language other than English.
-pub(crate) fn is_foreign(words: &[String]) -> bool {
-    let count = |test: &dyn Fn(&String) -> bool| words.iter().filter(|word| test(word)).count();
-    let marked = count(&|word| !word.is_ascii() || FOREIGN.has(word));
-    marked * 5 >= words.len().max(1) && marked > count(&|word| word.len() > 1 && FUNCTION.has(word))
+pub(crate) fn is_foreign(words: &[Word]) -> bool {
+    let marked = words.iter().filter(|word| !word.is_ascii() || FOREIGN.has(word)).count();
+    let english = || words.iter().filter(|word| word.len() > 1 && FUNCTION.has(word)).count();
+    marked * 5 >= words.len().max(1) && marked > english()
 }
 
 /// A vector of the text's words and pairs of words, for text whose embedding means nothing.

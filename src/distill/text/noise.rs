@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::RegexBuilder;
 
-use super::words::{FUNCTION, WordList, words};
+use super::words::{FUNCTION, Word, WordList, words};
 
 /// Longer texts are never judged by their vocabulary.
 const MAX_STATUS_WORDS: usize = 16;
@@ -35,7 +35,7 @@ static REASONING: WordList = WordList::new(
 );
 
 /// Whether the trained head may throw a statement away. It alone would lose too many real ones.
-pub(crate) fn may_be_chatter(text: &str, words: &[String]) -> bool {
+pub(crate) fn may_be_chatter(text: &str, words: &[Word]) -> bool {
     let cued = [&STATUS, &FILLER, &CHATTER].iter().any(|list| list.occurs_in(words));
     words.len() <= 20 && cued && !REASONING.occurs_in(words) && !super::standalone::is_instruction(text)
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashMapExt};
 
-use super::words::stem;
+use super::words::{Word, stem};
 
 /// Each line is an axis with two poles. Words of one pole can stand for each other; some axes have just one.
 const AXES: &str = "
@@ -75,8 +75,8 @@ important essential crucial vital |
 ";
 
 /// The axes that a stem lies on, and at which pole.
-static POLES: LazyLock<HashMap<String, Vec<(usize, bool)>>> = LazyLock::new(|| {
-    let mut poles: HashMap<String, Vec<_>> = HashMap::new();
+static POLES: LazyLock<HashMap<Word, Vec<(usize, bool)>>> = LazyLock::new(|| {
+    let mut poles: HashMap<Word, Vec<_>> = HashMap::new();
     for (axis, (one, other)) in AXES.lines().filter_map(|line| line.split_once('|')).enumerate() {
         for (words, pole) in [(one, true), (other, false)] {
             words.split_whitespace().for_each(|word| poles.entry(stem(word)).or_default().push((axis, pole)));

@@ -25,7 +25,7 @@ pub(crate) fn last_mark(sentence: &str) -> Option<char> {
 }
 
 pub(crate) fn is_stop(mark: char) -> bool {
-    matches!(mark, '.' | '!' | '?') || WIDE_STOPS.contains(&mark)
+    matches!(mark, '.' | '!' | '?') || !mark.is_ascii() && WIDE_STOPS.contains(&mark)
 }
 
 /// The sentences outside code, headings, tables and block quotations.

@@ -6,8 +6,10 @@
 use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
+use compact_str::format_compact;
+
 use super::opposites;
-use super::words::{FUNCTION, WordList, stem, words};
+use super::words::{FUNCTION, Word, WordList, stem, words};
 
 static REFUSING: WordList = WordList::new(
     "not no never don't doesn't shouldn't mustn't can't cannot stop quit avoid skip skipping forget without instead_of rather_than drop ditch \
@@ -44,7 +46,7 @@ const SAME_AS: [(&str, &str); 9] = [
     ("hard code", "hardcode"),
 ];
 /// The subjects of so many corrections that to share one says little.
-static EVERYDAY: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
+static EVERYDAY: LazyLock<BTreeSet<Word>> = LazyLock::new(|| {
     "test suite unit full whole run execute commit push merge branch main master git pr pull request open file folder \
      directory line function message name write read edit change fix create check ask log database data command \
      start finish pass say answer user customer report"
@@ -55,9 +57,9 @@ static EVERYDAY: LazyLock<BTreeSet<String>> = LazyLock::new(|| {
 
 #[derive(Default)]
 pub(crate) struct Stance {
-    wanted: BTreeSet<String>,
-    refused: BTreeSet<String>,
-    occasion: BTreeSet<String>,
+    wanted: BTreeSet<Word>,
+    refused: BTreeSet<Word>,
+    occasion: BTreeSet<Word>,
     /// It turns its occasion down unless what it wants is done.
     is_conditional: bool,
 }
@@ -89,7 +91,7 @@ impl Stance {
         stance
     }
 
-    fn take(&mut self, words: &[String]) {
+    fn take(&mut self, words: &[Word]) {
         let begins = |list: &WordList, at: usize| list.opens(&words[at..words.len().min(at + 2)]);
         if let Some((at, length)) = (1..words.len()).find_map(|at| Some((at, begins(&BANNING, at)?)))
             && !REFUSING.occurs_in(&words[..at])
@@ -144,8 +146,8 @@ impl Stance {
                 && one.refused.is_disjoint(&other.refused)
                 && other.refused.iter().all(|stem| one.mentions(stem))
         };
-        let reversed = |stem: &String| stem.strip_suffix(" true").map(|axis| format!("{axis} false"));
-        let inverts = |a: &BTreeSet<String>, b: &BTreeSet<String>| {
+        let reversed = |stem: &Word| stem.strip_suffix(" true").map(|axis| format_compact!("{axis} false"));
+        let inverts = |a: &BTreeSet<Word>, b: &BTreeSet<Word>| {
             (a - b).iter().filter_map(reversed).any(|stem| b.contains(&stem) && !a.contains(&stem))
         };
         [(self, other), (other, self)]
@@ -157,18 +159,18 @@ impl Stance {
         !self.refused.is_empty()
     }
 
-    fn mentions(&self, stem: &String) -> bool {
+    fn mentions(&self, stem: &Word) -> bool {
         self.wanted.contains(stem) || self.refused.contains(stem) || self.occasion.contains(stem)
     }
 
     /// How far the two ask for, or turn down, the same things.
     pub fn agreement(&self, other: &Self) -> Agreement {
-        let is_telling = |stem: &&String| !EVERYDAY.contains(*stem);
+        let is_telling = |stem: &&Word| !EVERYDAY.contains(*stem);
         let sides = [(&self.wanted, &other.wanted), (&self.refused, &other.refused)];
         let shared = sides.map(|(ours, theirs)| ours & theirs);
         let occasions = &self.occasion & &other.occasion;
         let shares_telling = shared.iter().flatten().any(|stem| is_telling(&stem));
-        let is_within = |side: &BTreeSet<String>, whole: &Self| side.iter().all(|stem| whole.mentions(stem));
+        let is_within = |side: &BTreeSet<Word>, whole: &Self| side.iter().all(|stem| whole.mentions(stem));
         let contains = sides.iter().zip(&shared).any(|((ours, theirs), shared)| {
             !shared.is_empty()
                 && (is_within(ours, other) || is_within(theirs, self))
@@ -225,11 +227,11 @@ pub(crate) enum Agreement {
     Whole,
 }
 
-fn in_usual_words(words: &[String]) -> Vec<String> {
+fn in_usual_words(words: &[Word]) -> Vec<Word> {
     let text = SAME_AS.iter().fold(format!(" {} ", words.join(" ")), |text, (phrase, usual)| {
         text.replace(&format!(" {phrase} "), &format!(" {usual} "))
     });
-    text.split_whitespace().map(str::to_owned).collect()
+    text.split_whitespace().map(Word::new).collect()
 }
 
 fn is_subject(word: &str) -> bool {
@@ -237,7 +239,7 @@ fn is_subject(word: &str) -> bool {
 }
 
 /// One stem for all the words that can stand for each other, such as `delete` and `remove`.
-fn subject(word: &str) -> String {
+fn subject(word: &str) -> Word {
     let american = ["ise", "ises", "ised", "ising", "isation"].iter().find_map(|ending| {
         Some(format!("{}iz{}", word.strip_suffix(ending).filter(|root| root.len() >= 4)?, &ending[2..]))
     });
@@ -247,5 +249,5 @@ fn subject(word: &str) -> String {
         .strip_suffix("er")
         .filter(|root| root.len() >= 4 && opposites::poles(word).is_empty())
         .map_or_else(|| stem(word), |root| stem(&format!("{root}ing")));
-    opposites::poles(&stem).last().map_or(stem, |(axis, pole)| format!("{axis} {pole}"))
+    opposites::poles(&stem).last().map_or(stem, |(axis, pole)| format_compact!("{axis} {pole}"))
 }

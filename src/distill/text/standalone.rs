@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use super::sentences::{self, Sentence, is_stop, last_mark};
-use super::words::{FUNCTION, WordList, words};
+use super::words::{FUNCTION, Word, WordList, words};
 use super::{credentials, language};
 use crate::home::markdown;
 
@@ -222,7 +222,7 @@ fn without_opener(sentence: &str, alone: bool) -> &str {
     rest
 }
 
-fn check_english(words: &[String], alone: bool, instruction: bool) -> Result<(), &'static str> {
+fn check_english(words: &[Word], alone: bool, instruction: bool) -> Result<(), &'static str> {
     let any = |list: &WordList| list.occurs_in(words);
     let followed = |first: &dyn Fn(&str) -> bool, within: usize, second: &WordList| {
         (0..words.len())
@@ -265,8 +265,8 @@ fn check_english(words: &[String], alone: bool, instruction: bool) -> Result<(),
     } else {
         let opens_back = BACK_REFERENCES.opens(words).is_some()
             && !impersonal
-            && !words.starts_with(&["rather", "than"].map(String::from));
-        let plural = |word: &String| !FUNCTION.has(word) && (word.ends_with('s') || word == "people");
+            && !words.starts_with(&["rather", "than"].map(Word::new));
+        let plural = |word: &Word| !FUNCTION.has(word) && (word.ends_with('s') || word == "people");
         let them =
             words.iter().position(|word| word == "them").is_some_and(|at| !words[..at].iter().any(plural));
         let that_thing = them
@@ -284,7 +284,8 @@ fn check_english(words: &[String], alone: bool, instruction: bool) -> Result<(),
 
 pub(super) fn check_shape(statement: &str) -> Result<(), &'static str> {
     let prose: String = statement.split('`').step_by(2).collect();
-    let count = |marks: &[char]| prose.chars().filter(|c| marks.contains(c)).count();
+    let punctuation: String = prose.chars().filter(|c| !c.is_ascii_alphanumeric() && *c != ' ').collect();
+    let count = |marks: &[char]| punctuation.chars().filter(|c| marks.contains(c)).count();
     let formula = prose.contains("$\\")
         || prose.split('$').skip(1).any(|after| after.starts_with(char::is_alphabetic)) && count(&['$']) > 1;
     let letters = statement.chars().filter(|c| c.is_alphabetic()).count();

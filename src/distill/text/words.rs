@@ -4,43 +4,78 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use foldhash::{HashMap, HashSet};
+use compact_str::CompactString;
+use foldhash::HashMap;
 use rust_stemmers::{Algorithm, Stemmer};
 
 use super::language::is_unspaced;
 
 const REMEMBERED_STEMS: usize = 20_000;
 
+/// A word or a stem. Nearly all are short enough to need no allocation.
+pub(crate) type Word = CompactString;
+
 /// A set of words, written as one string. `_` stands for a space within an entry.
 pub(crate) struct WordList {
     source: &'static str,
-    words: OnceLock<HashSet<String>>,
+    lookup: OnceLock<Lookup>,
+}
+
+struct Lookup {
+    /// Each entry, with `true`, and whatever else the first words of an entry make.
+    openings: HashMap<Word, bool>,
+    /// By first byte, a bit for each length of those. It turns most words away before they are hashed.
+    lengths: [u32; 256],
+}
+
+fn length_bit(text: &str) -> u32 {
+    1 << (text.len() % 32)
+}
+
+impl Lookup {
+    fn new(source: &str) -> Self {
+        let mut lookup = Self { openings: HashMap::default(), lengths: [0; 256] };
+        for entry in source.split_whitespace().map(|entry| entry.replace('_', " ")) {
+            for end in entry.match_indices(' ').map(|(at, _)| at).chain([entry.len()]) {
+                *lookup.openings.entry(entry[..end].into()).or_default() |= end == entry.len();
+                lookup.lengths[usize::from(entry.as_bytes()[0])] |= length_bit(&entry[..end]);
+            }
+        }
+        lookup
+    }
 }
 
 impl WordList {
     pub const fn new(source: &'static str) -> Self {
-        Self { source, words: OnceLock::new() }
+        Self { source, lookup: OnceLock::new() }
+    }
+
+    /// `None` unless an entry opens with `text`; then whether `text` is a whole one.
+    fn opening(&self, text: &str) -> Option<bool> {
+        let lookup = self.lookup.get_or_init(|| Lookup::new(self.source));
+        let may_be_there = lookup.lengths[usize::from(text.bytes().next()?)] & length_bit(text) != 0;
+        may_be_there.then(|| lookup.openings.get(text).copied())?
     }
 
     pub fn has(&self, word: &str) -> bool {
-        self.words
-            .get_or_init(|| self.source.split_whitespace().map(|word| word.replace('_', " ")).collect())
-            .contains(word)
+        self.opening(word) == Some(true)
     }
 
     /// Whether any word, or pair of words, is an entry.
-    pub fn occurs_in(&self, words: &[String]) -> bool {
-        let mut pair = String::new();
-        words.iter().enumerate().any(|(at, word)| {
-            pair.clear();
-            pair.extend([word.as_str(), " ", words.get(at + 1).map_or("", String::as_str)]);
-            self.has(word) || self.has(&pair)
-        })
+    pub fn occurs_in(&self, words: &[Word]) -> bool {
+        (0..words.len()).any(|at| self.opens(&words[at..words.len().min(at + 2)]).is_some())
     }
 
     /// How many of the first `words`, up to four, form the longest entry.
-    pub fn opens(&self, words: &[String]) -> Option<usize> {
-        (1..=words.len().min(4)).rev().find(|length| self.has(&words[..*length].join(" ")))
+    pub fn opens(&self, words: &[Word]) -> Option<usize> {
+        let (first, rest) = words.split_first()?;
+        let (mut longest, mut phrase) = (self.opening(first)?.then_some(1), first.clone());
+        for (length, word) in (2..=4).zip(rest) {
+            phrase.extend([" ", word]);
+            let Some(is_whole) = self.opening(&phrase) else { break };
+            longest = is_whole.then_some(length).or(longest);
+        }
+        longest
     }
 }
 
@@ -60,18 +95,19 @@ pub(crate) static FUNCTION: WordList = WordList::new(
 );
 
 /// Lower-case words with their apostrophes. In a script without spaces, each character is a word.
-pub(crate) fn words(text: &str) -> Vec<String> {
-    let (mut words, mut word) = (Vec::new(), String::new());
+pub(crate) fn words(text: &str) -> Vec<Word> {
+    let (mut words, mut word) = (Vec::with_capacity(text.len().min(1024) / 5), String::with_capacity(32));
     let mut finish = |word: &mut String| {
-        word.truncate(word.trim_end_matches('\'').len());
         if !word.is_empty() {
-            words.push(std::mem::take(word));
+            words.push(word.trim_end_matches('\'').into());
+            word.clear();
         }
     };
     for character in text.chars() {
         match character {
             'a'..='z' | 'A'..='Z' | '0'..='9' => word.push(character.to_ascii_lowercase()),
             '\'' | '’' if !word.is_empty() => word.push('\''),
+            _ if character.is_ascii() => finish(&mut word),
             _ if is_unspaced(character) => {
                 finish(&mut word);
                 word.push(character);
@@ -85,15 +121,15 @@ pub(crate) fn words(text: &str) -> Vec<String> {
     words
 }
 
-pub(crate) fn stem(word: &str) -> String {
+pub(crate) fn stem(word: &str) -> Word {
     thread_local! {
-        static STEMS: RefCell<HashMap<String, String>> = RefCell::default();
+        static STEMS: RefCell<HashMap<Word, Word>> = RefCell::default();
     }
     STEMS.with_borrow_mut(|stems| {
         stems.get(word).cloned().unwrap_or_else(|| {
-            let stem = Stemmer::create(Algorithm::English).stem(word).into_owned();
+            let stem = Word::new(Stemmer::create(Algorithm::English).stem(word));
             if stems.len() < REMEMBERED_STEMS {
-                stems.insert(word.to_owned(), stem.clone());
+                stems.insert(word.into(), stem.clone());
             }
             stem
         })
@@ -101,6 +137,10 @@ pub(crate) fn stem(word: &str) -> String {
 }
 
 /// The stems of the words that carry the subject matter.
-pub(crate) fn content_stems(text: &str) -> BTreeSet<String> {
-    words(text).iter().filter(|word| !FUNCTION.has(word)).map(|word| stem(word)).collect()
+pub(crate) fn content_stems(text: &str) -> BTreeSet<Word> {
+    stems_of_content(&words(text)).collect()
+}
+
+pub(crate) fn stems_of_content(words: &[Word]) -> impl Iterator<Item = Word> {
+    words.iter().filter(|word| !FUNCTION.has(word)).map(|word| stem(word))
 }
