@@ -43,22 +43,60 @@ pub(super) fn by_day(title: &str, days: &[Day], bars: &[Series], curve: Option<&
         svg.chart viewBox={ "0 0 " (WIDTH) " " (TOP + HEIGHT + 24.0) } role="img" aria-label=(title) {
             @for halves in 0..=2 {
                 line.grid x1=(MARGIN) x2=(WIDTH - MARGIN) y1=(level(halves, 2)) y2=(level(halves, 2)) {}
-                text x=(MARGIN - 6.0) y=(level(halves, 2) + 4.0) text-anchor="end" { (number(top * halves / 2)) }
-                @if let Some((series, top)) = curve { text.(series.class) x=(WIDTH - MARGIN + 6.0) y=(level(halves, 2) + 4.0) { (number(top * halves / 2)) } }
-            }
-            @for (at, day) in days.iter().enumerate() { g {
-                title { (day) @for series in bars.iter().chain(curve.map(|(series, _)| series)) { ", " (series.values[at]) " " (series.name) } }
-                @for (layer, series) in bars.iter().enumerate().filter(|(_, series)| series.values[at] > 0) {
-                    rect.(series.class) x=(tidy(left(*day) + (slot - width) / 2.0)) y=(level(below(at, layer + 1), top)) width=(width) height=(tidy(HEIGHT * series.values[at] as f64 / top as f64)) {}
+                text x=(MARGIN - 6.0) y=(level(halves, 2) + 4.0) text-anchor="end" {
+                    (number(top * halves / 2))
                 }
-            } }
+                @if let Some((series, top)) = curve {
+                    text.(series.class) x=(WIDTH - MARGIN + 6.0) y=(level(halves, 2) + 4.0) {
+                        (number(top * halves / 2))
+                    }
+                }
+            }
+            @for (at, day) in days.iter().enumerate() {
+                g {
+                    title {
+                        (day)
+                        @for series in bars.iter().chain(curve.map(|(series, _)| series)) {
+                            ", "
+                            (series.values[at])
+                            " "
+                            (series.name)
+                        }
+                    }
+                    @for (layer, series) in {
+                        bars.iter()
+                            .enumerate()
+                            .filter(|(_, series)| series.values[at] > 0)
+                    } {
+                        rect
+                            .(series.class)
+                            x=(tidy(left(*day) + (slot - width) / 2.0))
+                            y=(level(below(at, layer + 1), top))
+                            width=(width)
+                            height=(tidy(HEIGHT * series.values[at] as f64 / top as f64)) {}
+                    }
+                }
+            }
             @if let Some((series, top)) = curve {
-                polyline.(series.class) points={ @for (day, value) in days.iter().zip(&series.values) { (tidy(left(*day) + slot / 2.0)) "," (level(*value, top)) " " } } {}
+                polyline
+                    .(series.class)
+                    points={
+                        @for (day, value) in days.iter().zip(&series.values) {
+                            (tidy(left(*day) + slot / 2.0))
+                            ","
+                            (level(*value, top))
+                            " "
+                        }
+                    } {}
             }
             text x=(MARGIN) y=(TOP + HEIGHT + 18.0) { (first) }
             text x=(WIDTH - MARGIN) y=(TOP + HEIGHT + 18.0) text-anchor="end" { (last) }
         }
-        p.legend { @for series in bars.iter().chain(curve.map(|(series, _)| series)) { span.(series.class) { (series.name) } } }
+        p.legend {
+            @for series in bars.iter().chain(curve.map(|(series, _)| series)) {
+                span.(series.class) { (series.name) }
+            }
+        }
     }
 }
 
@@ -66,10 +104,22 @@ pub(super) fn by_day(title: &str, days: &[Day], bars: &[Series], curve: Option<&
 pub(super) fn funnel(steps: &[(&str, u64)]) -> Markup {
     let most = steps.iter().map(|(_, count)| *count).max().unwrap_or(0).max(1) as f64;
     html! {
-        table.funnel { @for (name, count) in steps { tr {
-            th scope="row" { (name) }
-            td.count { (number(*count)) }
-            td { svg width="100%" height="14" aria-hidden="true" { rect.accent width={ (tidy(100.0 * (*count as f64 / most).sqrt())) "%" } height="14" rx="2" {} } }
-        } } }
+        table.funnel {
+            @for (name, count) in steps {
+                tr {
+                    th scope="row" { (name) }
+                    td.count { (number(*count)) }
+                    td {
+                        svg width="100%" height="14" aria-hidden="true" {
+                            rect
+                                .accent
+                                width={ (tidy(100.0 * (*count as f64 / most).sqrt())) "%" }
+                                height="14"
+                                rx="2" {}
+                        }
+                    }
+                }
+            }
+        }
     }
 }

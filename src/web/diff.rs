@@ -11,7 +11,14 @@ const MIN_LIKENESS: f32 = 0.3;
 /// The markup of each of `lines`, which are in the order of a diff. A line that was only added to has none,
 /// since its new version shows all of it.
 pub(super) fn words(lines: &[(Change, &str)]) -> Vec<Option<Markup>> {
-    let mut marked: Vec<_> = lines.iter().map(|(_, text)| Some(html! { (text) })).collect();
+    let mut marked: Vec<_> = lines
+        .iter()
+        .map(|(_, text)| {
+            Some(html! {
+                (text)
+            })
+        })
+        .collect();
     let mut removed = std::collections::VecDeque::new();
     for (at, (change, new)) in lines.iter().enumerate() {
         match change {
@@ -20,7 +27,13 @@ pub(super) fn words(lines: &[(Change, &str)]) -> Vec<Option<Markup>> {
                 let Some(old) = removed.pop_front() else { continue };
                 let diff = TextDiff::from_words(lines[old].1, *new);
                 if let Some(addition) = new.strip_prefix(lines[old].1).filter(|_| !lines[old].1.is_empty()) {
-                    (marked[old], marked[at]) = (None, Some(html! { (lines[old].1) ins { (addition) } }));
+                    (marked[old], marked[at]) = (
+                        None,
+                        Some(html! {
+                            (lines[old].1)
+                            ins { (addition) }
+                        }),
+                    );
                 } else if diff.ratio() >= MIN_LIKENESS {
                     let pieces: Vec<_> =
                         diff.iter_all_changes().map(|change| (change.tag(), change.value())).collect();
@@ -39,7 +52,11 @@ fn side(pieces: &[(ChangeTag, &str)], own: ChangeTag) -> Markup {
     html! {
         @for run in shown.chunk_by(|a, b| a.0 == b.0) {
             @let text = run.iter().map(|(_, text)| *text).collect::<String>();
-            @match run[0].0 { ChangeTag::Equal => (text), ChangeTag::Delete => del { (text) }, ChangeTag::Insert => ins { (text) } }
+            @match run[0].0 {
+                ChangeTag::Equal => (text),
+                ChangeTag::Delete => del { (text) },
+                ChangeTag::Insert => ins { (text) },
+            }
         }
     }
 }
@@ -64,8 +81,14 @@ pub(super) fn between(old: &str, new: &str) -> Markup {
         .zip(words(&lines))
         .filter_map(|((change, _), text)| Some((change, text.filter(|_| *change != Change::Unchanged)?)));
     html! {
-        div.diff { @for (change, text) in changed {
-            div.row.(crate::home::text::variant_name(change)) { span.number {} span.sign { (sign(*change)) } span.text { (text) } }
-        } }
+        div.diff {
+            @for (change, text) in changed {
+                div.row.(crate::home::text::variant_name(change)) {
+                    span.number {}
+                    span.sign { (sign(*change)) }
+                    span.text { (text) }
+                }
+            }
+        }
     }
 }

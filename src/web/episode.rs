@@ -39,7 +39,15 @@ fn highlighted(text: &str, quote: Option<&str>, around: usize) -> Markup {
     };
     let after = &text[start + length..to];
     let after = if to < text.len() { after.rsplit_once(' ').map_or(after, |(most, _)| most) } else { after };
-    html! { @if from > 0 { "… " } (before) @if length > 0 { mark { (text[start..start + length]) } } (after) @if to < text.len() { " …" } }
+    html! {
+        @if from > 0 { "… " }
+        (before)
+        @if length > 0 {
+            mark { (text[start..start + length]) }
+        }
+        (after)
+        @if to < text.len() { " …" }
+    }
 }
 
 /// What the episode answers comes first.
@@ -49,10 +57,25 @@ fn fields(episode: &Episode, quote: Option<&str>, around: usize) -> Markup {
     let is_quoted = |text: &str| quote.is_some_and(|quote| text.contains(quote));
     let any_quoted = spoken.iter().any(|field| is_quoted(&field.text));
     html! {
-        @for field in external.iter().chain(spoken.iter().filter(|field| !any_quoted || is_quoted(&field.text))) {
+        @for field in {
+            external
+                .iter()
+                .chain(
+                    spoken.iter().filter(|field| !any_quoted || is_quoted(&field.text)),
+                )
+        } {
             div.field.external[field.origin == Origin::External] {
                 span.speaker { (speaker(field.origin)) }
-                p.said { (highlighted(&credentials::mask(&field.text), quote.filter(|_| field.origin != Origin::External || !any_quoted), around)) }
+                p.said {
+                    (highlighted(
+                        &credentials::mask(&field.text),
+                        quote
+                            .filter(|_| {
+                                field.origin != Origin::External || !any_quoted
+                            }),
+                        around,
+                    ))
+                }
             }
         }
     }
@@ -68,7 +91,12 @@ pub(super) fn quotation(home: &Home, source: &Source) -> Result<Markup> {
                 @if source.forgotten { (tag("forgotten")) }
                 span.place { (source.path) ":" (source.line) }
             }
-            @if let Some(own) = &source.prompted_by { div.field.occasion { span.speaker { "The agent, just before" } p.said { (own) } } }
+            @if let Some(own) = &source.prompted_by {
+                div.field.occasion {
+                    span.speaker { "The agent, just before" }
+                    p.said { (own) }
+                }
+            }
             @if let Some(episode) = &episode { (fields(episode, Some(&source.quote), AROUND_BYTES)) }
         }
     })
@@ -79,24 +107,42 @@ pub(super) fn page(home: &Home, request: &Request) -> Result<Markup> {
     let content = html! {
         h1 { "Episode of " (minute(&why.ts)) }
         p.facts {
-            (tag(why.class.map_or("not distilled", |class| class.name()))) " " (layout::prose(&why.reason))
-            " · " span.place { (why.location.path) ":" (why.location.line) }
-            " · " a href=(lineage_of(why.id)) { "What it touched" }
+            (tag(why.class.map_or("not distilled", |class| class.name())))
+            " "
+            (layout::prose(&why.reason))
+            " · "
+            span.place { (why.location.path) ":" (why.location.line) }
+            " · "
+            a href=(lineage_of(why.id)) { "What it touched" }
         }
         article.quotation {
-            @if !episode.title().is_empty() { h3 { (credentials::mask(episode.title())) } }
+            @if !episode.title().is_empty() {
+                h3 { (credentials::mask(episode.title())) }
+            }
             (fields(&episode, None, usize::MAX))
-            @if episode.texts().all(str::is_empty) { p.said { (credentials::mask(episode.json())) } }
+            @if episode.texts().all(str::is_empty) {
+                p.said { (credentials::mask(episode.json())) }
+            }
         }
         @if !why.passages.is_empty() {
             h2 { "What became of each sentence" }
-            table { @for sentence in &why.passages { tr.dropped[!sentence.kept] {
-                td { (sentence.text) }
-                td.fate {
-                    @if let Some(row) = &sentence.supports { a href=(lineage_of(row.id)) { "supports a " (row.kind) " of " (counted(row.support, "episode")) } }
-                    @else if let Some(rule) = &sentence.rule { (rule) }
+            table {
+                @for sentence in &why.passages {
+                    tr.dropped[!sentence.kept] {
+                        td { (sentence.text) }
+                        td.fate {
+                            @if let Some(row) = &sentence.supports {
+                                a href=(lineage_of(row.id)) {
+                                    "supports a "
+                                    (row.kind)
+                                    " of "
+                                    (counted(row.support, "episode"))
+                                }
+                            } @else if let Some(rule) = &sentence.rule { (rule) }
+                        }
+                    }
                 }
-            } } }
+            }
         }
     };
     Ok(layout::page("Lineage", "Episode", content))

@@ -47,11 +47,26 @@ impl Node {
                 title { (self.label) "\n" (abridge(&self.text, 600)) }
                 rect x=(x) y=(y) width=(BOX_WIDTH) height=(BOX_HEIGHT) rx="6" {}
                 text.label x=(x + 10) y=(y + 17) { (abridge(&self.label, LINE_CHARS + 2)) }
-                @for (at, line) in wrapped(&self.text).iter().enumerate() { text x=(x + 10) y=(y + 35 + 16 * at) { (line) } }
+                @for (at, line) in wrapped(&self.text).iter().enumerate() {
+                    text x=(x + 10) y=(y + 35 + 16 * at) { (line) }
+                }
             }
             @for (child, row) in self.children.iter().zip(rows) {
                 @let (turn, level) = (start + 24, 1 + row * ROW + BOX_HEIGHT / 2);
-                path.edge.inferred[child.inferred] d=(if level == middle { format!("M{start} {middle}h48") } else { format!("M{start} {middle}h14q10 0 10 10V{}Q{turn} {level} {} {level}h14", level - 10, turn + 10) }) {}
+                path
+                    .edge
+                    .inferred[child.inferred]
+                    d=({
+                        if level == middle {
+                            format!("M{start} {middle}h48")
+                        } else {
+                            format!(
+                                "M{start} {middle}h14q10 0 10 10V{}Q{turn} {level} {} {level}h14",
+                                level - 10,
+                                turn + 10,
+                            )
+                        }
+                    }) {}
                 (child.draw(column + 1, row))
             }
         }
@@ -79,5 +94,11 @@ fn wrapped(text: &str) -> Vec<String> {
 
 pub(super) fn draw(title: &str, root: &Node) -> Markup {
     let (width, height) = ((root.columns() - 1) * COLUMN + BOX_WIDTH + 2, root.rows() * ROW);
-    html! { div.graph tabindex="0" { svg width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) } role="group" aria-label=(title) { (root.draw(0, 0)) } } }
+    html! {
+        div.graph tabindex="0" {
+            svg width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) } role="group" aria-label=(title) {
+                (root.draw(0, 0))
+            }
+        }
+    }
 }

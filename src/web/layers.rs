@@ -22,19 +22,57 @@ pub(super) fn index(home: &Home, _: &Request) -> Result<Markup> {
         .keys()
         .filter(|path| Layer::of(path).is_some() && files.iter().all(|file| file.path != **path))
         .collect();
-    let link = |path: &str, text: &str| html! { a href={ "/layers/" (encoded(path)) } { (text) } };
+    let link = |path: &str, text: &str| {
+        html! {
+            a href={ "/layers/" (encoded(path)) } { (text) }
+        }
+    };
     let content = html! {
         h1 { "Layers" }
-        @if files.is_empty() { (layout::empty("The agent has no layers yet", "`stillhouse init` adds a constitution, and `stillhouse insight` proposes skills.")) }
+        @if files.is_empty() {
+            (layout::empty(
+                "The agent has no layers yet",
+                "`stillhouse init` adds a constitution, and `stillhouse insight` proposes skills.",
+            ))
+        }
         @for layer in files.chunk_by(|a, b| Layer::of(&a.path) == Layer::of(&b.path)) {
             h2.layer { (Layer::of(&layer[0].path).map_or("", Layer::name)) }
-            table { @for file in layer { tr {
-                td { (link(&file.path, file.text().lines().find_map(|line| line.strip_prefix("# ")).unwrap_or(&file.path))) @if shelf.latest(&file.path).is_some_and(|version| version.by_hand) { " " (tag("edited by hand")) } }
-                td.fate { span.place { (file.path) } }
-                td.count { (counted(file.text().len().div_ceil(BYTES_PER_TOKEN), "token")) }
-            } } }
+            table {
+                @for file in layer {
+                    tr {
+                        td {
+                            (link(
+                                &file.path,
+                                file
+                                    .text()
+                                    .lines()
+                                    .find_map(|line| line.strip_prefix("# "))
+                                    .unwrap_or(&file.path),
+                            ))
+                            @if {
+                                shelf
+                                    .latest(&file.path)
+                                    .is_some_and(|version| version.by_hand)
+                            } { " " (tag("edited by hand")) }
+                        }
+                        td.fate {
+                            span.place { (file.path) }
+                        }
+                        td.count { (counted(file.text().len().div_ceil(BYTES_PER_TOKEN), "token")) }
+                    }
+                }
+            }
         }
-        @if !gone.is_empty() { h2 { "Retired or deleted" } table { @for path in gone { tr { td { (link(path, path)) } } } } }
+        @if !gone.is_empty() {
+            h2 { "Retired or deleted" }
+            table {
+                @for path in gone {
+                    tr {
+                        td { (link(path, path)) }
+                    }
+                }
+            }
+        }
     };
     Ok(layout::page("Layers", "Layers", content))
 }
@@ -51,24 +89,52 @@ pub(super) fn file(home: &Home, Request { path, .. }: &Request) -> Result<Markup
     let content = html! {
         h1 { (path) }
         p.facts { "Select a line to see where it comes from." }
-        section.file { div.diff { @for line in lines { div.row.frame[line.support == 0] {
-            span.number { (line.line) }
-            @if line.text.trim().is_empty() { span.text {} } @else {
-                a.text href=(lineage_of(format!("{path}:{}", line.line))) { (line.text) }
-                span.support { @if line.support > 0 { "×" (line.support) } }
-                span.blame { (variant_name(&line.author)) @if let Some(decided) = &line.decision { " · " a href={ "/review/" (decided.proposal) } { (decided.time[..10]) } } }
+        section.file {
+            div.diff {
+                @for line in lines {
+                    div.row.frame[line.support == 0] {
+                        span.number { (line.line) }
+                        @if line.text.trim().is_empty() {
+                            span.text {}
+                        } @else {
+                            a.text href=(lineage_of(format!("{path}:{}", line.line))) { (line.text) }
+                            span.support {
+                                @if line.support > 0 { "×" (line.support) }
+                            }
+                            span.blame {
+                                (variant_name(&line.author))
+                                @if let Some(decided) = &line.decision {
+                                    " · "
+                                    a href={ "/review/" (decided.proposal) } { (decided.time[..10]) }
+                                }
+                            }
+                        }
+                    }
+                }
             }
-        } } } }
+        }
         h2 { "History" }
         @for (at, document) in documents.iter().enumerate().rev() {
-            @let decision = document.decision.map(|id| store.get_intact(Ref::assume(id))).transpose()?.flatten();
+            @let decision = document
+                .decision
+                .map(|id| store.get_intact(Ref::assume(id)))
+                .transpose()?
+                .flatten();
             details.file open[at > 0 && at + 1 == documents.len()] {
-                summary { "Version " (at + 1) ": " @match decision {
-                    Some(decision) => (layout::decision(&Decided::of(&decision))),
-                    None if document.imported => "There when the store was created",
-                    None => "Edited by hand",
-                } }
-                (diff::between(at.checked_sub(1).map_or("", |before| documents[before].text()), document.text()))
+                summary {
+                    "Version "
+                    (at + 1)
+                    ": "
+                    @match decision {
+                        Some(decision) => (layout::decision(&Decided::of(&decision))),
+                        None if document.imported => "There when the store was created",
+                        None => "Edited by hand",
+                    }
+                }
+                (diff::between(
+                    at.checked_sub(1).map_or("", |before| documents[before].text()),
+                    document.text(),
+                ))
             }
         }
     };

@@ -38,12 +38,22 @@ pub(super) fn page(view: &str, title: &str, content: Markup) -> Markup {
     html! {
         (DOCTYPE)
         html lang="en" {
-            head { (head(title)) link rel="stylesheet" href="/desk.css"; script src="/desk.js" defer {} }
+            head {
+                (head(title))
+                link rel="stylesheet" href="/desk.css";
+                script src="/desk.js" defer {}
+            }
             body {
                 header.top {
                     a.brand href="/" { "Stillhouse" }
-                    nav { @for (name, address) in VIEWS { a href=(address) aria-current=[(name == view).then_some("page")] { (name) } } }
-                    form action="/search" role="search" { input #find type="search" name="q" placeholder="Search  /" aria-label="Search"; }
+                    nav {
+                        @for (name, address) in VIEWS {
+                            a href=(address) aria-current=[(name == view).then_some("page")] { (name) }
+                        }
+                    }
+                    form action="/search" role="search" {
+                        input #find type="search" name="q" placeholder="Search  /" aria-label="Search";
+                    }
                 }
                 main.(view.to_lowercase()) { (content) }
             }
@@ -53,7 +63,13 @@ pub(super) fn page(view: &str, title: &str, content: Markup) -> Markup {
 
 /// Our own wording, with what stands between backticks as code.
 pub(super) fn prose(text: &str) -> Markup {
-    html! { @for (at, part) in text.split('`').enumerate() { @if at % 2 == 1 { code { (part) } } @else { (part) } } }
+    html! {
+        @for (at, part) in text.split('`').enumerate() {
+            @if at % 2 == 1 {
+                code { (part) }
+            } @else { (part) }
+        }
+    }
 }
 
 fn sentence(text: &str) -> Markup {
@@ -61,15 +77,32 @@ fn sentence(text: &str) -> Markup {
 }
 
 pub(super) fn empty(title: &str, next_step: &str) -> Markup {
-    html! { div.empty { h2 { (title) } p { (prose(next_step)) } } }
+    html! {
+        div.empty {
+            h2 { (title) }
+            p { (prose(next_step)) }
+        }
+    }
 }
 
 pub(super) fn problem(error: &Error) -> Markup {
-    html! { div.notice.bad role="alert" { strong { (sentence(&error.to_string())) } @if let Some(hint) = error.hint() { " " (sentence(hint)) } } }
+    html! {
+        div.notice.bad role="alert" {
+            strong { (sentence(&error.to_string())) }
+            @if let Some(hint) = error.hint() { " " (sentence(hint)) }
+        }
+    }
 }
 
 pub(super) fn error_page(error: &Error) -> Markup {
-    page("", "Error", html! { h1 { "That did not work" } (problem(error)) })
+    page(
+        "",
+        "Error",
+        html! {
+            h1 { "That did not work" }
+            (problem(error))
+        },
+    )
 }
 
 /// `text` as a part of a path or a query.
@@ -90,7 +123,9 @@ pub(super) fn number(count: impl TryInto<u64>) -> String {
 }
 
 pub(super) fn tag(name: &str) -> Markup {
-    html! { span.tag.(name.replace(' ', "-")) { (name) } }
+    html! {
+        span.tag.(name.replace(' ', "-")) { (name) }
+    }
 }
 
 /// A date and a time to the minute.
@@ -101,8 +136,15 @@ pub(super) fn minute(ts: &str) -> String {
 
 pub(super) fn decision(decided: &Decided) -> Markup {
     html! {
-        (if decided.approved { "Approved" } else { "Rejected" }) @if decided.amended { " with changes" }
-        " by " (decided.who) " (" (variant_name(&decided.channel)) "), " (minute(&decided.time)) " UTC"
+        (if decided.approved { "Approved" } else { "Rejected" })
+        @if decided.amended { " with changes" }
+        " by "
+        (decided.who)
+        " ("
+        (variant_name(&decided.channel))
+        "), "
+        (minute(&decided.time))
+        " UTC"
         @if let Some(reason) = &decided.reason { ": “" (reason) "”" }
     }
 }
@@ -115,6 +157,13 @@ pub(super) fn choice(
     chosen: Option<&str>,
 ) -> Markup {
     html! {
-        label { (label) select name=(name) { @for (value, text) in options { option value=(value.as_ref()) selected[chosen == Some(value.as_ref())] { (text.as_ref()) } } } }
+        label {
+            (label)
+            select name=(name) {
+                @for (value, text) in options {
+                    option value=(value.as_ref()) selected[chosen == Some(value.as_ref())] { (text.as_ref()) }
+                }
+            }
+        }
     }
 }

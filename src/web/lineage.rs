@@ -198,11 +198,26 @@ fn starting_points(home: &Home) -> Result<Markup> {
     });
     let lines: Vec<_> = lines.collect();
     Ok(html! {
-        @if lines.is_empty() { (layout::empty("No approved line has sources yet", "Approve a skill or a rule, or start from a line under Layers or from one of the Patterns.")) }
-        table { @for (file, at, text) in lines { tr {
-            td { a href=(lineage_of(format!("{}:{at}", file.path))) { (markdown::plain(markdown::unlabelled(text))) } }
-            td.fate { span.place { (file.path) ":" (at) } }
-        } } }
+        @if lines.is_empty() {
+            (layout::empty(
+                "No approved line has sources yet",
+                "Approve a skill or a rule, or start from a line under Layers or from one of the Patterns.",
+            ))
+        }
+        table {
+            @for (file, at, text) in lines {
+                tr {
+                    td {
+                        a href=(lineage_of(format!("{}:{at}", file.path))) {
+                            (markdown::plain(markdown::unlabelled(text)))
+                        }
+                    }
+                    td.fate {
+                        span.place { (file.path) ":" (at) }
+                    }
+                }
+            }
+        }
     })
 }
 
@@ -218,16 +233,36 @@ fn both_ways(home: &Home, reference: &str, request: &Request) -> Result<Markup> 
     Ok(html! {
         @if start.is_none() {
             h2 { "Where it comes from" }
-            @for decided in &trace.decisions { p.facts { (layout::decision(decided)) " · " a href={ "/review/" (decided.proposal) } { (decided.title) } } }
-            @if let Some(when) = request.get("when") { p.facts { "Only the episodes of " (when) ". " a href=(lineage_of(reference)) { "Show all" } } }
+            @for decided in &trace.decisions {
+                p.facts {
+                    (layout::decision(decided))
+                    " · "
+                    a href={ "/review/" (decided.proposal) } { (decided.title) }
+                }
+            }
+            @if let Some(when) = request.get("when") {
+                p.facts {
+                    "Only the episodes of "
+                    (when)
+                    ". "
+                    a href=(lineage_of(reference)) { "Show all" }
+                }
+            }
             (graph::draw("Where it comes from", &root()))
-            @if trace.episodes.is_empty() { p { "No episode is linked to this, and none is close enough to guess." } }
-            p.legend.links { span.recorded { "recorded link" } span.inferred { "inferred from the likeness of the words" } }
+            @if trace.episodes.is_empty() {
+                p { "No episode is linked to this, and none is close enough to guess." }
+            }
+            p.legend.links {
+                span.recorded { "recorded link" }
+                span.inferred { "inferred from the likeness of the words" }
+            }
         }
         @if start.is_some() || !touched.children.is_empty() {
             h2 { (if start.is_some() { "What it touched" } else { "What rests on it" }) }
             (graph::draw("What rests on it", &touched))
-            @if touched.children.is_empty() { p { "It supports no pattern. Its own page says what became of each sentence." } }
+            @if touched.children.is_empty() {
+                p { "It supports no pattern. Its own page says what became of each sentence." }
+            }
         }
     })
 }
@@ -236,8 +271,18 @@ pub(super) fn page(home: &Home, request: &Request) -> Result<Markup> {
     let reference = request.get("ref");
     let content = html! {
         h1 { "Lineage" }
-        form.filters action="/lineage" { label.wide { "A line, a pattern or an episode" input name="ref" value=[reference] placeholder="rules/name.md:3, or an id"; } button { "Draw" } }
-        (reference.map_or_else(|| starting_points(home), |reference| both_ways(home, reference, request))?)
+        form.filters action="/lineage" {
+            label.wide {
+                "A line, a pattern or an episode"
+                input name="ref" value=[reference] placeholder="rules/name.md:3, or an id";
+            }
+            button { "Draw" }
+        }
+        (reference
+            .map_or_else(
+                || starting_points(home),
+                |reference| both_ways(home, reference, request),
+            )?)
     };
     Ok(layout::page("Lineage", reference.unwrap_or("Lineage"), content))
 }

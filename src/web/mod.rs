@@ -14,6 +14,7 @@ pub(crate) mod report;
 mod review;
 mod runs;
 mod search;
+mod sheet;
 
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, TcpListener};

@@ -50,30 +50,85 @@ pub(super) fn body(home: &Home, linked: bool) -> Result<Markup> {
         |share: Option<f64>| share.map_or("–".to_owned(), |share| format!("{:.0}%", 100.0 * share));
     Ok(html! {
         div.figures {
-            div { strong { (number(run.episodes)) } "episodes in " (counted(days.len(), "day")) }
-            div { strong { (number(patterns)) } "patterns, " (number(report.patterns[&Class::Constitutional])) " constitutional" }
-            div { strong { (percent(report.dedup.rate)) } "of statements were known already" }
-            div { strong { (percent(report.adoption_rate)) } "of decisions were approvals" }
-            div { strong { (number(status.prompt_tokens)) } "tokens in the prompt" }
-        }
-        div.cards {
-            section.card { h2 { "Saturation" } p.facts { "The curve flattens when the agent has little left to learn." } (charts::by_day("New patterns by day", &days, &[new], Some(&total))) }
-            section.card { h2 { "Classes by day" } p.facts { "Noise stays in the log and out of knowledge." } (charts::by_day("Episodes by class and day", &days, &classes, None)) }
-            section.card { h2 { "From episodes to rules" } p.facts { "Bars are on a square-root scale." } (charts::funnel(&steps)) }
-            section.card {
-                h2 { "Waiting for a decision" }
-                @if let Some(median) = report.median_wait_seconds { p.facts { "Earlier proposals waited " (duration(median)) " (median)." } }
-                @if report.pending.is_empty() { p { "Nothing waits." } }
-                table { @for waiting in &report.pending { tr {
-                    td { @if linked { a href={ "/review/" (waiting.id) } { (waiting.title) } } @else { (waiting.title) } @if waiting.stale.is_some() { " " (layout::tag("stale")) } }
-                    td.count { (duration(waiting.waiting_seconds)) }
-                } } }
+            div {
+                strong { (number(run.episodes)) }
+                "episodes in "
+                (counted(days.len(), "day"))
+            }
+            div {
+                strong { (number(patterns)) }
+                "patterns, "
+                (number(report.patterns[&Class::Constitutional]))
+                " constitutional"
+            }
+            div {
+                strong { (percent(report.dedup.rate)) }
+                "of statements were known already"
+            }
+            div {
+                strong { (percent(report.adoption_rate)) }
+                "of decisions were approvals"
+            }
+            div {
+                strong { (number(status.prompt_tokens)) }
+                "tokens in the prompt"
             }
         }
-        p.facts { "Run " code { (run.id().short()) } ", root " code { (run.root) } }
+        div.cards {
+            section.card {
+                h2 { "Saturation" }
+                p.facts { "The curve flattens when the agent has little left to learn." }
+                (charts::by_day("New patterns by day", &days, &[new], Some(&total)))
+            }
+            section.card {
+                h2 { "Classes by day" }
+                p.facts { "Noise stays in the log and out of knowledge." }
+                (charts::by_day("Episodes by class and day", &days, &classes, None))
+            }
+            section.card {
+                h2 { "From episodes to rules" }
+                p.facts { "Bars are on a square-root scale." }
+                (charts::funnel(&steps))
+            }
+            section.card {
+                h2 { "Waiting for a decision" }
+                @if let Some(median) = report.median_wait_seconds {
+                    p.facts { "Earlier proposals waited " (duration(median)) " (median)." }
+                }
+                @if report.pending.is_empty() {
+                    p { "Nothing waits." }
+                }
+                table {
+                    @for waiting in &report.pending {
+                        tr {
+                            td {
+                                @if linked {
+                                    a href={ "/review/" (waiting.id) } { (waiting.title) }
+                                } @else { (waiting.title) }
+                                @if waiting.stale.is_some() { " " (layout::tag("stale")) }
+                            }
+                            td.count { (duration(waiting.waiting_seconds)) }
+                        }
+                    }
+                }
+            }
+        }
+        p.facts {
+            "Run "
+            code { (run.id().short()) }
+            ", root "
+            code { (run.root) }
+        }
     })
 }
 
 pub(super) fn page(home: &Home, _: &Request) -> Result<Markup> {
-    Ok(layout::page("Overview", "Overview", html! { h1 { "Overview" } (body(home, true)?) }))
+    Ok(layout::page(
+        "Overview",
+        "Overview",
+        html! {
+            h1 { "Overview" }
+            (body(home, true)?)
+        },
+    ))
 }

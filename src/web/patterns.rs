@@ -82,24 +82,73 @@ pub(super) fn page(home: &Home, request: &Request) -> Result<Markup> {
     let content = html! {
         h1 { "Patterns" }
         form.filters action="/patterns" {
-            label.wide { "With the words" input name="q" value=[request.get("q")]; }
-            (choice("Category", "class", &any_of(&["uncategorized", "constitutional"]), request.get("class")))
-            (choice("State", "state", &any_of(&["approved", "unapproved", "imported"]), request.get("state")))
-            label { "Least support" input name="support" type="number" min="0" value=[request.get("support")]; }
-            (choice("Order", "sort", &[("", "best first"), ("support", "most support"), ("latest", "latest support")], request.get("sort")))
+            label.wide {
+                "With the words"
+                input name="q" value=[request.get("q")];
+            }
+            (choice(
+                "Category",
+                "class",
+                &any_of(&["uncategorized", "constitutional"]),
+                request.get("class"),
+            ))
+            (choice(
+                "State",
+                "state",
+                &any_of(&["approved", "unapproved", "imported"]),
+                request.get("state"),
+            ))
+            label {
+                "Least support"
+                input name="support" type="number" min="0" value=[request.get("support")];
+            }
+            (choice(
+                "Order",
+                "sort",
+                &[
+                    ("", "best first"),
+                    ("support", "most support"),
+                    ("latest", "latest support"),
+                ],
+                request.get("sort"),
+            ))
             button { "Filter" }
         }
-        @if all == 0 { (layout::empty("No patterns yet", "`stillhouse distill` finds them in the episodes.")) }
-        @else if entries.is_empty() { (layout::empty("No pattern matches", "Loosen a filter, or search by meaning in the box at the top.")) }
-        @else { p.facts { (layout::number(entries.len())) " of " (counted(all, "pattern")) } }
-        table { @for entry in entries.iter().skip(from).take(PAGE) { tr {
-            td.count { "×" (entry.support) }
-            td { a.plain href=(lineage_of(entry.key)) { (entry.text) } @if entry.category == "constitutional" { " " (tag("constitutional")) } @if entry.state != "approved" { " " (tag(entry.state)) } }
-            td.count { @if let Some(day) = entry.last { (day) } }
-        } } }
+        @if all == 0 { ({
+            layout::empty(
+                "No patterns yet",
+                "`stillhouse distill` finds them in the episodes.",
+            )
+        }) } @else if entries.is_empty() {
+            (layout::empty(
+                "No pattern matches",
+                "Loosen a filter, or search by meaning in the box at the top.",
+            ))
+        } @else {
+            p.facts { (layout::number(entries.len())) " of " (counted(all, "pattern")) }
+        }
+        table {
+            @for entry in entries.iter().skip(from).take(PAGE) {
+                tr {
+                    td.count { "×" (entry.support) }
+                    td {
+                        a.plain href=(lineage_of(entry.key)) { (entry.text) }
+                        @if entry.category == "constitutional" { " " (tag("constitutional")) }
+                        @if entry.state != "approved" { " " (tag(entry.state)) }
+                    }
+                    td.count {
+                        @if let Some(day) = entry.last { (day) }
+                    }
+                }
+            }
+        }
         p.pages {
-            @if from > 0 { a href={ "/patterns?" (filters) "from=" (from.saturating_sub(PAGE)) } { "← Previous" } }
-            @if from + PAGE < entries.len() { a href={ "/patterns?" (filters) "from=" (from + PAGE) } { "Next →" } }
+            @if from > 0 {
+                a href={ "/patterns?" (filters) "from=" (from.saturating_sub(PAGE)) } { "← Previous" }
+            }
+            @if from + PAGE < entries.len() {
+                a href={ "/patterns?" (filters) "from=" (from + PAGE) } { "Next →" }
+            }
         }
     };
     Ok(layout::page("Patterns", "Patterns", content))

@@ -18,15 +18,26 @@ fn trace(trace: &Trace) -> Markup {
     let sources: Vec<_> = trace.episodes.iter().filter(|source| !source.forgotten).collect();
     let name = |path: &str| crate::disk::file_name(std::path::Path::new(path));
     html! {
-        @for decided in &trace.decisions { p.facts { (decided.title) ". " (layout::decision(decided)) } }
-        @for step in trace.steps.iter().skip(1) { p.facts { "From the " (step.kind) ": " (markdown::unlabelled(&step.text)) } }
+        @for decided in &trace.decisions {
+            p.facts { (decided.title) ". " (layout::decision(decided)) }
+        }
+        @for step in trace.steps.iter().skip(1) {
+            p.facts { "From the " (step.kind) ": " (markdown::unlabelled(&step.text)) }
+        }
         @for source in sources.iter().take(QUOTES_PER_LINE) {
             article.quotation {
-                header { (minute(&source.ts)) (tag(&variant_name(&source.origin))) @if source.link == Link::Inferred { (tag("inferred")) } span.place { (name(&source.path)) ":" (source.line) } }
+                header {
+                    (minute(&source.ts))
+                    (tag(&variant_name(&source.origin)))
+                    @if source.link == Link::Inferred { (tag("inferred")) }
+                    span.place { (name(&source.path)) ":" (source.line) }
+                }
                 p.said { (source.quote) }
             }
         }
-        @if sources.len() > QUOTES_PER_LINE { p.facts { "And " (counted(sources.len() - QUOTES_PER_LINE, "more quotation")) "." } }
+        @if sources.len() > QUOTES_PER_LINE {
+            p.facts { "And " (counted(sources.len() - QUOTES_PER_LINE, "more quotation")) "." }
+        }
     }
 }
 
@@ -40,13 +51,32 @@ fn file(tracer: &mut Tracer, file: &Document) -> Result<Markup> {
         }
         lines.push((at + 1, text, tracer.finish()));
     }
-    Ok(html! { section.file {
-        header { h2 { (file.path) } }
-        div.diff { @for (number, text, traced) in &lines {
-            @if traced.steps.is_empty() { div.row.frame { span.number { (number) } span.text { (text) } } }
-            @else { details.traced { summary.row { span.number { (number) } span.text { (text) } span.support { "×" (traced.episodes.len()) } } (trace(traced)) } }
-        } }
-    } })
+    Ok(html! {
+        section.file {
+            header {
+                h2 { (file.path) }
+            }
+            div.diff {
+                @for (number, text, traced) in &lines {
+                    @if traced.steps.is_empty() {
+                        div.row.frame {
+                            span.number { (number) }
+                            span.text { (text) }
+                        }
+                    } @else {
+                        details.traced {
+                            summary.row {
+                                span.number { (number) }
+                                span.text { (text) }
+                                span.support { "×" (traced.episodes.len()) }
+                            }
+                            (trace(traced))
+                        }
+                    }
+                }
+            }
+        }
+    })
 }
 
 pub(crate) fn render(home: &Home) -> Result<String> {
@@ -60,15 +90,22 @@ pub(crate) fn render(home: &Home) -> Result<String> {
         html lang="en" {
             head {
                 (layout::head(&name))
-                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+                meta
+                    http-equiv="Content-Security-Policy"
+                    content="default-src 'none'; style-src 'unsafe-inline'; img-src data:";
                 style { (PreEscaped(STYLE)) }
             }
-            body { main {
-                h1 { "What " (name) " has learned" }
-                (overview::body(home, false)?)
-                @if !files.is_empty() { h1 { "The approved layers" } p.facts { "Open a line that has a count to see the episodes behind it." } }
-                @for document in &files { (file(&mut tracer, document)?) }
-            } }
+            body {
+                main {
+                    h1 { "What " (name) " has learned" }
+                    (overview::body(home, false)?)
+                    @if !files.is_empty() {
+                        h1 { "The approved layers" }
+                        p.facts { "Open a line that has a count to see the episodes behind it." }
+                    }
+                    @for document in &files { (file(&mut tracer, document)?) }
+                }
+            }
         }
     };
     Ok(layout::html(page).0)

@@ -16,34 +16,78 @@ const LISTED_RUNS: usize = 50;
 const SHOWN: usize = 100;
 
 fn section<T>(title: &str, items: &[T], row: impl Fn(&T) -> Markup) -> Markup {
-    html! { @if !items.is_empty() {
-        details.file open[items.len() <= 12] {
-            summary { (title) ": " (number(items.len())) }
-            table { @for item in items.iter().take(SHOWN) { tr { (row(item)) } } }
-            @if items.len() > SHOWN { footer { (layout::prose(&format!("And {} more; `stillhouse diff --json` lists them.", items.len() - SHOWN))) } }
+    html! {
+        @if !items.is_empty() {
+            details.file open[items.len() <= 12] {
+                summary { (title) ": " (number(items.len())) }
+                table {
+                    @for item in items.iter().take(SHOWN) {
+                        tr { (row(item)) }
+                    }
+                }
+                @if items.len() > SHOWN {
+                    @let rest = items.len() - SHOWN;
+                    footer { (layout::prose(&format!("And {rest} more; `stillhouse diff --json` lists them."))) }
+                }
+            }
         }
-    } }
+    }
 }
 
 pub(super) fn weakened(lines: &[Weakened]) -> Markup {
     section("Approved lines with less support", lines, |line| {
         html! {
             td.count { "×" (line.before) "→" (line.after) }
-            td { a.plain href=(lineage_of(format!("{}:{}", line.path, line.line))) { (line.text) } }
+            td {
+                a.plain href=(lineage_of(format!("{}:{}", line.path, line.line))) { (line.text) }
+            }
         }
     })
 }
 
 fn differences(diff: &Diff) -> Markup {
-    let brief = |pattern: &PatternBrief| html! { td.count { "×" (pattern.support) } td { a.plain href=(lineage_of(pattern.id)) { (pattern.text) } } };
-    let side = |patterns: &[PatternBrief]| html! { td.half { @for pattern in patterns { p { span.support { "×" (pattern.support) } " " (pattern.text) } } } };
+    let brief = |pattern: &PatternBrief| {
+        html! {
+            td.count { "×" (pattern.support) }
+            td {
+                a.plain href=(lineage_of(pattern.id)) { (pattern.text) }
+            }
+        }
+    };
+    let side = |patterns: &[PatternBrief]| {
+        html! {
+            td.half {
+                @for pattern in patterns {
+                    p {
+                        span.support { "×" (pattern.support) }
+                        " "
+                        (pattern.text)
+                    }
+                }
+            }
+        }
+    };
     html! {
-        p.facts { @if diff.same_root { "The two runs have the same root." } @else { (counted(diff.episodes_added, "episode")) " added, " (number(diff.episodes_removed)) " left out." } }
-        (section("Changes of recipe", &diff.recipe, |change| html! { td { (change.name) } td { del { (change.before) } " → " ins { (change.after) } } }))
+        p.facts {
+            @if diff.same_root { "The two runs have the same root." } @else {
+                (counted(diff.episodes_added, "episode"))
+                " added, "
+                (number(diff.episodes_removed))
+                " left out."
+            }
+        }
+        (section("Changes of recipe", &diff.recipe, |change| html! {
+            td { (change.name) }
+            td { del { (change.before) } " → " ins { (change.after) } }
+        }))
         (weakened(&diff.weakened))
         (section("Patterns gained", &diff.gained, brief))
         (section("Patterns lost", &diff.lost, brief))
-        @for (title, groups) in [("Merges", &diff.merged), ("Splits", &diff.split), ("Patterns with another founding text", &diff.refounded)] {
+        @for (title, groups) in [
+            ("Merges", &diff.merged),
+            ("Splits", &diff.split),
+            ("Patterns with another founding text", &diff.refounded),
+        ] {
             (section(title, groups, |group| html! { (side(&group.from)) td.count { "→" } (side(&group.into)) }))
         }
         (section("Episodes that changed class", &diff.reclassified, |episode| html! {
@@ -73,10 +117,24 @@ pub(super) fn page(home: &Home, request: &Request) -> Result<Markup> {
     let content = html! {
         h1 { "Runs" }
         @if before.is_some() {
-            form.filters action="/runs" { (choice("Before", "before", &options, before)) (choice("After", "after", &options, after)) button { "Compare" } }
-            (differences(&compare::diff(store, &Runs::named(store, before)?, &Runs::named(store, after)?)?))
+            form.filters action="/runs" {
+                (choice("Before", "before", &options, before))
+                (choice("After", "after", &options, after))
+                button { "Compare" }
+            }
+            (differences(
+                &compare::diff(
+                    store,
+                    &Runs::named(store, before)?,
+                    &Runs::named(store, after)?,
+                )?,
+            ))
         } @else {
-            (layout::empty("There are no two runs to compare yet", "Each `stillhouse distill` of new episodes makes one. To ask what if, try `stillhouse reprocess --set dedup.threshold=0.7`."))
+            (layout::empty(
+                "There are no two runs to compare yet",
+                "Each `stillhouse distill` of new episodes makes one. \
+                 To ask what if, try `stillhouse reprocess --set dedup.threshold=0.7`.",
+            ))
         }
     };
     Ok(layout::page("Runs", "Runs", content))

@@ -32,16 +32,42 @@ pub(super) fn page(home: &Home, request: &Request) -> Result<Markup> {
     let content = html! {
         h1 { "Search" }
         form.filters action="/search" {
-            label.wide { "By meaning and by words" input name="q" value=[request.get("q")]; }
-            (choice("Among", "kind", &[("", "everything"), ("line", "layer lines"), ("pattern", "patterns"), ("episode", "episodes")], request.get("kind")))
+            label.wide {
+                "By meaning and by words"
+                input name="q" value=[request.get("q")];
+            }
+            (choice(
+                "Among",
+                "kind",
+                &[
+                    ("", "everything"),
+                    ("line", "layer lines"),
+                    ("pattern", "patterns"),
+                    ("episode", "episodes"),
+                ],
+                request.get("kind"),
+            ))
             button { "Search" }
         }
-        @if hits.as_ref().is_some_and(Vec::is_empty) { (layout::empty("Nothing is close", "Try other words, or search among everything.")) }
-        table { @for hit in hits.iter().flatten() { tr {
-            td.count { (tag(&variant_name(&hit.kind))) }
-            td { a.plain href=(address(hit)) { (abridge(&hit.text, 400)) } }
-            td.count { @if let Some(day) = hit.date { (day) } }
-        } } }
+        @if hits.as_ref().is_some_and(Vec::is_empty) {
+            (layout::empty(
+                "Nothing is close",
+                "Try other words, or search among everything.",
+            ))
+        }
+        table {
+            @for hit in hits.iter().flatten() {
+                tr {
+                    td.count { (tag(&variant_name(&hit.kind))) }
+                    td {
+                        a.plain href=(address(hit)) { (abridge(&hit.text, 400)) }
+                    }
+                    td.count {
+                        @if let Some(day) = hit.date { (day) }
+                    }
+                }
+            }
+        }
     };
     Ok(layout::page("", "Search", content))
 }
