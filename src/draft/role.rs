@@ -53,7 +53,7 @@ impl Role {
         if is_instruction(text) {
             Self::Instruction
         } else if first(&OBLIGATIONS).is_some() && !is_anecdote(&words)
-            || first(&NEEDS).is_some_and(|at| at < 8) && !conditional
+            || first(&NEEDS).is_some_and(|at| at < 8) && !conditional && ABOUT_TALK.opens(&words).is_none()
         {
             Self::Obligation
         } else if !is_anecdote(&words)

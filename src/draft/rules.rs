@@ -33,25 +33,24 @@ fn merit(lesson: &Lesson) -> f64 {
     lesson.strength * role::readability(&lesson.text) / (1.0 + f64::from(Role::of(&lesson.text) as u8))
 }
 
+/// A skill's statements, each with its heading. Those under "When to Use" are bare conditions, and are left out.
+fn whole_statements(skill: &Skill) -> Vec<(&str, &Lesson)> {
+    let lines: Vec<&str> = skill.document.text().lines().collect();
+    let heading =
+        |line: usize| lines[..line].iter().rfind(|text| text.starts_with("## ")).copied().unwrap_or("");
+    let all = skill.statements.iter().map(|(line, lesson)| (heading(*line), lesson));
+    all.filter(|(heading, _)| !heading.contains("When to Use")).collect()
+}
+
 /// What a skill advises: by its words, or failing that by standing under "Solution".
 fn advice(skill: &Skill) -> Vec<&Lesson> {
-    let lines: Vec<&str> = skill.document.text().lines().collect();
-    let is_solution = |line: usize| {
-        lines[..line]
-            .iter()
-            .rfind(|text| text.starts_with("## "))
-            .is_some_and(|heading| heading.contains("Solution"))
+    let statements = whole_statements(skill);
+    let by = |test: fn(&str, &Lesson) -> bool| {
+        let passing = statements.iter().filter(|(heading, lesson)| test(heading, lesson));
+        passing.map(|(_, lesson)| *lesson).collect::<Vec<_>>()
     };
-    let by = |test: &dyn Fn(usize, &Lesson) -> bool| {
-        skill
-            .statements
-            .iter()
-            .filter(|(line, lesson)| test(*line, lesson))
-            .map(|(_, lesson)| lesson)
-            .collect::<Vec<_>>()
-    };
-    let worded = by(&|_, lesson| Role::of(&lesson.text).prescribes());
-    if worded.is_empty() { by(&|line, _| is_solution(line)) } else { worded }
+    let worded = by(|_, lesson| Role::of(&lesson.text).prescribes());
+    if worded.is_empty() { by(|heading, _| heading.contains("Solution")) } else { worded }
 }
 
 pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
@@ -166,9 +165,8 @@ fn from_skills<'a>(drafting: &'a Drafting, stated: &[Lesson]) -> Planned<'a> {
                 instruction.origin.patterns.extend(&fellow.origin.patterns);
                 instruction.origin.via.extend(&fellow.origin.via);
             }
-            let problems = skills[skill]
-                .statements
-                .iter()
+            let problems = whole_statements(&skills[skill])
+                .into_iter()
                 .map(|(_, lesson)| lesson)
                 .filter(|lesson| Role::of(&lesson.text) == Role::Problem);
             let reason = problems

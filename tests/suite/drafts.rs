@@ -111,6 +111,21 @@ fn what_is_covered_is_not_proposed_again_and_new_patterns_extend_their_skill() {
 }
 
 #[test]
+fn a_rule_is_not_made_of_a_bare_condition_or_a_remark_on_a_claim() {
+    let home = Home::new();
+    let caching = "# Caching\n\n## Problem\n- Old cache entries cause wrong totals in the monthly report.\n\n\
+        ## Solution\n- Clear the cache before each release build.\n\n\
+        ## When to Use\n- When a stale cache breaks the release build.\n";
+    home.write("skills/caching.md", caching);
+    home.write("skills/tides.md", "# Tides\n\n- The claim about spring tides needs a better source.\n");
+    home.write("skills/bread.md", "# Bread\n\n## Solution\n- Weigh the flour on the large scale.\n");
+    home.approve_all(&["rules-distill"]);
+    let rules: String = home.layer("rules").iter().map(|rule| home.read(rule)).collect();
+    assert!(rules.contains("**Do:** Clear the cache before each release build."), "{rules}");
+    assert!(!rules.contains("When a stale cache") && !rules.contains("spring tides"), "{rules}");
+}
+
+#[test]
 fn a_rule_that_the_agent_repeats_gains_no_support() {
     let home = Home::layered();
     let rules: Vec<String> = home.layer("rules").iter().map(|rule| home.read(rule)).collect();
