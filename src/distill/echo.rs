@@ -14,6 +14,8 @@ use crate::record::{Body, Id};
 
 /// This many words in a row are a quotation.
 const RUN_WORDS: usize = 8;
+/// And so are this many, where quotation marks enclose them.
+const MARKED_WORDS: usize = 5;
 
 /// The layer text in force for an episode.
 #[derive(Default, Serialize, Deserialize)]
@@ -72,13 +74,23 @@ impl Echoes {
         })
     }
 
+    fn quotes_constitution(&self, text: &str) -> bool {
+        let marked = text.split(['"', '“', '”']).skip(1).step_by(2).map(words);
+        marked
+            .filter(|quoted| quoted.len() >= MARKED_WORDS)
+            .map(|quoted| quoted.join(" "))
+            .any(|quoted| self.constitution.iter().any(|file| file.contains(&quoted)))
+    }
+
     /// Whether `text` repeats a layer, word for word or nearly. To contradict one is not to repeat it.
     pub fn is_echo(&self, text: &str) -> bool {
         if self.sentences.is_empty() && self.constitution.is_empty() {
             return false;
         }
         let (index, said) = (self.index(), words(text));
-        if said.windows(RUN_WORDS).any(|run| index.constitution_runs.contains(run)) {
+        if said.windows(RUN_WORDS).any(|run| index.constitution_runs.contains(run))
+            || self.quotes_constitution(text)
+        {
             return true;
         }
         let stems: HashSet<Word> = stems_of_content(&said).collect();
@@ -96,5 +108,22 @@ impl Echoes {
             let reworded = shared * 4 >= wording.content_words() * 3 && shared * 2 >= stems.len();
             (verbatim || reworded) && difference(&Wording::new(text), wording, 0).is_none()
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_few_words_of_a_clause_are_an_echo_only_in_quotation_marks() {
+        let mut echoes = Echoes::default();
+        echoes.add("- Guard what people entrust to you, and deal evenly with all of them.", true);
+        let saying =
+            |phrase: &str| echoes.is_echo(&format!("Refund queues work best under {phrase} on busy days."));
+        assert!(saying("“deal evenly with all of them”"));
+        assert!(!saying("a plan to deal evenly with all of them"));
+        assert!(!saying("\"deal evenly\""));
+        assert!(!saying("\"first come and first served\""));
     }
 }

@@ -78,6 +78,7 @@ static REPLIED_TO: WordList = WordList::new(
 static REACTIONS: WordList = WordList::new(
     "resonates resonate resonated resonant chord fascinating intriguing wonder wondering curious hits_hard hits_home \
      hits_close lands_hard cuts_deep cuts_right strikes_me struck_me reminds_me aligns_with mirrors_my echoes_my \
+     drew_me draws_me drew_my caught_me caught_my catches_my pushed_me pulled_me the_preceding \
      our_thread our_chat our_conversation our_exchange our_discussion",
 );
 /// Phrases that compare with, or point at, something said before.
@@ -248,9 +249,10 @@ fn check_english(words: &[Word], alone: bool, instruction: bool) -> Result<(), &
             || followed(&|word| word == "your", 2, &DISCOURSE) && !instruction
             || followed(&|word| word.starts_with("you"), 2, &SPEECH) && !instruction
             || !alone && !instruction);
-    if replies
-        || !alone && (any(&REACTIONS) || followed(&|word| word == "the", 1, &REPLIED_TO) && !instruction)
-    {
+    // As in "my first reaction was relief", which does not say to what.
+    let is_reaction = |pair: &[Word]| pair[0] == "reaction" && pair[1] != "to";
+    let reacts = any(&REACTIONS) || words.windows(2).take(5).any(is_reaction);
+    if replies || !alone && (reacts || followed(&|word| word == "the", 1, &REPLIED_TO) && !instruction) {
         return Err("a reply to someone");
     }
     let impersonal = words[0].starts_with("it") && words[1..].iter().take(3).any(|word| IMPERSONAL.has(word));
@@ -263,7 +265,8 @@ fn check_english(words: &[Word], alone: bool, instruction: bool) -> Result<(), &
             && !impersonal
             && (words[0] != "this" || FUNCTION.has(&words[1]) || DISCOURSE.has(&words[1]) || any(&REACTIONS))
     } else {
-        let opens_back = BACK_REFERENCES.opens(words).is_some()
+        let hedge = usize::from(words[0] == "perhaps" || words[0] == "maybe");
+        let opens_back = BACK_REFERENCES.opens(&words[hedge..]).is_some()
             && !impersonal
             && !words.starts_with(&["rather", "than"].map(Word::new));
         let plural = |word: &Word| !FUNCTION.has(word) && (word.ends_with('s') || word == "people");

@@ -23,6 +23,13 @@ fn only_sentences_that_stand_alone_are_kept() {
 }
 
 #[test]
+fn a_reaction_to_something_unnamed_is_not_kept() {
+    let text = "My first reaction was one of plain relief. What drew me in was the tidy layout. \
+        Maybe that is the best part of the plan. My usual reaction to a flaky test is a rerun.";
+    assert_eq!(kept(text), ["My usual reaction to a flaky test is a rerun."]);
+}
+
+#[test]
 fn a_note_of_one_sentence_is_kept_as_it_is() {
     for note in [
         "You should never reuse a migration number.",
