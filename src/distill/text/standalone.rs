@@ -58,7 +58,7 @@ static COMMENTARY: WordList = WordList::new(
 static BACK_REFERENCES: WordList = WordList::new(
     "it it's its that that's they they're they'd they've they'll it'd he's she's their he she his her both either neither such which or instead otherwise \
      then rather not nor like just_as much_like because the_former the_latter the_same the_other another one_is \
-     in_that in_such by_doing doing_so if_so if_not",
+     in_that in_such in_doing_so by_doing doing_so if_so if_not",
 );
 static DEMONSTRATIVES: WordList = WordList::new("this these those here");
 /// What `this` may point at without an earlier sentence.
