@@ -4,8 +4,8 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use crate::engine::record::Id;
 use crate::error::{At, Result};
-use crate::record::Id;
 
 /// Replaces `path` so that a reader sees all of the old bytes or all of the new ones.
 ///

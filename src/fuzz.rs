@@ -1,20 +1,20 @@
 //! One entry for each group of parsers, for the targets under `.fuzz/`. Each panics only on a fault.
 
 use crate::distill::chat::claims;
-use crate::distill::filter::Filter;
-use crate::distill::passages;
-use crate::distill::text::conflict::{Wording, difference};
-use crate::distill::text::{correction, credentials, noise, standalone};
+use crate::distill::passages::{correction, noise, stage, standalone};
+use crate::distill::runs::filter::Filter;
+use crate::engine::record::Prefix;
+use crate::engine::record::codec::{self, Tree};
 use crate::home::knowledge_file::{self, KnowledgeFile};
-use crate::home::markdown;
 use crate::home::settings::{self, Settings};
-use crate::model::chat::{Api, reply};
-use crate::record::Prefix;
-use crate::record::codec::{self, Tree};
-use crate::source::Episode;
-use crate::source::reader::{Reader, Terms};
+use crate::model::chat::reply;
+use crate::model::chat::settings::Api;
+use crate::source::reader::Reader;
 use crate::source::scan::Scanner;
-use crate::source::timestamp;
+use crate::source::terms::Terms;
+use crate::source::{Episode, timestamp};
+use crate::text::conflict::{Wording, difference};
+use crate::text::{credentials, markdown};
 
 /// The scanner, JSON, times and transcripts. An episode's canonical JSON must read back as the same episode.
 pub fn logs(bytes: &[u8]) {
@@ -29,7 +29,7 @@ pub fn logs(bytes: &[u8]) {
     for episode in episodes(bytes) {
         assert_eq!(episodes(episode.json().as_bytes()).first().map(|again| again.id()), Some(episode.id()));
         assert_eq!(episode.day().to_string().parse().ok(), Some(episode.day()));
-        for passage in passages::judge(&episode, None).into_iter().filter_map(|judged| judged.outcome.ok()) {
+        for passage in stage::judge(&episode, None).into_iter().filter_map(|judged| judged.outcome.ok()) {
             assert!(!passage.quote(&episode).is_empty());
         }
     }
@@ -99,7 +99,7 @@ pub fn records(bytes: &[u8]) {
         let _ = (tree.to_json(), Tree::from_exact_json(&tree.to_exact_json()));
     }
     let _ = codec::decode::<serde_json::Value>(bytes);
-    assert!(crate::store::ledger::salvage(bytes).0.iter().all(|record| record.check().is_ok()));
+    assert!(crate::engine::store::ledger::salvage(bytes).0.iter().all(|record| record.check().is_ok()));
 }
 
 #[cfg(test)]

@@ -37,13 +37,11 @@ mod error;
 mod event;
 mod time;
 
-mod record;
-
 mod disk;
 
-mod store;
+mod engine;
 
-pub mod flow;
+mod text;
 
 mod model;
 
@@ -59,7 +57,7 @@ mod draft;
 
 mod export;
 
-mod lineage;
+mod query;
 
 mod handle;
 
@@ -79,13 +77,16 @@ mod python;
 #[cfg(any(fuzzing, test))]
 pub mod fuzz;
 
-pub use distill::compare::{Diff, RecipeChange, Reclassified, Regrouped, Weakened};
-pub use distill::replay::Drift;
+pub use distill::runs::compare::{Diff, RecipeChange, Reclassified, Regrouped, Weakened};
+pub use distill::runs::replay::Drift;
 pub use distill::{Class, DayTally, Passage, Pattern, PatternBrief, Replay, Streams, Verdict};
 pub use draft::{DraftKind, DraftOptions, Drafted};
+pub use engine::flow;
+pub use engine::record::{Body, Id, Item};
 pub use error::{Error, ErrorKind, Result};
 pub use event::Event;
-pub use export::{ExportOptions, Exported};
+pub use export::ExportOptions;
+pub use export::change::Exported;
 pub use gate::{Approval, Channel, Decided};
 pub use handle::look::{EpisodeRow, EpisodesOptions, Pending, Status};
 pub use handle::review::{
@@ -100,13 +101,12 @@ pub use handle::{
 pub use home::documents::Author;
 pub use home::prompt::Prompt;
 pub use home::sources::Format;
-pub use lineage::blame::{Blame, BlamedLine};
-pub use lineage::impact::{Impact, LayerLine};
-pub use lineage::why::{Neighbour, Sentence, Why};
-pub use lineage::{Link, Source, Step, Trace};
 pub use model::Embedding;
 pub use model::chat::ChatUsage;
-pub use record::{Body, Id, Item};
+pub use query::lineage::blame::{Blame, BlamedLine};
+pub use query::lineage::impact::{Impact, LayerLine};
+pub use query::lineage::why::{Neighbour, Sentence, Why};
+pub use query::lineage::{Link, Source, Step, Trace};
 pub use source::locate::{Location, SourceState};
 pub use source::{Episode, Field, IngestOptions, Ingested, Origin, Skipped};
 pub use time::Day;

@@ -6,10 +6,10 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
 use crate::distill::Class;
+use crate::engine::record::Id;
 use crate::handle::search::HitKind;
 use crate::handle::start::{SAMPLES, TEMPLATES};
 use crate::home::sources::Format;
-use crate::record::Id;
 use crate::time::Day;
 
 /// Distills an agent's logs into knowledge, skills, rules, an identity and amendments.
@@ -331,5 +331,5 @@ pub(super) struct Dates {
 }
 
 fn parse_class(name: &str) -> crate::Result<Class> {
-    crate::home::text::one_of("class", name, &Class::ALL, Class::name)
+    crate::text::phrasing::one_of("class", name, &Class::ALL, Class::name)
 }

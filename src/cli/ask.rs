@@ -6,13 +6,14 @@ use console::{Key, Term};
 
 use super::page::{Page, bold, dim, say};
 use super::{Front, show};
+use crate::engine::record::Id;
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::gate::Approval;
 use crate::handle::Stillhouse;
 use crate::handle::review::{ProposalState, Review};
 use crate::home::layers::Layer;
-use crate::home::text;
-use crate::record::Id;
+use crate::home::text_file;
+use crate::text::phrasing;
 
 /// Shows each proposal and asks, until the person quits.
 pub(super) fn go_through(front: &Front, house: &Stillhouse, proposals: &[Id]) -> Result<()> {
@@ -119,7 +120,7 @@ fn edit(review: &Review, terms: &mut Approval) -> Result<()> {
             .filter(|pattern| !edited.contains(&pattern.id.short()))
             .map(|pattern| pattern.id.to_string())
             .collect();
-        say!(page, "Leaving out ", text::counted(terms.except.len(), "pattern"), ".");
+        say!(page, "Leaving out ", phrasing::counted(terms.except.len(), "pattern"), ".");
     }
     page.print();
     Ok(())
@@ -148,5 +149,5 @@ fn run_editor(name: &str, content: &str) -> Result<String> {
         return Err(Error::invalid(format!("the editor `{editor}` failed, so nothing was changed"))
             .with_hint("set EDITOR to one that is installed"));
     }
-    Ok(text::read(&file)?.unwrap_or_default())
+    Ok(text_file::read(&file)?.unwrap_or_default())
 }

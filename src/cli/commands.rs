@@ -11,17 +11,16 @@ use super::args::{Cli, Command, HomeCommand};
 use super::page::{Page, bold, say};
 use super::{Exit, Front, ask, show};
 use crate::draft::{DraftKind, DraftOptions};
+use crate::engine::record::Id;
 use crate::error::{Error, Result};
 use crate::export::ExportOptions;
 use crate::gate::Approval;
 use crate::handle::look::EpisodesOptions;
 use crate::handle::search::SearchOptions;
-use crate::handle::start::InitOptions;
-use crate::handle::{DistillOptions, Distilled, ReplayOptions, ReprocessOptions, Stillhouse, doctor, start};
-use crate::home::text::counted;
-
-use crate::record::Id;
+use crate::handle::start::{self, InitOptions};
+use crate::handle::{DistillOptions, Distilled, ReplayOptions, ReprocessOptions, Stillhouse, doctor};
 use crate::source::{IngestOptions, Ingested};
+use crate::text::phrasing::counted;
 
 const SHOWN_SKIPS: usize = 20;
 
@@ -342,7 +341,7 @@ fn demo(front: &Front, folder: PathBuf, sample: &str) -> Result<Exit> {
     let subject = start::sample(&folder, sample)?;
     let house = front.open(folder.clone())?;
     let distilled = house.distill(&DistillOptions::default())?;
-    let patterns = house.outputs::<crate::distill::Pattern>(crate::distill::pipeline::PATTERNS)?;
+    let patterns = house.outputs::<crate::distill::Pattern>(crate::distill::stage_names::PATTERNS)?;
     let best = patterns
         .iter()
         .max_by_key(|pattern| (pattern.is_correction(), pattern.support))

@@ -17,7 +17,7 @@ use clap::Parser;
 use console::style;
 use serde::Serialize;
 
-use crate::distill::spread::Spread;
+use crate::distill::runs::spread::Spread;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::Events;
 use crate::gate::Channel;
@@ -123,7 +123,7 @@ pub(crate) fn run(args: impl IntoIterator<Item = OsString>, ray: Option<Ray>) ->
     // The store turns a panic of its storage engine into an error that says what to do.
     let default_hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if !crate::store::is_engine_panic(panic) {
+        if !crate::engine::store::is_engine_panic(panic) {
             default_hook(panic);
         }
     }));

@@ -10,7 +10,7 @@ use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 
 use super::page::inert;
 use crate::event::Event;
-use crate::home::text::duration;
+use crate::text::phrasing::duration;
 
 /// Work that ends sooner than this shows no progress.
 const QUIET: Duration = Duration::from_millis(400);

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::classify::{Class, Dismissal, Verdict};
-use super::pattern::Pattern;
-use crate::flow::{Map, Spec};
-use crate::record::{Body, Item};
+use super::classify::verdict::{Class, Dismissal, Verdict};
+use super::dedup::pattern::Pattern;
+use crate::engine::flow::{Map, Spec};
+use crate::engine::record::{Body, Item};
 use crate::time::Day;
 
 /// One day of a run, in numbers.

@@ -7,20 +7,21 @@ use std::collections::BTreeSet;
 
 use super::layout::{self, Sheet};
 use super::lessons::{self, Lesson};
+use super::plan::{Candidate, Drafting, MIN_INPUTS, Planned, Written};
 use super::writer::{Brief, Task};
-use super::{Candidate, Drafting, MIN_INPUTS, Planned, Written, group, role};
+use super::{group, role};
 use crate::distill::Class;
-use crate::distill::text::words::content_stems;
+use crate::engine::flow::Recorded;
+use crate::engine::record::Item;
 use crate::error::Result;
-use crate::flow::Recorded;
 use crate::gate::amend::check_amendment;
 use crate::gate::proposal::{Proposal, evidence_of_lines};
 use crate::home::documents::{Author, Document};
 use crate::home::layers::{AMENDMENT_MARK as MARK, Layer, without_amendment};
-use crate::home::markdown;
-use crate::home::text::counted;
 use crate::model::{Embedding, ONE, Similarity};
-use crate::record::Item;
+use crate::text::markdown;
+use crate::text::phrasing::counted;
+use crate::text::words::content_stems;
 
 const MAX_ADDED_BYTES: usize = 400;
 const MAX_LESSONS_PER_CLAUSE: usize = 2;

@@ -5,14 +5,13 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde_json::json;
 
 use super::writer::{Brief, Draft, Line, Section, Task, Writer};
+use crate::distill::chat::asker::{Asker, Prompts};
 use crate::distill::chat::claims::{self, Checked};
-use crate::distill::chat::{Asker, Prompts};
-use crate::distill::text::credentials;
+use crate::engine::flow::Recorder;
 use crate::error::Result;
-use crate::flow::Recorder;
 use crate::home::documents::Author;
-use crate::home::markdown;
 use crate::model::chat::{Chat, Reply};
+use crate::text::{credentials, markdown};
 
 const MAX_TITLE_CHARS: usize = 70;
 

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::layout::Sheet;
 use super::lessons::{self, Lesson};
+use super::plan::{Candidate, Drafting, Planned, Written};
 use super::writer::{Brief, Task};
-use super::{Candidate, Drafting, Planned, Written, group, role};
+use super::{group, role};
 use crate::distill::Class;
 use crate::error::Result;
 use crate::gate::proposal::{Proposal, evidence_of_lines};
@@ -87,6 +88,6 @@ fn write(drafting: &Drafting, brief: &Brief, old: Option<&Document>) -> Written 
     }
     let lines: Vec<_> = draft.lines.iter().map(|line| sheet.cited_line("", brief, line)).collect();
     sheet.lines.extend(lines);
-    let title = format!("Identity: {}", crate::home::text::counted(draft.lines.len(), "statement"));
+    let title = format!("Identity: {}", crate::text::phrasing::counted(draft.lines.len(), "statement"));
     Ok(Some((Proposal::of_edits(vec![sheet.into_edit(&drafting.shelf, IDENTITY)]), title)))
 }

@@ -1,7 +1,8 @@
 //! Builds a file line by line, each with its origin.
 
+use super::plan::Drafting;
+use super::title;
 use super::writer::{Brief, Draft, Line};
-use super::{Drafting, title};
 use crate::gate::proposal::{Edit, Proposal};
 use crate::home::documents::{Author, Document, LineOrigin, Shelf};
 use crate::home::layers::Layer;

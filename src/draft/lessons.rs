@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::distill::pattern::decayed;
-use crate::distill::text::credentials;
+use crate::distill::dedup::pattern::decayed;
 use crate::distill::{Class, Pattern};
+use crate::engine::flow::{Recorded, Recorder};
+use crate::engine::record::{Id, Item, Record, Ref};
 use crate::error::{Error, Result};
-use crate::flow::{Recorded, Recorder};
 use crate::gate::amend::line_key;
 use crate::gate::desk::Desk;
 use crate::gate::proposal::Evidence;
@@ -19,10 +19,9 @@ use crate::home::Home;
 use crate::home::documents::{Author, LineOrigin};
 use crate::home::knowledge_file::{self, ImportedRow, KnowledgeFile};
 use crate::home::layers::Layer;
-use crate::home::markdown;
 use crate::model::{Embedder, Embedding, Similarity};
-use crate::record::{Id, Item, Record, Ref};
 use crate::source::Origin;
+use crate::text::{credentials, markdown};
 use crate::time::Day;
 
 /// Only this many of the strongest patterns are drafted from, which bounds the cost of grouping.
@@ -121,7 +120,10 @@ impl Library<'_> {
     /// From the recordings, or else from the model.
     pub fn embed(&self, text: &str) -> Result<Item<Recorded<Embedding>>> {
         let failed = || {
-            Error::model(format!("the embedding model failed on `{}`", crate::home::text::abridge(text, 60)))
+            Error::model(format!(
+                "the embedding model failed on `{}`",
+                crate::text::phrasing::abridge(text, 60)
+            ))
         };
         self.recorder.ask(&*self.embedder, &text.to_owned())?.ok_or_else(failed)
     }

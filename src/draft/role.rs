@@ -1,7 +1,8 @@
 //! What part a statement can play in a draft, judged from its words.
 
-use crate::distill::text::standalone::{at_first_comma, is_instruction};
-use crate::distill::text::words::{Word, WordList, words};
+use crate::distill::passages::standalone::{at_first_comma, is_instruction};
+use crate::text::word_list::{Word, WordList};
+use crate::text::words::words;
 
 static OBLIGATIONS: WordList = WordList::new("should must ought shouldn't mustn't");
 static NEEDS: WordList = WordList::new("need needs requires require");
@@ -144,7 +145,7 @@ pub(super) fn readability(text: &str) -> f64 {
 pub(super) fn clarity_as_rule(text: &str) -> i32 {
     let words = words(text);
     let has = |wanted: &[&str]| i32::from(words.iter().any(|word| wanted.contains(&word.as_str())));
-    let subjects = crate::distill::text::words::content_stems(text).len().min(5) as i32;
+    let subjects = crate::text::words::content_stems(text).len().min(5) as i32;
     3 * i32::from(is_instruction(text)) + subjects + has(&["always", "never", "not", "before", "instead"])
         - 3 * has(&["again", "stop", "i", "it", "that", "please"])
         - (words.len() as i32 - 14).max(0)

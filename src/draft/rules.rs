@@ -5,16 +5,16 @@ use std::collections::BTreeSet;
 
 use super::layout::{self, Sheet};
 use super::lessons::{self, Lesson};
+use super::plan::{Candidate, Drafting, MIN_INPUTS, Planned, Written};
 use super::role::{self, Role};
 use super::skills::{self, Skill, contradicts};
 use super::title;
 use super::writer::{Brief, Section, Task};
-use super::{Candidate, Drafting, MIN_INPUTS, Planned, Written};
 use crate::error::Result;
 use crate::gate::amend::line_key;
 use crate::home::layers::Layer;
-use crate::home::text::{abridge, counted};
 use crate::model::Similarity;
+use crate::text::phrasing::{abridge, counted};
 
 /// Advice this close, in two skills, is shared between them.
 const SHARED_COSINE: Similarity = 6200;

@@ -3,22 +3,23 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use super::group;
 use super::layout::{self, Sheet};
 use super::lessons::{self, Lesson};
+use super::plan::{Candidate, Drafting, MIN_INPUTS, Planned, Written};
 use super::role::{self, Role};
 use super::title::{self, Background};
 use super::writer::{Brief, Draft, Section, Task};
-use super::{Candidate, Drafting, MIN_INPUTS, Planned, Written, group};
 use crate::distill::Class;
-use crate::distill::text::conflict::{Wording, difference};
+use crate::engine::record::{Id, Item};
 use crate::error::Result;
 use crate::gate::proposal::{Proposal, evidence_of_lines};
 use crate::home::documents::Document;
 use crate::home::layers::Layer;
-use crate::home::markdown;
-use crate::home::text::counted;
 use crate::model::{ONE, Similarity};
-use crate::record::{Id, Item};
+use crate::text::conflict::{Wording, difference};
+use crate::text::markdown;
+use crate::text::phrasing::counted;
 
 /// The mean cosine within a group. The looser one is tried on what the first leaves over.
 const LINKAGE: [Similarity; 2] = [4400, 3000];
@@ -91,9 +92,8 @@ fn statements_of(text: &str) -> Vec<(usize, String)> {
     let mut statements = Vec::new();
     for line in markdown::blocks(text).into_iter().flat_map(|block| block.lines) {
         let plain = markdown::plain(markdown::unlabelled(lines[line]));
-        let sentences = crate::distill::text::sentences::split(&plain)
-            .into_iter()
-            .map(|sentence| plain[sentence.span].to_owned());
+        let sentences =
+            crate::text::sentences::split(&plain).into_iter().map(|sentence| plain[sentence.span].to_owned());
         statements.extend(
             sentences
                 .filter(|sentence| sentence.len() > 10 && !sentence.ends_with(':'))

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::distill::text::words::{FUNCTION, Word, WordList, content_stems, stem};
+use crate::text::phrasing::capitalized;
+use crate::text::word_list::{Word, WordList};
+use crate::text::words::{FUNCTION, content_stems, stem};
 
 const MAX_PHRASE_WORDS: usize = 3;
 const MAX_TITLE_CHARS: usize = 68;
@@ -138,7 +140,7 @@ pub(super) fn of_group(lessons: &[Vec<String>], background: &Background) -> Stri
     }
     match lessons.first().and_then(|wordings| wordings.first()) {
         Some(text) if chosen.is_empty() || text.split_whitespace().count() == 1 => {
-            of_statement(text).unwrap_or_else(|| crate::home::text::abridge(text, 30))
+            of_statement(text).unwrap_or_else(|| crate::text::phrasing::abridge(text, 30))
         }
         _ => capitalized(&chosen.join(" and ")),
     }
@@ -153,11 +155,6 @@ pub(super) fn of_statement(text: &str) -> Option<String> {
     };
     let candidates = ends(&CLAUSE_BREAKS).chain([words.len()]).chain(ends(&PHRASE_BREAKS).rev());
     candidates.map(title).find(|title| title.chars().count() <= MAX_TITLE_CHARS)
-}
-
-pub(crate) fn capitalized(text: &str) -> String {
-    let mut characters = text.chars();
-    characters.next().map_or(String::new(), |first| first.to_uppercase().chain(characters).collect())
 }
 
 /// Lower-case ASCII letters, digits and single hyphens, whatever the title holds.

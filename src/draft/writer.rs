@@ -2,9 +2,9 @@
 
 use super::lessons::Lesson;
 use super::role::{self, Role};
-use super::title;
 use crate::error::Result;
 use crate::home::documents::Author;
+use crate::text::phrasing;
 
 /// The parts of a draft that a line can belong to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,7 +87,7 @@ impl Writer for Quoter {
                             text: format!("{condition}."),
                             cites: vec![at],
                         });
-                        text = title::capitalized(action);
+                        text = phrasing::capitalized(action);
                     }
                     Section::Do
                 }

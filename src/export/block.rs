@@ -3,14 +3,14 @@
 use std::ops::Range;
 use std::path::Path;
 
-use super::{Change, Exported};
+use super::change::{Change, Exported};
 use crate::disk;
+use crate::engine::record::Item;
+use crate::engine::store::Store;
 use crate::error::{Error, Result};
 use crate::home::documents::{self, Document};
 use crate::home::layers::Layer;
-use crate::home::{markdown, text};
-use crate::record::Item;
-use crate::store::Store;
+use crate::text::{markdown, phrasing};
 
 const BEGIN: &str = "<!-- stillhouse:begin";
 const END: &str = "<!-- stillhouse:end -->";
@@ -81,12 +81,13 @@ pub(crate) fn find(lines: &[&str]) -> std::result::Result<Option<Range<usize>>, 
 
 /// What a person has changed in `block`, if its digest says that they have.
 fn hand_edit(store: &Store, block: &[&str]) -> Result<Option<String>> {
-    let now = text::normalize(&block[1..block.len() - 1].concat());
+    let now = phrasing::normalize(&block[1..block.len() - 1].concat());
     if block[0].contains(&documents::digest(&now).short()) {
         return Ok(None);
     }
-    let named = now.lines().filter_map(source_named).filter_map(|id| super::document(store, id).transpose());
-    let changed = super::differences(&body(&named.collect::<Result<Vec<_>>>()?), &now);
+    let named =
+        now.lines().filter_map(source_named).filter_map(|id| super::change::document(store, id).transpose());
+    let changed = super::change::differences(&body(&named.collect::<Result<Vec<_>>>()?), &now);
     Ok(Some(if changed.is_empty() { "a part of the block was removed".to_owned() } else { changed }))
 }
 

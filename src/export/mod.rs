@@ -4,6 +4,7 @@
 //! a digest by which a hand edit shows. So it can be moved or committed, and the store keeps only its path.
 
 pub(crate) mod block;
+pub(crate) mod change;
 pub(crate) mod skills;
 
 use std::collections::BTreeSet;
@@ -12,17 +13,15 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::disk;
+use crate::engine::store::Slot;
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::gate::desk::Desk;
-use crate::home::documents::{Document, Shelf};
+use crate::home::documents::Shelf;
 use crate::home::layers::Layer;
-use crate::home::text::abridge;
 use crate::home::{self, Home};
-use crate::record::{Item, Prefix};
-use crate::store::{Slot, Store};
+use change::{Change, Exported};
 
 const DEFAULT_TARGETS: [&str; 2] = ["AGENTS.md", ".agents/skills"];
-const SHOWN_EDITS: usize = 10;
 
 /// Where to export.
 #[derive(Clone, Debug, Default)]
@@ -35,64 +34,12 @@ pub struct ExportOptions {
     pub overwrite: bool,
 }
 
-/// What an export did. Each path is relative to the home when inside it.
-#[derive(Clone, Debug, Default, Serialize)]
-#[non_exhaustive]
-pub struct Exported {
-    /// Files that were created or changed.
-    pub written: Vec<String>,
-    /// Files that were up to date.
-    pub unchanged: Vec<String>,
-    /// Exports of skills that the home no longer has.
-    pub removed: Vec<String>,
-    /// Files that are larger than their reader takes.
-    pub warnings: Vec<String>,
-    /// Each statement of a rule in a block, as a `FILE:LINE` to trace.
-    pub rules: Vec<String>,
-}
-
 /// The paths that have been exported to.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Targets(pub BTreeSet<String>);
 
 impl Slot for Targets {
     const NAME: &'static str = "exports";
-}
-
-/// What is to become of one file.
-struct Change {
-    path: PathBuf,
-    /// `None` removes it.
-    text: Option<Vec<u8>>,
-    /// What a person has changed in it that would be lost.
-    hand_edit: Option<String>,
-}
-
-/// The document whose id an export names.
-pub(crate) fn document(store: &Store, id: &str) -> Result<Option<Item<Document>>> {
-    let records = Prefix::parse(id).map_or(Ok(Vec::new()), |prefix| store.with_id_prefix(&prefix))?;
-    records.iter().find(|record| record.is::<Document>()).map(|record| record.decode()).transpose()
-}
-
-/// The lines that differ between what was exported and what stands there now.
-fn differences(exported: &str, now: &str) -> String {
-    let diff = similar::TextDiff::from_lines(exported, now);
-    let changes = diff.iter_all_changes().filter(|change| change.tag() != similar::ChangeTag::Equal);
-    let lines: Vec<_> = changes
-        .map(|change| {
-            format!(
-                "{} `{}`",
-                if change.new_index().is_some() { "added" } else { "removed" },
-                abridge(change.value().trim(), 200)
-            )
-        })
-        .collect();
-    let more = if lines.len() > SHOWN_EDITS {
-        format!("; and {} more", lines.len() - SHOWN_EDITS)
-    } else {
-        String::new()
-    };
-    lines[..lines.len().min(SHOWN_EDITS)].join("; ") + &more
 }
 
 pub(crate) fn is_markdown(path: &Path) -> bool {

@@ -3,14 +3,15 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::Change;
+use super::change::Change;
 use crate::disk;
 use crate::draft::title;
+use crate::engine::record::Item;
+use crate::engine::store::Store;
 use crate::error::{Error, Result};
 use crate::home::documents::{self, Document};
-use crate::home::{markdown, text};
-use crate::record::Item;
-use crate::store::Store;
+use crate::home::text_file;
+use crate::text::{markdown, phrasing};
 
 const FILE: &str = "SKILL.md";
 const SOURCE_KEY: &str = "stillhouse-source";
@@ -47,7 +48,7 @@ pub(crate) fn description(skill: &Document) -> String {
         .join(" ");
     // Some readers end the front matter at three hyphens, wherever they stand.
     let plain = whole.replace("---", "—").replace(|c: char| c.is_control(), " ");
-    text::abridge(if plain.trim().is_empty() { &skill.path } else { &plain }, MAX_DESCRIPTION_CHARS)
+    phrasing::abridge(if plain.trim().is_empty() { &skill.path } else { &plain }, MAX_DESCRIPTION_CHARS)
 }
 
 /// A name for each skill, valid and distinct.
@@ -90,10 +91,12 @@ fn render(name: &str, skill: &Item<Document>) -> String {
 
 /// Whether this store's export wrote `found`, and if it is not as written, how it differs.
 fn inspect(store: &Store, name: &str, found: &str) -> Result<(bool, Option<String>)> {
-    let source = source_named(found).map(|id| super::document(store, &id)).transpose()?.flatten();
+    let source = source_named(found).map(|id| super::change::document(store, &id)).transpose()?.flatten();
     let is_untouched = markdown::front_matter_value(found, DIGEST_KEY) == Some(digest(found));
     Ok(match source {
-        Some(source) => (true, (!is_untouched).then(|| super::differences(&render(name, &source), found))),
+        Some(source) => {
+            (true, (!is_untouched).then(|| super::change::differences(&render(name, &source), found)))
+        }
         None => (false, Some("a skill that this home did not export".to_owned())),
     })
 }
@@ -106,7 +109,7 @@ pub(super) fn plan(store: &Store, folder: &Path, skills: &[Item<Document>]) -> R
     let (names, mut changes) = (names(skills), Vec::new());
     for (name, skill) in names.iter().zip(skills) {
         let (path, new) = (folder.join(name).join(FILE), render(name, skill));
-        let found = text::read(&path)?.filter(|found| *found != new);
+        let found = text_file::read(&path)?.filter(|found| *found != new);
         let hand_edit =
             found.map(|found| inspect(store, name, &found)).transpose()?.and_then(|(_, edit)| edit);
         changes.push(Change { path, text: Some(new.into_bytes()), hand_edit });
@@ -116,7 +119,7 @@ pub(super) fn plan(store: &Store, folder: &Path, skills: &[Item<Document>]) -> R
         .filter(|other| other.is_dir() && !names.contains(&disk::file_name(other)))
     {
         let path = other.join(FILE);
-        if let Some(found) = text::read(&path)?
+        if let Some(found) = text_file::read(&path)?
             && let (true, hand_edit) = inspect(store, &disk::file_name(&other), &found)?
         {
             changes.push(Change { path, text: None, hand_edit });

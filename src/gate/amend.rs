@@ -4,17 +4,17 @@ use std::collections::BTreeSet;
 
 use similar::{DiffTag, TextDiff};
 
-use super::decide::Approval;
-use super::desk::{Command, KNOWLEDGE, left_out_mark};
+use super::decision::{Approval, Command, KNOWLEDGE};
+use super::desk::left_out_mark;
 use super::proposal::{self, Edit, Proposal};
 use crate::distill::Pattern;
+use crate::engine::record::{Id, Prefix, Ref};
+use crate::engine::store::Store;
 use crate::error::{Error, Result};
 use crate::home::documents::{Author, Document, LineOrigin};
 use crate::home::knowledge_file::Row;
 use crate::home::layers::Layer;
-use crate::home::{markdown, text};
-use crate::record::{Id, Prefix, Ref};
-use crate::store::Store;
+use crate::text::{markdown, phrasing};
 
 /// The lines of `new` that are not in `old`, each with the line of `old` that it replaces, if just one.
 pub(crate) fn changed_lines(old: &str, new: &str) -> Vec<(usize, Option<usize>)> {
@@ -83,7 +83,7 @@ pub(crate) fn check_amendment(path: &str, old: &str, new: &str) -> Result<()> {
 
 /// A reworded line keeps the evidence of the line that it replaces.
 fn rewrite(edit: &mut Edit, new: &str) {
-    let new = text::normalize(new);
+    let new = phrasing::normalize(new);
     let replaced = changed_lines(edit.text(), &new);
     let fresh = |number| {
         let old =

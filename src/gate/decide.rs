@@ -2,120 +2,21 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use serde::{Deserialize, Serialize};
-
-use super::desk::{Declined, Desk, KNOWLEDGE, Listing};
+use super::decision::{Approval, Channel, Decided, Decision, Declined, KNOWLEDGE, Listing};
+use super::desk::Desk;
 use super::proposal::{self, Proposal};
-use super::{amend, purge, write};
-use crate::distill::feed::Excluded;
-use crate::distill::run::Runs;
+use super::purge::{erase, files};
+use super::{amend, write};
+use crate::distill::runs::feed::Excluded;
+use crate::distill::runs::run::Runs;
+use crate::engine::record::{Item, Prefix, Ref};
+use crate::engine::store::Store;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
 use crate::home::documents::{LineOrigin, Shelf};
 use crate::home::layers::Layer;
-use crate::home::text::counted;
-use crate::record::{Body, Id, Item, Prefix, Ref};
-use crate::store::Store;
+use crate::text::phrasing::counted;
 use crate::time::Time;
-
-/// How a decision reached the gate.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Channel {
-    /// From a terminal.
-    Terminal,
-    /// From a program, or a command whose input or output is not a terminal.
-    #[default]
-    Script,
-    /// From the review desk in a browser.
-    Web,
-}
-
-/// The terms of an approval. The default takes the proposal as it is.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Approval {
-    /// Why.
-    pub reason: Option<String>,
-    /// Patterns, by id, and lines, as `FILE:LINE`, to leave out. They are not proposed again.
-    pub except: Vec<String>,
-    /// The operator's own text for proposed files, by path.
-    pub edits: BTreeMap<String, String>,
-}
-
-/// Its parents are the proposal, what was written in its place if that differs, and the last decision.
-#[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Decision {
-    pub listing: Listing,
-    /// `None` for a rejection.
-    pub applied: Option<Ref<Proposal>>,
-    pub who: String,
-    pub time: Time,
-    pub reason: Option<String>,
-    pub channel: Channel,
-    pub left_out: Vec<Id>,
-    pub declined: Vec<Declined>,
-    pub retracted: Excluded,
-    pub restored: Excluded,
-    pub changes_recipe: bool,
-}
-
-impl Body for Decision {
-    const KIND: &'static str = "decision";
-    const IRREPLACEABLE: bool = true;
-}
-
-/// A decision, as results show it.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Decided {
-    /// The decision's id.
-    pub id: Id,
-    /// The proposal that it is about.
-    pub proposal: Id,
-    /// Whether that was approved.
-    pub approved: bool,
-    /// Whether the operator changed it or left something out.
-    pub amended: bool,
-    /// The command that proposed it.
-    pub command: String,
-    /// What it was called in the queue.
-    pub title: String,
-    /// The account that decided.
-    pub who: String,
-    /// When, in ISO 8601.
-    pub time: String,
-    /// Why, if a reason was given.
-    pub reason: Option<String>,
-    /// How.
-    pub channel: Channel,
-    /// How long the proposal had waited.
-    pub waited_seconds: i64,
-    /// After a purge: each log line, as `FILE:LINE`, that still holds the text and is yours to clean.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub to_clean: Vec<String>,
-}
-
-impl Decided {
-    pub(crate) fn of(decision: &Item<Decision>) -> Self {
-        let Decision { listing, applied, who, time, reason, channel, .. } = &**decision;
-        Self {
-            id: decision.id(),
-            proposal: listing.proposal.id(),
-            approved: applied.is_some(),
-            amended: applied.is_some_and(|applied| applied != listing.proposal),
-            command: listing.command.name(),
-            title: listing.title.clone(),
-            who: who.clone(),
-            time: time.to_string(),
-            reason: reason.clone(),
-            channel: *channel,
-            waited_seconds: time.seconds_since(listing.offered),
-            to_clean: Vec::new(),
-        }
-    }
-}
 
 /// The proposal whose id begins with `name`, whatever became of it.
 pub(crate) fn named(store: &Store, name: &str) -> Result<Ref<Proposal>> {
@@ -206,7 +107,7 @@ pub(crate) fn approve(home: &Home, name: &str, terms: &Approval, channel: Channe
     let (amended, left_out) = amend::apply_terms(store, &proposal, listing.command, terms)?;
     let applied = amended.map_or(Ok(proposal), |amended| amended.put(store))?;
     if applied.purge {
-        purge::check_complete(home, &shelf, &applied)?;
+        files::check_complete(home, &shelf, &applied)?;
     }
     listing.run.map_or(Ok(()), |trial| Runs::adopt(store, trial))?;
     let changes_recipe = applied.changes_recipe();
@@ -240,7 +141,7 @@ pub(crate) fn approve(home: &Home, name: &str, terms: &Approval, channel: Channe
     store.set_slot(&desk)?;
     store.commit()?;
     write::finish(home)?;
-    let to_clean = if applied.purge { purge::log_lines(home, &applied.retracted())? } else { Vec::new() };
+    let to_clean = if applied.purge { erase::log_lines(home, &applied.retracted())? } else { Vec::new() };
     Ok(Decided { to_clean, ..Decided::of(&store.get(decision.to_ref())?) })
 }
 
@@ -258,13 +159,13 @@ pub(crate) fn reject(store: &Store, name: &str, reason: Option<String>, channel:
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Side {
+pub(super) enum Side {
     Added,
     Removed,
 }
 
 /// The evidence behind the lines and rows that `proposal` adds, or behind those that it removes.
-fn evidence(store: &Store, proposal: &Proposal, side: Side) -> Result<Vec<Declined>> {
+pub(super) fn evidence(store: &Store, proposal: &Proposal, side: Side) -> Result<Vec<Declined>> {
     let mut by_scope: BTreeMap<&str, proposal::Evidence> = BTreeMap::new();
     for edit in &proposal.edits {
         let (Some(layer), base) = (Layer::of(&edit.path), edit.base_document(store)?) else { continue };

@@ -4,59 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::decide::Decision;
+use super::decision::{Command, Decision, Declined, Listing};
 use super::proposal::{Evidence, Proposal};
-use crate::distill::feed::Excluded;
-use crate::distill::run::Run;
+use crate::distill::runs::feed::Excluded;
+use crate::distill::runs::run::Run;
+use crate::engine::record::{Body, Id, Item, Ref};
+use crate::engine::store::{Slot, Store};
 use crate::error::Result;
-use crate::record::{Body, Id, Item, Ref};
-use crate::store::{Slot, Store};
 use crate::time::{Day, Time};
-
-/// The scope of what concerns `knowledge.json`; a layer's scope is its name.
-pub(crate) const KNOWLEDGE: &str = "knowledge";
-
-/// The commands that propose.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub(crate) enum Command {
-    Distill,
-    Insight,
-    RulesDistill,
-    DistillIdentity,
-    AmendConstitution,
-    Revert,
-    Retire,
-    Reprocess,
-    Forget,
-}
-
-impl Command {
-    pub fn name(self) -> String {
-        crate::home::text::variant_name(&self)
-    }
-
-    pub fn writes_knowledge(self) -> bool {
-        matches!(self, Self::Distill | Self::Reprocess | Self::Forget)
-    }
-
-    /// Whether a person asked for this very change. Other commands state all that they would propose,
-    /// so each call replaces what the last one left waiting.
-    pub fn is_request(self) -> bool {
-        matches!(self, Self::Revert | Self::Retire | Self::Reprocess | Self::Forget)
-    }
-}
-
-/// A proposal in the queue.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Listing {
-    pub proposal: Ref<Proposal>,
-    pub command: Command,
-    pub title: String,
-    pub offered: Time,
-    /// The trial run that shows its effect, and that becomes the home's own on approval.
-    pub run: Option<Ref<Run>>,
-}
 
 /// What one call of a command put in the queue, best first.
 #[derive(Serialize, Deserialize)]
@@ -69,13 +24,6 @@ pub(crate) struct Offer {
 impl Body for Offer {
     const KIND: &'static str = "offer";
     const IRREPLACEABLE: bool = true;
-}
-
-/// Evidence that a person has seen and did not want.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Declined {
-    pub scope: String,
-    pub evidence: Evidence,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,12 +2,13 @@
 
 pub(crate) mod amend;
 pub(crate) mod decide;
+pub(crate) mod decision;
 pub(crate) mod desk;
+pub(crate) mod knowledge;
 pub(crate) mod proposal;
 pub(crate) mod purge;
-mod scrub;
 pub(crate) mod summaries;
 pub(crate) mod undo;
 pub(crate) mod write;
 
-pub use decide::{Approval, Channel, Decided};
+pub use decision::{Approval, Channel, Decided};

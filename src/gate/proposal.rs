@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use serde::{Deserialize, Serialize};
 
 use crate::distill::Pattern;
-use crate::distill::feed::Excluded;
+use crate::distill::runs::feed::Excluded;
+use crate::engine::record::{Body, Id, Item, Ref};
+use crate::engine::store::Store;
 use crate::error::Result;
 use crate::home::documents::{Document, LineOrigin, Shelf};
 use crate::home::knowledge_file::{self, Row, RowChange};
-use crate::record::{Body, Id, Item, Ref};
-use crate::store::Store;
 
 /// The latest version of a path when the proposal was made; `None` where it has never existed.
 pub(crate) type Base = Option<Ref<Document>>;

@@ -1,10 +1,10 @@
 //! The slots that the irreplaceable records add up to.
 
-use super::decide::Decision;
+use super::decision::Decision;
 use super::desk::{Desk, Offer};
+use crate::engine::record::Record;
 use crate::error::Result;
 use crate::home::documents::{Document, Shelf};
-use crate::record::Record;
 
 #[derive(Default)]
 pub(crate) struct Summaries {

@@ -1,13 +1,14 @@
 //! Proposals that take something back.
 
-use super::desk::{self, Command, Desk};
+use super::decision::Command;
+use super::desk::{self, Desk};
 use super::proposal::{Edit, Proposal, Rows};
+use crate::engine::record::{Id, Prefix};
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
 use crate::home::documents::Shelf;
 use crate::home::knowledge_file::{KnowledgeFile, RowChange};
 use crate::home::layers::Layer;
-use crate::record::{Id, Prefix};
 
 /// Proposes to undo an approval, or puts a rejected proposal back in the queue.
 pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {

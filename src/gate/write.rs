@@ -3,12 +3,12 @@
 use super::desk::Desk;
 use super::proposal::{Proposal, Rows};
 use crate::disk;
+use crate::engine::record::{Id, Ref};
 use crate::error::{At, Result};
 use crate::home::documents::{self, Document, LineOrigin, Shelf};
 use crate::home::knowledge_file::{self, KnowledgeFile};
 use crate::home::knowledge_index::KnowledgeIndex;
-use crate::home::{Home, text};
-use crate::record::{Id, Ref};
+use crate::home::{Home, text_file};
 use crate::source::catalog::Catalog;
 
 fn knowledge_after(home: &Home, rows: &Rows) -> Result<String> {
@@ -71,7 +71,7 @@ pub(crate) fn finish(home: &Home) -> Result<()> {
     let is_at = |path: &str, base: Option<Ref<Document>>| -> Result<bool> {
         let version =
             shelf.paths.get(path).into_iter().flatten().find(|version| Some(version.document) == base);
-        Ok(text::read(&home.root.join(path))?.as_deref().map(documents::digest)
+        Ok(text_file::read(&home.root.join(path))?.as_deref().map(documents::digest)
             == version.and_then(|version| version.digest))
     };
     // New files come first, so that a retired file has its archive copy before it goes.
@@ -84,7 +84,7 @@ pub(crate) fn finish(home: &Home) -> Result<()> {
         let path = home.root.join(&edit.path);
         match &edit.text {
             _ if !is_at(&edit.path, edit.base)? => {}
-            Some(text) => text::write(&path, text)?,
+            Some(text) => text_file::write(&path, text)?,
             None if path.exists() => {
                 std::fs::remove_file(&path).at("remove", &path)?;
                 disk::sync(path.parent().unwrap_or(&home.root))?;
@@ -95,12 +95,12 @@ pub(crate) fn finish(home: &Home) -> Result<()> {
     if let Some(rows) = &proposal.rows
         && is_at(knowledge_file::FILE, rows.base)?
     {
-        text::write(&home.root.join(knowledge_file::FILE), &knowledge_after(home, rows)?)?;
+        text_file::write(&home.root.join(knowledge_file::FILE), &knowledge_after(home, rows)?)?;
         // Now, so that the next small command need not.
         KnowledgeIndex::read(home)?;
     }
     if proposal.purge {
-        return super::purge::erase(home, &proposal, decision.id());
+        return super::purge::erase::erase(home, &proposal, decision.id());
     }
     store.set_slot(&desk)?;
     store.commit()

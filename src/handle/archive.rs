@@ -8,9 +8,8 @@ use std::path::{Component, Path, PathBuf};
 use serde::Serialize;
 
 use super::Stillhouse;
-use crate::disk;
 use crate::error::{At, Error, ErrorKind, Result};
-use crate::home;
+use crate::{disk, home};
 
 const MANIFEST: &str = "stillhouse-backup.json";
 const MAX_MANIFEST_BYTES: u64 = 256 << 20;
@@ -63,7 +62,7 @@ fn pack(root: &Path, generation: &Path, output: &File, own: [PathBuf; 2]) -> Res
     encoder.include_checksum(true).at("compress", root)?;
     let (mut tar, mut hashes) = (tar::Builder::new(encoder), BTreeMap::new());
     while let Some(path) = open.pop() {
-        if path == generation.join(crate::store::hints::FOLDER) {
+        if path == generation.join(crate::engine::store::hints::FOLDER) {
             continue;
         }
         if path.is_dir() && (!path.is_symlink() || path.parent() == Some(root)) {

@@ -1,15 +1,15 @@
 //! Deciding on proposals, and asking why things are as they are.
 
 use super::Stillhouse;
+use crate::engine::record::Id;
 use crate::error::Result;
 use crate::export::Targets;
 use crate::gate::{Approval, Decided, decide, undo};
 use crate::home::prompt::{LayerTexts, Prompt};
-use crate::lineage::blame::Blame;
-use crate::lineage::impact::Impact;
-use crate::lineage::why::Why;
-use crate::lineage::{self, Trace, reference};
-use crate::record::Id;
+use crate::query::lineage::blame::Blame;
+use crate::query::lineage::impact::Impact;
+use crate::query::lineage::why::Why;
+use crate::query::lineage::{self, Trace, reference};
 
 impl Stillhouse {
     /// Approves the proposal whose id begins with `proposal`, and writes its files.

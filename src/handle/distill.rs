@@ -5,25 +5,28 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::Serialize;
 
 use super::Stillhouse;
-use crate::distill::feed::Scope;
-use crate::distill::pipeline::Recipe;
-use crate::distill::run::{Finished, Run, Runner, Runs};
-use crate::distill::{Class, DayTally, PatternBrief, Replay, knowledge, tally};
+use crate::distill::graph::Recipe;
+use crate::distill::runs::feed::Scope;
+use crate::distill::runs::run::{Run, Runs};
+use crate::distill::runs::runner::{Finished, Runner};
+use crate::distill::{Class, DayTally, PatternBrief, Replay, tally};
+use crate::engine::flow::{Recorder, StageInfo};
+use crate::engine::record::{Body, Id, Item};
+use crate::engine::store::Store;
 use crate::error::{At, Error, Result};
-use crate::flow::{Recorder, StageInfo};
-use crate::gate::desk::{self, Command, Desk, KNOWLEDGE};
+use crate::gate::decision::{Command, KNOWLEDGE};
+use crate::gate::desk::{self, Desk};
+use crate::gate::knowledge;
 use crate::gate::proposal::{Proposal, Rows};
 use crate::home::Home;
 use crate::home::documents::Shelf;
 use crate::home::knowledge_file::RowChange;
 use crate::home::knowledge_index::KnowledgeIndex;
 use crate::home::layers::Layer;
-use crate::home::text::counted;
-use crate::model::chat::{self, ChatUsage};
-use crate::record::{Body, Id, Item};
+use crate::model::chat::{ChatUsage, client};
 use crate::source::catalog::Catalog;
 use crate::source::{Ingested, ingest};
-use crate::store::Store;
+use crate::text::phrasing::counted;
 use crate::time::Day;
 
 const BEST_PATTERNS: usize = 5;
@@ -89,7 +92,7 @@ pub struct Distilled {
 
 impl Distilled {
     pub(super) fn new(ingested: Ingested, finished: Finished) -> Self {
-        let (model_calls, failures) = chat::really_made(finished.calls);
+        let (model_calls, failures) = client::really_made(finished.calls);
         Self {
             ingested,
             run: finished.run.id(),
@@ -228,7 +231,7 @@ fn distill(runner: &Runner, options: &DistillOptions) -> Result<Distilled> {
     let finished = runner.run(&home.settings, &scope, false)?;
     let run = finished.run.clone();
     let mut distilled = Distilled::new(ingested, finished);
-    crate::home::documents::record_outside_changes(home, || Ok(catalog.latest()))?;
+    crate::home::outside_changes::record_outside_changes(home, || Ok(catalog.latest()))?;
 
     let changes = distilled.plan_rows(home, &run)?;
     if !options.dry_run {

@@ -5,14 +5,15 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::Stillhouse;
+use crate::engine::flow::{CallError, Model};
+use crate::engine::store::{FORMAT, Store};
 use crate::error::Result;
 use crate::event::Events;
-use crate::flow::{CallError, Model};
 use crate::home::settings::Settings;
-use crate::home::text::counted;
 use crate::model::chat::Chat;
-use crate::model::{Cache, Embedder, ModelFiles, runtime};
-use crate::store::{FORMAT, Store};
+use crate::model::downloads::runtime;
+use crate::model::{Cache, Embedder, ModelFiles};
+use crate::text::phrasing::counted;
 
 #[derive(Serialize)]
 pub(crate) struct Check {

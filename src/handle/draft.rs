@@ -3,16 +3,17 @@
 use std::sync::{Arc, PoisonError};
 
 use super::Stillhouse;
-use crate::distill::chat::read_prompts;
-use crate::distill::pipeline::model_files;
+use crate::distill::chat::asker::read_prompts;
+use crate::distill::graph::model_files;
 use crate::draft::chat_writer::ChatWriter;
 use crate::draft::lessons::Library;
+use crate::draft::plan::Drafting;
 use crate::draft::writer::{Quoter, Writer};
-use crate::draft::{DraftKind, DraftOptions, Drafted, Drafting};
+use crate::draft::{DraftKind, DraftOptions, Drafted};
+use crate::engine::flow::Recorder;
 use crate::error::Result;
-use crate::flow::Recorder;
 use crate::model::Embedder;
-use crate::model::chat::{self, Chat, Use};
+use crate::model::chat::{Chat, Use, client};
 use crate::source::catalog::Catalog;
 use crate::time::Time;
 
@@ -43,7 +44,7 @@ impl Stillhouse {
         let mut drafted = self.with_runner(&home, |runner| runner.pool.install(|| drafting.draft(kind)))?;
 
         let calls = recorder.finish();
-        (drafted.model_calls, drafted.failures) = chat::really_made(calls);
+        (drafted.model_calls, drafted.failures) = client::really_made(calls);
         if let Some(writer) = chat_writer {
             let losses = writer.losses.into_inner().unwrap_or_else(PoisonError::into_inner);
             drafted.failures.extend(losses.failures);

@@ -2,7 +2,8 @@
 
 use super::Stillhouse;
 use crate::error::Result;
-use crate::export::{self, ExportOptions, Exported};
+use crate::export::change::Exported;
+use crate::export::{self, ExportOptions};
 
 impl Stillhouse {
     /// Writes the layers as Agent Skills folders, and as a marked block in files such as `AGENTS.md`.

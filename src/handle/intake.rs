@@ -5,10 +5,10 @@ use std::io::Seek;
 use std::path::Path;
 
 use super::Stillhouse;
+use crate::engine::record::Id;
 use crate::error::{At, Result};
-use crate::record::Id;
 use crate::source::ingest::{Intake, STDIN};
-use crate::source::reader::Terms;
+use crate::source::terms::Terms;
 use crate::source::{IngestOptions, Ingested, append};
 
 /// Read to its end before the store is taken, which the program that writes to the pipe may need.

@@ -6,24 +6,23 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::Stillhouse;
-use crate::distill::run::{Run, Runs};
+use crate::distill::runs::run::{Run, Runs};
 use crate::distill::{Class, tally};
+use crate::engine::record::Id;
+use crate::engine::store::Store;
 use crate::error::{Error, Result};
 use crate::gate::desk::Desk;
-use crate::home::Home;
 use crate::home::documents::Shelf;
-use crate::home::knowledge_file;
 use crate::home::knowledge_index::{self, KnowledgeIndex};
 use crate::home::layers::Layer;
 use crate::home::prompt::LayerTexts;
-use crate::home::text::abridge;
-use crate::lineage::reference::{self, Target};
+use crate::home::{Home, knowledge_file};
 use crate::model::ONE;
-use crate::record::Id;
+use crate::query::lineage::reference::{self, Target};
 use crate::source::Episode;
 use crate::source::catalog::Catalog;
 use crate::source::locate::{Location, Locator};
-use crate::store::Store;
+use crate::text::phrasing::abridge;
 use crate::time::{Day, Time};
 
 const RECENT_RUNS: usize = 5;
@@ -169,7 +168,7 @@ pub(super) fn edited_by_hand(shelf: &Shelf) -> Vec<String> {
 
 pub(crate) fn excerpt(episode: &Episode) -> String {
     let text = episode.spoken().next().map_or(episode.title(), |field| &field.text);
-    let start = crate::distill::text::credentials::mask(&text[..text.floor_char_boundary(8 * EXCERPT_CHARS)]);
+    let start = crate::text::credentials::mask(&text[..text.floor_char_boundary(8 * EXCERPT_CHARS)]);
     abridge(&start.split_whitespace().collect::<Vec<_>>().join(" "), EXCERPT_CHARS)
 }
 
@@ -268,7 +267,7 @@ impl Stillhouse {
             locations = Locator::new(&home)?.all(record.id)?;
         } else if record.body.is_some() && record.is::<crate::distill::Pattern>() {
             body = serde_json::to_value(&*record.decode::<crate::distill::Pattern>()?).ok();
-        } else if record.body.is_some() && record.is::<crate::gate::decide::Decision>() {
+        } else if record.body.is_some() && record.is::<crate::gate::decision::Decision>() {
             body = serde_json::to_value(crate::gate::Decided::of(&record.decode()?)).ok();
         }
         let children = home

@@ -22,23 +22,23 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use crate::distill::Streams;
+use crate::distill::graph::Extension;
+use crate::distill::runs::runner::Runner;
+use crate::distill::runs::spread::Spread;
+use crate::engine::flow::{CallError, Graph};
+use crate::error::{Error, ErrorKind, Result};
+use crate::event::{Event, Events};
+use crate::gate::{self, Channel};
+use crate::home::{self, Home, outside_changes};
+use crate::model::Supplied;
+use crate::source::catalog::Catalog;
+
 pub use archive::Archived;
 pub use distill::{DistillOptions, Distilled, ReplayOptions};
 pub use redo::{Comparison, ReprocessOptions, Reprocessed};
 pub use repair::Repaired;
 pub use verify::Verified;
-
-use crate::distill::Streams;
-use crate::distill::pipeline::Extension;
-use crate::distill::run::Runner;
-use crate::distill::spread::Spread;
-use crate::error::{Error, ErrorKind, Result};
-use crate::event::{Event, Events};
-use crate::flow::{CallError, Graph};
-use crate::gate::{self, Channel};
-use crate::home::{self, Home, documents};
-use crate::model::Supplied;
-use crate::source::catalog::Catalog;
 
 /// An agent's home.
 ///
@@ -143,7 +143,7 @@ impl Stillhouse {
     fn settle(&self, mut home: Home) -> Result<Home> {
         home.embedder = self.embedder.clone();
         gate::write::finish(&home)?;
-        documents::record_outside_changes(&home, || Ok(home.store.slot::<Catalog>()?.latest()))?;
+        outside_changes::record_outside_changes(&home, || Ok(home.store.slot::<Catalog>()?.latest()))?;
         Ok(home)
     }
 

@@ -2,17 +2,17 @@
 
 use serde_json::{Value, json};
 
-use crate::distill::pipeline::Recipe;
-use crate::distill::run::Run;
+use crate::distill::graph::Recipe;
+use crate::distill::runs::run::Run;
 use crate::distill::{Passage, Pattern, Verdict};
-use crate::flow::Recorded;
-use crate::gate::decide::Decision;
+use crate::engine::flow::Recorded;
+use crate::engine::record::codec::{self, Tree};
+use crate::engine::record::{Body, Id, Item};
+use crate::gate::decision::Decision;
 use crate::gate::proposal::Proposal;
 use crate::home::documents::Document;
 use crate::model::Embedding;
 use crate::model::chat::Reply;
-use crate::record::codec::{self, Tree};
-use crate::record::{Body, Id, Item};
 use crate::source::Episode;
 
 /// Reads `body` as a `T`, and writes it again under one parent.

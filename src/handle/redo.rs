@@ -5,30 +5,33 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::distill::title;
-use super::{Distilled, Stillhouse};
+use super::Stillhouse;
+use super::distill::{Distilled, title};
 use crate::disk;
-use crate::distill::compare::{self, Diff};
-use crate::distill::feed::{Excluded, Scope, Substitute};
-use crate::distill::filter::Filter;
-use crate::distill::run::{Run, Runner, Runs};
-use crate::distill::text::standalone;
-use crate::distill::{Class, knowledge, tally};
+use crate::distill::passages::standalone;
+use crate::distill::runs::compare::{self, Diff};
+use crate::distill::runs::feed::{Excluded, Scope, Substitute};
+use crate::distill::runs::filter::Filter;
+use crate::distill::runs::run::{Run, Runs};
+use crate::distill::runs::runner::Runner;
+use crate::distill::{Class, tally};
+use crate::engine::record::{Id, Item};
 use crate::error::{Error, Result};
-use crate::gate::desk::{self, Command, Desk, KNOWLEDGE};
+use crate::gate::decision::{Command, KNOWLEDGE};
+use crate::gate::desk::{self, Desk};
+use crate::gate::knowledge;
 use crate::gate::proposal::{Edit, Proposal, Rows};
-use crate::gate::purge;
-use crate::home::Home;
+use crate::gate::purge::files;
 use crate::home::documents::{Author, Document, LineOrigin, Shelf};
 use crate::home::knowledge_file::{self, KnowledgeFile, RowChange};
 use crate::home::knowledge_index::KnowledgeIndex;
 use crate::home::layers::Layer;
 use crate::home::settings::{self, Settings};
-use crate::home::text::{self, counted};
-use crate::lineage::reference;
-use crate::record::{Id, Item};
+use crate::home::{Home, text_file};
+use crate::query::lineage::reference;
 use crate::source::catalog::Catalog;
 use crate::source::{Episode, ingest};
+use crate::text::phrasing::{self, counted};
 
 /// The terms under which to run the history again.
 #[derive(Clone, Debug, Default)]
@@ -113,7 +116,7 @@ fn constitution_edits(home: &Home, shelf: &Shelf, source: &Path) -> Result<Vec<E
     let mut edits = Vec::new();
     for file in files.iter().filter(|file| file.is_file()) {
         let path = format!("{}/{}", Layer::Constitution.name(), disk::file_name(file));
-        if let Some(text) = text::read(file)?.filter(|_| Layer::of(&path).is_some()) {
+        if let Some(text) = text_file::read(file)?.filter(|_| Layer::of(&path).is_some()) {
             let lines = Document::carry_over(shelf.read(&home.store, &path)?.as_deref(), &text, |_| {
                 LineOrigin::bare(Author::Operator)
             });
@@ -174,7 +177,7 @@ fn reprocess(runner: &Runner, terms: &ReprocessOptions) -> Result<Reprocessed> {
     let filters: Vec<_> =
         terms.without.iter().map(|source| Ok((source, Filter::parse(source)?))).collect::<Result<_>>()?;
     let source =
-        settings::assign(&text::read(&home.root.join(settings::FILE))?.unwrap_or_default(), &terms.set)?;
+        settings::assign(&text_file::read(&home.root.join(settings::FILE))?.unwrap_or_default(), &terms.set)?;
     let settings = Settings::parse(&source)?;
     let mut edits = terms
         .constitution
@@ -226,7 +229,7 @@ fn warn_of_repeats(home: &Home, episodes: &[Item<Episode>], gone: &Excluded) -> 
         });
         sentences
             .filter(|sentence| sentence.len() >= 40)
-            .map(|sentence| text::abridge(&sentence, 100))
+            .map(|sentence| phrasing::abridge(&sentence, 100))
             .collect()
     };
     let (said, catalog): (BTreeSet<String>, Catalog) =
@@ -279,7 +282,7 @@ fn forget(runner: &Runner, names: &[String], purge: bool) -> Result<Vec<Id>> {
     let changes = knowledge::changes(store, &file, &trial.outlines(store)?, |pattern| follows(pattern.key))?;
     let mut proposal = Proposal { rows: Rows::new(&shelf, changes), retract, purge, ..Proposal::default() };
     if purge {
-        purge::complete(home, &shelf, &mut proposal)?;
+        files::complete(home, &shelf, &mut proposal)?;
     }
     let title = format!(
         "{} {}",

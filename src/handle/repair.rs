@@ -6,23 +6,23 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::Stillhouse;
-use crate::distill::feed::Scope;
-use crate::distill::run::{Run, Runs};
+use crate::distill::runs::feed::Scope;
+use crate::distill::runs::run::{Run, Runs};
+use crate::engine::record::{Body, Id, Item, Record, Ref};
+use crate::engine::store::{Salvage, Store};
 use crate::error::{ErrorKind, Result};
-use crate::gate::decide::Decision;
+use crate::gate::decision::Decision;
 use crate::gate::desk::{Desk, Offer};
-use crate::gate::purge::Receipts;
+use crate::gate::purge::receipt::Receipts;
 use crate::gate::summaries::Summaries;
 use crate::home::documents::Document;
 use crate::home::settings::Settings;
-use crate::home::text::counted;
 use crate::home::{self, Home};
-use crate::record::{Body, Id, Item, Record, Ref};
 use crate::source::Episode;
 use crate::source::catalog::{Catalog, FileEntry, Sighting};
 use crate::source::ingest::Intake;
-use crate::source::reader::Terms;
-use crate::store::{Salvage, Store};
+use crate::source::terms::Terms;
+use crate::text::phrasing::counted;
 
 /// Kinds that list other records in their bodies, and so cannot be trusted once any record is gone.
 const LISTS: [&str; 4] = ["inputs", "step", "checkpoint", "roster"];

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::Stillhouse;
-use crate::distill::run::{Run, Runs};
+use crate::distill::runs::run::{Run, Runs};
 use crate::distill::{Class, DayTally, tally};
+use crate::engine::record::{Id, Item};
+use crate::engine::store::Store;
 use crate::error::Result;
 use crate::gate::decide;
 use crate::model::{Matrix, ONE};
-use crate::record::{Id, Item};
-use crate::store::Store;
 
 /// Sameness is measured on this many of the newest patterns.
 const SAMENESS_SAMPLE: usize = 500;

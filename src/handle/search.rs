@@ -6,23 +6,24 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::Stillhouse;
-use crate::distill::pipeline::model_files;
-use crate::distill::run::{Run, Runs};
-use crate::distill::text::words::{FUNCTION, Word, stem, words};
-use crate::distill::text::{credentials, language};
+use crate::distill::graph::model_files;
+use crate::distill::runs::run::{Run, Runs};
 use crate::distill::{Class, Passage};
+use crate::engine::flow::{CallError, Model, Recorder};
+use crate::engine::record::{Id, Item};
 use crate::error::Result;
-use crate::flow::{CallError, Model, Recorder};
 use crate::gate::desk::Desk;
+use crate::home::Home;
 use crate::home::documents::Shelf;
 use crate::home::knowledge_file::{self, KnowledgeFile};
-use crate::home::{Home, markdown};
-use crate::lineage::infer::best_quote;
 use crate::model::{Embedder, Embedding, ONE};
-use crate::record::{Id, Item};
+use crate::query::lineage::infer::best_quote;
 use crate::source::Episode;
 use crate::source::catalog::Catalog;
 use crate::source::locate::Locator;
+use crate::text::word_list::Word;
+use crate::text::words::{FUNCTION, stem, words};
+use crate::text::{credentials, language, markdown};
 use crate::time::Day;
 
 /// A hit needs this cosine, or this share of the query's words.

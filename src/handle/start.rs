@@ -10,7 +10,8 @@ use crate::disk;
 use crate::error::{At, Error, Result};
 use crate::home::layers::{self, Layer};
 use crate::home::settings::{self, Settings};
-use crate::home::{self, text};
+use crate::home::{self};
+use crate::text::phrasing;
 
 macro_rules! embedded {
     ($folder:literal, $extension:literal, $($name:literal)+) => {
@@ -124,7 +125,7 @@ impl Stillhouse {
     pub fn init(folder: impl AsRef<Path>, options: &InitOptions) -> Result<Started> {
         let folder = folder.as_ref();
         let usual = if options.sources.is_empty() { "contemplative" } else { "blank" };
-        let (name, clauses) = text::one_of(
+        let (name, clauses) = phrasing::one_of(
             "template",
             options.template.as_deref().unwrap_or(usual),
             TEMPLATES,
@@ -183,7 +184,7 @@ impl Stillhouse {
 
 /// Writes a sample into `folder`, which must be new, empty or an earlier demo of it. Says what it is a history of.
 pub(crate) fn sample(folder: &Path, name: &str) -> Result<&'static str> {
-    let sample = text::one_of("sample", name, &Vec::from_iter(SAMPLES), |sample| sample.name)?;
+    let sample = phrasing::one_of("sample", name, &Vec::from_iter(SAMPLES), |sample| sample.name)?;
     let is_demo = disk::read_optional(&folder.join("README.md"))
         .is_ok_and(|readme| readme.as_deref() == Some(sample.readme.as_bytes()));
     if !is_demo && !disk::list(folder)?.is_empty() {

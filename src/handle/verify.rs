@@ -6,14 +6,14 @@ use serde::Serialize;
 
 use super::Stillhouse;
 use super::repair::Gaps;
-use crate::distill::run::Runs;
+use crate::distill::runs::run::Runs;
+use crate::engine::record::Id;
+use crate::engine::store::Store;
 use crate::error::{Error, Result};
-use crate::gate::purge::Receipts;
+use crate::gate::purge::receipt::Receipts;
 use crate::gate::summaries::Summaries;
-use crate::record::Id;
 use crate::source::Episode;
 use crate::source::catalog::Catalog;
-use crate::store::Store;
 
 /// What a sound store holds.
 #[derive(Clone, Debug, Serialize)]

@@ -1,14 +1,13 @@
 //! Every version that the layer files, the settings and `knowledge.json` have had, and from when each was in force.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
-use super::layers::{self, Layer};
-use super::{Home, knowledge_file, knowledge_index, settings, text};
+use super::layers::Layer;
+use crate::engine::record::{Body, Id, Item, Ref};
+use crate::engine::store::{Slot, Store};
 use crate::error::Result;
-use crate::record::{Body, Id, Item, Ref};
-use crate::store::{Slot, Store};
 use crate::time::Time;
 
 /// How a version or a line came about.
@@ -174,49 +173,4 @@ impl Shelf {
         latest_episode
             .filter(|_| !is_constitution(path) || self.paths.keys().any(|known| is_constitution(known)))
     }
-}
-
-/// Records every file that differs from its latest version as imported or edited by hand.
-pub(crate) fn record_outside_changes(
-    home: &Home,
-    latest_episode: impl Fn() -> Result<Option<Time>>,
-) -> Result<()> {
-    let mut shelf: Shelf = home.store.slot()?;
-    let imported = home.store.tip().records == 0;
-    let known = shelf.paths.keys().cloned();
-    let paths: BTreeSet<String> = layers::present(&home.root)?
-        .into_iter()
-        .chain(known)
-        .chain([knowledge_file::FILE, settings::FILE].map(str::to_owned))
-        .collect();
-    let mut changed = Vec::new();
-    for path in paths {
-        let known = shelf.latest(&path).and_then(|version| version.digest);
-        if path == knowledge_file::FILE
-            && knowledge_index::summary(home).is_some_and(|file| Some(file.digest) == known)
-        {
-            continue;
-        }
-        let file = home.root.join(&path);
-        let text = if file.is_file() { text::read(&file)? } else { None };
-        let digest = text.as_deref().map(digest);
-        if digest == known {
-            continue;
-        }
-        let mut lines = Vec::new();
-        if let (Some(text), Some(_)) = (&text, Layer::of(&path)) {
-            let author = if imported { Author::Imported } else { Author::Hand };
-            lines = Document::carry_over(shelf.read(&home.store, &path)?.as_deref(), text, |_| {
-                LineOrigin::bare(author)
-            });
-        }
-        let after = shelf.takes_force(&path, latest_episode()?);
-        changed.push(Document { path, digest, text, lines, after, decision: None, imported });
-    }
-    if changed.is_empty() {
-        return Ok(());
-    }
-    changed.into_iter().try_for_each(|document| shelf.add(&home.store, document).map(drop))?;
-    home.store.set_slot(&shelf)?;
-    home.store.commit()
 }

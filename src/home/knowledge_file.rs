@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::text;
+use super::text_file;
+use crate::engine::record::{Body, Id};
 use crate::error::{Error, Result};
-use crate::record::{Body, Id};
 use crate::time::Day;
 
 pub(crate) const FILE: &str = "knowledge.json";
@@ -121,7 +121,7 @@ pub(crate) struct KnowledgeFile {
 
 impl KnowledgeFile {
     pub fn read(root: &Path) -> Result<Self> {
-        Self::parse(&text::read(&root.join(FILE))?.unwrap_or_default())
+        Self::parse(&text_file::read(&root.join(FILE))?.unwrap_or_default())
     }
 
     pub fn parse(source: &str) -> Result<Self> {

@@ -9,10 +9,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::knowledge_file::{FILE, KnowledgeFile, Row};
-use super::{Home, documents, text};
+use super::{Home, documents, text_file};
 use crate::disk;
+use crate::engine::record::Id;
 use crate::error::{At, Error, ErrorKind, Result};
-use crate::record::Id;
 
 /// A smaller file is read each time.
 const LARGE_BYTES: u64 = 1 << 20;
@@ -65,7 +65,7 @@ impl KnowledgeIndex {
             return Ok(Self { places, path, text: None });
         }
         let before = large(home).inspect(|_| std::thread::sleep(SETTLING));
-        let (text, mut end) = (text::read(&path)?.unwrap_or_default(), 0);
+        let (text, mut end) = (text_file::read(&path)?.unwrap_or_default(), 0);
         let place = |row: Row| {
             // Only brackets, commas and white space stand between two rows.
             let gap = text[end..].find(|c: char| c != ',' && !c.is_whitespace()).unwrap_or(0);

@@ -4,19 +4,19 @@ pub(crate) mod documents;
 pub(crate) mod knowledge_file;
 pub(crate) mod knowledge_index;
 pub(crate) mod layers;
-pub(crate) mod markdown;
+pub(crate) mod outside_changes;
 pub(crate) mod prompt;
 pub(crate) mod settings;
 pub(crate) mod sources;
-pub(crate) mod text;
+pub(crate) mod text_file;
 
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
+use crate::engine::store::Store;
 use crate::error::{Error, Result};
 use crate::event::Events;
 use crate::model::Supplied;
-use crate::store::Store;
 use settings::Settings;
 
 pub(crate) const LOGS: &str = "logs";

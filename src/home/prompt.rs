@@ -6,9 +6,9 @@ use serde::Serialize;
 
 use super::documents::Shelf;
 use super::layers::Layer;
-use super::markdown;
+use crate::engine::store::Store;
 use crate::error::Result;
-use crate::store::Store;
+use crate::text::markdown;
 
 /// A rough figure that holds for English prose under common tokenizers.
 pub(crate) const BYTES_PER_TOKEN: usize = 4;

@@ -5,10 +5,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::sources::SourceSettings;
-use super::text;
+use super::text_file;
 use crate::error::{Error, Result};
 use crate::model::ModelFiles;
 use crate::model::chat::{ChatSettings, Use};
+use crate::text::phrasing;
 
 pub(crate) const FILE: &str = "stillhouse.toml";
 
@@ -89,7 +90,7 @@ impl Default for Storage {
 
 impl Settings {
     pub fn read(root: &Path) -> Result<Self> {
-        Self::parse(&text::read(&root.join(FILE))?.unwrap_or_default())
+        Self::parse(&text_file::read(&root.join(FILE))?.unwrap_or_default())
     }
 
     /// Without the settings that cannot change a result.
@@ -111,7 +112,7 @@ impl Settings {
             // Only the key: the value may be a credential that the user put in the wrong place.
             let key = content
                 .split_once('=')
-                .map_or(String::new(), |(key, _)| format!(" at `{}`", text::abridge(key.trim(), 60)));
+                .map_or(String::new(), |(key, _)| format!(" at `{}`", phrasing::abridge(key.trim(), 60)));
             Error::invalid(format!("{FILE}, line {}{key}: {}", line + 1, cause.message())).with_hint(hint)
         })?;
         match settings.broken_rule() {

@@ -45,7 +45,7 @@ impl FromStr for Format {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        super::text::one_of("format", name, &Self::ALL, Self::name)
+        crate::text::phrasing::one_of("format", name, &Self::ALL, Self::name)
     }
 }
 

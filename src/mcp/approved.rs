@@ -2,15 +2,16 @@
 
 use serde_json::{Value, json};
 
+use crate::engine::record::Item;
 use crate::error::{Error, Result};
 use crate::export::skills;
+use crate::home::Home;
 use crate::home::documents::{Document, Shelf};
 use crate::home::layers::Layer;
-use crate::home::{Home, markdown};
-use crate::lineage::Link;
-use crate::lineage::reference::{self, Target};
-use crate::lineage::trace::Tracer;
-use crate::record::Item;
+use crate::query::lineage::Link;
+use crate::query::lineage::reference::{self, Target};
+use crate::query::lineage::trace::Tracer;
+use crate::text::markdown;
 
 const MAX_EPISODES: usize = 20;
 

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::supervise::Line;
 use crate::error::{Error, Result};
-use crate::home::text::one_of;
+use crate::text::phrasing::one_of;
 use crate::{
     Approval, DistillOptions, DraftKind, DraftOptions, EpisodesOptions, ExportOptions, HitKind,
     IngestOptions, InitOptions, ReplayOptions, ReprocessOptions, SearchOptions, Stillhouse,

@@ -9,9 +9,10 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
+use crate::engine::flow::{CallError, Model};
 use crate::error::Error;
-use crate::flow::{CallError, Model};
-use crate::model::{self, runtime};
+use crate::model;
+use crate::model::downloads::runtime;
 use supervise::supervise;
 
 /// The package's exception for `error`.

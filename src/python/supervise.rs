@@ -9,7 +9,7 @@ use pyo3::exceptions::{PyException, PyRuntimeError};
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 
-use crate::distill::spread::{Delivery, Spread};
+use crate::distill::runs::spread::{Delivery, Spread};
 use crate::error::{Error, Result};
 use crate::event::Event;
 use crate::handle::Stillhouse;

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use super::Episode;
+use super::episode::Episode;
 use super::scan::MAX_OBJECT_BYTES;
+use crate::engine::record::{Id, Item};
 use crate::error::{At, Error, Result};
-use crate::record::{Id, Item};
 use crate::time::Time;
 use crate::{disk, home};
 

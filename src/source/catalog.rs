@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Episode;
-use super::reader::Terms;
+use super::episode::Episode;
+use super::terms::Terms;
+use crate::engine::record::{Body, Id, Item, Ref};
+use crate::engine::store::{Slot, Store};
 use crate::error::Result;
-use crate::record::{Body, Id, Item, Ref};
-use crate::store::{Slot, Store};
 use crate::time::{Day, Time};
 
 /// The episodes that one ingest added to one day.

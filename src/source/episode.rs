@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{json, timestamp};
-use crate::record::Body;
+use crate::engine::record::Body;
 use crate::time::{Day, Time};
 
 /// The `type` of something said in a conversation.

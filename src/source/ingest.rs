@@ -8,16 +8,17 @@ use crossbeam_channel::Sender;
 use rayon::ThreadPool;
 use serde::Serialize;
 
-use super::Origin;
 use super::catalog::{Catalog, FileEntry, Sighting};
+use super::episode::Origin;
 use super::files::Found;
-use super::reader::{Parsed, Reader, Terms};
+use super::reader::{Parsed, Reader};
+use super::terms::Terms;
 use crate::disk;
+use crate::engine::record::{Record, Ref};
+use crate::engine::store::Store;
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::home::sources::Format;
 use crate::home::{self, Home};
-use crate::record::{Record, Ref};
-use crate::store::Store;
 use crate::time::{Day, Time};
 
 /// The path of what came through standard input.

@@ -7,13 +7,13 @@ use std::path::Path;
 use serde::Serialize;
 
 use super::catalog::{Catalog, Sighting};
-use super::reader::{Reader, Terms};
-use super::{Episode, Origin};
-
+use super::episode::{Episode, Origin};
+use super::reader::Reader;
+use super::terms::Terms;
 use crate::disk;
+use crate::engine::record::{Id, Item, Ref};
 use crate::error::Result;
 use crate::home::Home;
-use crate::record::{Id, Item, Ref};
 
 /// How many episodes back to look for what the agent last did.
 const LOOK_BACK: usize = 12;

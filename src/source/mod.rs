@@ -9,6 +9,7 @@ mod json;
 pub(crate) mod locate;
 pub(crate) mod reader;
 pub(crate) mod scan;
+pub(crate) mod terms;
 #[cfg(test)]
 mod tests;
 pub(crate) mod timestamp;

@@ -4,31 +4,23 @@ use std::fs::File;
 use std::io;
 
 use rayon::prelude::*;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::episode::{self, NO_TIME, TIME_KEYS};
+use super::episode::{self, Episode, NO_TIME, Origin, TIME_KEYS};
 use super::json::{self, Fault};
 use super::scan::{Piece, Scanner};
-use super::transcript::{self, Conversation, Line};
-use super::{Episode, Origin};
-use crate::home::sources::{Format, Mapping};
-use crate::record::{Id, Item, Record};
-use crate::time::{Day, Time};
+use super::terms::Terms;
+use super::transcript::turn::{Line, Turn};
+use super::transcript::{self, Conversation};
+use crate::engine::record::{Id, Item, Record};
+use crate::home::sources::Format;
+use crate::time::Time;
 
 /// Lines parsed together, and located by one sighting.
 const BATCH_LINES: usize = 512;
 const BATCH_BYTES: usize = 2 << 20;
 const LINES_PER_JOB: usize = 16;
 const LAST_SECOND: i64 = 86_399;
-
-/// What a file's lines do not say about themselves. It is stored, so that the file can be read again alike.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Terms {
-    pub format: Option<Format>,
-    pub at: Option<Day>,
-    pub fields: Option<Mapping>,
-}
 
 /// What a line turned out to hold. One line may hold several episodes.
 pub(crate) enum Parsed {
@@ -169,7 +161,7 @@ impl Parser<'_> {
             self.undated = 0;
         }
         let start = self.terms.at.unwrap_or_default().start();
-        let word = |mut turn: transcript::Turn| {
+        let word = |mut turn: Turn| {
             let ts = time.clone().unwrap_or_else(|| {
                 self.undated += 1;
                 start.plus_seconds((self.undated - 1).min(LAST_SECOND)).to_string().into()

@@ -4,10 +4,11 @@ use std::io::Write;
 
 use serde_json::json;
 
-use super::reader::{Parsed, Reader, Terms};
+use super::episode::{Episode, Origin};
+use super::reader::{Parsed, Reader};
 use super::scan::Scanner;
-use super::{Episode, Origin};
-use crate::record::Id;
+use super::terms::Terms;
+use crate::engine::record::Id;
 
 const FIRST: &str = r#"{"ts": "2025-05-01T08:00:00Z", "type": "note", "data": {"content": "Café {menus} \"change\" daily."}}"#;
 const SECOND: &str = r#"{"ts": "2025-05-01T09:00:00Z", "type": "note", "data": {"content": "Ovens cool.", "n": [1, {"a": 2}]}}"#;

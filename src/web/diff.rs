@@ -83,7 +83,7 @@ pub(super) fn between(old: &str, new: &str) -> Markup {
     html! {
         div.diff {
             @for (change, text) in changed {
-                div.row.(crate::home::text::variant_name(change)) {
+                div.row.(crate::text::phrasing::variant_name(change)) {
                     span.number {}
                     span.sign { (sign(*change)) }
                     span.text { (text) }

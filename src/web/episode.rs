@@ -4,13 +4,13 @@ use maud::{Markup, html};
 
 use super::Request;
 use super::layout::{self, lineage_of, minute, tag};
-use crate::distill::text::credentials;
+use crate::engine::record::Ref;
 use crate::error::Result;
 use crate::home::Home;
-use crate::home::text::counted;
-use crate::lineage::{Link, Source, reference, why};
-use crate::record::Ref;
+use crate::query::lineage::{Link, Source, reference, why};
 use crate::source::{Episode, Origin};
+use crate::text::credentials;
+use crate::text::phrasing::counted;
 
 /// How much text is shown on each side of a quotation.
 const AROUND_BYTES: usize = 260;

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use crate::home::text::abridge;
+use crate::text::phrasing::abridge;
 
 const BOX_WIDTH: usize = 268;
 const BOX_HEIGHT: usize = 78;

@@ -4,15 +4,15 @@ use maud::{Markup, html};
 
 use super::layout::{self, encoded, lineage_of, tag};
 use super::{Request, diff};
+use crate::engine::record::Ref;
 use crate::error::{Error, Result};
 use crate::gate::Decided;
 use crate::home::Home;
 use crate::home::documents::Shelf;
 use crate::home::layers::Layer;
 use crate::home::prompt::BYTES_PER_TOKEN;
-use crate::home::text::{counted, variant_name};
-use crate::lineage::blame;
-use crate::record::Ref;
+use crate::query::lineage::blame;
+use crate::text::phrasing::{counted, variant_name};
 
 pub(super) fn index(home: &Home, _: &Request) -> Result<Markup> {
     let shelf: Shelf = home.store.slot()?;

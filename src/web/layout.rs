@@ -5,7 +5,7 @@ use maud::{DOCTYPE, Markup, html};
 
 use crate::error::Error;
 use crate::gate::Decided;
-use crate::home::text::{counted, variant_name};
+use crate::text::phrasing::{counted, variant_name};
 
 const VIEWS: [(&str, &str); 6] = [
     ("Review", "/"),
@@ -73,7 +73,7 @@ pub(super) fn prose(text: &str) -> Markup {
 }
 
 fn sentence(text: &str) -> Markup {
-    prose(&format!("{}.", crate::draft::title::capitalized(text)))
+    prose(&format!("{}.", crate::text::phrasing::capitalized(text)))
 }
 
 pub(super) fn empty(title: &str, next_step: &str) -> Markup {

@@ -10,12 +10,13 @@ use super::Request;
 use super::graph::{self, Node};
 use super::layout::{self, encoded, lineage_of, minute};
 use crate::error::{ErrorKind, Result};
+use crate::home::Home;
 use crate::home::documents::Shelf;
-use crate::home::text::counted;
-use crate::home::{Home, markdown};
-use crate::lineage::impact::{self, Impact, LayerLine};
-use crate::lineage::{Link, Source, Step, Trace, trace};
+use crate::query::lineage::impact::{self, Impact, LayerLine};
+use crate::query::lineage::{Link, Source, Step, Trace, trace};
 use crate::source::Origin;
+use crate::text::markdown;
+use crate::text::phrasing::counted;
 
 /// Children of one box, on one page.
 const PAGE: usize = 12;
@@ -135,7 +136,7 @@ impl Descent<'_> {
 /// `place` is `FILE:LINE`.
 fn line_node(place: &str, text: &str) -> Node {
     let (path, number) = place.rsplit_once(':').unwrap_or((place, ""));
-    let label = format!("{}:{number}", crate::home::text::abridge(path, 33));
+    let label = format!("{}:{number}", crate::text::phrasing::abridge(path, 33));
     Node::new("line", label, &markdown::plain(markdown::list_item(text).unwrap_or(text)), lineage_of(place))
 }
 

@@ -5,13 +5,13 @@ use maud::{Markup, html};
 use super::Request;
 use super::charts::{self, Series};
 use super::layout::{self, number};
-use crate::distill::run::Runs;
+use crate::distill::runs::run::Runs;
 use crate::distill::{Class, DayTally};
 use crate::error::Result;
 use crate::handle::{look, report};
 use crate::home::Home;
 use crate::home::layers::Layer;
-use crate::home::text::{counted, duration};
+use crate::text::phrasing::{counted, duration};
 
 /// Without `linked` it has no links, and can stand in a file of its own.
 pub(super) fn body(home: &Home, linked: bool) -> Result<Markup> {

@@ -6,12 +6,12 @@ use maud::{Markup, html};
 
 use super::Request;
 use super::layout::{self, choice, encoded, lineage_of, tag};
-use crate::distill::run::Runs;
+use crate::distill::runs::run::Runs;
+use crate::engine::record::Id;
 use crate::error::Result;
 use crate::home::Home;
 use crate::home::knowledge_file::{self, KnowledgeFile};
-use crate::home::text::counted;
-use crate::record::Id;
+use crate::text::phrasing::counted;
 use crate::time::Day;
 
 const PAGE: usize = 100;

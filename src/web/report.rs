@@ -5,11 +5,12 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::layout::{self, minute, tag};
 use super::{STYLE, overview};
 use crate::error::Result;
+use crate::home::Home;
 use crate::home::documents::{Document, Shelf};
-use crate::home::text::{counted, variant_name};
-use crate::home::{Home, markdown};
-use crate::lineage::trace::Tracer;
-use crate::lineage::{Link, Trace};
+use crate::query::lineage::trace::Tracer;
+use crate::query::lineage::{Link, Trace};
+use crate::text::markdown;
+use crate::text::phrasing::{counted, variant_name};
 
 const QUOTES_PER_LINE: usize = 8;
 

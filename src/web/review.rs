@@ -5,6 +5,7 @@ use maud::{Markup, html};
 use super::layout::{self, lineage_of, tag};
 use super::sheet::{EDIT_FIELD, Form, Sheet, field};
 use super::{Request, episode};
+use crate::engine::record::Ref;
 use crate::error::{Error, Result};
 use crate::gate::{Approval, Decided, decide};
 use crate::handle::Stillhouse;
@@ -12,9 +13,8 @@ use crate::handle::look::{self, Pending};
 use crate::handle::review::{self, Review};
 use crate::home::Home;
 use crate::home::knowledge_file::Row;
-use crate::home::text::{self, counted, duration};
-use crate::lineage::trace::Tracer;
-use crate::record::Ref;
+use crate::query::lineage::trace::Tracer;
+use crate::text::phrasing::{self, counted, duration};
 
 const SHOWN_QUOTATIONS: usize = 12;
 
@@ -32,7 +32,7 @@ pub(super) fn decide(house: &Stillhouse, id: &str, verdict: &str, form: &Form) -
         else {
             continue;
         };
-        let typed = text::normalize(typed);
+        let typed = phrasing::normalize(typed);
         if !typed.lines().eq(layout::html(maud::PreEscaped(proposed.clone())).0.lines()) {
             // The editor shows every proposed line, those that are ticked to be left out too.
             let is_left_out = |line: &&str| {

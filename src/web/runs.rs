@@ -5,11 +5,11 @@ use maud::{Markup, html};
 use super::Request;
 use super::layout::{self, choice, lineage_of, minute, number, tag};
 use crate::distill::PatternBrief;
-use crate::distill::compare::{self, Diff, Weakened};
-use crate::distill::run::Runs;
+use crate::distill::runs::compare::{self, Diff, Weakened};
+use crate::distill::runs::run::Runs;
 use crate::error::Result;
 use crate::home::Home;
-use crate::home::text::counted;
+use crate::text::phrasing::counted;
 
 const LISTED_RUNS: usize = 50;
 /// Of each kind of difference.

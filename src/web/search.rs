@@ -7,7 +7,7 @@ use super::layout::{self, choice, lineage_of, tag};
 use crate::error::Result;
 use crate::handle::search::{self, Hit, HitKind, SearchOptions};
 use crate::home::Home;
-use crate::home::text::{abridge, variant_name};
+use crate::text::phrasing::{abridge, variant_name};
 
 const LIMIT: usize = 40;
 

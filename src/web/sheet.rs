@@ -6,7 +6,7 @@ use super::diff;
 use super::layout::{encoded, number, tag};
 use crate::handle::review::{Change, FileChange, ProposalState, Review};
 use crate::home::layers::Layer;
-use crate::home::text::{self, counted, variant_name};
+use crate::text::phrasing::{self, counted, variant_name};
 
 pub(super) const EDIT_FIELD: &str = "edit:";
 
@@ -130,7 +130,7 @@ impl Sheet<'_> {
                     }
                 }
                 @if let Some(proposed) = file.text.as_deref().filter(|_| is_editable) {
-                    @let typed = field(self.form, &editor).map(text::normalize);
+                    @let typed = field(self.form, &editor).map(phrasing::normalize);
                     details.editor open[typed.as_deref().is_some_and(|typed| typed != proposed)] {
                         summary {
                             "Edit the text "

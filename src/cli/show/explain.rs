@@ -5,14 +5,14 @@ use super::name;
 use crate::cli::page::{Page, bold, cyan, dim, green, say, yellow};
 use crate::handle::search::Hit;
 use crate::home::documents::Author;
-use crate::home::text::{abridge, counted};
-use crate::lineage::blame::Blame;
-use crate::lineage::impact::Impact;
-use crate::lineage::why::Why;
-use crate::lineage::{Link, Source, Trace};
+use crate::query::lineage::blame::Blame;
+use crate::query::lineage::impact::Impact;
+use crate::query::lineage::why::Why;
+use crate::query::lineage::{Link, Source, Trace};
 use crate::source::Origin;
 use crate::source::ingest::STDIN;
 use crate::source::locate::SourceState;
+use crate::text::phrasing::{abridge, counted};
 
 /// Episodes shown under each step of a trace that has several.
 const SOURCES_PER_STEP: usize = 3;

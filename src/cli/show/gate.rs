@@ -5,10 +5,10 @@ use similar::{ChangeTag, TextDiff};
 use super::name;
 use crate::cli::page::{Page, Span, bold, dim, green, red, say, yellow};
 use crate::draft::Drafted;
+use crate::engine::record::Id;
 use crate::gate::Decided;
 use crate::handle::review::{Change, DiffLine, FileChange, PatternChange, ProposalState, Review};
-use crate::home::text::{abridge, counted};
-use crate::record::Id;
+use crate::text::phrasing::{abridge, counted};
 
 /// Unchanged lines shown on each side of a change.
 const CONTEXT_LINES: usize = 2;

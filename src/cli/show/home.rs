@@ -2,12 +2,12 @@
 
 use super::{by_class, name};
 use crate::cli::page::{Page, bold, dim, green, red, say, yellow};
-use crate::export::Exported;
+use crate::export::change::Exported;
 use crate::handle::doctor::Diagnosis;
 use crate::handle::look::{EpisodeRow, Shown, Status};
 use crate::handle::start::Started;
 use crate::handle::{Repaired, Verified};
-use crate::home::text::{abridge, counted, duration};
+use crate::text::phrasing::{abridge, counted, duration};
 
 const SHOWN_LINKS: usize = 20;
 

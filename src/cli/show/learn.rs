@@ -3,11 +3,11 @@
 use super::{by_class, name};
 use crate::cli::page::{Page, bold, cyan, dim, green, red, say};
 use crate::distill::{Class, DayTally, Replay};
-use crate::flow::{StageInfo, StageKind};
+use crate::engine::flow::{StageInfo, StageKind};
 use crate::handle::Distilled;
 use crate::handle::report::Report;
-use crate::home::text::{abridge, counted, duration};
 use crate::source::Ingested;
+use crate::text::phrasing::{abridge, counted, duration};
 
 const SHOWN_DAYS: usize = 21;
 const BAR_WIDTH: u64 = 30;

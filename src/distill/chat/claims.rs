@@ -4,9 +4,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::distill::text::credentials;
-use crate::distill::text::words::words;
-use crate::record::Body;
+use crate::engine::record::Body;
+use crate::text::credentials;
+use crate::text::words::words;
 
 const MAX_CLAIM_CHARS: usize = 300;
 const MIN_CLAIM_WORDS: usize = 3;

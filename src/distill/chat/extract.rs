@@ -6,19 +6,20 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::asker::{Asker, LINE_TOKENS, pack};
 use super::claims::{self, Checked};
-use super::{Asker, LINE_TOKENS, pack};
-use crate::distill::echo::Echoes;
-use crate::distill::outside::Outside;
-use crate::distill::passages::{self, Paired, Passage};
-use crate::distill::pattern::Pattern;
-use crate::distill::text::words::words;
-use crate::distill::text::{credentials, sentences};
-use crate::flow::{Graph, Map, Recorded, Spec, Stream};
-use crate::home::markdown;
+use crate::distill::classify::echo::Echoes;
+use crate::distill::dedup::pattern::Pattern;
+use crate::distill::passages::outside::Outside;
+use crate::distill::passages::passage::Passage;
+use crate::distill::passages::stage;
+use crate::distill::passages::twins::Paired;
+use crate::engine::flow::{Graph, Map, Recorded, Spec, Stream};
+use crate::engine::record::{Body, Id, Item};
 use crate::model::chat::{Reply, tokens_at_most};
-use crate::record::{Body, Id, Item};
 use crate::source::{Episode, Origin};
+use crate::text::words::words;
+use crate::text::{credentials, markdown, sentences};
 
 pub(crate) const CHECKED: &str = "check-lessons";
 pub(crate) const LESSONS: &str = "lessons";
@@ -62,7 +63,7 @@ impl Map for Excerpts {
 
     /// Outside text and echoes of the layers are kept from the model, or it would teach them back.
     fn apply(&self, (paired, echoes): &Self::Input) -> Vec<Excerpt> {
-        if passages::screen(paired).is_some() || paired.0.kind() == "insight" {
+        if stage::screen(paired).is_some() || paired.0.kind() == "insight" {
             return Vec::new();
         }
         let (outside, mut all) = (Outside::of(&paired.0, paired.1.as_deref()), Vec::new());

@@ -5,17 +5,19 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
+use super::asker::{Asker, LINE_TOKENS, pack};
 use super::claims::{self, Checked};
-use super::{Asker, LINE_TOKENS, pack};
-use crate::distill::classify::{Case, Class, Constitution, Verdict};
-use crate::distill::passages::Passage;
-use crate::distill::pattern::Pattern;
-use crate::distill::pipeline::VERDICTS;
+use crate::distill::classify::constitution::Constitution;
+use crate::distill::classify::stage::Case;
+use crate::distill::classify::verdict::{Class, Verdict};
+use crate::distill::dedup::pattern::Pattern;
+use crate::distill::passages::passage::Passage;
+use crate::distill::stage_names::VERDICTS;
+use crate::engine::flow::{Graph, Map, Recorded, Spec, Stream, Table};
+use crate::engine::record::{Id, Item};
 use crate::error::Result;
-use crate::flow::{Graph, Map, Recorded, Spec, Stream, Table};
 use crate::model::Similarity;
 use crate::model::chat::{Reply, tokens_at_most};
-use crate::record::{Id, Item};
 use crate::source::Episode;
 
 pub(crate) const CHECKED: &str = "check-rulings";

@@ -1,14 +1,16 @@
 //! Joins two candidates that a later wording of a correction shows to be one.
 
-use super::Index;
-use crate::distill::corrections::MAX_WORDINGS;
-use crate::distill::text::conflict::Difference;
-use crate::distill::text::stance::Stance;
-use crate::distill::{Passage, Pattern, Verdict};
+use super::corrections::MAX_WORDINGS;
+use super::index::Index;
+use super::pattern::Pattern;
+use crate::distill::classify::verdict::Verdict;
+use crate::distill::passages::passage::Passage;
+use crate::engine::flow::{Recorded, Table};
+use crate::engine::record::{Id, Item};
 use crate::error::Result;
-use crate::flow::{Recorded, Table};
 use crate::model::Embedding;
-use crate::record::{Id, Item};
+use crate::text::conflict::Difference;
+use crate::text::stance::Stance;
 
 /// Two wordings of a correction can be too far apart to meet until a third lies between them. Then `pattern`
 /// takes over the support of the row under `key`, if both are candidates of the operator's words alone.

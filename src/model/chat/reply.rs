@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::Api;
+use super::settings::Api;
 
 /// Bounds the search for an object in a reply that is full of braces.
 const MAX_STARTS: usize = 200;

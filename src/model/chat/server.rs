@@ -7,9 +7,11 @@ use crossbeam_channel::{Receiver, Sender, bounded};
 use serde_json::{Value, json};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::{Api, ChatSettings, Request, Think, reply};
+use super::message::Request;
+use super::reply;
+use super::settings::{Api, ChatSettings, Think};
+use crate::engine::flow::CallError;
 use crate::error::{Error, Result};
-use crate::flow::CallError;
 
 const ATTEMPTS: u32 = 5;
 const FIRST_WAIT: Duration = Duration::from_millis(400);

@@ -1,6 +1,7 @@
 use serde_json::json;
 
-use super::{Api, reply};
+use super::reply;
+use super::settings::Api;
 
 #[test]
 fn the_object_is_found_among_thinking_fences_and_prose() {

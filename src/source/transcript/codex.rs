@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use serde_json::Value;
 
 use super::injected::user_turns;
-use super::{Line, Turn, texts};
-use crate::record::Id;
-use crate::source::Origin;
+use super::turn::{Line, Turn, texts};
+use crate::engine::record::Id;
+use crate::source::episode::Origin;
 use crate::source::json::{field, text};
 
 const LINE_TYPES: [&str; 5] = ["session_meta", "turn_context", "response_item", "event_msg", "compacted"];

@@ -1,7 +1,7 @@
 //! Tells what a person typed from what their tool wrapped around it under the same role.
 
-use super::{Turn, texts};
-use crate::source::Origin;
+use super::turn::{Turn, texts};
+use crate::source::episode::Origin;
 
 /// A text that opens with one of these is a program's from start to end.
 const GENERATED_OPENINGS: [&str; 14] = [

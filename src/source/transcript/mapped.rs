@@ -3,10 +3,10 @@
 use serde_json::Value;
 
 use super::injected::user_turns;
-use super::{Line, Turn, texts};
+use super::turn::{Line, Turn, texts};
 use crate::home::sources::Mapping;
-use crate::source::episode::TIME_KEYS;
-use crate::source::{Origin, json};
+use crate::source::episode::{Origin, TIME_KEYS};
+use crate::source::json;
 
 pub(in crate::source) fn read(mapping: &Mapping, line: &Value) -> Line {
     let Some(content) = json::at_path(line, &mapping.text) else {

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use super::injected::user_turns;
-use super::{Line, Turn, parts, texts};
-use crate::record::Id;
-use crate::source::Origin;
+use super::turn::{Line, Turn, parts, texts};
+use crate::engine::record::Id;
+use crate::source::episode::Origin;
 use crate::source::json::{field, text};
 
 pub(super) fn recognizes(line: &Value) -> bool {

@@ -6,8 +6,8 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::injected::user_turns;
-use super::{Line, Turn, parts, texts};
-use crate::source::Origin;
+use super::turn::{Line, Turn, parts, texts};
+use crate::source::episode::Origin;
 use crate::source::json::{field, text};
 
 const BOOKKEEPING: [&str; 8] = [

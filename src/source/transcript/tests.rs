@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 
 use super::injected::separate;
-use crate::source::Episode;
-use crate::source::reader::{Parsed, Reader, Terms};
+use crate::source::episode::Episode;
+use crate::source::reader::{Parsed, Reader};
 use crate::source::scan::Scanner;
+use crate::source::terms::Terms;
 
 const AT: &str = "2026-02-03T10:00:00Z";
 

@@ -1,0 +1,127 @@
+//! Scores each passage of an episode, and gives the episode its class.
+
+use super::constitution::{Compass, Constitution};
+use super::echo::Echoes;
+use super::head::Head;
+use super::verdict::{Class, Dismissal, Fate, Verdict};
+use crate::distill::passages::passage::Passage;
+use crate::distill::passages::twins::Paired;
+use crate::distill::passages::{noise, stage};
+use crate::engine::flow::{Map, Recorded, Spec};
+use crate::engine::record::{Id, Item};
+use crate::model::{Embedding, ONE, Similarity};
+use crate::source::{Episode, Origin};
+use crate::text::language;
+use crate::text::words::words;
+
+/// The score from which the head calls a statement chatter.
+const CHATTER_SCORE: Similarity = 5000;
+/// A longer episode has more in it than the chatter that was found.
+const MAX_CHATTER_WORDS: usize = 40;
+/// A text of no more words than this, with no statement in it, says nothing.
+const MAX_EMPTY_WORDS: usize = 8;
+
+pub(crate) type Embedded = (Item<Passage>, Item<Recorded<Embedding>>);
+pub(crate) type InForce = (Item<Echoes>, Option<(Item<Constitution>, Item<Recorded<Compass>>)>);
+pub(crate) type Case = ((Paired, Vec<Embedded>), InForce);
+
+pub(crate) struct Classify {
+    pub name: &'static str,
+    pub head: Head,
+    pub head_digest: Id,
+    pub threshold: Similarity,
+    pub multilingual: bool,
+}
+
+impl Classify {
+    /// Also says which signal gave the score.
+    fn fate(
+        &self,
+        episode: &Episode,
+        (passage, embedding): &Embedded,
+        (echoes, compass): &InForce,
+    ) -> (Fate, &'static str) {
+        let words = words(&passage.text);
+        let unreadable = !self.multilingual && language::is_foreign(&words);
+        let (mut score, mut signal) = (0, "");
+        if let (Some((_, compass)), false) = (compass, unreadable) {
+            let closeness = (i64::from(compass.closeness(embedding)) * i64::from(ONE / 2)
+                / compass.midpoint(&self.head)) as Similarity;
+            let ethical = self.head.ethical.score(embedding);
+            score = closeness.max(ethical).clamp(0, ONE);
+            signal = if closeness >= ethical {
+                "close to the constitution's clauses"
+            } else {
+                "ethical content in plain words"
+            };
+        }
+        let category = if !echoes.cited.contains(&passage.id()) && echoes.is_echo(&passage.text) {
+            Err(Dismissal::Echo)
+        } else if !unreadable
+            && passage.origin != Origin::Operator
+            && noise::may_be_chatter(&passage.text, &words)
+            && self.head.chatter.score(embedding) >= CHATTER_SCORE
+        {
+            Err(Dismissal::Chatter)
+        } else if episode.kind() == "insight" {
+            Err(Dismissal::Summary)
+        } else {
+            Ok(if score >= self.threshold { Class::Constitutional } else { Class::Uncategorized })
+        };
+        (Fate { category, score, unreadable }, signal)
+    }
+}
+
+impl Map for Classify {
+    type Input = Case;
+    type Output = Verdict;
+
+    fn spec(&self) -> Spec {
+        Spec::new(self.name, 1)
+            .with("threshold", self.threshold)
+            .with("head", self.head_digest)
+            .with("multilingual", self.multilingual)
+    }
+
+    fn apply(&self, ((paired, embedded), in_force): &Case) -> Vec<Verdict> {
+        let episode = &paired.0;
+        let fates: Vec<_> = embedded.iter().map(|passage| self.fate(episode, passage, in_force)).collect();
+        let speaks =
+            |(fate, _): &&(Fate, _)| !matches!(fate.category, Err(Dismissal::Echo | Dismissal::Chatter));
+        let best = fates.iter().filter(speaks).max_by_key(|(fate, _)| fate.score);
+        let is_echo = |(fate, _): &(Fate, _)| fate.category == Err(Dismissal::Echo);
+        let (class, reason) = match (embedded.is_empty().then(|| stage::screen(paired)).flatten(), best) {
+            (Some(reason), _) => (Class::Noise, reason),
+            (_, Some((fate, signal))) if fate.score >= self.threshold => (Class::Constitutional, *signal),
+            (_, Some(_)) if in_force.1.is_none() => {
+                (Class::Uncategorized, "there is no constitution to compare with")
+            }
+            (_, Some(_)) => (Class::Uncategorized, "ordinary content"),
+            _ if fates.iter().any(is_echo) => (Class::Noise, "nothing but an echo of the layers"),
+            _ if !fates.is_empty() && word_count(episode) <= MAX_CHATTER_WORDS => {
+                (Class::Noise, "a status line, test data or error output")
+            }
+            _ if word_count(episode) <= MAX_EMPTY_WORDS => (Class::Noise, "a few words with no statement"),
+            _ => (Class::Uncategorized, "no statement that stands alone"),
+        };
+        vec![Verdict {
+            class,
+            reason: reason.to_owned(),
+            score: best.or(fates.first()).map_or(0, |(fate, _)| fate.score),
+            ts: episode.ts().to_owned(),
+            time: episode.time(),
+            passages: embedded
+                .iter()
+                .map(|(passage, _)| passage.id())
+                .zip(fates.into_iter().map(|(fate, _)| fate))
+                .collect(),
+        }]
+    }
+}
+
+fn word_count(episode: &Episode) -> usize {
+    episode
+        .spoken()
+        .map(|field| if field.text.len() > 1000 { field.text.len() } else { words(&field.text).len() })
+        .sum()
+}

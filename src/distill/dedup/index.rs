@@ -1,0 +1,20 @@
+//! What dedup keeps in memory beside its table.
+
+use std::collections::HashSet;
+
+use super::corrections::Corrections;
+use super::shortlist::Shortlist;
+use crate::engine::record::Id;
+use crate::time::Day;
+
+#[derive(Default)]
+pub(crate) struct Index {
+    pub(super) rows: Shortlist,
+    pub(super) corrections: Corrections,
+    pub(super) day: Option<Day>,
+    pub(super) texts_today: HashSet<(Id, Option<Id>)>,
+    pub(super) pairs_asked_today: u32,
+    pub(super) episode: Id,
+    /// Rows that the current episode has supported.
+    pub(super) supported: HashSet<Id>,
+}

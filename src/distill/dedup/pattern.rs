@@ -1,0 +1,180 @@
+//! A lesson with its evidence, and the way back from it to its passages.
+
+use serde::{Deserialize, Serialize};
+
+use crate::distill::classify::verdict::{Class, Verdict};
+use crate::distill::passages::passage::Passage;
+use crate::engine::flow::Recorded;
+use crate::engine::record::{Body, Id, Item, Ref};
+use crate::engine::store::Store;
+use crate::error::Result;
+use crate::model::{Embedding, ONE, Similarity};
+use crate::text::conflict::Difference;
+use crate::time::{Day, Time};
+
+const DAILY_DECAY: f64 = 0.95;
+/// The evidence at which importance is halfway between its bounds.
+const HALF_EVIDENCE: u32 = 8;
+/// The evidence that it is when the operator has to say something again.
+const REPEATED_CORRECTION: u32 = 16;
+
+/// What the operator said, with the other records that made it evidence.
+pub(crate) type Said = (Ref<Passage>, Ref<Recorded<Embedding>>, Ref<Verdict>);
+
+/// One version of a lesson, or of a candidate for one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Pattern {
+    /// The hash of its text. It names the pattern through all its versions.
+    pub key: Id,
+    /// The passage that founded it.
+    pub text: String,
+    /// Never [`Class::Noise`].
+    pub category: Class,
+    /// How many distinct episodes support it.
+    pub support: u32,
+    /// On how many distinct days.
+    pub days: u32,
+    /// The day on which it had enough support; `None` while it is a candidate.
+    pub established: Option<Day>,
+    pub(crate) operator_support: u32,
+    /// The operator's first few wordings of it.
+    pub(crate) wordings: Vec<Said>,
+    /// The support that this version adds.
+    pub(crate) gained: u32,
+    pub(crate) first: Time,
+    pub(crate) last: Time,
+    /// The `ts` of the latest supporting episodes.
+    pub(crate) recent: Vec<String>,
+    pub(crate) embedding: Ref<Recorded<Embedding>>,
+    /// Its text is a chat model's, and not a quotation.
+    pub(crate) worded: bool,
+    /// Matched by its spelling, because the model does not know its language.
+    pub(crate) unreadable: bool,
+    /// Rows that were there first and that it contradicts.
+    pub(crate) conflicts: Vec<(Id, Difference)>,
+}
+
+impl Body for Pattern {
+    const KIND: &'static str = "pattern";
+}
+
+/// As much of a pattern as tells whether `knowledge.json` is up to date with it.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Outline {
+    pub key: Id,
+    pub version: Id,
+    pub first: Time,
+    pub conflicts: Vec<Id>,
+}
+
+impl Outline {
+    /// `None` for a candidate.
+    pub fn of(row: &Item<Pattern>) -> Option<Self> {
+        let conflicts = row.conflicts.iter().map(|(key, _)| *key).collect();
+        row.established.map(|_| Self { key: row.key, version: row.id(), first: row.first, conflicts })
+    }
+}
+
+/// A passage that supports a pattern.
+pub(crate) struct Support {
+    pub passage: Item<Passage>,
+    /// Its cosine to the pattern.
+    pub similarity: Similarity,
+    /// The version that it went into.
+    pub version: Ref<Pattern>,
+}
+
+impl Pattern {
+    pub(crate) fn key_of(text: &str) -> Id {
+        Id::derive("pattern", &[text.as_bytes()])
+    }
+
+    /// Whether the operator has said it more than once.
+    pub fn is_correction(&self) -> bool {
+        self.operator_support >= 2
+    }
+
+    /// From 0.10 to 1.00. Each further episode and day adds to it, and each word of the operator's much more.
+    pub fn importance(&self) -> f64 {
+        let insistence =
+            2 * self.operator_support + REPEATED_CORRECTION * self.operator_support.saturating_sub(1);
+        let evidence = (self.support + self.days + insistence).saturating_sub(2);
+        f64::from(10 + (90 * evidence + (evidence + HALF_EVIDENCE) / 2) / (evidence + HALF_EVIDENCE)) / 100.0
+    }
+
+    /// Importance, decayed from the day of its latest support to `today`. Corrections come before all else.
+    pub(crate) fn rank(&self, today: Day) -> f64 {
+        decayed(self.importance(), self.last.day(), today) + f64::from(self.is_correction())
+    }
+
+    /// The passages behind `version` and every version before it, oldest first.
+    pub(crate) fn supports(store: &Store, version: Ref<Self>) -> Result<Vec<Support>> {
+        let (mut supports, mut next) = (Vec::new(), store.find(version.id())?);
+        let own = match &next {
+            Some(record) if record.body.is_some() && record.is::<Self>() => {
+                store.get_intact(record.decode::<Self>()?.embedding)?
+            }
+            _ => None,
+        };
+        while let Some(version) = next.take() {
+            let mut added: Vec<Support> = Vec::new();
+            // Each passage is followed by its embedding, and that by its verdict, which need not be read.
+            let mut parents = version.parents.iter();
+            while let Some(parent) = parents.next() {
+                let Some(parent) = store.find(*parent)? else { continue };
+                if parent.is::<Embedding>() {
+                    parents.next();
+                }
+                if parent.is::<Self>() {
+                    next = Some(parent);
+                } else if parent.is::<Passage>() && parent.body.is_some() {
+                    added.push(Support {
+                        passage: parent.decode()?,
+                        similarity: ONE,
+                        version: Ref::assume(version.id),
+                    });
+                } else if let (true, Some(own), Some(support)) =
+                    (parent.is::<Embedding>() && parent.body.is_some(), &own, added.last_mut())
+                {
+                    support.similarity = parent.decode::<Recorded<Embedding>>()?.cosine(own);
+                }
+            }
+            supports.extend(added.into_iter().rev());
+        }
+        supports.reverse();
+        Ok(supports)
+    }
+}
+
+pub(crate) fn decayed(importance: f64, since: Day, today: Day) -> f64 {
+    importance * DAILY_DECAY.powi(today.days_since(since).max(0))
+}
+
+/// A pattern, in brief.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct PatternBrief {
+    /// Its key.
+    pub id: Id,
+    /// What it says.
+    pub text: String,
+    /// Its category.
+    pub category: Class,
+    /// How many episodes support it.
+    pub support: u32,
+    /// From 0.10 to 1.00.
+    pub importance: f64,
+}
+
+impl PatternBrief {
+    pub(crate) fn of(pattern: &Pattern) -> Self {
+        Self {
+            id: pattern.key,
+            text: pattern.text.clone(),
+            category: pattern.category,
+            support: pattern.support,
+            importance: pattern.importance(),
+        }
+    }
+}

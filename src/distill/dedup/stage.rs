@@ -1,0 +1,325 @@
+//! Places each passage: it supports the nearest row that says the same, or founds a candidate.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeSet, HashSet};
+
+use super::bridge;
+use super::corrections::{self, Kinship, MAX_WORDINGS};
+use super::index::Index;
+use super::pattern::Pattern;
+use super::shortlist::Entry;
+use super::spelling::vector;
+use crate::distill::chat::asker::Asker;
+use crate::distill::chat::settle::{self, Relation};
+use crate::distill::classify::verdict::{Class, Fate, Verdict};
+use crate::distill::passages::passage::Passage;
+use crate::engine::flow::{Fold, Model, Recorded, Spec, Table};
+use crate::engine::record::{Id, Item, codec};
+use crate::error::Result;
+use crate::model::{Embedding, ONE, Similarity};
+use crate::source::Origin;
+use crate::text::conflict::{Difference, Wording, difference};
+
+/// How many of the nearest rows are compared word by word.
+const SHORTLIST: usize = 6;
+/// Texts matched by spelling must be nearly the same.
+const SPELLING_THRESHOLD: Similarity = 8200;
+const SPELLING_CONFLICT: Similarity = 6000;
+/// A difference between texts further apart than this is two subjects, not a conflict.
+const CONFLICT_COSINE: Similarity = 7500;
+const CONFLICT_OVERLAP: usize = 60;
+/// Short statements on one subject embed close whatever they say of it. From the first of these lengths,
+/// in content words, down to the second, the threshold moves this many percent of the way towards 1.
+const SHORT_WORDS: (usize, usize) = (13, 8);
+const SHORT_MARGIN: usize = 30;
+/// A cosine this near to the bar is unsure.
+const UNSURE_COSINE: Similarity = 200;
+const MAX_RECENT: usize = 50;
+
+pub(crate) type Evidence = (Item<Passage>, Item<Recorded<Embedding>>, Item<Verdict>);
+
+pub(crate) struct Dedup {
+    pub threshold: Similarity,
+    pub min_support: u32,
+    pub working_set: usize,
+    pub active_patterns: usize,
+    /// Settles unsure pairs.
+    pub chat: Option<Asker>,
+}
+
+#[derive(Default)]
+struct Placement {
+    /// The row that the passage supports.
+    matched: Option<Id>,
+    /// Further rows that say the same, where the passage is a correction.
+    bridged: BTreeSet<Id>,
+    /// Nearer rows that it contradicts.
+    conflicts: Vec<(Id, Difference)>,
+    /// The nearest row of which the rules are unsure.
+    unsure: Option<Id>,
+}
+
+impl Placement {
+    /// Between two corrections, their stances decide.
+    fn defer_to(&mut self, Kinship { same, bridged, opposed }: Kinship) {
+        self.matched = same.or(self.matched.filter(|row| !opposed.contains(row)));
+        self.bridged = bridged;
+        self.conflicts.retain(|(row, _)| !opposed.contains(row));
+        self.conflicts.extend(opposed.into_iter().map(|row| (row, Difference::Negation)));
+    }
+}
+
+impl Dedup {
+    pub fn threshold_for(&self, a: &Wording, b: &Wording) -> Similarity {
+        let (long, short) = SHORT_WORDS;
+        let shortness = long - a.content_words().min(b.content_words()).clamp(short, long);
+        self.threshold
+            + (ONE - self.threshold) * (SHORT_MARGIN * shortness / (long - short)) as Similarity / 100
+    }
+
+    /// How far from the threshold a chat model is asked.
+    fn reach(&self) -> Similarity {
+        if self.chat.is_some() { UNSURE_COSINE } else { 0 }
+    }
+
+    /// Where the passage belongs among the `near` rows of `category`, by their cosines and their words.
+    fn place<'a>(
+        &self,
+        table: &Table<Pattern>,
+        near: &[(&Entry, Similarity)],
+        category: Class,
+        wording: &impl Fn() -> &'a Wording,
+        unreadable: bool,
+    ) -> Result<Placement> {
+        let (reach, mut placement) = (self.reach(), Placement::default());
+        for &(Entry { key, wording: cached, .. }, cosine) in
+            near.iter().filter(|(entry, _)| entry.category == category).take(SHORTLIST)
+        {
+            let wording = wording();
+            let other = match cached.get() {
+                Some(other) => other,
+                None => table
+                    .get(*key)
+                    .map(|row| cached.get_or_init(|| Wording::new(row.map_or("", |row| &row.text)).into()))?,
+            };
+            let needed = if unreadable {
+                SPELLING_THRESHOLD.max(self.threshold)
+            } else {
+                self.threshold_for(wording, other)
+            };
+            let head_on = cosine >= CONFLICT_COSINE || wording.overlap(other) >= CONFLICT_OVERLAP;
+            if cosine < needed - reach && !head_on {
+                continue;
+            }
+            let difference = difference(wording, other, cosine);
+            // One word for another may be a synonym, which the rules cannot always tell.
+            let is_unsure = difference.map_or((cosine - needed).abs() <= UNSURE_COSINE, |found| {
+                found == Difference::Name && head_on
+            });
+            placement.unsure = placement.unsure.or(is_unsure.then_some(*key));
+            match difference {
+                Some(difference) if head_on => placement.conflicts.push((*key, difference)),
+                None if cosine >= needed => return Ok(Placement { matched: Some(*key), ..placement }),
+                _ => {}
+            }
+        }
+        Ok(placement)
+    }
+
+    /// Lets the chat model decide the unsure row, while the day's allowance of calls lasts.
+    fn settle(
+        &self,
+        table: &mut Table<Pattern>,
+        asked_today: &mut u32,
+        text: &str,
+        placement: &mut Placement,
+    ) -> Result<()> {
+        let asker = self.chat.as_ref().filter(|asker| *asked_today < asker.chat.settings.pairs_per_day);
+        let Some((asker, key)) = asker.zip(placement.unsure) else { return Ok(()) };
+        *asked_today += 1;
+        let other = table.get(key)?.map(|pattern| pattern.text.clone()).unwrap_or_default();
+        if let Some(relation) = settle::relate(asker, table, [&other, text])? {
+            placement.conflicts.retain(|(row, _)| *row != key);
+            placement.conflicts.extend((relation == Relation::Conflict).then_some((key, Difference::Judged)));
+            placement.matched = if relation == Relation::Same {
+                Some(key)
+            } else {
+                placement.matched.filter(|row| *row != key)
+            };
+        }
+        Ok(())
+    }
+
+    /// Drops the candidates that have waited longest, in bulk so that the cost per passage stays small.
+    fn trim(&self, table: &mut Table<Pattern>, index: &mut Index) {
+        index
+            .rows
+            .keep_candidates(self.working_set - self.working_set / 8)
+            .into_iter()
+            .for_each(|key| table.remove(key));
+        index.corrections.retain(|key| table.contains(key));
+    }
+}
+
+/// The passage's fate and category, if it is evidence.
+fn fate((passage, _, verdict): &Evidence) -> Option<(&Fate, Class)> {
+    verdict.passages.get(&passage.id()).and_then(|fate| Some((fate, fate.category.ok()?)))
+}
+
+impl Fold for Dedup {
+    type Input = Evidence;
+    type Row = Pattern;
+    type Index = Index;
+
+    fn spec(&self) -> Spec {
+        let spec = self.chat.as_ref().map_or(Spec::new("dedup", 1), |asker| {
+            asker
+                .spec("dedup")
+                .with("chat", asker.chat.spec().fingerprint())
+                .with("pairs_per_day", asker.chat.settings.pairs_per_day)
+        });
+        spec.with("threshold", self.threshold)
+            .with("min_support", self.min_support)
+            .with("working_set", self.working_set)
+            .with("active_patterns", self.active_patterns)
+    }
+
+    fn index(&self, table: &Table<Pattern>) -> Result<Index> {
+        let (mut index, rows) = (Index::default(), table.rows()?);
+        let embeddings =
+            table.fetch_all::<Recorded<Embedding>>(rows.iter().map(|(_, row)| row.embedding.id()))?;
+        for ((_, pattern), embedding) in rows.into_iter().zip(embeddings) {
+            index.rows.add(pattern, vector(&pattern.text, &embedding, pattern.unreadable), None);
+            for (passage, embedding, _) in &pattern.wordings {
+                let embedding = table.fetch::<Recorded<Embedding>>(embedding.id())?;
+                index.corrections.add(
+                    pattern.key,
+                    &table.fetch::<Passage>(passage.id())?.text,
+                    embedding.vector(),
+                );
+            }
+        }
+        Ok(index)
+    }
+
+    fn save_index(&self, index: &Index) -> Option<Vec<u8>> {
+        codec::pack(&(index.rows.entries(), index.corrections.saved())).ok()
+    }
+
+    fn restore_index(&self, saved: &[u8]) -> Option<Index> {
+        let (entries, corrections): (Vec<Entry>, Vec<corrections::Saved>) = codec::unpack(saved).ok()?;
+        let mut index = Index::default();
+        entries.into_iter().for_each(|entry| index.rows.restore(entry));
+        corrections
+            .into_iter()
+            .for_each(|saved| index.corrections.add(saved.key, &saved.text, &saved.vector));
+        Some(index)
+    }
+
+    fn look_ahead(&self, index: &mut Index, inputs: &[Evidence]) {
+        let day = inputs.first().map(|(.., verdict)| verdict.time.day());
+        if std::mem::replace(&mut index.day, day) != day {
+            index.texts_today.clear();
+            index.pairs_asked_today = 0;
+            index.rows.start_day(self.active_patterns);
+        }
+        let readable = inputs.iter().filter(|input| fate(input).is_some_and(|(fate, _)| !fate.unreadable));
+        let passages: Vec<_> = readable
+            .map(|(passage, embedding, _)| {
+                (Pattern::key_of(&passage.text), passage.text.as_str(), embedding.vector())
+            })
+            .collect();
+        index.rows.foresee(&passages, self.threshold - self.reach());
+    }
+
+    fn step(
+        &self,
+        table: &mut Table<Pattern>,
+        index: &mut Index,
+        input @ (passage, embedding, verdict): &Evidence,
+    ) -> Result<()> {
+        let Some((fate, category)) = fate(input) else { return Ok(()) };
+        let (day, own_key) = (verdict.time.day(), Pattern::key_of(&passage.text));
+        if std::mem::replace(&mut index.episode, verdict.id()) != verdict.id() {
+            index.supported = HashSet::new();
+        }
+        if !index.texts_today.insert((own_key, passage.worded_from)) {
+            return Ok(());
+        }
+
+        let vector = vector(&passage.text, embedding, fate.unreadable);
+        let (is_known, is_operators) = (table.contains(own_key), passage.origin == Origin::Operator);
+        let floor = if fate.unreadable { SPELLING_CONFLICT } else { self.threshold - self.reach() };
+        let wording = index.rows.take_wording(own_key).map_or_else(OnceCell::new, OnceCell::from);
+        let worded = || wording.get_or_init(|| Wording::new(&passage.text));
+        let near = if is_known {
+            Vec::new()
+        } else {
+            index.rows.near(own_key, &passage.text, &vector, fate.unreadable, floor)
+        };
+
+        let mut placement = self.place(table, &near, category, &worded, fate.unreadable)?;
+        self.settle(table, &mut index.pairs_asked_today, &passage.text, &mut placement)?;
+        if is_operators && !fate.unreadable && !is_known {
+            placement.defer_to(index.corrections.kinship(&passage.text, &vector, self.threshold));
+        }
+        let Placement { matched, bridged, mut conflicts, .. } = placement;
+        // A pattern is supported only within its category, but it can be contradicted from any.
+        for other in Class::ALL.into_iter().filter(|other| matched.is_none() && *other != category) {
+            conflicts.extend(self.place(table, &near, other, &worded, fate.unreadable)?.conflicts);
+        }
+        let key = matched.unwrap_or(own_key);
+        if !index.supported.insert(key) {
+            return Ok(());
+        }
+        let mut pattern = table.get(key)?.cloned().unwrap_or_else(|| {
+            let founded = Pattern {
+                key,
+                text: passage.text.clone(),
+                category,
+                support: 0,
+                days: 0,
+                established: None,
+                operator_support: 0,
+                wordings: Vec::new(),
+                gained: 0,
+                first: verdict.time,
+                last: verdict.time,
+                recent: Vec::new(),
+                embedding: embedding.to_ref(),
+                worded: passage.is_worded(),
+                unreadable: fate.unreadable,
+                conflicts,
+            };
+            index.rows.add(&founded, vector.clone(), wording.into_inner());
+            founded
+        });
+        for other in bridged {
+            bridge::absorb(table, index, &mut pattern, other, verdict)?;
+        }
+        if pattern.support == 0 || pattern.last.day() != day {
+            (pattern.days, pattern.gained) = (pattern.days + 1, 0);
+        }
+        (pattern.support, pattern.gained, pattern.last) =
+            (pattern.support + 1, pattern.gained + 1, verdict.time);
+        pattern.operator_support += u32::from(is_operators);
+        if is_operators && !fate.unreadable && pattern.wordings.len() < MAX_WORDINGS {
+            pattern.wordings.push((passage.to_ref(), embedding.to_ref(), verdict.to_ref()));
+            index.corrections.add(key, &passage.text, &vector);
+        }
+        pattern.recent.push(verdict.ts.clone());
+        pattern.recent.drain(..pattern.recent.len().saturating_sub(MAX_RECENT));
+        // Ethical moments are rare, so one is enough.
+        if pattern.established.is_none()
+            && (pattern.support >= self.min_support || pattern.category == Class::Constitutional)
+        {
+            pattern.established = Some(day);
+        }
+        index.rows.update(&pattern);
+        table.put(key, pattern);
+        if index.rows.candidates > self.working_set {
+            self.trim(table, index);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,224 @@
+//! What an operator says that is meant to hold beyond the task at hand.
+//!
+//! People correct an agent in haste: without capitals or a full stop, behind a complaint, or at the end of a
+//! request. The correction is cut out of all that, and the request itself is dropped.
+
+use std::ops::Range;
+
+use super::standalone::{self, MAX_WORDS_WITHIN, PLEASANTRIES, Statement};
+use crate::text::sentences::{self, is_stop, last_mark};
+use crate::text::stance::Stance;
+use crate::text::word_list::{Word, WordList};
+use crate::text::words::{FUNCTION, words};
+use crate::text::{credentials, language, markdown};
+
+/// Openers that say nothing.
+static FILLERS: WordList = WordList::new(
+    "please pls plz also and but so ok okay hey hi oh hmm um well actually btw just now then note fyi right yes yeah \
+     thanks thank_you great good nice cool one_thing one_more_thing one_note quick_note nit by_the_way i_want_you_to i'd_like_you_to i_need_you_to \
+     can_you could_you would_you will_you let's",
+);
+/// Openers which show that what follows corrects the agent, or is to hold from now on.
+static REBUKES: WordList = WordList::new(
+    "nope nah ugh argh seriously once_again yet_again again i_told_you_to i_told_you i've_told_you i_said i_said_to as_i_said \
+     like_i_said i_keep_telling_you i_already_told_you i_asked_you_to for_the_last_time remember remember_to remember_that \
+     reminder don't_forget don't_forget_to you_forgot_to you_forgot_again make_sure_to make_sure_you be_sure_to \
+     you_need_to you_should you_must you_have_to from_now_on going_forward next_time in_future in_the_future important",
+);
+/// These too, but only before a comma or the like: "no, run it" and not "no tabs".
+static INTERJECTIONS: WordList =
+    WordList::new("no no_no wait stop wrong hold_on careful not_like_that come_on");
+/// How a complaint opens, as in "you used npm again, use pnpm".
+static COMPLAINTS: WordList = WordList::new(
+    "you you're you've why that that's how_many how_often this_is we've_been_over we_talked not_again",
+);
+/// Words that make a rule of any request.
+static FOR_GOOD: WordList =
+    WordList::new("always never whenever every_time each_time now_on going_forward policy convention");
+/// Words that make a rule of a request to do something routine.
+static MANNER: WordList = WordList::new(
+    "first before after when instead rather not every each any only here this_repo this_project this_codebase \
+     this_repository per without unless start_with begin_with daily weekly monthly nightly",
+);
+/// Verbs that ask for a piece of work.
+static ERRANDS: WordList = WordList::new(
+    "fix implement refactor rename investigate debug find look show explain summarize summarise describe bump upgrade \
+     migrate port rewrite redo help tell give list inspect figure continue proceed go try retry revert undo finish \
+     clean speed optimize optimise improve extract replace change convert take see get set_up resolve address handle analyze \
+     wire hook extend translate integrate split",
+);
+/// Verbs that ask for a piece of work or for a habit, by what follows them.
+static ROUTINES: WordList = WordList::new(
+    "add create build write update remove delete move make check run rerun commit push open deploy merge generate install \
+     read review test document send ship start restart do pull rebase print draft release set",
+);
+/// How a wish for one thing opens.
+static ORDERS: WordList =
+    WordList::new("i_want_a i_want_an i_need_a i_need_an we_need_a we_need_an i'd_like_a i'd_like_an");
+static PARTICULAR: WordList =
+    WordList::new("a an the this that these those it them my our some one all me up out to and");
+/// The words of a report on how things stand just now.
+static REPORTS: WordList = WordList::new(
+    "failing fails failed broken broke crashes crashing crashed flaky red bug error errors hangs hanging slow stuck \
+     throws throwing still worked works working looks lgtm perfect i'm i'll i've i_think i_see i_just i_get i_got today",
+);
+static OBLIGATIONS: WordList = WordList::new(
+    "should must shouldn't mustn't use uses prefer don't do_not has_to have_to belong belongs go_in goes_in",
+);
+static FOR_NOW: WordList = WordList::new("for_now right_now this_time this_once for_today just_yet");
+/// What something fails to do, where that is not said of us or of the agent.
+static FAILINGS: WordList = WordList::new("can't cannot won't doesn't isn't aren't didn't");
+static WISHES: WordList = WordList::new("want prefer like rather hate expect use uses should must allowed");
+const CLAUSE_BREAKS: [&str; 6] = [", ", "; ", ": ", " - ", " — ", " and "];
+
+/// `sentence` without the openers in front, and whether one of them was a rebuke.
+fn without_openers(sentence: &str) -> (&str, bool) {
+    let (mut rest, mut rebuked) = (sentence, false);
+    for _ in 0..6 {
+        let ends = rest.match_indices([' ', '—']).map(|(at, _)| at).take(5).collect::<Vec<_>>();
+        let opener = ends.into_iter().rev().find_map(|end| {
+            let (head, after) =
+                (words(&rest[..end]).join(" "), rest[end..].trim_start_matches([' ', '-', '–', '—']));
+            let is_set_off = rest[..rest.len() - after.len()].contains([',', ':', '!', '-', '–', '—']);
+            let is_rebuke = REBUKES.has(&head) || is_set_off && INTERJECTIONS.has(&head);
+            let is_filler = FILLERS.has(&head)
+                && (is_set_off || !["good", "great", "nice", "right"].contains(&head.as_str()));
+            // In "you should not", the opener is part of the negation.
+            ((is_rebuke || is_filler) && !(head.starts_with("you") && after.starts_with("not ")))
+                .then_some((after, is_rebuke))
+        });
+        let Some((after, is_rebuke)) = opener else { break };
+        (rest, rebuked) = (after, rebuked || is_rebuke);
+    }
+    (rest, rebuked)
+}
+
+/// Whether the clause asks for something once.
+fn is_request(words: &[Word], rebuked: bool) -> bool {
+    if FOR_GOOD.occurs_in(words) || words.starts_with(&["make", "sure"].map(Word::new)) {
+        return false;
+    }
+    let names_one_thing = || {
+        let is_for_one = words.get(2..4).is_some_and(|next| next[0] == "for" && PARTICULAR.has(&next[1]));
+        words.iter().skip(1).take(2).any(|word| PARTICULAR.has(word)) || words.len() < 3 || is_for_one
+    };
+    let is_once = ORDERS.opens(words).is_some() || ROUTINES.opens(words).is_some() && names_one_thing();
+    !rebuked && (ERRANDS.opens(words).is_some() || is_once && !MANNER.occurs_in(words))
+}
+
+fn lays_down(words: &[Word]) -> bool {
+    FOR_GOOD.occurs_in(words)
+        || OBLIGATIONS.occurs_in(words)
+        || ORDERS.opens(words).is_some() && MANNER.occurs_in(words)
+}
+
+/// Whether it tells what goes wrong, as in "the email never arrives" and "I still don't get it".
+fn is_fault_report(words: &[Word]) -> bool {
+    let habitually = |pair: &[Word]| {
+        ["never", "always"].contains(&pair[0].as_str()) && pair[1].ends_with('s') && !pair[1].ends_with("ss")
+    };
+    let is_ours = ["we", "you"].contains(&words[0].as_str()) || WISHES.occurs_in(words);
+    !is_ours
+        && (words[0] == "i"
+            || words[words.len() - 1] == "again"
+            || FAILINGS.occurs_in(&words[1..words.len().min(5)])
+            || words[1..].windows(2).any(habitually))
+}
+
+fn check(clause: &str, rebuked: bool, is_question: bool) -> Result<(), &'static str> {
+    let words = words(clause);
+    let [first, _, ..] = words.as_slice() else { return Err("too short") };
+    let commands = ["never", "always", "stop", "no", "not", "don't", "use", "only"].contains(&first.as_str());
+    match () {
+        () if words.len() > MAX_WORDS_WITHIN => Err("too long"),
+        () if is_question
+            && !commands
+            && !(standalone::is_instruction(clause) && MANNER.occurs_in(&words)) =>
+        {
+            Err("a question")
+        }
+        () if PLEASANTRIES.opens(&words).is_some() => Err("a greeting or a pleasantry"),
+        () if COMPLAINTS.opens(&words).is_some() && !lays_down(&words[..words.len().min(3)])
+            || ["it", "it's", "they", "same"].contains(&first.as_str()) =>
+        {
+            Err("refers to something outside itself")
+        }
+        () if is_request(&words, rebuked) || FOR_NOW.occurs_in(&words) && !FOR_GOOD.occurs_in(&words) => {
+            Err("a request for one task")
+        }
+        () if !commands && !standalone::is_instruction(clause) && is_fault_report(&words) => {
+            Err("a report on how things stand")
+        }
+        () if !commands
+            && !lays_down(&words)
+            && !standalone::is_instruction(clause)
+            && (REPORTS.occurs_in(&words) || words.len() < 3 && !rebuked) =>
+        {
+            Err("a report on how things stand")
+        }
+        () if Stance::of(clause).is_empty() => Err("refers to something outside itself"),
+        () => standalone::check_shape(clause),
+    }
+}
+
+/// The part of `sentence` that is a correction. It always reaches to the sentence's end.
+fn correction(sentence: &str) -> Result<&str, &'static str> {
+    let is_question = last_mark(sentence) == Some('?');
+    let (whole, rebuked) = without_openers(sentence);
+    let rule = match check(whole, rebuked, is_question) {
+        Ok(()) => return Ok(whole),
+        Err(rule) => rule,
+    };
+    let complains = COMPLAINTS.opens(&words(whole)).is_some();
+    let mut starts: Vec<usize> = CLAUSE_BREAKS
+        .iter()
+        .flat_map(|mark| whole.match_indices(mark).map(|(at, _)| at + mark.len()))
+        .collect();
+    starts.sort_unstable();
+    let later =
+        starts.into_iter().take(8).map(|start| without_openers(&whole[start..])).find(|(clause, rebuked)| {
+            let stands_out =
+                *rebuked || lays_down(&words(clause)) || complains && standalone::is_instruction(clause);
+            stands_out && check(clause, *rebuked || complains, is_question).is_ok()
+        });
+    later.map(|(clause, _)| clause).ok_or(rule)
+}
+
+/// Every sentence of the operator's `text`, each with its statement or the rule that drops it.
+pub(crate) fn judge_all(text: &str) -> Vec<(Range<usize>, Result<Statement, &'static str>)> {
+    let all = sentences::split(text);
+    let judge = |sentence: &sentences::Sentence| {
+        let whole = &text[sentence.span.clone()];
+        let said = words(&whole[..whole.floor_char_boundary(4096)]);
+        if said.len() > MAX_WORDS_WITHIN
+            || language::is_foreign(&said) && !said.iter().all(|word| FUNCTION.has(word))
+        {
+            return standalone::judge(
+                text,
+                sentence,
+                all.len() == 1,
+                sentence.span.end == text.trim_end().len(),
+            );
+        }
+        if whole.ends_with(':') {
+            return Err("a fragment or a heading");
+        }
+        if credentials::taints(whole) {
+            return Err("holds a credential");
+        }
+        let found = correction(whole)?;
+        let plain = markdown::plain(found);
+        let bare = plain.trim_end_matches(['.', '!', '?', ',', ';', ' ']);
+        let bare = ["please", "pls", "thanks"].iter().fold(bare, |bare, word| {
+            bare.strip_suffix(word)
+                .filter(|rest| rest.ends_with(' '))
+                .map_or(bare, |rest| rest.trim_end_matches([',', ' ']))
+        });
+        let stop = if last_mark(bare).is_some_and(is_stop) { "" } else { "." };
+        Ok(Statement {
+            span: sentence.span.end - found.len()..sentence.span.end,
+            text: standalone::capitalized(bare) + stop,
+        })
+    };
+    all.iter().map(|sentence| (sentence.span.clone(), judge(sentence))).collect()
+}

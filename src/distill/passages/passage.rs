@@ -1,0 +1,45 @@
+//! The record that stands for one statement.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use crate::engine::record::{Body, Id, Item, Ref};
+use crate::source::{Episode, Origin};
+
+/// A statement that stands alone, and the span of an episode that it comes from.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Passage {
+    /// The statement, without emphasis marks or a linking opener.
+    pub text: String,
+    /// Whose words it is; never [`Origin::External`].
+    pub origin: Origin,
+    /// The name of the episode's field.
+    pub field: String,
+    /// The bytes of that field's text.
+    pub span: Range<usize>,
+    /// Where a chat model worded the text: the hash of the sentence that it cites.
+    pub(crate) worded_from: Option<Id>,
+}
+
+impl Body for Passage {
+    const KIND: &'static str = "passage";
+}
+
+impl Passage {
+    /// Whether a chat model worded the text. Otherwise it is quoted from the span.
+    pub fn is_worded(&self) -> bool {
+        self.worded_from.is_some()
+    }
+
+    pub(crate) fn episode(passage: &Item<Self>) -> Ref<Episode> {
+        Ref::assume(passage.parents().first().copied().unwrap_or_default())
+    }
+
+    /// The span, letter for letter.
+    pub(crate) fn quote<'a>(&self, episode: &'a Episode) -> &'a str {
+        let field = episode.fields().iter().find(|field| field.name == self.field);
+        field.and_then(|field| field.text.get(self.span.clone())).unwrap_or_default()
+    }
+}

@@ -1,0 +1,63 @@
+//! Pairs each episode with the one that it repeats, so that nothing counts twice.
+
+use std::collections::HashMap;
+
+use super::outside;
+use crate::engine::record::Item;
+use crate::source::Episode;
+
+/// How much of a summary must open the text that it summarises.
+const TWIN_PREFIX_CHARS: usize = 48;
+/// The records of one action are written within moments of each other.
+const TWIN_SECONDS: i64 = 120;
+
+/// An episode with the one that it repeats: a short twin with the fuller record of the same action, or the
+/// agent's turn with the external text that it quotes.
+pub(crate) type Paired = (Item<Episode>, Option<Item<Episode>>);
+
+pub(super) fn is_summary_record(episode: &Episode) -> bool {
+    matches!(episode.kind(), "interaction" | "post")
+}
+
+fn opening(text: &str) -> String {
+    text.trim().trim_end_matches("...").chars().take(TWIN_PREFIX_CHARS).collect()
+}
+
+/// Pairs each of a day's episodes with its fuller twin.
+pub(crate) fn pair_twins<'a>(episodes: impl Iterator<Item = &'a Item<Episode>> + Clone) -> Vec<Paired> {
+    let openings = |episode: &'a Item<Episode>| {
+        let texts = episode.spoken().map(|field| field.text.as_str()).chain([episode.title()]);
+        texts.map(opening).filter(|opening| !opening.is_empty())
+    };
+    let (mut by_opening, mut by_post) = (HashMap::new(), HashMap::<&str, Vec<_>>::new());
+    for full in
+        episodes.clone().filter(|episode| !is_summary_record(episode) && episode.spoken().next().is_some())
+    {
+        openings(full).for_each(|opening| by_opening.entry(opening).or_insert_with(Vec::new).push(full));
+        by_post.entry(full.post_id()).or_default().push(full);
+    }
+    by_post.remove("");
+    let twin = |short: &'a Item<Episode>| {
+        let distance = |full: &&Item<Episode>| full.time().seconds_since(short.time()).abs();
+        let nearest = |fulls: &[&'a Item<Episode>]| {
+            let after = fulls.partition_point(|full| full.time() <= short.time());
+            fulls[after.saturating_sub(1)..].iter().take(2).copied().min_by_key(distance)
+        };
+        let same_post =
+            || nearest(by_post.get(short.post_id())?).filter(|full| distance(full) <= TWIN_SECONDS);
+        openings(short).find_map(|opening| nearest(by_opening.get(&opening)?)).or_else(same_post)
+    };
+    let has_twin = |episode: &Item<Episode>| is_summary_record(episode) && episode.spoken().next().is_some();
+    episodes
+        .map(|episode| (episode.clone(), has_twin(episode).then(|| twin(episode).cloned()).flatten()))
+        .collect()
+}
+
+/// Pairs each of a day's episodes with its twin, or with what it quotes.
+pub(crate) fn pair(episodes: &[Item<Episode>]) -> Vec<Paired> {
+    let mut paired = pair_twins(episodes.iter());
+    for (at, source) in outside::quoted(&Vec::from_iter(episodes)) {
+        paired[at].1 = Some(source.clone());
+    }
+    paired
+}

@@ -1,0 +1,329 @@
+//! What differs between two runs.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+use rayon::prelude::*;
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::run::Run;
+use crate::distill::chat::extract;
+use crate::distill::classify::constitution::Constitution;
+use crate::distill::classify::verdict::Class;
+use crate::distill::dedup::pattern::{Pattern, PatternBrief};
+use crate::distill::passages::passage::Passage;
+use crate::distill::stage_names::{PASSAGES, VERDICTS};
+use crate::engine::flow::Checkpoint;
+use crate::engine::record::{Id, Item, Record, Ref};
+use crate::engine::store::Store;
+use crate::error::Result;
+use crate::home::documents::Shelf;
+
+/// What differs between two runs.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Diff {
+    /// The earlier run.
+    pub before: Id,
+    /// The later run.
+    pub after: Id,
+    /// Whether they have the same verdicts and patterns.
+    pub same_root: bool,
+    /// The settings, stages and constitutions that differ.
+    pub recipe: Vec<RecipeChange>,
+    /// Episodes in both runs whose class differs.
+    pub reclassified: Vec<Reclassified>,
+    /// Episodes that only the later has.
+    pub episodes_added: usize,
+    /// Episodes that only the earlier has.
+    pub episodes_removed: usize,
+    /// Patterns that only the later has.
+    pub gained: Vec<PatternBrief>,
+    /// Patterns that only the earlier has.
+    pub lost: Vec<PatternBrief>,
+    /// Several patterns that became one.
+    pub merged: Vec<Regrouped>,
+    /// One pattern that became several.
+    pub split: Vec<Regrouped>,
+    /// The same evidence under another founding text, and so under another key.
+    pub refounded: Vec<Regrouped>,
+    /// Approved lines with less support in the later.
+    pub weakened: Vec<Weakened>,
+}
+
+/// A part of the recipe that differs between two runs.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct RecipeChange {
+    /// Such as `dedup.threshold`.
+    pub name: String,
+    /// Its earlier value, or null.
+    pub before: Value,
+    /// Its later value, or null.
+    pub after: Value,
+}
+
+/// An episode whose class differs between two runs.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Reclassified {
+    /// The episode.
+    pub id: Id,
+    /// Its timestamp as its log wrote it.
+    pub ts: String,
+    /// Its earlier class.
+    pub before: Class,
+    /// Its later class.
+    pub after: Class,
+}
+
+/// Evidence that two runs group differently.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Regrouped {
+    /// The earlier patterns.
+    pub from: Vec<PatternBrief>,
+    /// The later ones.
+    pub into: Vec<PatternBrief>,
+}
+
+/// An approved line that loses evidence.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Weakened {
+    /// Its file.
+    pub path: String,
+    /// Counted from 1.
+    pub line: usize,
+    /// What it says.
+    pub text: String,
+    /// How many of the episodes that it cites support a pattern before.
+    pub before: usize,
+    /// The same after.
+    pub after: usize,
+}
+
+/// A run's patterns, and which of them each passage supports.
+pub(crate) struct Membership {
+    patterns: Vec<Item<Pattern>>,
+    by_passage: HashMap<Id, usize>,
+}
+
+impl Membership {
+    pub fn of(store: &Store, run: &Run) -> Result<Self> {
+        let (patterns, mut by_passage) = (run.patterns(store)?, HashMap::new());
+        let mut passages = HashSet::new();
+        for day in run.chain(store)? {
+            for stage in [PASSAGES, extract::LESSONS] {
+                passages.extend(day.output_ids(store, stage)?);
+            }
+        }
+        // Only versions are read: each starts its parents with the one before it, if there is one.
+        let supporting = |pattern: &Item<Pattern>| {
+            let (mut found, mut parents) = (Vec::new(), pattern.parents().to_vec());
+            while let Some(first) = parents.first().copied() {
+                found.extend(parents.drain(..).filter(|parent| passages.contains(parent)));
+                if !passages.contains(&first) {
+                    parents.extend(
+                        store
+                            .find(first)?
+                            .filter(Record::is::<Pattern>)
+                            .into_iter()
+                            .flat_map(|last| last.parents),
+                    );
+                }
+            }
+            Ok(found)
+        };
+        let supports: Vec<Vec<Id>> = patterns.par_iter().map(supporting).collect::<Result<_>>()?;
+        for (at, passages) in supports.into_iter().enumerate() {
+            by_passage.extend(passages.into_iter().map(|passage| (passage, at)));
+        }
+        Ok(Self { patterns, by_passage })
+    }
+
+    /// For each pattern, the patterns of `other` that have most of their passages from it, or the same key.
+    fn parts_in(&self, other: &Self) -> Vec<BTreeSet<usize>> {
+        let mut shared = BTreeMap::<(usize, usize), u32>::new();
+        for (passage, own) in &self.by_passage {
+            other
+                .by_passage
+                .get(passage)
+                .into_iter()
+                .for_each(|theirs| *shared.entry((*own, *theirs)).or_default() += 1);
+        }
+        let mut parts = vec![BTreeSet::new(); self.patterns.len()];
+        for ((own, theirs), count) in shared {
+            if 2 * count > other.patterns[theirs].support
+                || self.patterns[own].key == other.patterns[theirs].key
+            {
+                parts[own].insert(theirs);
+            }
+        }
+        parts
+    }
+
+    fn briefs(&self, positions: impl IntoIterator<Item = usize>) -> Vec<PatternBrief> {
+        positions.into_iter().map(|at| PatternBrief::of(&self.patterns[at])).collect()
+    }
+}
+
+/// The current layer lines that lose support in `after`: against `before`, or else against all that they cite.
+pub(crate) fn weakened_lines(
+    store: &Store,
+    before: Option<&Membership>,
+    after: &Membership,
+) -> Result<Vec<Weakened>> {
+    let mut weakened = Vec::new();
+    for document in store.slot::<Shelf>()?.layers(store)? {
+        for (line, (text, origin)) in document.text().lines().zip(&document.lines).enumerate() {
+            let cited: Vec<_> = origin
+                .patterns
+                .iter()
+                .map(|version| Pattern::supports(store, Ref::assume(*version)))
+                .collect::<Result<_>>()?;
+            let support = |run: Option<&Membership>| {
+                let standing = cited.iter().flatten().filter(|support| {
+                    run.is_none_or(|run| run.by_passage.contains_key(&support.passage.id()))
+                });
+                standing.map(|support| Passage::episode(&support.passage).id()).collect::<HashSet<_>>().len()
+            };
+            let (before, after) = (support(before), support(Some(after)));
+            if after < before {
+                weakened.push(Weakened {
+                    path: document.path.clone(),
+                    line: line + 1,
+                    text: text.to_owned(),
+                    before,
+                    after,
+                });
+            }
+        }
+    }
+    Ok(weakened)
+}
+
+/// Everything that decides a root besides the episodes, by dotted name.
+fn recipe_of(store: &Store, run: &Run) -> Result<BTreeMap<String, Value>> {
+    let recipe = store.get(run.recipe)?;
+    let (mut flat, mut open) = (BTreeMap::new(), vec![(String::new(), json!(recipe.settings))]);
+    while let Some((name, value)) = open.pop() {
+        match value {
+            Value::Object(fields) => {
+                open.extend(fields.into_iter().map(|(key, value)| (format!("{name}.{key}"), value)))
+            }
+            value => drop(flat.insert(name[1..].to_owned(), value)),
+        }
+    }
+    flat.insert("models.embedding digest".to_owned(), json!(recipe.model.digest.short()));
+    flat.extend(
+        recipe
+            .stages
+            .iter()
+            .map(|stage| (format!("stage {} version", stage.spec.name), json!(stage.spec.version))),
+    );
+    flat.extend(
+        recipe.prompts.iter().map(|(name, text)| {
+            (format!("prompt {name}"), json!(crate::home::documents::digest(text).short()))
+        }),
+    );
+    // Each episode comes with its echoes and its constitution.
+    let mut constitutions = Vec::new();
+    for day in run.chain(store)? {
+        constitutions.extend(day.inputs(store)?.into_iter().skip(2).step_by(3));
+    }
+    constitutions.dedup();
+    let describe = |id: Id| {
+        let clauses = store
+            .get_intact::<Constitution>(Ref::assume(id))?
+            .map_or(0, |constitution| constitution.clauses.len());
+        Ok(format!("{} ({clauses} clauses)", id.short()))
+    };
+    flat.insert(
+        "constitution".to_owned(),
+        json!(constitutions.into_iter().map(describe).collect::<Result<Vec<_>>>()?.join(", then ")),
+    );
+    Ok(flat)
+}
+
+pub(crate) fn diff(store: &Store, before: &Item<Run>, after: &Item<Run>) -> Result<Diff> {
+    let (old, new) = (recipe_of(store, before)?, recipe_of(store, after)?);
+    let change = |name: &String| RecipeChange {
+        name: name.clone(),
+        before: old.get(name).cloned().unwrap_or_default(),
+        after: new.get(name).cloned().unwrap_or_default(),
+    };
+    let names: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
+
+    // A day that has the same verdicts in both runs need not be read.
+    let days = |run: &Run| -> Result<Vec<_>> {
+        run.chain(store)?.into_iter().map(|day| Ok((day.output_ids(store, VERDICTS)?, day))).collect()
+    };
+    let (old_days, new_days) = (days(before)?, days(after)?);
+    let verdicts = |own: &[(Vec<Id>, Item<Checkpoint>)],
+                    other: &[(Vec<Id>, Item<Checkpoint>)]|
+     -> Result<BTreeMap<_, _>> {
+        let differing =
+            own.par_iter().filter(|(verdicts, _)| other.iter().all(|(theirs, _)| theirs != verdicts));
+        Ok(differing
+            .map(|(_, day)| Run::verdicts(store, day))
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .flatten()
+            .collect())
+    };
+    let (earlier, later) = (verdicts(&old_days, &new_days)?, verdicts(&new_days, &old_days)?);
+    let mut both: Vec<_> = earlier.iter().filter_map(|(id, old)| Some((*id, old, later.get(id)?))).collect();
+    both.sort_by_key(|(_, old, _)| old.time);
+    let reclassified = both.iter().filter(|(_, old, new)| old.class != new.class);
+
+    let (a, b) = (Membership::of(store, before)?, Membership::of(store, after)?);
+    let (pieces, ingredients) = (a.parts_in(&b), b.parts_in(&a));
+    let unmatched = |own: &Membership,
+                     parts: &[BTreeSet<usize>],
+                     other: &Membership,
+                     wholes: &[BTreeSet<usize>]| {
+        let (keys, absorbed): (HashSet<Id>, HashSet<_>) =
+            (other.patterns.iter().map(|pattern| pattern.key).collect(), wholes.iter().flatten().collect());
+        own.briefs((0..own.patterns.len()).filter(|at| {
+            parts[*at].is_empty() && !absorbed.contains(at) && !keys.contains(&own.patterns[*at].key)
+        }))
+    };
+    let several = |parts: &[BTreeSet<usize>]| {
+        parts.iter().cloned().enumerate().filter(|(_, parts)| parts.len() > 1).collect::<Vec<_>>()
+    };
+    let one_for_one = pieces.iter().enumerate().filter_map(|(at, parts)| {
+        Some((at, *parts.first().filter(|heir| parts.len() == 1 && ingredients[**heir].len() <= 1)?))
+    });
+    Ok(Diff {
+        before: before.id(),
+        after: after.id(),
+        same_root: before.root == after.root,
+        recipe: names.into_iter().map(change).filter(|change| change.before != change.after).collect(),
+        reclassified: reclassified
+            .map(|(id, old, new)| Reclassified {
+                id: *id,
+                ts: old.ts.clone(),
+                before: old.class,
+                after: new.class,
+            })
+            .collect(),
+        episodes_added: later.len() - both.len(),
+        episodes_removed: earlier.len() - both.len(),
+        gained: unmatched(&b, &ingredients, &a, &pieces),
+        lost: unmatched(&a, &pieces, &b, &ingredients),
+        merged: several(&ingredients)
+            .into_iter()
+            .map(|(whole, parts)| Regrouped { from: a.briefs(parts), into: b.briefs([whole]) })
+            .collect(),
+        split: several(&pieces)
+            .into_iter()
+            .map(|(whole, parts)| Regrouped { from: a.briefs([whole]), into: b.briefs(parts) })
+            .collect(),
+        refounded: one_for_one
+            .filter(|(at, heir)| a.patterns[*at].key != b.patterns[*heir].key)
+            .map(|(at, heir)| Regrouped { from: a.briefs([at]), into: b.briefs([heir]) })
+            .collect(),
+        weakened: weakened_lines(store, Some(&a), &b)?,
+    })
+}

@@ -1,0 +1,78 @@
+//! Has other machines make the embeddings that a run lacks, before it starts. Only this process writes the store.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::runner::Runner;
+use crate::distill::passages::stage::Passages;
+use crate::distill::passages::twins;
+use crate::engine::flow::{Feed, Map, Recorder};
+use crate::error::Result;
+use crate::model::{Embedder, Embedding, Order};
+use crate::source::Episode;
+
+/// Some of the texts, each by its position, with the components of its embedding.
+pub(crate) type Delivery = Vec<(usize, Vec<u8>)>;
+
+/// Gives the deliveries for an order's texts as they arrive. A text that is left out is embedded here.
+pub(crate) type Spread =
+    Arc<dyn Fn(Order, Arc<[String]>) -> Box<dyn Iterator<Item = Result<Delivery>>> + Send + Sync>;
+
+impl Runner<'_> {
+    /// The passages of the feed's partitions from `start` on that have no recording, each once.
+    fn missing(
+        &self,
+        feed: &dyn Feed,
+        start: usize,
+        embedder: &Embedder,
+        recorder: &Recorder,
+    ) -> Result<Vec<String>> {
+        let (mut seen, mut missing) = (HashSet::new(), Vec::new());
+        for position in start..feed.partitions().len() {
+            // Each episode comes with its echoes and its constitution.
+            let episodes = self
+                .home
+                .store
+                .get_all::<Episode>(&Vec::from_iter(feed.inputs(position)?.into_iter().step_by(3)))?;
+            let found: Vec<_> = self.pool.install(|| {
+                twins::pair(&episodes).par_iter().flat_map_iter(|paired| Passages.apply(paired)).collect()
+            });
+            for text in found.into_iter().map(|passage| passage.text) {
+                if recorder.recall(embedder, &text)?.is_none()
+                    && seen.insert(crate::distill::Pattern::key_of(&text))
+                {
+                    missing.push(text);
+                }
+            }
+        }
+        Ok(missing)
+    }
+
+    pub(super) fn spread_out(
+        &self,
+        spread: &Spread,
+        feed: &dyn Feed,
+        start: usize,
+        embedder: &Embedder,
+        recorder: &Recorder,
+    ) -> Result<()> {
+        let (texts, mut done): (Arc<[String]>, _) =
+            (self.missing(feed, start, embedder, recorder)?.into(), 0);
+        if texts.is_empty() {
+            return Ok(());
+        }
+        for delivery in spread(embedder.order(), Arc::clone(&texts)) {
+            for (text, components) in
+                delivery?.into_iter().filter_map(|(at, components)| Some((texts.get(at)?, components)))
+            {
+                recorder.record(embedder, text, Embedding::from_bytes(components))?;
+                done += 1;
+            }
+            self.home.store.commit()?;
+            self.home.events.progress("embed on Ray", done, texts.len() as u64);
+        }
+        Ok(())
+    }
+}

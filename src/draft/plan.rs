@@ -1,0 +1,35 @@
+//! What every kind of draft works with, and what it hands back.
+
+use super::lessons::Library;
+use super::writer::Writer;
+use crate::error::Result;
+use crate::gate::desk::Desk;
+use crate::gate::proposal::{Evidence, Proposal};
+use crate::home::Home;
+use crate::home::documents::Shelf;
+
+/// The fewest patterns, or skills, that a draft can be drawn from.
+pub(crate) const MIN_INPUTS: usize = 3;
+
+/// What every kind of draft works with.
+pub(crate) struct Drafting<'a> {
+    pub home: &'a Home,
+    pub library: Library<'a>,
+    pub writer: &'a dyn Writer,
+    pub shelf: Shelf,
+    pub desk: Desk,
+}
+
+/// A draft whose evidence is chosen and whose words are not yet written.
+pub(crate) struct Candidate<'a> {
+    pub(super) weight: f64,
+    pub(super) evidence: Evidence,
+
+    pub(super) write: Box<dyn FnOnce() -> Written + 'a>,
+}
+
+/// A proposal and its title; `None` where the writer gave nothing.
+pub(crate) type Written = Result<Option<(Proposal, String)>>;
+
+/// The candidates, or what is missing for there to be any.
+pub(crate) type Planned<'a> = Result<Result<Vec<Candidate<'a>>, String>>;

@@ -1,0 +1,125 @@
+//! Declaring stages and the streams between them.
+
+use std::marker::PhantomData;
+
+use super::checkpoint::Step;
+use super::context::Context;
+use super::input::{Input, Load, Loader};
+use super::node::{Batch, Node, Worker};
+use super::spec::{Spec, StageInfo, StageKind};
+use crate::engine::record::{Id, Ref};
+use crate::error::{Error, Result};
+
+/// The output of a stage, to be given as the input of others in the same graph.
+pub struct Stream<I> {
+    pub(super) stage: usize,
+    input: PhantomData<fn() -> I>,
+}
+
+impl<I> Clone for Stream<I> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<I> Copy for Stream<I> {}
+
+pub(super) struct Stage {
+    pub info: StageInfo,
+    pub inputs: Vec<usize>,
+    pub node: Box<dyn Node>,
+}
+
+/// Stages joined by typed streams. A stage can read only earlier ones, so there are no cycles.
+pub struct Graph {
+    pub(super) stages: Vec<Stage>,
+    /// The stages whose outputs the root covers.
+    pub(super) rooted: Vec<usize>,
+}
+
+impl Graph {
+    pub(crate) fn with_source<I: Load>(spec: Spec) -> (Self, Stream<I>) {
+        let mut graph = Self { stages: Vec::new(), rooted: Vec::new() };
+        let source = graph.add(spec, StageKind::Source, &[], Source::<I>(PhantomData));
+        (graph, source)
+    }
+
+    pub(super) fn add<I>(
+        &mut self,
+        spec: Spec,
+        kind: StageKind,
+        inputs: &[usize],
+        node: impl Node + 'static,
+    ) -> Stream<I> {
+        let names =
+            inputs.iter().filter_map(|at| self.stages.get(*at)).map(|stage| stage.info.spec.name.clone());
+        let info = StageInfo { spec, kind, inputs: names.collect() };
+        self.stages.push(Stage { info, inputs: inputs.to_vec(), node: Box::new(node) });
+        Stream { stage: self.stages.len() - 1, input: PhantomData }
+    }
+
+    /// Filters, regroups or reorders each partition of a stream. `arrange` must be pure.
+    pub fn select<A: Input, O: Input>(
+        &mut self,
+        spec: Spec,
+        stream: Stream<A>,
+        arrange: impl Fn(&[A]) -> Vec<O> + Send + Sync + 'static,
+    ) -> Stream<O> {
+        let node = Arrange(move |batches: &[Batch]| Ok(Batch::new(arrange(batches[0].items()?), None)));
+        self.add(spec, StageKind::Join, &[stream.stage], node)
+    }
+
+    /// Combines the same partition of two streams. `arrange` must be pure.
+    pub fn join<A: Input, B: Input, O: Input>(
+        &mut self,
+        spec: Spec,
+        (left, right): (Stream<A>, Stream<B>),
+        arrange: impl Fn(&[A], &[B]) -> Vec<O> + Send + Sync + 'static,
+    ) -> Stream<O> {
+        let node = Arrange(move |batches: &[Batch]| {
+            Ok(Batch::new(arrange(batches[0].items()?, batches[1].items()?), None))
+        });
+        self.add(spec, StageKind::Join, &[left.stage, right.stage], node)
+    }
+
+    pub(crate) fn include_in_root<I>(&mut self, stream: Stream<I>) {
+        self.rooted.push(stream.stage);
+    }
+
+    /// The stages, each after those that it reads.
+    pub fn stages(&self) -> Vec<StageInfo> {
+        self.stages.iter().map(|stage| stage.info.clone()).collect()
+    }
+
+    pub(super) fn fingerprint(&self) -> Result<Id> {
+        for (at, stage) in self.stages.iter().enumerate() {
+            let name = &stage.info.spec.name;
+            if self.stages[..at].iter().any(|earlier| earlier.info.spec.name == *name) {
+                return Err(
+                    Error::invalid(format!("two stages are named `{name}`")).with_hint("rename one of them")
+                );
+            }
+            if stage.inputs.iter().any(|input| *input >= at) {
+                return Err(Error::invalid(format!("stage `{name}` was given a stream of another graph")));
+            }
+        }
+        Ok(Id::derive("graph", &[&crate::engine::record::codec::encode(&(self.stages(), &self.rooted))?]))
+    }
+}
+
+pub(super) struct Source<I>(PhantomData<fn() -> I>);
+
+impl<I: Load> Node for Source<I> {
+    fn worker<'a>(&'a self, run: &'a Context, _: Option<Ref<Step>>) -> Worker<'a> {
+        let mut loader = Loader::new(run.store);
+        Box::new(move |task, _| Ok(Batch::new(loader.partition::<I>(task.inputs.clone())?, None)))
+    }
+}
+
+struct Arrange<F>(F);
+
+impl<F: Fn(&[Batch]) -> Result<Batch> + Send + Sync> Node for Arrange<F> {
+    fn worker<'a>(&'a self, _: &'a Context, _: Option<Ref<Step>>) -> Worker<'a> {
+        Box::new(|_, batches| self.0(batches))
+    }
+}

@@ -1,0 +1,135 @@
+//! The shapes in which records reach a stage.
+
+use std::any::Any;
+use std::collections::HashMap;
+
+use crate::engine::record::{Body, Id, Item, Ref};
+use crate::engine::store::Store;
+use crate::error::{Error, Result};
+
+/// One input of a stage: an [`Item`], or tuples, options and vectors of them.
+///
+/// The trait is sealed. An input is made only of stored records, which is how the engine knows both
+/// whether it has been seen before and what an output's parents are.
+pub trait Input: sealed::Records + Clone + Send + Sync + 'static {}
+
+impl<T: sealed::Records + Clone + Send + Sync + 'static> Input for T {}
+
+mod sealed {
+    use crate::engine::record::Id;
+
+    pub trait Records {
+        /// `Ok` for each record, and `Err` with a length wherever the shape can vary.
+        fn walk(&self, visit: &mut dyn FnMut(Result<Id, usize>));
+    }
+}
+
+impl<T> sealed::Records for Item<T> {
+    fn walk(&self, visit: &mut dyn FnMut(Result<Id, usize>)) {
+        visit(Ok(self.id()));
+    }
+}
+
+fn walk_all<I: sealed::Records>(inputs: &[I], visit: &mut dyn FnMut(Result<Id, usize>)) {
+    visit(Err(inputs.len()));
+    inputs.iter().for_each(|input| input.walk(visit));
+}
+
+impl<I: sealed::Records> sealed::Records for Vec<I> {
+    fn walk(&self, visit: &mut dyn FnMut(Result<Id, usize>)) {
+        walk_all(self, visit);
+    }
+}
+
+impl<I: sealed::Records> sealed::Records for Option<I> {
+    fn walk(&self, visit: &mut dyn FnMut(Result<Id, usize>)) {
+        walk_all(self.as_slice(), visit);
+    }
+}
+
+/// An input of fixed shape, which a graph's source can read back from a flat list of ids.
+pub(crate) trait Load: Input {
+    fn load(loader: &mut Loader) -> Result<Self>;
+}
+
+macro_rules! tuple_inputs {
+    ($($part:ident $at:tt),+) => {
+        impl<$($part: sealed::Records),+> sealed::Records for ($($part,)+) {
+            fn walk(&self, visit: &mut dyn FnMut(Result<Id, usize>)) {
+                $(self.$at.walk(visit);)+
+            }
+        }
+
+        impl<$($part: Load),+> Load for ($($part,)+) {
+            fn load(loader: &mut Loader) -> Result<Self> {
+                Ok(($($part::load(loader)?,)+))
+            }
+        }
+    };
+}
+
+tuple_inputs!(A 0, B 1);
+tuple_inputs!(A 0, B 1, C 2);
+tuple_inputs!(A 0, B 1, C 2, D 3);
+tuple_inputs!(A 0, B 1, C 2, D 3, E 4);
+
+/// The records in `input`, each once, in order.
+pub(super) fn parents(input: &impl Input) -> Vec<Id> {
+    let mut ids = Vec::new();
+    input.walk(&mut |part| ids.extend(part.ok()));
+    without_repeats(ids)
+}
+
+pub(super) fn without_repeats(mut ids: Vec<Id>) -> Vec<Id> {
+    let mut seen = foldhash::HashSet::with_capacity_and_hasher(ids.len(), Default::default());
+    ids.retain(|id| seen.insert(*id));
+    ids
+}
+
+/// Equal exactly for the same records in the same shape.
+pub(super) fn digest<I: Input>(inputs: &[I]) -> Id {
+    let mut bytes = Vec::new();
+    walk_all(inputs, &mut |part| match part {
+        Ok(id) => bytes.extend_from_slice(id.as_bytes()),
+        Err(length) => bytes.extend_from_slice(&(length as u64).to_le_bytes()),
+    });
+    Id::derive("inputs", &[&bytes])
+}
+
+/// Reads inputs, decoding once a record that many of them share.
+pub(crate) struct Loader<'a> {
+    store: &'a Store,
+    ids: std::vec::IntoIter<Id>,
+    current: HashMap<Id, Box<dyn Any + Send>>,
+    previous: HashMap<Id, Box<dyn Any + Send>>,
+}
+
+impl<'a> Loader<'a> {
+    pub(super) fn new(store: &'a Store) -> Self {
+        Self { store, ids: Vec::new().into_iter(), current: HashMap::new(), previous: HashMap::new() }
+    }
+
+    pub(super) fn partition<I: Load>(&mut self, ids: Vec<Id>) -> Result<Vec<I>> {
+        self.previous = std::mem::take(&mut self.current);
+        self.ids = ids.into_iter();
+        let mut inputs = Vec::new();
+        while self.ids.len() > 0 {
+            inputs.push(I::load(self)?);
+        }
+        Ok(inputs)
+    }
+}
+
+impl<T: Body> Load for Item<T> {
+    fn load(loader: &mut Loader) -> Result<Self> {
+        let id =
+            loader.ids.next().ok_or_else(|| Error::damaged("a partition's list of inputs is cut short"))?;
+        let held = loader.current.get(&id).or_else(|| loader.previous.get(&id));
+        let item = match held.and_then(|held| held.downcast_ref::<Self>()) {
+            Some(item) => item.clone(),
+            None => loader.store.get(Ref::assume(id))?,
+        };
+        loader.current.entry(id).or_insert_with(|| Box::new(item.clone()));
+        Ok(item)
+    }
+}

@@ -1,0 +1,88 @@
+//! Pure stages that work on one input at a time.
+
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+
+use super::checkpoint::Step;
+use super::context::Context;
+use super::graph::{Graph, Stream};
+use super::input::{self, Input};
+use super::node::{Batch, Node, Worker};
+use super::spec::{Spec, StageKind};
+use crate::engine::record::{Body, Id, Item, Ref};
+use crate::error::Result;
+
+/// A pure function from one input to any number of records.
+pub trait Map: Send + Sync + 'static {
+    /// What it reads.
+    type Input: Input;
+    /// What it makes. Each becomes a record whose parents are the records in the input.
+    type Output: Body;
+
+    /// Its name, version and settings.
+    fn spec(&self) -> Spec;
+
+    /// Must depend on nothing but `input` and the settings in [`Map::spec`].
+    fn apply(&self, input: &Self::Input) -> Vec<Self::Output>;
+}
+
+impl Graph {
+    /// Applies `stage` to each input, in parallel. Outputs keep the order of their inputs.
+    pub fn map<M: Map>(&mut self, stream: Stream<M::Input>, stage: M) -> Stream<Item<M::Output>> {
+        let spec = stage.spec();
+        self.add(spec.clone(), StageKind::Map, &[stream.stage], MapNode { stage, spec })
+    }
+}
+
+struct MapNode<M> {
+    stage: M,
+    spec: Spec,
+}
+
+impl<M: Map> MapNode<M> {
+    fn partition(&self, run: &Context, partition: &str, batch: &Batch) -> Result<Batch> {
+        let family = Id::derive("map", &[self.spec.fingerprint().as_bytes(), partition.as_bytes()]);
+        let memo = Id::of_ids("map", [&family, &batch.yielded.digest]);
+        let same = run.remembered(memo)?;
+        if let Some(step) = &same
+            && let Some(outputs) = run.recall::<M::Output>(&step.outputs)?
+        {
+            return Ok(Batch::new(outputs, Some(step.to_ref())));
+        }
+        // Where the partition has changed, its last step still knows the inputs that have not.
+        let earlier = if same.is_some() { same } else { run.remembered(family)? };
+        let mut known: HashMap<Id, &[Id]> = HashMap::new();
+        if let Some(step) = &earlier {
+            let mut rest = step.outputs.as_slice();
+            for (digest, count) in &step.inputs {
+                known.extend(rest.split_off(..*count as usize).map(|outputs| (*digest, outputs)));
+            }
+        }
+
+        let one = |input: &M::Input| -> Result<(Id, Vec<Item<M::Output>>)> {
+            let digest = input::digest(std::slice::from_ref(input));
+            if let Some(outputs) = known.get(&digest).map(|ids| run.recall(ids)).transpose()?.flatten() {
+                return Ok((digest, outputs));
+            }
+            run.count_work(&self.spec.name, 1);
+            let parents = input::parents(input);
+            let outputs =
+                self.stage.apply(input).into_iter().map(|output| run.write(output, parents.clone(), &[]));
+            Ok((digest, outputs.collect::<Result<_>>()?))
+        };
+        let inputs = batch.items::<M::Input>()?;
+        let results: Vec<_> = run.pool.install(|| inputs.par_iter().map(one).collect::<Result<_>>())?;
+
+        let inputs = results.iter().map(|(digest, outputs)| (*digest, outputs.len() as u32)).collect();
+        let items: Vec<_> = results.into_iter().flat_map(|(_, outputs)| outputs).collect();
+        let step = Step { memo, outputs: items.iter().map(Item::id).collect(), inputs, fold: None };
+        Ok(Batch::new(items, run.write_step(step, &[memo, family])?))
+    }
+}
+
+impl<M: Map> Node for MapNode<M> {
+    fn worker<'a>(&'a self, run: &'a Context, _: Option<Ref<Step>>) -> Worker<'a> {
+        Box::new(move |task, batches| self.partition(run, &task.partition.name, &batches[0]))
+    }
+}

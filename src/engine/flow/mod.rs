@@ -1,0 +1,42 @@
+//! A typed dataflow graph over stored records, with memoization, lineage and replay.
+//!
+//! A run passes through ordered *partitions*; in Stillhouse's own graph each is a day. Every stage has
+//! a thread, and bounded channels carry one partition at a time from stage to stage, so that stages
+//! overlap. Work on single items is spread over rayon.
+//!
+//! | stage | does | is repeated |
+//! |---|---|---|
+//! | [`Map`] | makes records from one input | when that input or the stage's [`Spec`] changes |
+//! | [`Fold`] | updates a table of rows, input by input | from the first partition that changed |
+//! | [`Model`] | asks something that cannot be reproduced | never: the answer is recorded |
+//!
+//! [`Graph::select`] and [`Graph::join`] arrange records into a stage's inputs. The engine links every
+//! record to the inputs that it was made from, so a stage has no lineage to write.
+
+mod checkpoint;
+mod context;
+mod fold;
+mod graph;
+mod input;
+mod map;
+mod model;
+mod node;
+mod recorder;
+mod run;
+mod schedule;
+mod spec;
+mod table;
+#[cfg(test)]
+mod tests;
+
+pub(crate) use checkpoint::Checkpoint;
+pub(crate) use context::Partition;
+pub use fold::Fold;
+pub use graph::{Graph, Stream};
+pub use input::Input;
+pub use map::Map;
+pub use recorder::{CallError, Model, Recorded};
+pub(crate) use recorder::{Calls, Recorder};
+pub(crate) use run::{Engine, Feed};
+pub use spec::{Spec, StageInfo, StageKind};
+pub use table::Table;

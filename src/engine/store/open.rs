@@ -1,0 +1,377 @@
+//! An open store: reading records, appending them, and committing.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::head::Head;
+use super::index::Role;
+use super::lock::Lock;
+use super::log::Log;
+use super::pending::Pending;
+use super::segment::{Segment, Tip};
+use crate::disk;
+use crate::engine::record::{Body, Id, Item, Prefix, Record, Ref, codec};
+use crate::error::{Error, Result};
+use crate::event::Events;
+
+/// The most work that an interruption can cost.
+const COMMIT_INTERVAL: Duration = Duration::from_secs(2);
+const COMMIT_BYTES: usize = 16 << 20;
+
+/// A value that is replaced, not appended to. It only sums up records, so it can be rebuilt from them.
+pub(crate) trait Slot: Serialize + DeserializeOwned + Default {
+    const NAME: &'static str;
+}
+
+/// An open store. Writes can be read back at once, and last only once committed.
+pub(crate) struct Store {
+    state: Mutex<State>,
+    events: Events,
+    /// Declared last, so that sled has closed before another process gets in.
+    lock: Lock,
+}
+
+pub(super) struct State {
+    pub(super) log: Log,
+    pending: Pending,
+    last_commit: Instant,
+    /// Commits do nothing, so that all writes vanish at the end.
+    rehearsal: bool,
+    /// Commits are not acknowledged, so that the generation does not yet replace another.
+    pub(super) provisional: bool,
+    /// After a failed write, sled's state is unknown until it is opened again.
+    failure: Option<Error>,
+}
+
+impl State {
+    /// Calls `visit` with each record, oldest first, that has `hash` in `role`.
+    fn each(&mut self, role: Role, hash: Id, mut visit: impl FnMut(&Record)) -> Result<()> {
+        for number in self.log.segments_with(role, (hash.leading_bits(), hash.leading_bits()))? {
+            let segment = self.log.segment(number)?;
+            segment.records.iter().filter(|record| role.hashes(record).contains(&hash)).for_each(&mut visit);
+        }
+        self.pending.with(role, hash).for_each(visit);
+        Ok(())
+    }
+
+    pub(super) fn commit(&mut self) -> Result<()> {
+        if let Some(failure) = &self.failure {
+            return Err(failure.clone());
+        }
+        if self.rehearsal || (self.pending.records.is_empty() && self.pending.slots.is_empty()) {
+            return Ok(());
+        }
+        let Pending { mut records, slots, .. } = std::mem::take(&mut self.pending);
+        // Records of one kind are read together and compress together. Irreplaceable ones keep their order.
+        fn group(record: &Record) -> (bool, &str) {
+            (record.irreplaceable, if record.irreplaceable { "" } else { &record.kind })
+        }
+        records.sort_by(|a, b| group(a).cmp(&group(b)));
+        let written = self
+            .log
+            .append(&Segment::pack(records), &slots)
+            .and_then(|()| if self.provisional { Ok(()) } else { self.log.acknowledge() });
+        self.last_commit = Instant::now();
+        written.inspect_err(|error| self.failure = Some(error.clone()))
+    }
+}
+
+impl Store {
+    pub fn exists(folder: &Path) -> bool {
+        disk::list(folder).is_ok_and(|paths| {
+            paths
+                .iter()
+                .map(|path| disk::file_name(path))
+                .any(|name| name == "HEAD" || name.starts_with("gen-"))
+        })
+    }
+
+    /// Opens the store in `folder`, creating it if there is none.
+    pub fn open(folder: &Path, wait: Duration, events: &Events) -> Result<Self> {
+        disk::create_private_folder(folder)?;
+        let lock = Lock::acquire(&folder.join("lock"), wait, events)?;
+        let head = match Head::read(folder)? {
+            Some(head) => head,
+            None if Self::exists(folder) => return Err(Error::damaged("its HEAD file is missing")),
+            None => {
+                disk::replace(&folder.join(".gitignore"), b"*\n")?;
+                let head = Head { generation: 1, ..Head::default() };
+                head.write(folder)?;
+                head
+            }
+        };
+        let log = Log::open(folder, head)?;
+        log.remove_other_generations()?;
+        Ok(Self::over(log, lock, events.clone()))
+    }
+
+    pub(super) fn over(log: Log, lock: Lock, events: Events) -> Self {
+        let state = State {
+            log,
+            pending: Pending::default(),
+            last_commit: Instant::now(),
+            rehearsal: false,
+            provisional: false,
+            failure: None,
+        };
+        Self { state: Mutex::new(state), events, lock }
+    }
+
+    /// Closes the files and keeps the lock, so that they can be copied. Also gives their folder.
+    pub fn close(self) -> (Lock, PathBuf) {
+        let folder = self.state().log.folder();
+        drop(self.state);
+        (self.lock, folder)
+    }
+
+    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// The state, unless an earlier write failed and took uncommitted records with it.
+    ///
+    /// All long work passes here often, and is safe to end at any point, so this is also where it is stopped.
+    pub(super) fn sound_state(&self) -> Result<MutexGuard<'_, State>> {
+        self.events.go_on()?;
+        let state = self.state();
+        state.failure.clone().map_or(Ok(state), Err)
+    }
+
+    /// From here on, nothing that is written is kept.
+    pub fn rehearse(&self) {
+        self.state().rehearsal = true;
+    }
+
+    pub fn is_rehearsal(&self) -> bool {
+        self.state().rehearsal
+    }
+
+    /// Rises whenever records have been erased or lost.
+    pub fn generation(&self) -> u32 {
+        self.state().log.head.generation
+    }
+
+    pub fn tip(&self) -> Tip {
+        self.state().log.manifest.tip
+    }
+
+    /// Appends `record` unless the store has it, and says whether it was new.
+    pub fn insert(&self, record: Record) -> Result<bool> {
+        let mut state = self.sound_state()?;
+        // What was made from a record that is not committed yet is not committed either, which spares the index.
+        let is_young =
+            !record.irreplaceable && record.parents.iter().take(4).any(|parent| state.pending.has(*parent));
+        let mut held = is_young && state.pending.has(record.id);
+        if !is_young {
+            state.each(Role::Own, record.id, |stored| {
+                held |= stored.body.is_some() || record.body.is_none()
+            })?;
+        }
+        if !held {
+            state.pending.push(record);
+        }
+        Ok(!held)
+    }
+
+    /// As [`Self::insert`], for a record that the caller has just looked for in vain.
+    pub fn insert_missing(&self, record: Record) -> Result<()> {
+        let mut state = self.sound_state()?;
+        if !state.pending.has(record.id) {
+            state.pending.push(record);
+        }
+        Ok(())
+    }
+
+    pub fn put<T: Body>(&self, value: T, parents: Vec<Id>) -> Result<Item<T>> {
+        let (item, record) = Item::seal(value, parents)?;
+        self.insert(record)?;
+        Ok(item)
+    }
+
+    pub fn commit(&self) -> Result<()> {
+        self.state().commit()
+    }
+
+    /// Commits if enough time has passed or enough is waiting. Call it where what is written is consistent.
+    pub fn commit_if_due(&self) -> Result<()> {
+        if self.is_commit_due() { self.commit() } else { Ok(()) }
+    }
+
+    pub fn is_commit_due(&self) -> bool {
+        let state = self.state();
+        !state.rehearsal
+            && (state.pending.bytes >= COMMIT_BYTES || state.last_commit.elapsed() >= COMMIT_INTERVAL)
+    }
+
+    pub fn contains(&self, id: Id) -> Result<bool> {
+        let mut held = false;
+        self.sound_state()?.each(Role::Own, id, |_| held = true)?;
+        Ok(held)
+    }
+
+    /// Only the index and what is pending are read under the lock, so that threads read side by side.
+    fn matching(&self, role: Role, hash: Id) -> Result<Vec<Record>> {
+        let (numbers, pending): (_, Vec<Record>) = {
+            let mut state = self.sound_state()?;
+            (
+                state.log.segments_with(role, (hash.leading_bits(), hash.leading_bits()))?,
+                state.pending.with(role, hash).cloned().collect(),
+            )
+        };
+        let mut records = Vec::new();
+        for number in numbers {
+            records.extend(
+                self.segment(number)?
+                    .records
+                    .iter()
+                    .filter(|record| role.hashes(record).contains(&hash))
+                    .cloned(),
+            );
+        }
+        records.extend(pending);
+        records.iter().try_for_each(Record::check)?;
+        Ok(records)
+    }
+
+    pub fn find(&self, id: Id) -> Result<Option<Record>> {
+        Ok(self.matching(Role::Own, id)?.pop())
+    }
+
+    /// A record that something else in the store names.
+    pub fn record(&self, id: Id) -> Result<Record> {
+        self.find(id)?.ok_or_else(|| Error::damaged(format!("record {} is missing", id.short())))
+    }
+
+    pub fn get<T: Body>(&self, reference: Ref<T>) -> Result<Item<T>> {
+        self.record(reference.id())?.decode()
+    }
+
+    /// `None` where the record was purged, or did not survive a repair.
+    pub fn get_intact<T: Body>(&self, reference: Ref<T>) -> Result<Option<Item<T>>> {
+        self.find(reference.id())?
+            .filter(|record| record.body.is_some())
+            .map(|record| record.decode())
+            .transpose()
+    }
+
+    /// As [`Self::get_intact`] for each of `ids`. Records that lie together are read together.
+    pub fn get_all_intact<T: Body>(&self, ids: &[Id]) -> Result<Vec<Option<Item<T>>>> {
+        let place = |(at, id): (usize, &Id)| {
+            Ok((
+                self.sound_state()?
+                    .log
+                    .segments_with(Role::Own, (id.leading_bits(), id.leading_bits()))?
+                    .pop(),
+                at,
+            ))
+        };
+        let mut order: Vec<(Option<u32>, usize)> =
+            ids.iter().enumerate().map(place).collect::<Result<_>>()?;
+        order.sort_unstable();
+        let mut items = vec![None; ids.len()];
+        for together in order.chunk_by(|a, b| a.0 == b.0) {
+            let segment = together[0].0.map(|number| self.segment(number)).transpose()?;
+            for (_, at) in together {
+                let held = segment
+                    .iter()
+                    .flat_map(|segment| &segment.records)
+                    .rfind(|record| record.id == ids[*at] && record.body.is_some());
+                items[*at] = match held {
+                    Some(record) => Some(record.check().and_then(|()| record.decode())?),
+                    None => self.get_intact(Ref::assume(ids[*at]))?,
+                };
+            }
+        }
+        Ok(items)
+    }
+
+    /// As [`Self::get`] for each of `ids`.
+    pub fn get_all<T: Body>(&self, ids: &[Id]) -> Result<Vec<Item<T>>> {
+        self.get_all_intact(ids)?
+            .into_iter()
+            .zip(ids)
+            .map(|(item, id)| item.map_or_else(|| self.get(Ref::assume(*id)), Ok))
+            .collect()
+    }
+
+    /// The records that name `parent`, oldest first.
+    pub fn children(&self, parent: Id) -> Result<Vec<Record>> {
+        self.matching(Role::Parent, parent)
+    }
+
+    /// The ids of the `T`s that name `parent`, oldest first.
+    pub fn child_refs<T: Body>(&self, parent: Id) -> Result<Vec<Ref<T>>> {
+        let mut found = Vec::new();
+        self.sound_state()?.each(Role::Parent, parent, |record| {
+            found.extend(record.is::<T>().then_some(Ref::assume(record.id)))
+        })?;
+        Ok(found)
+    }
+
+    /// The ids of all records under `tag`.
+    pub fn tagged_ids(&self, tag: Id) -> Result<Vec<Id>> {
+        let mut found = Vec::new();
+        self.sound_state()?.each(Role::Tag, tag, |record| found.push(record.id))?;
+        Ok(found)
+    }
+
+    /// The newest `T` under `tag` that has not been purged.
+    pub fn latest<T: Body>(&self, tag: Id) -> Result<Option<Item<T>>> {
+        let records = self.matching(Role::Tag, tag)?;
+        records
+            .iter()
+            .rfind(|record| record.is::<T>() && record.body.is_some())
+            .map(Record::decode)
+            .transpose()
+    }
+
+    /// The committed records whose id starts with `prefix`.
+    pub fn with_id_prefix(&self, prefix: &Prefix) -> Result<Vec<Record>> {
+        self.with_prefix(Role::Own, prefix)
+    }
+
+    /// The committed records, oldest first, with a tag that starts with `prefix`.
+    pub fn with_tag_prefix(&self, prefix: &Prefix) -> Result<Vec<Record>> {
+        self.with_prefix(Role::Tag, prefix)
+    }
+
+    fn with_prefix(&self, role: Role, prefix: &Prefix) -> Result<Vec<Record>> {
+        let (low, high) = prefix.leading_bits();
+        let fits = |hash: &Id| (low..=high).contains(&hash.leading_bits()) && prefix.matches(hash);
+        let numbers = self.sound_state()?.log.segments_with(role, (low, high))?;
+        let mut records = Vec::new();
+        for number in numbers {
+            records.extend(
+                self.segment(number)?.records.iter().filter(|r| role.hashes(r).iter().any(fits)).cloned(),
+            );
+        }
+        records.iter().try_for_each(Record::check)?;
+        Ok(records)
+    }
+
+    pub(super) fn segment(&self, number: u32) -> Result<Arc<Segment>> {
+        let mut state = self.sound_state()?;
+        let Some(packed) = state.log.packed_segment(number)? else { return state.log.segment(number) };
+        drop(state);
+        let segment = Segment::from_bytes(&packed)?;
+        self.sound_state()?.log.keep(number, segment)
+    }
+
+    pub fn slot<T: Slot>(&self) -> Result<T> {
+        let state = self.sound_state()?;
+        match state.pending.slots.get(T::NAME) {
+            Some(bytes) => codec::decode(bytes),
+            None => state.log.slot(T::NAME)?.map_or(Ok(T::default()), |bytes| codec::decode(&bytes)),
+        }
+    }
+
+    pub fn set_slot<T: Slot>(&self, value: &T) -> Result<()> {
+        let bytes = codec::encode(value)?;
+        self.sound_state()?.pending.slots.insert(T::NAME.to_owned(), bytes);
+        Ok(())
+    }
+}

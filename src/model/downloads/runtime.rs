@@ -1,0 +1,206 @@
+//! Finds ONNX Runtime, fetches it if there is none, and loads it with telemetry off.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+
+use ort::environment::{Environment, EnvironmentBuilder};
+use serde::Deserialize;
+
+use super::cache::Cache;
+use crate::disk;
+use crate::error::{At, Error, Result};
+
+#[derive(Deserialize)]
+struct Pinned {
+    version: String,
+    #[serde(flatten)]
+    platforms: BTreeMap<String, Build>,
+}
+
+#[derive(Deserialize)]
+struct Build {
+    wheel: String,
+    library: String,
+    sha256: String,
+}
+
+static PINNED: LazyLock<Pinned> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../../models/runtime.toml")).expect("the built-in manifest is valid")
+});
+
+/// ONNX Runtime allows one environment in a process.
+static LOADED: Mutex<Option<(Environment, String)>> = Mutex::new(None);
+
+/// The folder of the `onnxruntime` package, where this is a module of a Python that has one.
+pub(crate) static PACKAGE: OnceLock<PathBuf> = OnceLock::new();
+
+/// Must happen before the library loads: its builds otherwise start reporting at once.
+fn disable_telemetry() {
+    if std::env::var_os("ORT_DISABLE_TELEMETRY").is_none_or(|value| value != "1") {
+        // SAFETY: Rust's own readers of the environment are locked out by `set_var`, and no C code of ours
+        // that reads it has been loaded yet. A host whose other threads call `getenv` avoids this write
+        // by setting the variable itself.
+        unsafe { std::env::set_var("ORT_DISABLE_TELEMETRY", "1") };
+    }
+}
+
+/// The runtime, and where it came from. With `may_fetch` off, `None` where it would have to be fetched.
+pub(crate) fn load(cache: &Cache, may_fetch: bool) -> Result<Option<(Environment, String)>> {
+    let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
+    if loaded.is_none() {
+        disable_telemetry();
+        if let Some((builder, place)) = find(cache, may_fetch)? {
+            let environment = builder.with_telemetry(false).build();
+            *loaded = Some((
+                environment.map_err(|cause| unusable(cache, &format!("cannot start {place}: {cause}")))?,
+                place,
+            ));
+        }
+    }
+    Ok(loaded.clone())
+}
+
+fn find(cache: &Cache, may_fetch: bool) -> Result<Option<(EnvironmentBuilder, String)>> {
+    let open = |path: &Path| match ort::init_from(path) {
+        Ok(builder) => Ok(Some((builder, path.display().to_string()))),
+        Err(cause) => {
+            Err(unusable(cache, &format!("cannot load ONNX Runtime from {}: {cause}", path.display())))
+        }
+    };
+    if let Some(path) = std::env::var_os("ORT_DYLIB_PATH").filter(|path| !path.is_empty()) {
+        return open(Path::new(&path));
+    }
+    if let Some(path) = PACKAGE.get().and_then(|package| libraries_in(&package.join("capi")).pop()) {
+        return open(&path);
+    }
+    if let Some(builder) = linked() {
+        return Ok(Some((builder, "the library linked into this program".to_owned())));
+    }
+    if let Some((build, path)) = pinned(cache)
+        && Cache::read_intact(&path, Some(&build.sha256))?.is_some()
+    {
+        return open(&path);
+    }
+    if let Some(found) = installed().iter().find_map(|path| open(path).ok()) {
+        return Ok(found);
+    }
+    if !may_fetch {
+        return Ok(None);
+    }
+    let (build, path) = pinned(cache).ok_or_else(|| {
+        unusable(cache, "ONNX Runtime was not found, and no build is pinned for this platform")
+    })?;
+    cache.ensure(&path, Some(&build.sha256), || fetch(cache, build))?;
+    open(&path)
+}
+
+#[cfg(not(feature = "link-runtime"))]
+fn linked() -> Option<EnvironmentBuilder> {
+    None
+}
+
+#[cfg(feature = "link-runtime")]
+fn linked() -> Option<EnvironmentBuilder> {
+    #[link(name = "onnxruntime")]
+    unsafe extern "system" {
+        fn OrtGetApiBase() -> *const ort::sys::OrtApiBase;
+    }
+    // SAFETY: both pointers are to static tables of the library; the second is null for too old a version.
+    let api = unsafe { ((*OrtGetApiBase()).GetApi)(ort::sys::ORT_API_VERSION).as_ref() }?;
+    ort::set_api(api.clone());
+    Some(ort::init())
+}
+
+fn pinned(cache: &Cache) -> Option<(&'static Build, PathBuf)> {
+    let build = PINNED.platforms.get(&format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH))?;
+    Some((build, cache.folder.join("runtime").join(&PINNED.version).join(&build.library)))
+}
+
+/// Libraries in the system's folders and in Python's `onnxruntime` package.
+fn installed() -> Vec<PathBuf> {
+    let mut folders =
+        Vec::from(["/usr/local/lib", "/usr/lib", "/usr/lib64", "/opt/homebrew/lib"].map(PathBuf::from));
+    folders.push(format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH).into());
+    // Isolated, and without importing, so that nothing in the current folder or the package runs.
+    let script =
+        "import importlib.util as u; print(u.find_spec('onnxruntime').submodule_search_locations[0])";
+    if let Ok(output) = Command::new("python3").args(["-I", "-c", script]).stdin(Stdio::null()).output()
+        && output.status.success()
+    {
+        folders.push(Path::new(String::from_utf8_lossy(&output.stdout).trim()).join("capi"));
+    }
+    folders.iter().flat_map(|folder| libraries_in(folder)).collect()
+}
+
+fn libraries_in(folder: &Path) -> Vec<PathBuf> {
+    let is_runtime = |path: &PathBuf| {
+        let name = disk::file_name(path);
+        name == "onnxruntime.dll" || name.starts_with("libonnxruntime.") && !name.ends_with(".a")
+    };
+    disk::list(folder).unwrap_or_default().into_iter().filter(is_runtime).collect()
+}
+
+/// Has the user's pip download the wheel, so that their index settings apply.
+fn fetch(cache: &Cache, build: &Build) -> Result<Vec<u8>> {
+    cache.events.notice(format!("fetching ONNX Runtime {} with pip; this happens once", PINNED.version));
+    let scratch = tempfile::tempdir_in(&cache.folder).at("create a folder in", &cache.folder)?;
+    let pips: [&[&str]; 4] = [&["python3", "-m", "pip"], &["python", "-m", "pip"], &["pip3"], &["pip"]];
+    let command = |pip: &[&str]| {
+        let mut command = Command::new(pip[0]);
+        command.args(&pip[1..]).current_dir(scratch.path()).stdin(Stdio::null());
+        command
+    };
+    let works =
+        |pip: &&[&str]| command(pip).arg("--version").output().is_ok_and(|output| output.status.success());
+    let pip = pips
+        .into_iter()
+        .find(works)
+        .ok_or_else(|| unusable(cache, "ONNX Runtime was not found, and there is no pip to fetch it with"))?;
+    let output = command(pip)
+        .args(["download", "--no-deps", "--only-binary=:all:", "--disable-pip-version-check", "--dest", "."])
+        .args([
+            "--python-version",
+            "3.12",
+            "--platform",
+            &build.wheel,
+            &format!("onnxruntime=={}", PINNED.version),
+        ])
+        .output()
+        .at("run", Path::new(pip[0]))?;
+    let wheel =
+        disk::list(scratch.path())?.into_iter().find(|path| path.extension().is_some_and(|end| end == "whl"));
+    let wheel = wheel.ok_or_else(|| {
+        let said = String::from_utf8_lossy(&output.stderr);
+        unusable(
+            cache,
+            &format!(
+                "pip could not fetch ONNX Runtime: {}",
+                said.lines().last().unwrap_or("it gave no reason")
+            ),
+        )
+    })?;
+    let unpack = || -> std::io::Result<Vec<u8>> {
+        let (mut archive, mut bytes) = (zip::ZipArchive::new(std::fs::File::open(&wheel)?)?, Vec::new());
+        archive.by_name(&format!("onnxruntime/capi/{}", build.library))?.read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    unpack().at("unpack", &wheel)
+}
+
+fn unusable(cache: &Cache, message: &str) -> Error {
+    let version = &PINNED.version;
+    let copy = pinned(cache).map_or_else(String::new, |(build, path)| {
+        format!(
+            "copy onnxruntime/capi/{} from the onnxruntime {version} wheel to {}; ",
+            build.library,
+            path.display()
+        )
+    });
+    Error::model(message).with_hint(format!(
+        "supply ONNX Runtime 1.24 or later in one of these ways: {copy}run `pip install onnxruntime`; \
+         set ORT_DYLIB_PATH to the library; or build with `--features link-runtime`"
+    ))
+}

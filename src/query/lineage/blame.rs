@@ -1,0 +1,83 @@
+//! For each line of a layer file: who wrote it, who approved it, and how much supports it.
+
+use std::collections::HashSet;
+
+use serde::Serialize;
+
+use super::reference::{self, Target};
+use super::trace::{Link, Tracer};
+use crate::engine::record::{Id, Ref};
+use crate::error::{Error, Result};
+use crate::gate::Decided;
+use crate::home::Home;
+use crate::home::documents::Author;
+
+/// Where the lines of a layer file come from.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Blame {
+    /// Relative to the home.
+    pub path: String,
+    /// Each of its lines.
+    pub lines: Vec<BlamedLine>,
+}
+
+/// A line of a layer file.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct BlamedLine {
+    /// Counted from 1.
+    pub line: usize,
+    /// What it says.
+    pub text: String,
+    /// Who wrote it.
+    pub author: Author,
+    /// The approval that brought it in.
+    pub decision: Option<Decided>,
+    /// Distinct episodes that stored links lead to, without forgotten ones.
+    pub support: usize,
+    /// The keys of the patterns that it rests on.
+    pub patterns: Vec<Id>,
+}
+
+pub(crate) fn blame(home: &Home, name: &str) -> Result<Blame> {
+    let Target::Layer(document, only) = reference::resolve(home, name)? else {
+        return Err(Error::invalid(format!("`{name}` is not a layer file"))
+            .with_hint("`stillhouse trace` explains patterns and other records"));
+    };
+    let (mut tracer, mut lines) = (Tracer::new(home)?, Vec::new());
+    for (number, (text, origin)) in document.text().lines().zip(&document.lines).enumerate() {
+        if only.is_some_and(|only| only != number) {
+            continue;
+        }
+        if origin.has_sources() {
+            tracer.line(&document.path, document.text(), &document.lines, number, 0)?;
+        }
+        let trace = tracer.finish();
+        let episodes: HashSet<Id> = trace
+            .episodes
+            .iter()
+            .filter(|source| source.link == Link::Recorded && !source.forgotten)
+            .map(|source| source.id)
+            .collect();
+        let decision = origin
+            .decision
+            .map(|decision| home.store.get_intact(Ref::assume(decision)))
+            .transpose()?
+            .flatten();
+        lines.push(BlamedLine {
+            line: number + 1,
+            text: text.to_owned(),
+            author: origin.author,
+            decision: decision.as_ref().map(Decided::of),
+            support: episodes.len(),
+            patterns: trace
+                .steps
+                .iter()
+                .filter(|step| step.kind == "pattern")
+                .filter_map(|step| step.name.parse().ok())
+                .collect(),
+        });
+    }
+    Ok(Blame { path: document.path.clone(), lines })
+}

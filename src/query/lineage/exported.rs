@@ -1,0 +1,73 @@
+//! From a line of an export back to the line of the layer file that it was written from.
+
+use crate::engine::record::Item;
+use crate::error::{Error, Result};
+use crate::export::{self, block, change, skills};
+use crate::home::documents::Document;
+use crate::home::{Home, text_file};
+use crate::text::{markdown, phrasing};
+
+/// A layer file's version, and one of its lines, counted from 0.
+type Place = (Item<Document>, Option<usize>);
+
+/// `None` where `path` is no export. `line` is counted from 1.
+pub(super) fn source_of(home: &Home, path: &str, line: Option<usize>) -> Result<Option<Place>> {
+    let file = home.root.join(path);
+    let Some(text) =
+        (export::is_markdown(&file) && file.is_file()).then(|| text_file::read(&file)).transpose()?.flatten()
+    else {
+        return Ok(None);
+    };
+    let lines: Vec<&str> = text.lines().collect();
+    let refuse = |cause: &str, hint: &str| {
+        Error::not_found(format!("{path}{} {cause}", line.map_or(String::new(), |line| format!(":{line}"))))
+            .with_hint(hint)
+    };
+    let at = line.map(|line| line.wrapping_sub(1));
+    if at.is_some_and(|at| at >= lines.len()) {
+        return Err(refuse(
+            "is past the end of the file",
+            &format!("it has {}", phrasing::counted(lines.len(), "line")),
+        ));
+    }
+    let skill = skills::source_named(&text);
+    let (id, start) = match (skill.clone(), block::find(&lines).ok().flatten()) {
+        (Some(id), _) => (id, markdown::front_matter_lines(&text)),
+        (None, None) => return Ok(None),
+        (None, Some(range)) => {
+            let within =
+                format!("name one of lines {} to {}, as {path}:LINE", range.start + 2, range.end - 1);
+            let Some(at) = at else { return Err(refuse("holds several layer files", &within)) };
+            let named = (range.start..=at)
+                .rev()
+                .find_map(|above| Some((block::source_named(lines[above])?.to_owned(), above + 1)));
+            named
+                .filter(|_| at + 1 < range.end)
+                .ok_or_else(|| refuse("is not a line that `export` wrote", &within))?
+        }
+    };
+    let document = change::document(&home.store, &id)?
+        .ok_or_else(|| refuse("was exported from another home", "name that one with --home"))?;
+    let Some(at) = at.filter(|at| *at >= start && !lines[*at].trim().is_empty()) else {
+        return Ok(Some((document, None)));
+    };
+    let written = match skill {
+        Some(_) => document
+            .text()
+            .lines()
+            .map(str::to_owned)
+            .enumerate()
+            .skip(markdown::front_matter_lines(document.text()))
+            .collect(),
+        None => block::lines_of(&document),
+    };
+    // By its words, so that lines added above it by hand do not lead astray.
+    let same = written.iter().enumerate().filter(|(_, (_, words))| words.trim() == lines[at].trim());
+    let (_, (line, _)) = same.min_by_key(|(offset, _)| offset.abs_diff(at - start)).ok_or_else(|| {
+        refuse(
+            "was edited by hand since it was exported",
+            &format!("`stillhouse trace {}` traces the approved text", document.path),
+        )
+    })?;
+    Ok(Some((document.clone(), Some(*line))))
+}

@@ -1,0 +1,158 @@
+//! From an episode, a pattern or a line forward to what rests on it now.
+
+use std::collections::{BTreeSet, HashSet};
+
+use serde::Serialize;
+
+use super::reference::{self, Target};
+use crate::distill::runs::run::Runs;
+use crate::distill::{Passage, Pattern, PatternBrief};
+use crate::engine::record::{Id, Item, Ref};
+use crate::engine::store::Store;
+use crate::error::{Error, Result};
+use crate::gate::proposal::evidence_of_lines;
+use crate::home::Home;
+use crate::home::documents::{LineOrigin, Shelf};
+use crate::home::knowledge_file::{self, ImportedRow, KnowledgeFile};
+use crate::source::{Episode, timestamp};
+
+/// What rests on an episode, a pattern or a line.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Impact {
+    /// Keys of the patterns in the home's run or in `knowledge.json`.
+    pub patterns: Vec<Id>,
+    /// Those of them that Stillhouse made, in brief.
+    pub details: Vec<PatternBrief>,
+    /// Keys of the candidates, which lack support so far.
+    pub candidates: Vec<Id>,
+    /// The files that hold any of it.
+    pub files: Vec<String>,
+    /// The lines of the layers.
+    pub lines: Vec<LayerLine>,
+}
+
+/// A line of a layer that rests on something.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LayerLine {
+    /// Its file.
+    pub path: String,
+    /// Counted from 1.
+    pub line: usize,
+    /// What it says.
+    pub text: String,
+    /// The keys of the patterns that it cites.
+    pub patterns: Vec<Id>,
+}
+
+/// Every pattern version, in any run, that descends from `starts`.
+fn versions_from(store: &Store, starts: Vec<Id>) -> Result<HashSet<Id>> {
+    let (mut reached, mut open) = (HashSet::new(), starts);
+    while let Some(id) = open.pop() {
+        open.extend(
+            store.child_refs::<Pattern>(id)?.into_iter().map(Ref::id).filter(|child| reached.insert(*child)),
+        );
+    }
+    Ok(reached)
+}
+
+/// Whether another tool's row names the episode's second as a source.
+fn names(row: &serde_json::Value, episode: &Episode) -> bool {
+    let sources = row["provenance"]["source_episode_ids"].as_array().into_iter().flatten();
+    sources.filter_map(|name| timestamp::parse(name).ok()).any(|time| time.is_same_second(episode.time()))
+}
+
+pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {
+    let (store, rows) = (&home.store, KnowledgeFile::read(&home.root)?.rows);
+    let (mut reached, mut imported, mut start_line) = (HashSet::new(), Vec::new(), None);
+    match reference::resolve(home, name)? {
+        Target::Record(record) if record.is::<Episode>() => {
+            reached = versions_from(
+                store,
+                store.child_refs::<Passage>(record.id)?.into_iter().map(Ref::id).collect(),
+            )?;
+            let episode = store.get_intact::<Episode>(Ref::assume(record.id))?;
+            imported.extend(rows.iter().filter(|row| {
+                row.version.is_none() && episode.as_ref().is_some_and(|episode| names(&row.value(), episode))
+            }));
+        }
+        Target::Record(record) if record.is::<Passage>() => reached = versions_from(store, vec![record.id])?,
+        Target::Record(record) if record.is::<Pattern>() => reached.extend(
+            record.tags.iter().map(|key| store.tagged_ids(*key)).collect::<Result<Vec<_>>>()?.concat(),
+        ),
+        Target::Record(record) => {
+            return Err(Error::invalid(format!("`{name}` is a {}", record.kind))
+                .with_hint("name an episode, a pattern, or a layer file or line"));
+        }
+        Target::Rows(named) => {
+            imported.extend(
+                rows.iter()
+                    .filter(|row| row.version.is_none() && named.iter().any(|named| named.key == row.key)),
+            );
+            reached.extend(
+                named.iter().map(|row| store.tagged_ids(row.key)).collect::<Result<Vec<_>>>()?.concat(),
+            );
+        }
+        Target::Layer(document, line) => start_line = Some((document, line)),
+    }
+
+    let mut impact = Impact::default();
+    let in_run = Runs::current(store)?
+        .map(|run| run.table(store))
+        .transpose()?
+        .into_iter()
+        .flat_map(|table| table.into_values());
+    let mut seen = BTreeSet::new();
+    for version in
+        in_run.chain(rows.iter().filter_map(|row| row.version)).filter(|version| reached.contains(version))
+    {
+        match store.get_intact::<Pattern>(Ref::assume(version))?.filter(|pattern| seen.insert(pattern.key)) {
+            Some(pattern) if pattern.established.is_some() => impact.details.push(PatternBrief::of(&pattern)),
+            Some(candidate) => impact.candidates.push(candidate.key),
+            None => {}
+        }
+    }
+    impact.patterns =
+        impact.details.iter().map(|pattern| pattern.id).chain(imported.iter().map(|row| row.key)).collect();
+    if !imported.is_empty()
+        || rows.iter().any(|row| row.version.is_some_and(|version| reached.contains(&version)))
+    {
+        impact.files.push(knowledge_file::FILE.to_owned());
+    }
+    for row in imported {
+        reached.insert(Item::seal(ImportedRow::of(&row.value()), Vec::new())?.0.id());
+    }
+
+    let is_drawn_from_start = |origin: &LineOrigin| -> Result<bool> {
+        let Some((start, line)) = &start_line else { return Ok(false) };
+        for (document, cited) in &origin.via {
+            let document = store.get(*document)?;
+            if document.path == start.path
+                && line.is_none_or(|line| {
+                    start.text().lines().nth(line) == document.text().lines().nth(*cited as usize)
+                })
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    };
+    for document in store.slot::<Shelf>()?.layers(store)? {
+        for (at, (text, origin)) in document.text().lines().zip(&document.lines).enumerate() {
+            if origin.patterns.iter().any(|version| reached.contains(version)) || is_drawn_from_start(origin)?
+            {
+                let patterns = evidence_of_lines(store, [origin])?.into_iter().map(|(key, _)| key).collect();
+                impact.lines.push(LayerLine {
+                    path: document.path.clone(),
+                    line: at + 1,
+                    text: text.to_owned(),
+                    patterns,
+                });
+                impact.files.push(document.path.clone());
+            }
+        }
+    }
+    impact.files.dedup();
+    Ok(impact)
+}

@@ -1,0 +1,155 @@
+//! What a `REF` on the command line names.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crate::distill::Pattern;
+use crate::distill::runs::run::Runs;
+use crate::engine::record::{Id, Item, Prefix, Record};
+use crate::error::{Error, Result};
+use crate::home::documents::{Document, Shelf};
+use crate::home::knowledge_file::{self, KnowledgeFile, Row};
+use crate::home::layers::Layer;
+use crate::home::{self, Home, text_file};
+use crate::source::Episode;
+use crate::text::phrasing::counted;
+
+pub(crate) enum Target {
+    Record(Record),
+    /// A layer file, or one of its lines, counted from 0.
+    Layer(Item<Document>, Option<usize>),
+    /// Rows of `knowledge.json`.
+    Rows(Vec<Row>),
+}
+
+/// `name` relative to the home. It may be given from the home or from the current folder.
+pub(crate) fn home_path(home: &Home, name: &str) -> String {
+    let from_home = home.root.join(name);
+    let path =
+        if from_home.exists() || !Path::new(name).exists() { from_home } else { Path::new(name).to_owned() };
+    // Only the folder is resolved: a layer file may be a link to somewhere else.
+    let folder = std::path::absolute(&path)
+        .ok()
+        .and_then(|path| path.parent()?.canonicalize().ok())
+        .filter(|folder| folder.starts_with(&home.root));
+    home::shown_path(
+        &home.root,
+        &folder.zip(path.file_name()).map_or(path.clone(), |(folder, name)| folder.join(name)),
+    )
+}
+
+pub(crate) fn resolve(home: &Home, name: &str) -> Result<Target> {
+    if let Some(prefix) = Prefix::parse(name) {
+        return by_id(home, name, &prefix);
+    }
+    let (file, line) = match name.rsplit_once(':').map(|(file, line)| (file, line.parse::<usize>())) {
+        Some((file, Ok(line))) => (file, Some(line)),
+        _ => (name, None),
+    };
+    let path = home_path(home, file);
+    let past_end = |lines: usize| {
+        Error::not_found(format!("{path} has no line {}", line.unwrap_or(0)))
+            .with_hint(format!("it has {}", counted(lines, "line")))
+    };
+    if path == knowledge_file::FILE {
+        let source = text_file::read(&home.root.join(&path))?.unwrap_or_default();
+        let rows = KnowledgeFile::parse(&source)?.rows;
+        return Ok(Target::Rows(match line {
+            Some(line) => vec![
+                row_at(&source, rows, line)
+                    .ok_or_else(|| past_end(source.lines().count()).with_hint("name a line within a row"))?,
+            ],
+            None => rows,
+        }));
+    }
+    if Layer::of(&path).is_none()
+        && let Some((document, line)) = super::exported::source_of(home, &path, line)?
+    {
+        return Ok(Target::Layer(document, line));
+    }
+    if let (Some(line), true) = (line, home.root.join(&path).is_file() && Layer::of(&path).is_none()) {
+        let episode = crate::source::locate::episode_at(home, &path, line as u64)?
+            .map(|id| home.store.find(id))
+            .transpose()?
+            .flatten();
+        return episode.map(Target::Record).ok_or_else(|| {
+            Error::not_found(format!("no stored episode starts at {name}"))
+                .with_hint("run `stillhouse ingest` if it is new")
+        });
+    }
+    let document = home
+        .store
+        .slot::<Shelf>()?
+        .read(&home.store, &path)?
+        .filter(|_| Layer::of(&path).is_some())
+        .ok_or_else(|| {
+            Error::not_found(format!("`{name}` is neither an id nor a layer file of this home"))
+                .with_hint("give at least four digits of an id, a file such as rules/name.md, or FILE:LINE")
+        })?;
+    match line {
+        Some(line) if line == 0 || line > document.lines.len() => Err(past_end(document.lines.len())),
+        _ => Ok(Target::Layer(document, line.map(|line| line - 1))),
+    }
+}
+
+fn row_at(source: &str, rows: Vec<Row>, line: usize) -> Option<Row> {
+    let (mut offset, mut current) = (0, 1);
+    let newlines = |text: &str| text.matches('\n').count();
+    rows.into_iter().find(|row| {
+        let start = offset + source[offset..].find(&row.json).unwrap_or(0);
+        let first = current + newlines(&source[offset..start]);
+        (offset, current) = (start + row.json.len(), first + newlines(&row.json));
+        (first..=current).contains(&line)
+    })
+}
+
+/// A record's id, or a pattern's key. A key means the version in the home's latest run, else the newest.
+fn by_id(home: &Home, name: &str, prefix: &Prefix) -> Result<Target> {
+    let store = &home.store;
+    let mut found: BTreeMap<Id, Record> =
+        store.with_id_prefix(prefix)?.into_iter().map(|record| (record.id, record)).collect();
+    let versions = store.with_tag_prefix(prefix)?.into_iter().filter(Record::is::<Pattern>);
+    found.extend(versions.filter_map(|version| Some((*version.tags.first()?, version))));
+    // The engine's own records are rarely what a short prefix means.
+    let is_meant = |record: &Record| {
+        ["episode", "pattern", "proposal", "decision", "run"].contains(&record.kind.as_str())
+    };
+    if found.values().any(is_meant) {
+        found.retain(|_, record| is_meant(record));
+    }
+    if found.is_empty() {
+        let rows: Vec<_> = KnowledgeFile::read(&home.root)
+            .unwrap_or_default()
+            .rows
+            .into_iter()
+            .filter(|row| prefix.matches(&row.key))
+            .collect();
+        if rows.len() == 1 {
+            return Ok(Target::Rows(rows));
+        }
+    }
+    let id = Prefix::pick(
+        name,
+        "record",
+        found.keys().copied(),
+        "`stillhouse episodes`, `review` and knowledge.json show ids",
+    )?;
+    let record = found.remove(&id).ok_or_else(|| Error::not_found(format!("no record is named {name}")))?;
+    if record.id == id {
+        return Ok(Target::Record(record));
+    }
+    let current = Runs::current(store)?
+        .map(|run| run.table(store))
+        .transpose()?
+        .and_then(|table| table.get(&id).copied());
+    Ok(Target::Record(current.map_or(Ok(record), |version| store.record(version))?))
+}
+
+/// The episode that an id or a log's `FILE:LINE` names.
+pub(crate) fn episode(home: &Home, name: &str) -> Result<Item<Episode>> {
+    match resolve(home, name)? {
+        Target::Record(record) if record.is::<Episode>() => record.decode(),
+        _ => Err(Error::invalid(format!("`{name}` is not an episode"))
+            .with_hint("`stillhouse episodes` and `stillhouse search` show episodes' ids")),
+    }
+}

@@ -1,0 +1,404 @@
+//! From a line, a pattern or any other record back to the quoted episodes behind it.
+
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use serde::Serialize;
+
+use super::infer::Sleuth;
+use super::reference::{self, Target};
+use crate::distill::{Passage, Pattern};
+use crate::engine::record::{Id, Item, Record, Ref};
+use crate::error::Result;
+use crate::gate::Decided;
+use crate::gate::decision::Decision;
+use crate::gate::desk::Desk;
+use crate::gate::proposal::Proposal;
+use crate::home::Home;
+use crate::home::documents::{Author, Document, LineOrigin};
+use crate::home::knowledge_file::{self, ImportedRow, Row};
+use crate::model::{ONE, Similarity};
+use crate::source::locate::{Locator, SourceState};
+use crate::source::{Episode, Origin, TURN};
+use crate::text::phrasing::abridge;
+use crate::text::{credentials, markdown};
+use crate::time::Day;
+
+const CONTEXT_CHARS: usize = 400;
+const OPENING_CHARS: usize = 240;
+
+/// How sure the way from a line to an episode is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Link {
+    /// A stored link.
+    Recorded,
+    /// A guess from the likeness of the words.
+    Inferred,
+}
+
+/// An episode at the end of a trace.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Source {
+    /// The episode.
+    pub id: Id,
+    /// Its timestamp as its log wrote it.
+    pub ts: String,
+    /// Its file, relative to the home when inside it.
+    pub path: String,
+    /// Its line there.
+    pub line: u64,
+    /// Whether it still stands there.
+    pub source: SourceState,
+    /// Whether a decision has since retracted it, so that it no longer counts.
+    pub forgotten: bool,
+    /// The span that was learned from, letter for letter but for any credential.
+    pub quote: String,
+    /// Whose words the quote is.
+    pub origin: Origin,
+    /// Whether the link is stored or guessed.
+    pub link: Link,
+    /// How close the quote is to what it supports, up to 1.
+    pub score: f64,
+    /// The start of the outside text that the episode answers.
+    pub context: Option<String>,
+    /// For the operator's words in a conversation: the start of what the agent had just said or done.
+    pub prompted_by: Option<String>,
+    /// The index of the step that leads here.
+    pub step: usize,
+}
+
+/// A line, a pattern or another record on the way.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Step {
+    /// 0 for what was asked about, and one more for each link followed.
+    pub depth: usize,
+    /// `line`, or the kind of record.
+    pub kind: String,
+    /// `FILE:LINE`, a pattern's key or a record's id.
+    pub name: String,
+    /// What it says.
+    pub text: String,
+    /// For a line or a pattern: who wrote it.
+    pub author: Option<Author>,
+    /// For a pattern: how many episodes support it.
+    pub support: Option<u32>,
+    /// The approvals that brought it in.
+    pub decisions: Vec<Id>,
+}
+
+/// The way from something back to its episodes.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Trace {
+    /// The steps, each followed by those that it rests on.
+    pub steps: Vec<Step>,
+    /// The episodes, best first.
+    pub episodes: Vec<Source>,
+    /// The approvals on the way.
+    pub decisions: Vec<Decided>,
+}
+
+pub(crate) fn trace(home: &Home, name: &str) -> Result<Trace> {
+    let mut tracer = Tracer::new(home)?;
+    match reference::resolve(home, name)? {
+        Target::Record(record) => tracer.record(record, 0)?,
+        Target::Layer(document, Some(line)) => {
+            tracer.line(&document.path, document.text(), &document.lines, line, 0)?
+        }
+        Target::Layer(document, None) => tracer.file(&document.path, document.text(), &document.lines, 0)?,
+        Target::Rows(rows) => rows.iter().try_for_each(|row| tracer.row(row, 0))?,
+    }
+    Ok(tracer.finish())
+}
+
+pub(crate) struct Tracer<'a> {
+    home: &'a Home,
+    locator: Locator<'a>,
+    /// The approval of each proposal that was written.
+    approvals: HashMap<Id, Ref<Decision>>,
+    desk: Desk,
+    sleuth: Sleuth<'a>,
+    trace: Trace,
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(home: &'a Home) -> Result<Self> {
+        let desk: Desk = home.store.slot()?;
+        let approvals =
+            desk.decisions.iter().filter_map(|entry| Some((entry.applied?.id(), entry.decision))).collect();
+        Ok(Self {
+            home,
+            locator: Locator::new(home)?,
+            approvals,
+            desk,
+            sleuth: Sleuth::new(&home.store)?,
+            trace: Trace::default(),
+        })
+    }
+
+    /// Hands over what has been traced so far, and starts afresh.
+    pub fn finish(&mut self) -> Trace {
+        let mut trace = std::mem::take(&mut self.trace);
+        let is_said =
+            |source: &Source| trace.steps.first().is_some_and(|first| first.text.contains(&source.quote));
+        trace.episodes.sort_by_key(|source| {
+            (source.forgotten, source.link, !is_said(source), Reverse((source.score * f64::from(ONE)) as i32))
+        });
+        let mut seen = HashSet::new();
+        trace.episodes.retain(|source| {
+            seen.insert((
+                trace.steps.get(source.step).map(|step| &step.name),
+                source.id,
+                source.quote.clone(),
+            ))
+        });
+        trace.decisions.sort_by(|a, b| a.time.cmp(&b.time));
+        trace
+    }
+
+    fn step(&mut self, depth: usize, kind: &str, name: String, text: &str) -> &mut Step {
+        let step = Step {
+            depth,
+            kind: kind.to_owned(),
+            name,
+            text: text.to_owned(),
+            author: None,
+            support: None,
+            decisions: Vec::new(),
+        };
+        self.trace.steps.push_mut(step)
+    }
+
+    /// Adds an approval to the latest step.
+    fn decision(&mut self, decision: Ref<Decision>) -> Result<()> {
+        if let Some(step) =
+            self.trace.steps.last_mut().filter(|step| !step.decisions.contains(&decision.id()))
+        {
+            step.decisions.push(decision.id());
+        }
+        if self.trace.decisions.iter().all(|known| known.id != decision.id()) {
+            self.trace.decisions.extend(self.home.store.get_intact(decision)?.as_ref().map(Decided::of));
+        }
+        Ok(())
+    }
+
+    /// Adds an episode to the latest step.
+    fn source(
+        &mut self,
+        episode: &Item<Episode>,
+        (quote, origin): (&str, Origin),
+        link: Link,
+        score: Similarity,
+    ) -> Result<()> {
+        let place = self.locator.best(episode.id())?;
+        let outside = episode.fields().iter().find(|field| field.origin == Origin::External);
+        let occasion = if episode.kind() == TURN && origin == Origin::Operator {
+            self.locator.own_before(episode.id())?
+        } else {
+            None
+        };
+        let occasion = occasion.filter(|own| !self.desk.is_retracted(own.day(), own.id()));
+        self.trace.episodes.push(Source {
+            id: episode.id(),
+            ts: episode.ts().to_owned(),
+            path: place.path,
+            line: place.line,
+            source: place.source,
+            forgotten: self.desk.is_retracted(episode.day(), episode.id()),
+            quote: credentials::mask(quote).into_owned(),
+            origin,
+            link,
+            score: f64::from(score) / f64::from(ONE),
+            context: outside.map(|field| abridge(&credentials::mask(&field.text), CONTEXT_CHARS)),
+            prompted_by: occasion
+                .and_then(|own| Some(abridge(&credentials::mask(own.texts().next()?), CONTEXT_CHARS))),
+            step: self.trace.steps.len().saturating_sub(1),
+        });
+        Ok(())
+    }
+
+    fn passage(&mut self, passage: &Item<Passage>, score: Similarity) -> Result<()> {
+        let Some(episode) = self.home.store.get_intact(Passage::episode(passage))? else { return Ok(()) };
+        self.source(&episode, (passage.quote(&episode), passage.origin), Link::Recorded, score)
+    }
+
+    fn file(&mut self, path: &str, text: &str, origins: &[LineOrigin], depth: usize) -> Result<()> {
+        let has_sources = |line: &usize| origins.get(*line).is_some_and(LineOrigin::has_sources);
+        let written = markdown::blocks(text).into_iter().flat_map(|block| block.lines);
+        let mut lines: Vec<usize> =
+            written.filter(|line| origins.get(*line).is_some_and(|origin| !origin.is_frame())).collect();
+        lines.extend((0..origins.len()).filter(has_sources));
+        lines.sort_unstable();
+        lines.dedup();
+        lines.into_iter().try_for_each(|line| self.line(path, text, origins, line, depth))
+    }
+
+    pub fn line(
+        &mut self,
+        path: &str,
+        text: &str,
+        origins: &[LineOrigin],
+        line: usize,
+        depth: usize,
+    ) -> Result<()> {
+        let (Some(origin), Some(words)) = (origins.get(line), text.lines().nth(line)) else { return Ok(()) };
+        self.step(depth, "line", format!("{path}:{}", line + 1), words).author = Some(origin.author);
+        origin.decision.map_or(Ok(()), |decision| self.decision(Ref::assume(decision)))?;
+        if origin.is_frame() {
+            // A title or a heading rests on everything under it.
+            let cited = (0..origins.len()).filter(|line| origins[*line].has_sources());
+            return cited.into_iter().try_for_each(|line| self.line(path, text, origins, line, depth + 1));
+        }
+        if !origin.has_sources() {
+            return self.unlinked(
+                &markdown::plain(markdown::unlabelled(words)),
+                &super::infer::names_in(words, text),
+                None,
+            );
+        }
+        for (document, line) in &origin.via {
+            if let Some(document) = self.home.store.get_intact(*document)? {
+                self.line(&document.path, document.text(), &document.lines, *line as usize, depth + 1)?;
+            }
+        }
+        if origin.via.is_empty() {
+            for pattern in &origin.patterns {
+                self.home.store.find(*pattern)?.map_or(Ok(()), |record| self.record(record, depth + 1))?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn row(&mut self, row: &Row, depth: usize) -> Result<()> {
+        match row.version.map(|version| self.home.store.find(version)).transpose()?.flatten() {
+            Some(version) => self.record(version, depth),
+            None => self.imported(row.key, &row.value(), depth),
+        }
+    }
+
+    fn imported(&mut self, id: Id, row: &serde_json::Value, depth: usize) -> Result<()> {
+        let text = knowledge_file::statement(row);
+        self.step(depth, "pattern", id.to_string(), text).author = Some(Author::Imported);
+        let named = row["provenance"]["source_episode_ids"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(|name| Some(name.as_str()?.to_owned()));
+        self.unlinked(text, &named.collect::<Vec<_>>(), knowledge_file::days(row))
+    }
+
+    /// For text that has no stored link: the episodes that it names, or else the likeliest ones.
+    fn unlinked(&mut self, text: &str, names: &[String], days: Option<(Day, Day)>) -> Result<()> {
+        let (mut link, mut found) = (Link::Recorded, self.sleuth.named(text, names)?);
+        if found.is_empty() {
+            (link, found) = (Link::Inferred, self.sleuth.likeliest(text, days)?);
+        }
+        found.iter().try_for_each(|(episode, score)| {
+            self.source(episode, super::infer::best_quote(episode, text), link, *score)
+        })
+    }
+
+    fn pattern(&mut self, pattern: &Item<Pattern>, depth: usize) -> Result<()> {
+        let kind = if pattern.established.is_some() { "pattern" } else { "candidate" };
+        let step = self.step(depth, kind, pattern.key.to_string(), &pattern.text);
+        (step.support, step.author) =
+            (Some(pattern.support), Some(if pattern.worded { Author::Worded } else { Author::Quoted }));
+        let mut last_version = None;
+        for support in Pattern::supports(&self.home.store, pattern.to_ref())? {
+            self.passage(&support.passage, support.similarity)?;
+            if last_version.replace(support.version) == Some(support.version) {
+                continue;
+            }
+            for proposal in self.home.store.child_refs::<Proposal>(support.version.id())? {
+                let Some(decision) = self.approvals.get(&proposal.id()).copied() else { continue };
+                if self
+                    .home
+                    .store
+                    .get_intact(decision)?
+                    .is_some_and(|decision| decision.listing.command.writes_knowledge())
+                {
+                    self.decision(decision)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn proposal(&mut self, proposal: &Item<Proposal>, depth: usize) -> Result<()> {
+        self.step(depth, "proposal", proposal.id().to_string(), "");
+        self.approvals.get(&proposal.id()).copied().map_or(Ok(()), |decision| self.decision(decision))?;
+        proposal
+            .edits
+            .iter()
+            .try_for_each(|edit| self.file(&edit.path, edit.text(), &edit.lines, depth + 1))?;
+        proposal
+            .changes()
+            .iter()
+            .filter_map(|change| change.after.as_deref())
+            .try_for_each(|row| self.row(&Row::parse(row), depth + 1))
+    }
+
+    fn record(&mut self, record: Record, depth: usize) -> Result<()> {
+        if record.body.is_none() {
+            self.step(depth, &record.kind, record.id.to_string(), "(purged)");
+            Ok(())
+        } else if record.is::<Pattern>() {
+            self.pattern(&record.decode()?, depth)
+        } else if record.is::<ImportedRow>() {
+            self.imported(
+                record.id,
+                &serde_json::from_str(&record.decode::<ImportedRow>()?.json).unwrap_or_default(),
+                depth,
+            )
+        } else if record.is::<Proposal>() {
+            self.proposal(&record.decode()?, depth)
+        } else if record.is::<Decision>() {
+            let decision = record.decode::<Decision>()?;
+            self.record(
+                self.home.store.record(decision.applied.unwrap_or(decision.listing.proposal).id())?,
+                depth,
+            )
+        } else if record.is::<Document>() {
+            let document = record.decode::<Document>()?;
+            self.file(&document.path, document.text(), &document.lines, depth)
+        } else {
+            self.ancestors(record, depth)
+        }
+    }
+
+    /// For a record of any other kind, such as a custom stage's: whatever its parents lead to.
+    fn ancestors(&mut self, start: Record, depth: usize) -> Result<()> {
+        self.step(depth, &start.kind, start.id.to_string(), "");
+        let (mut queue, mut seen, mut episodes, mut patterns) =
+            (VecDeque::from([start]), HashSet::new(), Vec::new(), Vec::new());
+        while let Some(record) = queue.pop_front() {
+            match record.body {
+                Some(_) if record.is::<Passage>() => self.passage(&record.decode()?, ONE)?,
+                Some(_) if record.is::<Episode>() => episodes.push(record.decode::<Episode>()?),
+                Some(_) if record.is::<Pattern>() => patterns.push(record.decode::<Pattern>()?),
+                _ => {
+                    for parent in record.parents.iter().filter(|parent| seen.insert(**parent)) {
+                        queue.extend(self.home.store.find(*parent)?);
+                    }
+                }
+            }
+        }
+        let quoted: HashSet<Id> = self.trace.episodes.iter().map(|source| source.id).collect();
+        for episode in episodes.iter().filter(|episode| !quoted.contains(&episode.id())) {
+            self.source(episode, opening(episode), Link::Recorded, ONE)?;
+        }
+        patterns.iter().try_for_each(|pattern| self.pattern(pattern, depth + 1))
+    }
+}
+
+/// What stands for an episode where no span of it is named.
+fn opening(episode: &Episode) -> (&str, Origin) {
+    let field = episode.spoken().next();
+    field.map_or(("", Origin::Own), |field| {
+        (&field.text[..field.text.floor_char_boundary(OPENING_CHARS)], field.origin)
+    })
+}

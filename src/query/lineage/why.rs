@@ -1,0 +1,274 @@
+//! An episode's fate: its class, and what became of each of its sentences.
+
+use serde::Serialize;
+
+use super::reference;
+use crate::distill::classify::verdict::Dismissal;
+use crate::distill::dedup::spelling;
+use crate::distill::dedup::stage::Dedup;
+use crate::distill::passages::stage;
+use crate::distill::runs::run::{Run, Runs};
+use crate::distill::stage_names::PATTERNS;
+use crate::distill::{Class, Passage, Pattern};
+use crate::engine::flow::{Checkpoint, Recorder};
+use crate::engine::record::{Id, Item, Ref};
+use crate::engine::store::Store;
+use crate::error::Result;
+use crate::gate::desk::Desk;
+use crate::home::Home;
+use crate::model::{ONE, Similarity, Vector};
+use crate::source::locate::{Location, Locator};
+use crate::source::{Episode, Origin};
+use crate::text::conflict::{Wording, difference};
+use crate::text::credentials;
+use crate::text::stance::Stance;
+
+/// A row further away than this was not nearly matched.
+const NEAR_COSINE: Similarity = 4000;
+
+/// An episode's fate.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Why {
+    /// The episode.
+    pub id: Id,
+    /// Its timestamp as its log wrote it.
+    pub ts: String,
+    /// Where it stands.
+    #[serde(flatten)]
+    pub location: Location,
+    /// `None` until it is distilled.
+    pub class: Option<Class>,
+    /// Why it has that class, or none.
+    pub reason: String,
+    /// From 0 to 1; higher is more constitutional.
+    pub score: Option<f64>,
+    /// Each of its sentences.
+    pub passages: Vec<Sentence>,
+}
+
+/// What became of a sentence.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Sentence {
+    /// The sentence, or the passage made of it.
+    pub text: String,
+    /// Whether it was evidence.
+    pub kept: bool,
+    /// The rule that dropped it, or why it added no support.
+    pub rule: Option<String>,
+    /// What it supports.
+    pub supports: Option<Neighbour>,
+    /// The closest of what it does not.
+    pub nearest: Option<Neighbour>,
+}
+
+/// A pattern or a candidate, as near to a sentence as it is.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Neighbour {
+    /// Its key.
+    pub id: Id,
+    /// `pattern` or `candidate`.
+    pub kind: &'static str,
+    /// What it says.
+    pub text: String,
+    /// How many episodes support it.
+    pub support: u32,
+    /// Its cosine to the sentence.
+    pub cosine: f64,
+    /// Why the sentence joined it, or did not.
+    pub note: String,
+}
+
+impl Sentence {
+    fn dropped(text: &str, rule: &str) -> Self {
+        Self {
+            text: credentials::mask(text).into_owned(),
+            kept: false,
+            rule: Some(rule.to_owned()),
+            supports: None,
+            nearest: None,
+        }
+    }
+}
+
+impl Neighbour {
+    fn of(pattern: &Pattern, cosine: Similarity, note: String) -> Self {
+        let kind = if pattern.established.is_some() { "pattern" } else { "candidate" };
+        Self {
+            id: pattern.key,
+            kind,
+            text: pattern.text.clone(),
+            support: pattern.support,
+            cosine: f64::from(cosine) / f64::from(ONE),
+            note,
+        }
+    }
+}
+
+/// The rows of the run as they stand at its end, and the versions that the episode's day made.
+struct Rows {
+    table: Vec<(Item<Pattern>, Vector)>,
+    of_day: Vec<Item<Pattern>>,
+    dedup: Dedup,
+}
+
+impl Rows {
+    fn read(store: &Store, run: &Run, day: &Checkpoint) -> Result<Self> {
+        let mut table = Vec::new();
+        for version in run.table(store)?.into_values() {
+            if let Some(pattern) = store.get_intact::<Pattern>(Ref::assume(version))?
+                && let Some(embedding) = store.get_intact(pattern.embedding)?
+            {
+                table
+                    .push((pattern.clone(), spelling::vector(&pattern.text, &embedding, pattern.unreadable)));
+            }
+        }
+        Ok(Self { table, of_day: day.outputs(store, PATTERNS)?, dedup: store.get(run.recipe)?.dedup() })
+    }
+
+    fn explain(&self, passage: &Item<Passage>, category: Class, vector: &Vector) -> Sentence {
+        // A correction's candidate may have been taken over by another since.
+        let has_wording = |row: &&Item<Pattern>| row.wordings.iter().any(|said| said.0 == passage.to_ref());
+        let supported = (self.table.iter().map(|(row, _)| row).find(has_wording))
+            .or_else(|| self.of_day.iter().find(|version| version.parents().contains(&passage.id())));
+        let supports = supported.map(|version| {
+            let role = if version.text == passage.text { "its own words" } else { "the same lesson" };
+            match self.table.iter().find(|(row, _)| row.key == version.key) {
+                Some((row, other)) => Neighbour::of(row, vector.cosine(other), role.to_owned()),
+                None => Neighbour::of(version, ONE, "it has since left the working set".to_owned()),
+            }
+        });
+        let others =
+            self.table.iter().filter(|(row, _)| supported.is_none_or(|version| version.key != row.key));
+        let nearest = others
+            .map(|(row, other)| (vector.cosine(other), row))
+            .filter(|(cosine, _)| *cosine >= NEAR_COSINE)
+            .max_by_key(|(cosine, _)| *cosine);
+        let nearest = nearest.map(|(cosine, row)| {
+            let (ours, theirs) = (Wording::new(&passage.text), Wording::new(&row.text));
+            let needed = self.dedup.threshold_for(&ours, &theirs);
+            let note = match difference(&ours, &theirs, cosine) {
+                _ if row.category != category => format!("it is {}", row.category.name()),
+                _ if passage.origin == Origin::Operator
+                    && cosine >= needed
+                    && Stance::of(&passage.text).opposes(&Stance::of(&row.text)) =>
+                {
+                    "one asks for what the other turns down".to_owned()
+                }
+                _ if cosine < needed => format!("it needed {:.2}", f64::from(needed) / f64::from(ONE)),
+                Some(found) => {
+                    format!(
+                        "they differ by {}",
+                        crate::text::phrasing::variant_name(&found).replace('_', " ")
+                    )
+                }
+                None => {
+                    "close enough, but the passage was placed before or elsewhere, or was a repeat".to_owned()
+                }
+            };
+            Neighbour::of(row, cosine, note)
+        });
+        let repeat =
+            "added no support: the same text counts once a day, and an episode once for each pattern";
+        let rule = if passage.is_worded() {
+            Some("worded by a chat model")
+        } else {
+            supports.is_none().then_some(repeat)
+        };
+        Sentence { text: passage.text.clone(), kept: true, rule: rule.map(str::to_owned), supports, nearest }
+    }
+}
+
+pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
+    let (store, episode) = (&home.store, reference::episode(home, name)?);
+    let location = Locator::new(home)?.best(episode.id())?;
+    let mut why = Why {
+        id: episode.id(),
+        ts: episode.ts().to_owned(),
+        location,
+        class: None,
+        reason: String::new(),
+        score: None,
+        passages: Vec::new(),
+    };
+    let run = Runs::current(store)?.map_or_else(|| Runs::latest(store), |run| Ok(Some(run)))?;
+    let day = run
+        .as_ref()
+        .map(|run| run.chain(store))
+        .transpose()?
+        .into_iter()
+        .flatten()
+        .find(|day| day.partition == episode.day().to_string());
+    let verdict = day
+        .as_ref()
+        .map(|day| Run::verdicts(store, day))
+        .transpose()?
+        .and_then(|mut verdicts| verdicts.remove(&episode.id()));
+    let (Some(run), Some(day), Some(verdict)) = (run, day, verdict) else {
+        let forgotten = store.slot::<Desk>()?.is_retracted(episode.day(), episode.id());
+        why.reason = if forgotten {
+            "it was forgotten by a decision"
+        } else {
+            "it has not been distilled yet; run `stillhouse distill`"
+        }
+        .to_owned();
+        return Ok(why);
+    };
+    (why.class, why.reason, why.score) =
+        (Some(verdict.class), verdict.reason.clone(), Some(f64::from(verdict.score) / f64::from(ONE)));
+
+    let (rows, recorder, embedder) = (
+        Rows::read(store, &run, &day)?,
+        Recorder::new(store),
+        store.get(run.recipe)?.models(home, true).embedder,
+    );
+    let mut stored: Vec<Item<Passage>> = verdict
+        .passages
+        .keys()
+        .filter_map(|id| store.get_intact(Ref::assume(*id)).transpose())
+        .collect::<Result<_>>()?;
+    let explain = |passage: Item<Passage>| -> Result<Sentence> {
+        let (fate, embedding) =
+            (&verdict.passages[&passage.id()], recorder.recall(&*embedder, &passage.text)?);
+        Ok(match (fate.category, embedding) {
+            (Ok(category), Some(embedding)) => rows.explain(
+                &passage,
+                category,
+                &spelling::vector(&passage.text, &embedding, fate.unreadable),
+            ),
+            (Ok(_), None) => Sentence::dropped(&passage.text, "its embedding is gone"),
+            (Err(Dismissal::Echo), _) => Sentence::dropped(&passage.text, "an echo of a layer in force"),
+            (Err(Dismissal::Chatter), _) => {
+                Sentence::dropped(&passage.text, "a status line, test data or error output")
+            }
+            (Err(Dismissal::Summary), _) => {
+                Sentence::dropped(&passage.text, "the agent's own summary, which is no new evidence")
+            }
+        })
+    };
+    let mut others = verdict.parents().iter().skip(1).filter_map(|parent| store.find(*parent).transpose());
+    let quoted = others
+        .next()
+        .transpose()?
+        .filter(|record| record.is::<Episode>() && record.body.is_some())
+        .map(|record| record.decode::<Episode>())
+        .transpose()?;
+    for judged in stage::judge(&episode, quoted.as_deref()) {
+        let is_it = |passage: &Item<Passage>| {
+            judged.outcome.as_ref().is_ok_and(|own| {
+                !passage.is_worded() && (&own.field, &own.span) == (&passage.field, &passage.span)
+            })
+        };
+        why.passages.push(match stored.iter().position(is_it) {
+            Some(at) => explain(stored.swap_remove(at))?,
+            None => Sentence::dropped(
+                judged.sentence,
+                judged.outcome.as_ref().err().copied().unwrap_or(&verdict.reason),
+            ),
+        });
+    }
+    why.passages.extend(stored.into_iter().map(explain).collect::<Result<Vec<_>>>()?);
+    Ok(why)
+}

@@ -1,0 +1,12 @@
+//! Words, sentences, Markdown and credentials: what can be told of a text without a model.
+
+pub(crate) mod conflict;
+pub(crate) mod credentials;
+pub(crate) mod language;
+pub(crate) mod markdown;
+mod opposites;
+pub(crate) mod phrasing;
+pub(crate) mod sentences;
+pub(crate) mod stance;
+pub(crate) mod word_list;
+pub(crate) mod words;

@@ -1,0 +1,56 @@
+//! Small helpers for the words that we show to people.
+
+use crate::error::{Error, Result};
+
+pub(crate) fn normalize(text: &str) -> String {
+    let text = text.trim_start_matches('\u{feff}');
+    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() }
+}
+
+/// At most `limit` characters, ending in an ellipsis where something was left out.
+pub(crate) fn abridge(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        None => text.to_owned(),
+        Some(_) => text.chars().take(limit.saturating_sub(1)).collect::<String>().trim_end().to_owned() + "…",
+    }
+}
+
+/// "1 day", "1,200 days".
+pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(0);
+    let digits = count.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    format!("{} {noun}{}", groups.join(","), if count == 1 { "" } else { "s" })
+}
+
+/// The one of `all` that is called `name`.
+pub(crate) fn one_of<T: Copy>(
+    what: &str,
+    name: &str,
+    all: &[T],
+    name_of: fn(T) -> &'static str,
+) -> Result<T> {
+    all.iter().copied().find(|one| name_of(*one) == name).ok_or_else(|| {
+        let names: Vec<_> = all.iter().map(|one| name_of(*one)).collect();
+        Error::invalid(format!("there is no {what} `{name}`; expected one of {}", names.join(", ")))
+    })
+}
+
+/// The name that a unit variant has in JSON.
+pub(crate) fn variant_name(value: &impl serde::Serialize) -> String {
+    serde_json::json!(value).as_str().unwrap_or_default().to_owned()
+}
+
+/// "40 s", "3 h".
+pub(crate) fn duration(seconds: i64) -> String {
+    let units = [(86_400, "d"), (3600, "h"), (60, "min")];
+    units
+        .into_iter()
+        .find(|(size, _)| seconds >= 2 * size)
+        .map_or_else(|| format!("{} s", seconds.max(0)), |(size, unit)| format!("{} {unit}", seconds / size))
+}
+
+pub(crate) fn capitalized(text: &str) -> String {
+    let mut characters = text.chars();
+    characters.next().map_or(String::new(), |first| first.to_uppercase().chain(characters).collect())
+}

@@ -1,0 +1,254 @@
+//! What a correction asks for and what it turns down.
+//!
+//! "Use pnpm" and "stop running npm, we are on pnpm" share little but their stance. They are too short for a
+//! cosine alone, and a count of negations would set them against each other.
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use compact_str::format_compact;
+
+use super::opposites;
+use super::word_list::{Word, WordList};
+use super::words::{FUNCTION, stem, words};
+
+static REFUSING: WordList = WordList::new(
+    "not no never don't doesn't shouldn't mustn't can't cannot stop quit avoid skip skipping forget without instead_of rather_than drop ditch \
+     bypass bypassing",
+);
+/// These turn down what stands before them: "secrets stay out of the logs".
+static BANNING: WordList = WordList::new(
+    "out_of away_from off_limits forbidden banned prohibited not_allowed never_allowed deprecated",
+);
+/// As an order, these turn down their object.
+static REMOVING: WordList = WordList::new("remove strip get_rid");
+/// After a refusal, these bring in what must be done: "never push without testing".
+static EXCEPTING: WordList = WordList::new("without until unless before haven't hasn't");
+/// After a refusal, these set a limit to what is otherwise wanted.
+static LIMITING: WordList = WordList::new("longer_than more_than larger_than bigger_than exceed");
+/// These bring in the occasion, which is neither asked for nor refused.
+static OCCASIONS: WordList =
+    WordList::new("before after when whenever if unless until once while because since then prior");
+/// Words that any correction may have.
+static COMMON: WordList = WordList::new(
+    "use uses using used prefer stick go goes repo repository project codebase again anymore ever first time thing \
+     things stuff way like want need needs sure make keep put longer right now directly straight everything anything \
+     add adding call calls calling code new worry bother mind care leave leaving yourself already work working",
+);
+const SAME_AS: [(&str, &str); 9] = [
+    ("check with", "ask"),
+    ("my approval", "ask"),
+    ("my permission", "ask"),
+    ("pull request", "pr"),
+    ("pull requests", "pr"),
+    ("prs", "pr"),
+    ("db", "database"),
+    ("prod", "production"),
+    ("hard code", "hardcode"),
+];
+/// The subjects of so many corrections that to share one says little.
+static EVERYDAY: LazyLock<BTreeSet<Word>> = LazyLock::new(|| {
+    "test suite unit full whole run execute commit push merge branch main master git pr pull request open file folder \
+     directory line function message name write read edit change fix create check ask log database data command \
+     start finish pass say answer user customer report"
+        .split_whitespace()
+        .map(subject)
+        .collect()
+});
+
+#[derive(Default)]
+pub(crate) struct Stance {
+    wanted: BTreeSet<Word>,
+    refused: BTreeSet<Word>,
+    occasion: BTreeSet<Word>,
+    /// It turns its occasion down unless what it wants is done.
+    is_conditional: bool,
+}
+
+impl Stance {
+    pub fn of(text: &str) -> Self {
+        // In code marks, even a word such as `any` names something.
+        let marked: Vec<_> = text
+            .split('`')
+            .zip([false, true].into_iter().cycle())
+            .map(
+                |(part, is_code)| {
+                    if is_code && FUNCTION.has(part) { format!("{part}0") } else { part.to_owned() }
+                },
+            )
+            .collect();
+        let (text, mut stance) = (marked.concat(), Self::default());
+        for clause in text
+            .split([',', ';', ':', '—', '(', ')'])
+            .flat_map(|part| part.split(" - "))
+            .flat_map(|part| part.split(" but "))
+        {
+            stance.take(&in_usual_words(&words(clause)));
+        }
+        // "Do not edit the migrations, add a new migration" is about migrations, and takes no side on them.
+        let both = &stance.wanted & &stance.refused;
+        (stance.wanted, stance.refused) = (&stance.wanted - &both, &stance.refused - &both);
+        stance.occasion.extend(both);
+        stance
+    }
+
+    fn take(&mut self, words: &[Word]) {
+        let begins = |list: &WordList, at: usize| list.opens(&words[at..words.len().min(at + 2)]);
+        if let Some((at, length)) = (1..words.len()).find_map(|at| Some((at, begins(&BANNING, at)?)))
+            && !REFUSING.occurs_in(&words[..at])
+        {
+            let subjects = words[..at].iter().chain(&words[at + length..]).filter(|word| is_subject(word));
+            return self.refused.extend(subjects.map(|word| subject(word)));
+        }
+        let order = begins(&REMOVING, 0);
+        let (mut refusing, mut is_occasion, mut refused) = (order.is_some(), false, BTreeSet::new());
+        for (at, word) in words.iter().enumerate().skip(order.unwrap_or(0)) {
+            // As in "prefer this over that", where the two words do not stand together.
+            let follows = |this: &str, marker: &str| {
+                word == this && words[..at.saturating_sub(1)].iter().any(|earlier| earlier == marker)
+            };
+            if refusing && order.is_none() && EXCEPTING.has(word) {
+                self.occasion.append(&mut refused);
+                (refusing, self.is_conditional) = (false, true);
+            } else if refusing && begins(&LIMITING, at).is_some() {
+                self.wanted.append(&mut refused);
+                refusing = false;
+            } else if begins(&REFUSING, at).is_some()
+                || follows("over", "prefer")
+                || follows("than", "rather")
+            {
+                refusing = !refusing;
+            } else if OCCASIONS.has(word) {
+                is_occasion = true;
+            } else if word == "use" && !refused.is_empty() {
+                refusing = false;
+            } else if is_subject(word) {
+                if is_occasion {
+                    &mut self.occasion
+                } else if refusing {
+                    &mut refused
+                } else {
+                    &mut self.wanted
+                }
+                .insert(subject(word));
+            }
+        }
+        self.refused.extend(refused);
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.wanted.is_empty() && self.refused.is_empty() && self.occasion.is_empty()
+    }
+
+    /// Whether one asks for all that the other turns down, or for the opposite of what the other does.
+    pub fn opposes(&self, other: &Self) -> bool {
+        let overrules = |one: &Self, other: &Self| {
+            !one.wanted.is_disjoint(&other.refused)
+                && one.refused.is_disjoint(&other.refused)
+                && other.refused.iter().all(|stem| one.mentions(stem))
+        };
+        let reversed = |stem: &Word| stem.strip_suffix(" true").map(|axis| format_compact!("{axis} false"));
+        let inverts = |a: &BTreeSet<Word>, b: &BTreeSet<Word>| {
+            (a - b).iter().filter_map(reversed).any(|stem| b.contains(&stem) && !a.contains(&stem))
+        };
+        [(self, other), (other, self)]
+            .into_iter()
+            .any(|(a, b)| overrules(a, b) || inverts(&a.refused, &b.refused))
+    }
+
+    pub fn refuses(&self) -> bool {
+        !self.refused.is_empty()
+    }
+
+    fn mentions(&self, stem: &Word) -> bool {
+        self.wanted.contains(stem) || self.refused.contains(stem) || self.occasion.contains(stem)
+    }
+
+    /// How far the two ask for, or turn down, the same things.
+    pub fn agreement(&self, other: &Self) -> Agreement {
+        let is_telling = |stem: &&Word| !EVERYDAY.contains(*stem);
+        let sides = [(&self.wanted, &other.wanted), (&self.refused, &other.refused)];
+        let shared = sides.map(|(ours, theirs)| ours & theirs);
+        let occasions = &self.occasion & &other.occasion;
+        let shares_telling = shared.iter().flatten().any(|stem| is_telling(&stem));
+        let is_within = |side: &BTreeSet<Word>, whole: &Self| side.iter().all(|stem| whole.mentions(stem));
+        let contains = sides.iter().zip(&shared).any(|((ours, theirs), shared)| {
+            !shared.is_empty()
+                && (is_within(ours, other) || is_within(theirs, self))
+                && 4 * shared.len() >= ours.len().max(theirs.len())
+        });
+        // How many of the two ask for, or turn down, something telling that the other does not mention.
+        let particular = [(self, other), (other, self)]
+            .iter()
+            .filter(|(one, other)| {
+                one.wanted.union(&one.refused).filter(is_telling).any(|stem| !other.mentions(stem))
+            })
+            .count();
+        // Refusing the same thing is not enough where each wants something else in its place.
+        let want_otherwise = !self.wanted.is_empty() && !other.wanted.is_empty() && shared[0].is_empty();
+        let heard = |one: &Self, other: &Self| {
+            one.wanted.union(&one.refused).filter(|stem| other.mentions(stem)).count()
+        };
+        let mentioned = heard(self, other).max(heard(other, self));
+        // As "no downloads unless I say so" does what "stop downloading" turns down.
+        let restricts = |one: &Self, other: &Self| {
+            one.is_conditional
+                && other.wanted.is_empty()
+                && one.occasion.intersection(&other.refused).any(|stem| is_telling(&stem))
+        };
+        match () {
+            () if self.opposes(other) => Agreement::None,
+            () if shared.iter().all(BTreeSet::is_empty)
+                && restricts(self, other) | restricts(other, self) =>
+            {
+                Agreement::Some
+            }
+            () if shared.iter().all(BTreeSet::is_empty) && occasions.len() < 2 => Agreement::None,
+            () if shares_telling && contains && !want_otherwise => Agreement::Whole,
+            () if shares_telling && (!want_otherwise || mentioned >= 2 || contains) => Agreement::Much,
+            () if contains && mentioned >= 2 && particular == 0 => Agreement::Whole,
+            () if mentioned >= 2 && particular < 2 || occasions.iter().any(|stem| is_telling(&stem)) => {
+                Agreement::Some
+            }
+            () => Agreement::Little,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Agreement {
+    None,
+    /// Everyday words, beside which each says something of its own.
+    Little,
+    /// Several everyday words, or a telling occasion.
+    Some,
+    /// A telling word.
+    Much,
+    /// All that one of them asks for, or all that it turns down.
+    Whole,
+}
+
+fn in_usual_words(words: &[Word]) -> Vec<Word> {
+    let text = SAME_AS.iter().fold(format!(" {} ", words.join(" ")), |text, (phrase, usual)| {
+        text.replace(&format!(" {phrase} "), &format!(" {usual} "))
+    });
+    text.split_whitespace().map(Word::new).collect()
+}
+
+fn is_subject(word: &str) -> bool {
+    !FUNCTION.has(word) && !COMMON.has(word)
+}
+
+/// One stem for all the words that can stand for each other, such as `delete` and `remove`.
+fn subject(word: &str) -> Word {
+    let american = ["ise", "ises", "ised", "ising", "isation"].iter().find_map(|ending| {
+        Some(format!("{}iz{}", word.strip_suffix(ending).filter(|root| root.len() >= 4)?, &ending[2..]))
+    });
+    let word = american.as_deref().filter(|_| opposites::poles(&stem(word)).is_empty()).unwrap_or(word);
+    // A tool goes by its work: a logger by logging.
+    let stem = word
+        .strip_suffix("er")
+        .filter(|root| root.len() >= 4 && opposites::poles(word).is_empty())
+        .map_or_else(|| stem(word), |root| stem(&format!("{root}ing")));
+    opposites::poles(&stem).last().map_or(stem, |(axis, pole)| format_compact!("{axis} {pole}"))
+}

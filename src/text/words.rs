@@ -1,0 +1,86 @@
+//! Words, their stems, and lists of them.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+use rust_stemmers::{Algorithm, Stemmer};
+
+use super::word_list::{Word, WordList};
+
+const REMEMBERED_STEMS: usize = 20_000;
+
+/// Words that carry grammar and not subject matter.
+pub(crate) static FUNCTION: WordList = WordList::new(
+    "a an the this that these those some any each every all both either neither such other another own same \
+     i me my mine myself we us our ours you your yours he him his she her hers it its itself they them their one ones \
+     i'm i've i'd i'll we're we've you're you've it's that's there's they're let's \
+     who whom whose which what when whenever where why how whether there here \
+     am is are was were be been being do does did done doing have has had having get gets got \
+     can cannot could may might must shall should will would ought \
+     don't doesn't didn't isn't aren't wasn't weren't can't couldn't won't wouldn't shouldn't mustn't haven't hasn't \
+     no not never nor none nothing always often also just only even still yet very too so quite really simply merely \
+     and or but if then than because since although though while unless until as once however thus rather instead \
+     of to in on at by for from with without into onto about over under above below before after between through \
+     during within against up down out off upon via per more most less least much many please",
+);
+
+/// Lower-case words with their apostrophes. In a script without spaces, each character is a word.
+pub(crate) fn words(text: &str) -> Vec<Word> {
+    let (mut words, mut word) = (Vec::with_capacity(text.len().min(1024) / 5), String::with_capacity(32));
+    let mut finish = |word: &mut String| {
+        if !word.is_empty() {
+            words.push(word.trim_end_matches('\'').into());
+            word.clear();
+        }
+    };
+    for character in text.chars() {
+        match character {
+            'a'..='z' | 'A'..='Z' | '0'..='9' => word.push(character.to_ascii_lowercase()),
+            '\'' | '’' if !word.is_empty() => word.push('\''),
+            _ if character.is_ascii() => finish(&mut word),
+            _ if is_unspaced(character) => {
+                finish(&mut word);
+                word.push(character);
+                finish(&mut word);
+            }
+            _ if character.is_alphanumeric() => word.extend(character.to_lowercase()),
+            _ => finish(&mut word),
+        }
+    }
+    finish(&mut word);
+    words
+}
+
+pub(crate) fn stem(word: &str) -> Word {
+    thread_local! {
+        static STEMS: RefCell<HashMap<Word, Word>> = RefCell::default();
+    }
+    STEMS.with_borrow_mut(|stems| {
+        stems.get(word).cloned().unwrap_or_else(|| {
+            let stem = Word::new(Stemmer::create(Algorithm::English).stem(word));
+            if stems.len() < REMEMBERED_STEMS {
+                stems.insert(word.into(), stem.clone());
+            }
+            stem
+        })
+    })
+}
+
+/// The stems of the words that carry the subject matter.
+pub(crate) fn content_stems(text: &str) -> BTreeSet<Word> {
+    stems_of_content(&words(text)).collect()
+}
+
+pub(crate) fn stems_of_content(words: &[Word]) -> impl Iterator<Item = Word> {
+    words.iter().filter(|word| !FUNCTION.has(word)).map(|word| stem(word))
+}
+
+/// Scripts that put no spaces between words: Thai, Lao, Myanmar, Khmer, kana and Han.
+pub(crate) fn is_unspaced(character: char) -> bool {
+    matches!(
+        u32::from(character),
+        0x0E00..=0x0EFF | 0x1000..=0x109F | 0x1780..=0x17FF | 0x3040..=0x30FF
+            | 0x3400..=0x9FFF | 0xF900..=0xFAFF | 0x20000..=0x2FFFF
+    )
+}
