@@ -4,7 +4,6 @@ use std::fs::{self, File};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use crate::engine::record::Id;
 use crate::error::{At, Result};
 
 /// Replaces `path` so that a reader sees all of the old bytes or all of the new ones.
@@ -112,15 +111,4 @@ pub(crate) fn copy_folder(from: &Path, to: &Path) -> Result<()> {
 
 pub(crate) fn remove_folder(path: &Path) -> Result<()> {
     if path.exists() { fs::remove_dir_all(path).at("remove", path) } else { Ok(()) }
-}
-
-/// Changes whenever the file does.
-pub(crate) fn stamp(file: &fs::Metadata) -> Id {
-    // The modification time can be set back; the time of the last change of status cannot.
-    #[cfg(unix)]
-    let changed =
-        (std::os::unix::fs::MetadataExt::ctime(file), std::os::unix::fs::MetadataExt::ctime_nsec(file));
-    #[cfg(not(unix))]
-    let changed = ();
-    Id::derive("stamp", &[format!("{:?}", (file.len(), file.modified().ok(), changed)).as_bytes()])
 }

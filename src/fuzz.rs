@@ -9,12 +9,12 @@ use crate::home::knowledge_file::{self, KnowledgeFile};
 use crate::home::settings::{self, Settings};
 use crate::model::chat::reply;
 use crate::model::chat::settings::Api;
+use crate::source::Episode;
 use crate::source::reader::Reader;
 use crate::source::scan::Scanner;
 use crate::source::terms::Terms;
-use crate::source::{Episode, timestamp};
 use crate::text::conflict::{Wording, difference};
-use crate::text::{credentials, markdown};
+use crate::text::{credentials, markdown, timestamp};
 
 /// The scanner, JSON, times and transcripts. An episode's canonical JSON must read back as the same episode.
 pub fn logs(bytes: &[u8]) {

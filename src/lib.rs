@@ -59,6 +59,8 @@ mod export;
 
 mod query;
 
+mod care;
+
 mod handle;
 
 #[cfg(feature = "web")]
@@ -77,8 +79,14 @@ mod python;
 #[cfg(any(fuzzing, test))]
 pub mod fuzz;
 
+#[cfg(test)]
+mod pins;
+
+pub use care::backup::Archived;
+pub use care::repair::Repaired;
+pub use care::verify::Verified;
 pub use distill::runs::compare::{Diff, RecipeChange, Reclassified, Regrouped, Weakened};
-pub use distill::runs::replay::Drift;
+pub use distill::runs::replay::{Drift, ReplayOptions};
 pub use distill::{Class, DayTally, Passage, Pattern, PatternBrief, Replay, Streams, Verdict};
 pub use draft::{DraftKind, DraftOptions, Drafted};
 pub use engine::flow;
@@ -87,26 +95,27 @@ pub use error::{Error, ErrorKind, Result};
 pub use event::Event;
 pub use export::ExportOptions;
 pub use export::change::Exported;
-pub use gate::{Approval, Channel, Decided};
-pub use handle::look::{EpisodeRow, EpisodesOptions, Pending, Status};
-pub use handle::review::{
+pub use gate::propose::distill::{DistillOptions, Distilled};
+pub use gate::propose::reprocess::{Comparison, ReprocessOptions, Reprocessed};
+pub use gate::review::{
     Change, DiffLine, FileChange, Forgotten, Nearest, PatternChange, ProposalState, Review,
 };
-pub use handle::search::{Hit, HitKind, SearchOptions};
-pub use handle::start::{InitOptions, Started};
-pub use handle::{
-    Archived, Comparison, DistillOptions, Distilled, Repaired, ReplayOptions, ReprocessOptions, Reprocessed,
-    Stillhouse, Verified,
-};
+pub use gate::{Approval, Channel, Decided};
+pub use handle::Stillhouse;
 pub use home::documents::Author;
 pub use home::prompt::Prompt;
 pub use home::sources::Format;
+pub use home::start::{InitOptions, Started};
 pub use model::Embedding;
 pub use model::chat::ChatUsage;
+pub use query::episodes::{EpisodeRow, EpisodesOptions};
 pub use query::lineage::blame::{Blame, BlamedLine};
 pub use query::lineage::impact::{Impact, LayerLine};
+pub use query::lineage::trace::{Step, Trace};
 pub use query::lineage::why::{Neighbour, Sentence, Why};
-pub use query::lineage::{Link, Source, Step, Trace};
+pub use query::search::{Hit, HitKind, SearchOptions};
+pub use query::status::{Pending, Status};
+pub use source::citation::{Link, Source};
 pub use source::locate::{Location, SourceState};
 pub use source::{Episode, Field, IngestOptions, Ingested, Origin, Skipped};
 pub use time::Day;

@@ -5,12 +5,9 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
-use crate::distill::Class;
-use crate::engine::record::Id;
-use crate::handle::search::HitKind;
-use crate::handle::start::{SAMPLES, TEMPLATES};
-use crate::home::sources::Format;
+use crate::handle::{SAMPLES, TEMPLATES};
 use crate::time::Day;
+use crate::{Class, Format, HitKind, Id};
 
 /// Distills an agent's logs into knowledge, skills, rules, an identity and amendments.
 /// You approve every change, every line traces to its episodes, and every history replays to the same hash.

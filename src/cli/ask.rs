@@ -6,14 +6,9 @@ use console::{Key, Term};
 
 use super::page::{Page, bold, dim, say};
 use super::{Front, show};
-use crate::engine::record::Id;
 use crate::error::{At, Error, ErrorKind, Result};
-use crate::gate::Approval;
-use crate::handle::Stillhouse;
-use crate::handle::review::{ProposalState, Review};
-use crate::home::layers::Layer;
-use crate::home::text_file;
-use crate::text::phrasing;
+use crate::text::{phrasing, text_file};
+use crate::{Approval, Id, ProposalState, Review, Stillhouse};
 
 /// Shows each proposal and asks, until the person quits.
 pub(super) fn go_through(front: &Front, house: &Stillhouse, proposals: &[Id]) -> Result<()> {
@@ -95,7 +90,7 @@ fn next_key() -> char {
 /// Lets the person change each proposed layer file, or strike patterns from a list, and shows the result.
 fn edit(review: &Review, terms: &mut Approval) -> Result<()> {
     let mut page = Page::default();
-    for file in review.files.iter().filter(|file| Layer::of(&file.path).is_some()) {
+    for file in review.files.iter().filter(|file| file.is_layer()) {
         let Some(proposed) = &file.text else { continue };
         let edited = run_editor(&file.path, terms.edits.get(&file.path).unwrap_or(proposed))?;
         show::gate::own_changes(&mut page, &file.path, proposed, &edited);

@@ -10,17 +10,14 @@ use serde_json::json;
 use super::args::{Cli, Command, HomeCommand};
 use super::page::{Page, bold, say};
 use super::{Exit, Front, ask, show};
-use crate::draft::{DraftKind, DraftOptions};
-use crate::engine::record::Id;
 use crate::error::{Error, Result};
-use crate::export::ExportOptions;
-use crate::gate::Approval;
-use crate::handle::look::EpisodesOptions;
-use crate::handle::search::SearchOptions;
-use crate::handle::start::{self, InitOptions};
-use crate::handle::{DistillOptions, Distilled, ReplayOptions, ReprocessOptions, Stillhouse, doctor};
-use crate::source::{IngestOptions, Ingested};
+use crate::handle::PATTERNS;
 use crate::text::phrasing::counted;
+use crate::{
+    Approval, DistillOptions, Distilled, DraftKind, DraftOptions, EpisodesOptions, ExportOptions, Id,
+    IngestOptions, Ingested, InitOptions, Pattern, ReplayOptions, ReprocessOptions, SearchOptions,
+    Stillhouse,
+};
 
 const SHOWN_SKIPS: usize = 20;
 
@@ -42,7 +39,7 @@ pub(super) fn run(front: &Front, command: Command) -> Result<Exit> {
             show::home::started,
         ),
         Command::Doctor => {
-            let diagnosis = doctor::diagnose(&front.folder(), &front.events());
+            let diagnosis = Stillhouse::diagnose(&front.folder(), &front.events());
             front.print(&diagnosis, show::home::diagnosis);
             return Ok(check(diagnosis.ok));
         }
@@ -114,7 +111,10 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
                 house.episodes(&EpisodesOptions { run, class, since: dates.since, until: dates.until })?;
             front.print(&episodes, |page, rows| show::home::episodes(page, rows));
         }
-        HomeCommand::Show { id } => front.print(&house.show(&id)?, show::home::record),
+        HomeCommand::Show { id } => {
+            let shown = house.visit()?.show(&id)?;
+            front.print(&shown, show::home::record);
+        }
         HomeCommand::Log => {
             let newest_first: Vec<_> = house.decisions()?.into_iter().rev().collect();
             front.print(&newest_first, |page, decisions| show::gate::log(page, decisions));
@@ -131,7 +131,7 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
         })?,
         #[cfg(feature = "web")]
         HomeCommand::Report { html: Some(file), .. } => {
-            let html = crate::web::report::render(&house.enter()?)?;
+            let html = crate::web::report::render(&house.visit()?)?;
             if file.as_os_str() == "-" {
                 front.print(&json!({ "html": html }), |page, _| {
                     html.lines().for_each(|line| say!(page, line))
@@ -151,7 +151,10 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
                 });
             }
         }
-        HomeCommand::Report { run, .. } => front.print(&house.report(run.as_deref())?, show::learn::report),
+        HomeCommand::Report { run, .. } => {
+            let report = house.visit()?.report(run.as_deref())?;
+            front.print(&report, show::learn::report);
+        }
         HomeCommand::Graph { mermaid } => {
             let (stages, draw) =
                 (house.stages()?, if mermaid { show::learn::mermaid } else { show::learn::graph });
@@ -329,7 +332,7 @@ fn review(front: &Front, house: &Stillhouse, id: Option<String>) -> Result<()> {
         front.print(&review, show::gate::review);
         return if front.may_ask() { ask::decide(front, house, &review).map(drop) } else { Ok(()) };
     }
-    let ids: Vec<Id> = house.pending()?.iter().map(|pending| pending.id).collect();
+    let ids: Vec<Id> = house.visit()?.pending()?.iter().map(|pending| pending.id).collect();
     present(front, house, &with_reviews(front, house, &ids)?, &ids, |page| {
         if ids.is_empty() {
             say!(page, "Nothing waits for a decision.");
@@ -338,10 +341,10 @@ fn review(front: &Front, house: &Stillhouse, id: Option<String>) -> Result<()> {
 }
 
 fn demo(front: &Front, folder: PathBuf, sample: &str) -> Result<Exit> {
-    let subject = start::sample(&folder, sample)?;
+    let subject = Stillhouse::write_sample(&folder, sample)?;
     let house = front.open(folder.clone())?;
     let distilled = house.distill(&DistillOptions::default())?;
-    let patterns = house.outputs::<crate::distill::Pattern>(crate::distill::stage_names::PATTERNS)?;
+    let patterns = house.outputs::<Pattern>(PATTERNS)?;
     let best = patterns
         .iter()
         .max_by_key(|pattern| (pattern.is_correction(), pattern.support))

@@ -17,11 +17,10 @@ use clap::Parser;
 use console::style;
 use serde::Serialize;
 
-use crate::distill::runs::spread::Spread;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::Events;
-use crate::gate::Channel;
-use crate::handle::Stillhouse;
+use crate::handle::{Spread, is_engine_panic};
+use crate::{Channel, Stillhouse};
 use args::{Cli, RayFlags};
 use page::Page;
 use progress::Reporter;
@@ -58,11 +57,10 @@ impl Front {
 
     fn open(&self, folder: PathBuf) -> Result<Stillhouse> {
         let reporter = Arc::clone(&self.reporter);
-        let mut house = Stillhouse::open(folder)?
+        let house = Stillhouse::open(folder)?
             .with_listener(move |event| reporter.hear(event))
             .with_threads(self.threads.map_or(0, usize::from));
-        house.channel = if at_terminal() { Channel::Terminal } else { Channel::Script };
-        Ok(house)
+        Ok(house.with_channel(if at_terminal() { Channel::Terminal } else { Channel::Script }))
     }
 
     /// `house`, embedding on Ray if the flags say so.
@@ -71,11 +69,10 @@ impl Front {
             Error::invalid("--ray needs the command of the Python package")
                 .with_hint("install Stillhouse with `pip install '.[ray]'`")
         };
-        let mut house = house.clone();
-        house.spread = ray
+        let spread = ray
             .map(|address| self.ray.as_ref().map(|ray| ray(&address, ray_workers)).ok_or_else(lacking))
             .transpose()?;
-        Ok(house)
+        Ok(house.clone().with_spread(spread))
     }
 
     /// Whether there is a person to ask.
@@ -123,7 +120,7 @@ pub(crate) fn run(args: impl IntoIterator<Item = OsString>, ray: Option<Ray>) ->
     // The store turns a panic of its storage engine into an error that says what to do.
     let default_hook = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if !crate::engine::store::is_engine_panic(panic) {
+        if !is_engine_panic(panic) {
             default_hook(panic);
         }
     }));

@@ -5,6 +5,7 @@
 
 mod amendment;
 pub(crate) mod chat_writer;
+pub(crate) mod command;
 mod group;
 mod identity;
 mod layout;

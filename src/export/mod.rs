@@ -18,6 +18,7 @@ use crate::error::{At, Error, ErrorKind, Result};
 use crate::gate::desk::Desk;
 use crate::home::documents::Shelf;
 use crate::home::layers::Layer;
+use crate::home::prompt::LayerTexts;
 use crate::home::{self, Home};
 use change::{Change, Exported};
 
@@ -120,4 +121,18 @@ pub(crate) fn export(home: &Home, options: &ExportOptions) -> Result<Exported> {
         outcome.push(shown(&path));
     }
     Ok(report)
+}
+
+/// Does `change`, and says so if it has left exports behind the layers.
+pub(crate) fn noting_outdated<T>(home: &Home, change: impl FnOnce() -> Result<T>) -> Result<T> {
+    let before = LayerTexts::read(&home.store)?.prompt().text;
+    let outcome = change()?;
+    let exports = Vec::from_iter(home.store.slot::<Targets>()?.0);
+    if !exports.is_empty() && LayerTexts::read(&home.store)?.prompt().text != before {
+        home.events.notice(format!(
+            "until the next `stillhouse export`, the earlier text stays in {}",
+            exports.join(", ")
+        ));
+    }
+    Ok(outcome)
 }

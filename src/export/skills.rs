@@ -10,8 +10,7 @@ use crate::engine::record::Item;
 use crate::engine::store::Store;
 use crate::error::{Error, Result};
 use crate::home::documents::{self, Document};
-use crate::home::text_file;
-use crate::text::{markdown, phrasing};
+use crate::text::{markdown, phrasing, text_file};
 
 const FILE: &str = "SKILL.md";
 const SOURCE_KEY: &str = "stillhouse-source";

@@ -9,7 +9,7 @@ use super::purge::{erase, files};
 use super::{amend, write};
 use crate::distill::runs::feed::Excluded;
 use crate::distill::runs::run::Runs;
-use crate::engine::record::{Item, Prefix, Ref};
+use crate::engine::record::{Id, Item, Prefix, Ref};
 use crate::engine::store::Store;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
@@ -194,4 +194,9 @@ pub(super) fn evidence(store: &Store, proposal: &Proposal, side: Side) -> Result
 /// Every decision, oldest first.
 pub(crate) fn history(store: &Store) -> Result<Vec<Decided>> {
     store.slot::<Desk>()?.decisions.iter().map(|entry| Ok(Decided::of(&store.get(entry.decision)?))).collect()
+}
+
+/// The decision with this id, unless the store has lost it.
+pub(crate) fn find(store: &Store, id: Id) -> Result<Option<Decided>> {
+    Ok(store.get_intact(Ref::assume(id))?.as_ref().map(Decided::of))
 }

@@ -1,12 +1,15 @@
 //! Proposals and decisions. Only this module writes to `knowledge.json` and the layers.
 
+pub(crate) mod access;
 pub(crate) mod amend;
 pub(crate) mod decide;
 pub(crate) mod decision;
 pub(crate) mod desk;
 pub(crate) mod knowledge;
 pub(crate) mod proposal;
+pub(crate) mod propose;
 pub(crate) mod purge;
+pub(crate) mod review;
 pub(crate) mod summaries;
 pub(crate) mod undo;
 pub(crate) mod write;

@@ -5,11 +5,12 @@ use super::proposal::{Proposal, Rows};
 use crate::disk;
 use crate::engine::record::{Id, Ref};
 use crate::error::{At, Result};
+use crate::home::Home;
 use crate::home::documents::{self, Document, LineOrigin, Shelf};
 use crate::home::knowledge_file::{self, KnowledgeFile};
 use crate::home::knowledge_index::KnowledgeIndex;
-use crate::home::{Home, text_file};
 use crate::source::catalog::Catalog;
+use crate::text::text_file;
 
 fn knowledge_after(home: &Home, rows: &Rows) -> Result<String> {
     let mut file = KnowledgeFile::read(&home.root)?;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde::{Deserialize, Serialize};
 
+use super::knowledge_file;
 use super::layers::Layer;
 use crate::engine::record::{Body, Id, Item, Ref};
 use crate::engine::store::{Slot, Store};
@@ -148,6 +149,16 @@ impl Shelf {
         let layers = [Layer::Identity, Layer::Constitution, Layer::Skills, Layer::Rules]
             .map(|layer| self.layer(store, layer));
         Ok(layers.into_iter().collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// The layer files, and `knowledge.json`, whose latest version did not pass the gate.
+    pub fn edited_by_hand(&self) -> Vec<String> {
+        let gated =
+            self.paths.iter().filter(|(path, _)| Layer::of(path).is_some() || *path == knowledge_file::FILE);
+        gated
+            .filter(|(_, versions)| versions.last().is_some_and(|version| version.by_hand))
+            .map(|(path, _)| path.clone())
+            .collect()
     }
 
     pub fn note(&mut self, document: &Item<Document>) {

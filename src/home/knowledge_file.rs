@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::text_file;
 use crate::engine::record::{Body, Id};
 use crate::error::{Error, Result};
+use crate::text::text_file;
 use crate::time::Day;
 
 pub(crate) const FILE: &str = "knowledge.json";

@@ -9,10 +9,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::knowledge_file::{FILE, KnowledgeFile, Row};
-use super::{Home, documents, text_file};
-use crate::disk;
+use super::{Home, documents, stamp};
 use crate::engine::record::Id;
 use crate::error::{At, Error, ErrorKind, Result};
+use crate::text::text_file;
 
 /// A smaller file is read each time.
 const LARGE_BYTES: u64 = 1 << 20;
@@ -46,7 +46,7 @@ pub(crate) struct KnowledgeIndex {
 /// The file's stamp and size, if it is large.
 fn large(home: &Home) -> Option<(Id, u64)> {
     let metadata = home.root.join(FILE).metadata().ok().filter(|file| file.len() >= LARGE_BYTES)?;
-    Some((disk::stamp(&metadata), metadata.len()))
+    Some((stamp::of(&metadata), metadata.len()))
 }
 
 /// What is known of the file without reading it.

@@ -6,9 +6,11 @@ pub(crate) mod knowledge_index;
 pub(crate) mod layers;
 pub(crate) mod outside_changes;
 pub(crate) mod prompt;
+pub(crate) mod samples;
 pub(crate) mod settings;
 pub(crate) mod sources;
-pub(crate) mod text_file;
+pub(crate) mod stamp;
+pub(crate) mod start;
 
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;

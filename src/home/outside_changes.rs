@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use super::documents::{Author, Document, LineOrigin, Shelf, digest};
 use super::layers::{self, Layer};
-use super::{Home, knowledge_file, knowledge_index, settings, text_file};
+use super::{Home, knowledge_file, knowledge_index, settings};
 use crate::error::Result;
+use crate::text::text_file;
 use crate::time::Time;
 
 /// Records every file that differs from its latest version as imported or edited by hand.

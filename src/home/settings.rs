@@ -5,11 +5,10 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 
 use super::sources::SourceSettings;
-use super::text_file;
 use crate::error::{Error, Result};
 use crate::model::ModelFiles;
 use crate::model::chat::{ChatSettings, Use};
-use crate::text::phrasing;
+use crate::text::{phrasing, text_file};
 
 pub(crate) const FILE: &str = "stillhouse.toml";
 

@@ -3,8 +3,6 @@
 //! It can record episodes, and read and trace what was approved. Nothing here decides, proposes, or reads
 //! knowledge.
 
-mod approved;
-
 use rmcp::handler::server::router::tool::ToolRouter;
 use rmcp::handler::server::wrapper::Parameters;
 use rmcp::model::{CallToolResult, ContentBlock, Implementation, ServerCapabilities, ServerConfig};
@@ -12,8 +10,8 @@ use rmcp::{ServerHandler, ServiceExt, schemars, tool, tool_handler, tool_router}
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::Stillhouse;
 use crate::error::{Error, ErrorKind, Result};
-use crate::handle::Stillhouse;
 
 #[derive(Clone, Copy, Default, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -104,12 +102,12 @@ impl Server {
         annotations(read_only_hint = true)
     )]
     async fn list_skills(&self) -> CallToolResult {
-        self.answer(|house| approved::skills(&house.enter()?)).await
+        self.answer(|house| house.visit()?.approved_skills()).await
     }
 
     #[tool(description = "Read one approved skill.", annotations(read_only_hint = true))]
     async fn get_skill(&self, Parameters(skill): Parameters<SkillName>) -> CallToolResult {
-        self.answer(move |house| approved::skill(&house.enter()?, &skill.name)).await
+        self.answer(move |house| house.visit()?.approved_skill(&skill.name)).await
     }
 
     #[tool(
@@ -117,7 +115,7 @@ impl Server {
         annotations(read_only_hint = true)
     )]
     async fn trace_line(&self, Parameters(line): Parameters<LineReference>) -> CallToolResult {
-        self.answer(move |house| approved::trace(&house.enter()?, &line.reference)).await
+        self.answer(move |house| house.visit()?.approved_trace(&line.reference)).await
     }
 }
 

@@ -51,12 +51,12 @@ pub(super) fn call(folder: &Path, method: &str, arguments: &str, line: &Line) ->
         )?),
         "restore" => json!(Stillhouse::restore(&given.get::<PathBuf>("archive")?, folder)?),
         _ => {
-            let mut house = line
+            let house = line
                 .attach(Stillhouse::open(folder)?)
                 .with_threads(given.get::<Option<u16>>("threads")?.map_or(0, usize::from));
             let workers = given.get::<Option<std::num::NonZeroU32>>("ray_workers")?.map(u32::from);
-            house.spread = given.optional_text("ray")?.map(|address| line.spread(&address, workers));
-            on_handle(&house, method, &given)?
+            let spread = given.optional_text("ray")?.map(|address| line.spread(&address, workers));
+            on_handle(&house.with_spread(spread), method, &given)?
         }
     };
     Ok(result.to_string())

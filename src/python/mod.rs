@@ -9,10 +9,8 @@ use std::path::PathBuf;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use crate::engine::flow::{CallError, Model};
 use crate::error::Error;
-use crate::model;
-use crate::model::downloads::runtime;
+use crate::handle::{RUNTIME_PACKAGE, Worker};
 use supervise::supervise;
 
 /// The package's exception for `error`.
@@ -48,29 +46,24 @@ fn main(py: Python, args: Vec<OsString>, host: &Bound<PyAny>) -> PyResult<u8> {
 /// Names the folder of the `onnxruntime` package.
 #[pyfunction]
 fn use_runtime(package: PathBuf) {
-    runtime::PACKAGE.get_or_init(|| package);
+    RUNTIME_PACKAGE.get_or_init(|| package);
 }
 
 /// What a Ray worker embeds with.
 #[pyclass(frozen)]
-struct Embedder(model::Embedder);
+struct Embedder(Worker);
 
 #[pymethods]
 impl Embedder {
     #[new]
     fn new(py: Python, order: &str) -> PyResult<Self> {
-        let order = serde_json::from_str(order)
-            .map_err(|cause| Error::model(format!("a worker cannot read the driver's order: {cause}")));
-        order.and_then(model::Embedder::for_order).map(Self).map_err(|error| raise(py, &error))
+        Worker::new(order).map(Self).map_err(|error| raise(py, &error))
     }
 
     /// The embedding's components, or `None` where the model fails on this text.
     fn embed<'py>(&self, py: Python<'py>, text: String) -> PyResult<Option<Bound<'py, PyBytes>>> {
-        match py.detach(|| self.0.call(&text)) {
-            Ok(embedding) => Ok(Some(PyBytes::new(py, embedding.vector().as_bytes()))),
-            Err(CallError::Failed(_)) => Ok(None),
-            Err(CallError::Fatal(error)) => Err(raise(py, &error)),
-        }
+        let components = py.detach(|| self.0.embed(&text)).map_err(|error| raise(py, &error))?;
+        Ok(components.map(|components| PyBytes::new(py, &components)))
     }
 }
 

@@ -9,10 +9,10 @@ use pyo3::exceptions::{PyException, PyRuntimeError};
 use pyo3::prelude::*;
 use pyo3::types::PyIterator;
 
-use crate::distill::runs::spread::{Delivery, Spread};
+use crate::Stillhouse;
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::handle::Stillhouse;
+use crate::handle::{Delivery, Spread};
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(40);
 /// Work that waits for a server cannot stop at once. After this it is left to end by itself.

@@ -5,8 +5,10 @@ use std::sync::OnceLock;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{json, timestamp};
+use super::json;
 use crate::engine::record::Body;
+use crate::text::phrasing::abridge;
+use crate::text::{credentials, timestamp};
 use crate::time::{Day, Time};
 
 /// The `type` of something said in a conversation.
@@ -14,6 +16,7 @@ pub(crate) const TURN: &str = "turn";
 pub(super) const NO_TIME: &str =
     "it has no time; give the day with `ingest --at DATE` or a [[source]]'s `at`, or add a `ts` field";
 pub(super) const TIME_KEYS: [&str; 4] = ["ts", "timestamp", "time", "created_at"];
+const EXCERPT_CHARS: usize = 100;
 const TEXT_KEYS: [&str; 7] =
     ["content", "text", "message", "observation", "internal_note", "content_summary", "topic_summary"];
 const EXTERNAL_KEYS: [&str; 2] = ["original_post", "their_comment"];
@@ -127,6 +130,13 @@ impl Episode {
             }
         }
         strings
+    }
+
+    /// The start of its text on one line, with credentials masked.
+    pub(crate) fn excerpt(&self) -> String {
+        let text = self.spoken().next().map_or(self.title(), |field| &field.text);
+        let start = credentials::mask(&text[..text.floor_char_boundary(8 * EXCERPT_CHARS)]);
+        abridge(&start.split_whitespace().collect::<Vec<_>>().join(" "), EXCERPT_CHARS)
     }
 
     pub(crate) fn title(&self) -> &str {

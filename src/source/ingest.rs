@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::io::Seek;
 use std::path::{Path, PathBuf};
 
 use crossbeam_channel::Sender;
@@ -13,12 +14,11 @@ use super::episode::Origin;
 use super::files::Found;
 use super::reader::{Parsed, Reader};
 use super::terms::Terms;
-use crate::disk;
 use crate::engine::record::{Record, Ref};
 use crate::engine::store::Store;
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::home::sources::Format;
-use crate::home::{self, Home};
+use crate::home::{self, Home, stamp};
 use crate::time::{Day, Time};
 
 /// The path of what came through standard input.
@@ -206,7 +206,7 @@ impl<'a> Intake<'a> {
             // Taken before reading, so that whatever is appended meanwhile is read next time.
             let metadata = std::fs::metadata(&path).at("read", &path)?;
             let (stamp, known) =
-                (Some(disk::stamp(&metadata)).filter(|_| metadata.is_file()), self.catalog.files.get(&shown));
+                (Some(stamp::of(&metadata)).filter(|_| metadata.is_file()), self.catalog.files.get(&shown));
             let is_same = |entry: &&FileEntry| {
                 stamp.is_some()
                     && entry.stamp == stamp
@@ -325,4 +325,37 @@ impl<'a> Intake<'a> {
 /// Whether the store has the same turn under another time.
 fn is_copy(store: &Store, record: &Record) -> Result<bool> {
     record.tags.iter().try_fold(false, |found, mark| Ok(found || !store.tagged_ids(*mark)?.is_empty()))
+}
+
+/// Standard input as a file, if `options` name it. It is read to its end before the store is taken, which the
+/// program that writes to the pipe may need.
+pub(crate) fn spool_stdin(options: &IngestOptions) -> Result<Option<File>> {
+    let spool = || {
+        let mut spool = tempfile::tempfile()?;
+        std::io::copy(&mut std::io::stdin().lock(), &mut spool)?;
+        spool.rewind()?;
+        Ok(spool)
+    };
+    options.paths.iter().any(|path| is_stdin(path)).then(spool).transpose().at("read", Path::new(STDIN))
+}
+
+fn is_stdin(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// Reads what `options` name. `spool` is from [`spool_stdin`].
+pub(crate) fn ingest_named(
+    home: &Home,
+    pool: &ThreadPool,
+    options: &IngestOptions,
+    spool: Option<File>,
+) -> Result<Ingested> {
+    let terms = Terms { format: options.format, at: options.at, fields: None };
+    let mut intake = Intake::new(home, pool)?;
+    if options.paths.is_empty() {
+        intake.usual_places(&terms)?;
+    }
+    options.paths.iter().filter(|path| !is_stdin(path)).try_for_each(|path| intake.place(path, &terms))?;
+    spool.map_or(Ok(()), |spool| intake.stream(spool, &terms))?;
+    intake.finish()
 }

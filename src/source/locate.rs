@@ -10,10 +10,9 @@ use super::catalog::{Catalog, Sighting};
 use super::episode::{Episode, Origin};
 use super::reader::Reader;
 use super::terms::Terms;
-use crate::disk;
 use crate::engine::record::{Id, Item, Ref};
 use crate::error::Result;
-use crate::home::Home;
+use crate::home::{Home, stamp};
 
 /// How many episodes back to look for what the agent last did.
 const LOOK_BACK: usize = 12;
@@ -107,7 +106,7 @@ impl<'a> Locator<'a> {
             .catalog
             .files
             .get(path)
-            .is_some_and(|entry| entry.read_once && entry.stamp == Some(disk::stamp(&metadata)))
+            .is_some_and(|entry| entry.read_once && entry.stamp == Some(stamp::of(&metadata)))
         {
             return place(line, SourceState::Intact);
         }

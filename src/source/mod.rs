@@ -2,6 +2,7 @@
 
 pub(crate) mod append;
 pub(crate) mod catalog;
+pub(crate) mod citation;
 mod episode;
 mod files;
 pub(crate) mod ingest;
@@ -12,7 +13,6 @@ pub(crate) mod scan;
 pub(crate) mod terms;
 #[cfg(test)]
 mod tests;
-pub(crate) mod timestamp;
 mod transcript;
 
 pub(crate) use episode::TURN;

@@ -8,5 +8,7 @@ mod opposites;
 pub(crate) mod phrasing;
 pub(crate) mod sentences;
 pub(crate) mod stance;
+pub(crate) mod text_file;
+pub(crate) mod timestamp;
 pub(crate) mod word_list;
 pub(crate) mod words;

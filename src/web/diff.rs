@@ -3,7 +3,7 @@
 use maud::{Markup, html};
 use similar::{ChangeTag, TextDiff};
 
-use crate::handle::review::Change;
+use crate::Change;
 
 /// Lines that have less in common are different lines, not versions of one.
 const MIN_LIKENESS: f32 = 0.3;

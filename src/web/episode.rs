@@ -4,13 +4,11 @@ use maud::{Markup, html};
 
 use super::Request;
 use super::layout::{self, lineage_of, minute, tag};
-use crate::engine::record::Ref;
 use crate::error::Result;
-use crate::home::Home;
-use crate::query::lineage::{Link, Source, reference, why};
-use crate::source::{Episode, Origin};
+use crate::handle::Visit;
 use crate::text::credentials;
 use crate::text::phrasing::counted;
+use crate::{Episode, Link, Origin, Source};
 
 /// How much text is shown on each side of a quotation.
 const AROUND_BYTES: usize = 260;
@@ -81,8 +79,8 @@ fn fields(episode: &Episode, quote: Option<&str>, around: usize) -> Markup {
     }
 }
 
-pub(super) fn quotation(home: &Home, source: &Source) -> Result<Markup> {
-    let episode = home.store.get_intact::<Episode>(Ref::assume(source.id))?;
+pub(super) fn quotation(home: &Visit, source: &Source) -> Result<Markup> {
+    let episode = home.unpurged_episode(source.id)?;
     Ok(html! {
         article.quotation.inferred[source.link == Link::Inferred] {
             header {
@@ -102,8 +100,8 @@ pub(super) fn quotation(home: &Home, source: &Source) -> Result<Markup> {
     })
 }
 
-pub(super) fn page(home: &Home, request: &Request) -> Result<Markup> {
-    let (episode, why) = (reference::episode(home, &request.path)?, why::why(home, &request.path)?);
+pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
+    let (episode, why) = (home.episode(&request.path)?, home.why(&request.path)?);
     let content = html! {
         h1 { "Episode of " (minute(&why.ts)) }
         p.facts {

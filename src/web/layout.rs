@@ -3,8 +3,8 @@
 use axum::response::Html;
 use maud::{DOCTYPE, Markup, html};
 
+use crate::Decided;
 use crate::error::Error;
-use crate::gate::Decided;
 use crate::text::phrasing::{counted, variant_name};
 
 const VIEWS: [(&str, &str); 6] = [
@@ -130,7 +130,7 @@ pub(super) fn tag(name: &str) -> Markup {
 
 /// A date and a time to the minute.
 pub(super) fn minute(ts: &str) -> String {
-    crate::source::timestamp::parse(&ts.into())
+    crate::text::timestamp::parse(&ts.into())
         .map_or_else(|_| ts.to_owned(), |time| time.format("%Y-%m-%d %H:%M"))
 }
 

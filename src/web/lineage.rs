@@ -10,13 +10,10 @@ use super::Request;
 use super::graph::{self, Node};
 use super::layout::{self, encoded, lineage_of, minute};
 use crate::error::{ErrorKind, Result};
-use crate::home::Home;
-use crate::home::documents::Shelf;
-use crate::query::lineage::impact::{self, Impact, LayerLine};
-use crate::query::lineage::{Link, Source, Step, Trace, trace};
-use crate::source::Origin;
+use crate::handle::Visit;
 use crate::text::markdown;
 use crate::text::phrasing::counted;
+use crate::{Impact, LayerLine, Link, Origin, Source, Step, Trace};
 
 /// Children of one box, on one page.
 const PAGE: usize = 12;
@@ -187,15 +184,14 @@ fn up(mut root: Node, impact: &Impact, is_episode: bool) -> Node {
     root
 }
 
-fn starting_points(home: &Home) -> Result<Markup> {
-    let files = home.store.slot::<Shelf>()?.layers(&home.store)?;
+fn starting_points(home: &Visit) -> Result<Markup> {
+    let files = home.layers()?;
     let lines = files.iter().rev().flat_map(|file| {
-        file.text()
+        file.text
             .lines()
-            .zip(&file.lines)
-            .zip(1..)
-            .filter(|((_, origin), _)| origin.has_sources())
-            .map(move |((text, _), at)| (file, at, text))
+            .enumerate()
+            .filter(|(at, _)| file.sourced_lines.contains(at))
+            .map(move |(at, text)| (file, at + 1, text))
     });
     let lines: Vec<_> = lines.collect();
     Ok(html! {
@@ -222,9 +218,9 @@ fn starting_points(home: &Home) -> Result<Markup> {
     })
 }
 
-fn both_ways(home: &Home, reference: &str, request: &Request) -> Result<Markup> {
-    let trace = trace::trace(home, reference)?;
-    let impact = match impact::impact(home, reference) {
+fn both_ways(home: &Visit, reference: &str, request: &Request) -> Result<Markup> {
+    let trace = home.trace(reference)?;
+    let impact = match home.impact(reference) {
         Err(error) if error.kind() == ErrorKind::Invalid => Impact::default(),
         other => other?,
     };
@@ -268,7 +264,7 @@ fn both_ways(home: &Home, reference: &str, request: &Request) -> Result<Markup> 
     })
 }
 
-pub(super) fn page(home: &Home, request: &Request) -> Result<Markup> {
+pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
     let reference = request.get("ref");
     let content = html! {
         h1 { "Lineage" }

@@ -28,9 +28,8 @@ use axum::routing::{MethodRouter, get, post};
 use maud::Markup;
 
 use crate::error::{Error, ErrorKind, Result};
-use crate::gate::Channel;
-use crate::handle::Stillhouse;
-use crate::home::Home;
+use crate::handle::Visit;
+use crate::{Channel, Stillhouse};
 use guard::Guard;
 
 const STYLE: &str = include_str!("assets/desk.css");
@@ -70,10 +69,10 @@ async fn respond(work: impl FnOnce() -> Result<Response> + Send + 'static) -> Re
 }
 
 /// A page that holds the store for as long as it takes to draw.
-fn view(draw: fn(&Home, &Request) -> Result<Markup>) -> MethodRouter<Stillhouse> {
+fn view(draw: fn(&Visit, &Request) -> Result<Markup>) -> MethodRouter<Stillhouse> {
     get(move |State(house): State<Stillhouse>, path: Option<Path<String>>, Query(query)| {
         let request = Request { path: path.map(|Path(path)| path).unwrap_or_default(), query };
-        respond(move || Ok(layout::html(draw(&house.enter()?, &request)?).into_response()))
+        respond(move || Ok(layout::html(draw(&house.visit()?, &request)?).into_response()))
     })
 }
 
@@ -87,7 +86,7 @@ async fn decide(
         // What was typed stays on the page.
         Err(error) if matches!(error.kind(), ErrorKind::Invalid | ErrorKind::Stale) => Ok((
             failure(&error).status(),
-            layout::html(review::refused(&house.enter()?, &id, &form, &error)?),
+            layout::html(review::refused(&house.visit()?, &id, &form, &error)?),
         )
             .into_response()),
         Err(error) => Err(error),
@@ -118,12 +117,12 @@ fn routes() -> Router<Stillhouse> {
 }
 
 /// Serves until the process ends. `announce` is given the address with its token, once that can be opened.
-pub(crate) fn serve(mut house: Stillhouse, port: u16, announce: impl FnOnce(&str)) -> Result<()> {
+pub(crate) fn serve(house: Stillhouse, port: u16, announce: impl FnOnce(&str)) -> Result<()> {
     let failed = |cause: std::io::Error| {
         Error::new(ErrorKind::Io, format!("cannot serve on 127.0.0.1:{port}: {cause}"))
             .with_hint("name another port, or let `--port 0` pick a free one")
     };
-    house.channel = Channel::Web;
+    let house = house.with_channel(Channel::Web);
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(failed)?;
     listener.set_nonblocking(true).map_err(failed)?;
     let guard = Arc::new(Guard::new(listener.local_addr().map_err(failed)?.port())?);

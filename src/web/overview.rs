@@ -5,23 +5,20 @@ use maud::{Markup, html};
 use super::Request;
 use super::charts::{self, Series};
 use super::layout::{self, number};
-use crate::distill::runs::run::Runs;
-use crate::distill::{Class, DayTally};
 use crate::error::Result;
-use crate::handle::{look, report};
-use crate::home::Home;
-use crate::home::layers::Layer;
+use crate::handle::Visit;
 use crate::text::phrasing::{counted, duration};
+use crate::{Class, DayTally};
 
 /// Without `linked` it has no links, and can stand in a file of its own.
-pub(super) fn body(home: &Home, linked: bool) -> Result<Markup> {
-    let Some(run) = Runs::current(&home.store)?.filter(|run| run.episodes > 0) else {
+pub(super) fn body(home: &Visit, linked: bool) -> Result<Markup> {
+    let Some(run) = home.current_run()?.filter(|run| run.episodes > 0) else {
         return Ok(layout::empty(
             "Nothing has been distilled yet",
             "Put episodes in `logs/`, or name a `[[source]]`, and run `stillhouse distill`.",
         ));
     };
-    let (report, status) = (report::report(&home.store, &run)?, look::status(home)?);
+    let (report, status) = (home.report(Some(&run.id.to_string()))?, home.status()?);
     let days: Vec<_> = report.days.iter().map(|day| day.date).collect();
     let series = |name, class, value: &dyn Fn(&DayTally) -> u64| Series {
         name,
@@ -34,8 +31,8 @@ pub(super) fn body(home: &Home, linked: bool) -> Result<Markup> {
     let classes = [Class::Constitutional, Class::Uncategorized, Class::Noise].map(|class| {
         series(class.name(), class.name(), &|day| day.classes.get(&class).copied().unwrap_or(0))
     });
-    let (patterns, files) = (report.patterns.values().sum::<u64>(), |layer: Layer| {
-        status.layers.get(layer.name()).copied().unwrap_or(0) as u64
+    let (patterns, files) = (report.patterns.values().sum::<u64>(), |layer: &str| {
+        status.layers.get(layer).copied().unwrap_or(0) as u64
     });
     let steps = [
         ("Episodes", run.episodes),
@@ -43,8 +40,8 @@ pub(super) fn body(home: &Home, linked: bool) -> Result<Markup> {
         ("Statements", report.days.iter().map(|day| day.passages).sum()),
         ("Patterns", patterns),
         ("In knowledge", status.knowledge_rows.unwrap_or(0) as u64),
-        ("Skills", files(Layer::Skills)),
-        ("Rules", files(Layer::Rules)),
+        ("Skills", files("skills")),
+        ("Rules", files("rules")),
     ];
     let percent =
         |share: Option<f64>| share.map_or("–".to_owned(), |share| format!("{:.0}%", 100.0 * share));
@@ -115,14 +112,14 @@ pub(super) fn body(home: &Home, linked: bool) -> Result<Markup> {
         }
         p.facts {
             "Run "
-            code { (run.id().short()) }
+            code { (run.id.short()) }
             ", root "
             code { (run.root) }
         }
     })
 }
 
-pub(super) fn page(home: &Home, _: &Request) -> Result<Markup> {
+pub(super) fn page(home: &Visit, _: &Request) -> Result<Markup> {
     Ok(layout::page(
         "Overview",
         "Overview",

@@ -1,67 +1,20 @@
 //! The patterns of the home's run, and other tools' rows of knowledge, with filters.
 
-use std::collections::HashSet;
-
 use maud::{Markup, html};
 
 use super::Request;
 use super::layout::{self, choice, encoded, lineage_of, tag};
-use crate::distill::runs::run::Runs;
-use crate::engine::record::Id;
 use crate::error::Result;
-use crate::home::Home;
-use crate::home::knowledge_file::{self, KnowledgeFile};
+use crate::handle::Visit;
 use crate::text::phrasing::counted;
-use crate::time::Day;
 
 const PAGE: usize = 100;
 const FILTERS: [&str; 5] = ["q", "class", "state", "support", "sort"];
 
-struct Entry {
-    key: Id,
-    text: String,
-    category: String,
-    state: &'static str,
-    support: u32,
-    rank: f64,
-    last: Option<Day>,
-}
-
-fn entries(home: &Home) -> Result<Vec<Entry>> {
-    let (run, rows) = (Runs::current(&home.store)?, KnowledgeFile::read(&home.root)?.rows);
-    let (approved, today): (HashSet<Id>, _) =
-        (rows.iter().map(|row| row.key).collect(), run.as_ref().map(|run| run.today()).unwrap_or_default());
-    let patterns = run.map_or(Ok(Vec::new()), |run| run.patterns(&home.store))?;
-    let ours = patterns.iter().map(|pattern| Entry {
-        key: pattern.key,
-        text: pattern.text.clone(),
-        category: pattern.category.name().to_owned(),
-        state: if approved.contains(&pattern.key) { "approved" } else { "unapproved" },
-        support: pattern.support,
-        rank: pattern.rank(today),
-        last: Some(pattern.last.day()),
-    });
-    let imported = rows.iter().filter(|row| row.version.is_none()).map(|row| {
-        let value = row.value();
-        let (text, category) =
-            (knowledge_file::statement(&value).to_owned(), knowledge_file::category(&value).to_owned());
-        Entry {
-            key: row.key,
-            text,
-            category,
-            state: "imported",
-            support: 1,
-            rank: 0.0,
-            last: knowledge_file::days(&value).map(|(_, last)| last),
-        }
-    });
-    Ok(ours.chain(imported).collect())
-}
-
-pub(super) fn page(home: &Home, request: &Request) -> Result<Markup> {
+pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
     let count = |name| request.get(name).and_then(|value| value.parse::<u32>().ok()).unwrap_or(0);
     let (mut entries, words, from) =
-        (entries(home)?, request.get("q").unwrap_or_default().to_lowercase(), count("from") as usize);
+        (home.patterns()?, request.get("q").unwrap_or_default().to_lowercase(), count("from") as usize);
     let all = entries.len();
     entries.retain(|entry| {
         request.get("class").is_none_or(|class| class == entry.category)

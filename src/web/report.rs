@@ -5,12 +5,10 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::layout::{self, minute, tag};
 use super::{STYLE, overview};
 use crate::error::Result;
-use crate::home::Home;
-use crate::home::documents::{Document, Shelf};
-use crate::query::lineage::trace::Tracer;
-use crate::query::lineage::{Link, Trace};
+use crate::handle::{LayerFile, Visit};
 use crate::text::markdown;
 use crate::text::phrasing::{counted, variant_name};
+use crate::{Link, Trace};
 
 const QUOTES_PER_LINE: usize = 8;
 
@@ -42,23 +40,15 @@ fn trace(trace: &Trace) -> Markup {
     }
 }
 
-fn file(tracer: &mut Tracer, file: &Document) -> Result<Markup> {
-    let mut lines = Vec::new();
-    for (at, (text, origin)) in
-        file.text().lines().zip(&file.lines).enumerate().skip(markdown::front_matter_lines(file.text()))
-    {
-        if origin.has_sources() {
-            tracer.line(&file.path, file.text(), &file.lines, at, 0)?;
-        }
-        lines.push((at + 1, text, tracer.finish()));
-    }
-    Ok(html! {
+fn file(file: &LayerFile, traces: &[Trace]) -> Markup {
+    let lines = file.text.lines().zip(traces).zip(1..).skip(markdown::front_matter_lines(&file.text));
+    html! {
         section.file {
             header {
                 h2 { (file.path) }
             }
             div.diff {
-                @for (number, text, traced) in &lines {
+                @for ((text, traced), number) in lines {
                     @if traced.steps.is_empty() {
                         div.row.frame {
                             span.number { (number) }
@@ -77,15 +67,12 @@ fn file(tracer: &mut Tracer, file: &Document) -> Result<Markup> {
                 }
             }
         }
-    })
+    }
 }
 
-pub(crate) fn render(home: &Home) -> Result<String> {
-    let (name, files, mut tracer) = (
-        crate::disk::file_name(&home.root),
-        home.store.slot::<Shelf>()?.layers(&home.store)?,
-        Tracer::new(home)?,
-    );
+pub(crate) fn render(home: &Visit) -> Result<String> {
+    let name = crate::disk::file_name(home.path());
+    let files = home.traced_layers()?;
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -104,7 +91,7 @@ pub(crate) fn render(home: &Home) -> Result<String> {
                         h1 { "The approved layers" }
                         p.facts { "Open a line that has a count to see the episodes behind it." }
                     }
-                    @for document in &files { (file(&mut tracer, document)?) }
+                    @for (layer_file, traces) in &files { (file(layer_file, traces)) }
                 }
             }
         }

@@ -5,16 +5,10 @@ use maud::{Markup, html};
 use super::layout::{self, lineage_of, tag};
 use super::sheet::{EDIT_FIELD, Form, Sheet, field};
 use super::{Request, episode};
-use crate::engine::record::Ref;
 use crate::error::{Error, Result};
-use crate::gate::{Approval, Decided, decide};
-use crate::handle::Stillhouse;
-use crate::handle::look::{self, Pending};
-use crate::handle::review::{self, Review};
-use crate::home::Home;
-use crate::home::knowledge_file::Row;
-use crate::query::lineage::trace::Tracer;
+use crate::handle::Visit;
 use crate::text::phrasing::{self, counted, duration};
+use crate::{Approval, Decided, Pending, Review, Stillhouse};
 
 const SHOWN_QUOTATIONS: usize = 12;
 
@@ -50,22 +44,8 @@ pub(super) fn decide(house: &Stillhouse, id: &str, verdict: &str, form: &Form) -
 }
 
 /// The quotations behind `line` of a proposal, which is `FILE:LINE` or a pattern's key.
-fn quotations(home: &Home, id: &str, line: &str) -> Result<Markup> {
-    let (proposal, mut tracer) = (home.store.get(decide::named(&home.store, id)?)?, Tracer::new(home)?);
-    for edit in &proposal.edits {
-        if let Some(at) =
-            line.strip_prefix(&format!("{}:", edit.path)).and_then(|number| number.parse::<usize>().ok())
-        {
-            tracer.line(&edit.path, edit.text(), &edit.lines, at.wrapping_sub(1), 0)?;
-        }
-    }
-    if let Some(change) =
-        proposal.changes().iter().find(|change| line.parse().is_ok_and(|key| change.key == key))
-    {
-        tracer
-            .row(&Row::parse(change.after.as_deref().or(change.before.as_deref()).unwrap_or_default()), 0)?;
-    }
-    let trace = tracer.finish();
+fn quotations(home: &Visit, id: &str, line: &str) -> Result<Markup> {
+    let trace = home.evidence(id, line)?;
     let pattern = trace.steps.iter().find(|step| step.kind == "pattern");
     let mut days: Vec<_> = trace
         .episodes
@@ -89,7 +69,7 @@ fn quotations(home: &Home, id: &str, line: &str) -> Result<Markup> {
     })
 }
 
-pub(super) fn evidence(home: &Home, request: &Request) -> Result<Markup> {
+pub(super) fn evidence(home: &Visit, request: &Request) -> Result<Markup> {
     quotations(home, &request.path, request.get("line").unwrap_or_default())
 }
 
@@ -131,8 +111,8 @@ fn queue(pending: &[Pending], current: &Review) -> Markup {
 }
 
 /// The proposal `id`, or with none the best that waits.
-fn desk(home: &Home, id: &str, line: Option<&str>, form: &Form, notice: Markup) -> Result<Markup> {
-    let mut pending = look::pending(&home.store)?;
+fn desk(home: &Visit, id: &str, line: Option<&str>, form: &Form, notice: Markup) -> Result<Markup> {
+    let mut pending = home.pending()?;
     pending.sort_by_key(|waiting| waiting.stale.is_some());
     let Some(id) = Some(id.to_owned())
         .filter(|id| !id.is_empty())
@@ -149,7 +129,7 @@ fn desk(home: &Home, id: &str, line: Option<&str>, form: &Form, notice: Markup) 
             },
         ));
     };
-    let review = review::review(home, &id)?;
+    let review = home.review(&id)?;
     let cited = review.files.iter().find_map(|file| {
         Some(format!("{}:{}", file.path, file.lines.iter().find(|line| line.support > 0)?.line?))
     });
@@ -165,15 +145,15 @@ fn desk(home: &Home, id: &str, line: Option<&str>, form: &Form, notice: Markup) 
     Ok(layout::page("Review", &review.title, content))
 }
 
-pub(super) fn page(home: &Home, request: &Request) -> Result<Markup> {
+pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
     let last = request
         .get("decided")
         .and_then(|id| id.parse().ok())
-        .map(|id| home.store.get_intact(Ref::assume(id)))
+        .map(|id| home.decision(id))
         .transpose()?
         .flatten();
     let notice = html! {
-        @if let Some(decided) = last.as_ref().map(Decided::of) {
+        @if let Some(decided) = last {
             p.notice.good role="status" {
                 strong { (if decided.approved { "Approved: " } else { "Rejected: " }) }
                 (decided.title)
@@ -185,6 +165,6 @@ pub(super) fn page(home: &Home, request: &Request) -> Result<Markup> {
     desk(home, &request.path, request.get("line"), &[], notice)
 }
 
-pub(super) fn refused(home: &Home, id: &str, form: &Form, error: &Error) -> Result<Markup> {
+pub(super) fn refused(home: &Visit, id: &str, form: &Form, error: &Error) -> Result<Markup> {
     desk(home, id, None, form, layout::problem(error))
 }

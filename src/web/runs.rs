@@ -4,12 +4,10 @@ use maud::{Markup, html};
 
 use super::Request;
 use super::layout::{self, choice, lineage_of, minute, number, tag};
-use crate::distill::PatternBrief;
-use crate::distill::runs::compare::{self, Diff, Weakened};
-use crate::distill::runs::run::Runs;
 use crate::error::Result;
-use crate::home::Home;
+use crate::handle::Visit;
 use crate::text::phrasing::counted;
+use crate::{Diff, PatternBrief, Weakened};
 
 const LISTED_RUNS: usize = 50;
 /// Of each kind of difference.
@@ -97,18 +95,17 @@ fn differences(diff: &Diff) -> Markup {
     }
 }
 
-pub(super) fn page(home: &Home, request: &Request) -> Result<Markup> {
-    let (store, mut options) = (&home.store, Vec::new());
-    for (run, is_trial) in store.slot::<Runs>()?.0.into_iter().rev().take(LISTED_RUNS) {
-        let run = store.get(run)?;
+pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
+    let mut options = Vec::new();
+    for run in home.newest_runs(LISTED_RUNS)? {
         options.push((
-            run.id().to_string(),
+            run.id.to_string(),
             format!(
                 "{} · {} to {}{}",
-                run.id().short(),
+                run.id.short(),
                 counted(run.episodes, "episode"),
-                run.today(),
-                if is_trial { " · trial" } else { "" }
+                run.last_day,
+                if run.is_trial { " · trial" } else { "" }
             ),
         ));
     }
@@ -122,13 +119,7 @@ pub(super) fn page(home: &Home, request: &Request) -> Result<Markup> {
                 (choice("After", "after", &options, after))
                 button { "Compare" }
             }
-            (differences(
-                &compare::diff(
-                    store,
-                    &Runs::named(store, before)?,
-                    &Runs::named(store, after)?,
-                )?,
-            ))
+            (differences(&home.diff(before, after)?))
         } @else {
             (layout::empty(
                 "There are no two runs to compare yet",

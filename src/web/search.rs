@@ -5,9 +5,9 @@ use maud::{Markup, html};
 use super::Request;
 use super::layout::{self, choice, lineage_of, tag};
 use crate::error::Result;
-use crate::handle::search::{self, Hit, HitKind, SearchOptions};
-use crate::home::Home;
+use crate::handle::Visit;
 use crate::text::phrasing::{abridge, variant_name};
+use crate::{Hit, HitKind, SearchOptions};
 
 const LIMIT: usize = 40;
 
@@ -19,15 +19,13 @@ fn address(hit: &Hit) -> String {
     }
 }
 
-pub(super) fn page(home: &Home, request: &Request) -> Result<Markup> {
+pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
     let kind = [HitKind::Episode, HitKind::Pattern, HitKind::Line]
         .into_iter()
         .find(|kind| request.get("kind") == Some(&variant_name(kind)));
     let hits = request
         .get("q")
-        .map(|text| {
-            search::search(home, text, &SearchOptions { kind, limit: LIMIT, ..SearchOptions::default() })
-        })
+        .map(|text| home.search(text, &SearchOptions { kind, limit: LIMIT, ..SearchOptions::default() }))
         .transpose()?;
     let content = html! {
         h1 { "Search" }

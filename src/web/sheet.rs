@@ -4,9 +4,8 @@ use maud::{Markup, html};
 
 use super::diff;
 use super::layout::{encoded, number, tag};
-use crate::handle::review::{Change, FileChange, ProposalState, Review};
-use crate::home::layers::Layer;
 use crate::text::phrasing::{self, counted, variant_name};
+use crate::{Change, FileChange, ProposalState, Review};
 
 pub(super) const EDIT_FIELD: &str = "edit:";
 
@@ -80,7 +79,7 @@ impl Sheet<'_> {
             diff::words(&file.lines.iter().map(|line| (line.change, line.text.as_str())).collect::<Vec<_>>());
         let (editor, is_editable) = (
             format!("{EDIT_FIELD}{}", file.path),
-            self.review.state == ProposalState::Pending && Layer::of(&file.path).is_some(),
+            self.review.state == ProposalState::Pending && file.is_layer(),
         );
         html! {
             section.file.new[file.change == Change::Added] {

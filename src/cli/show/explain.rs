@@ -1,18 +1,10 @@
 //! Traces, blame, impact, why and search results.
 
 use super::gate::decision_line;
-use super::name;
 use crate::cli::page::{Page, bold, cyan, dim, green, say, yellow};
-use crate::handle::search::Hit;
-use crate::home::documents::Author;
-use crate::query::lineage::blame::Blame;
-use crate::query::lineage::impact::Impact;
-use crate::query::lineage::why::Why;
-use crate::query::lineage::{Link, Source, Trace};
-use crate::source::Origin;
-use crate::source::ingest::STDIN;
-use crate::source::locate::SourceState;
-use crate::text::phrasing::{abridge, counted};
+use crate::handle::STDIN;
+use crate::text::phrasing::{abridge, counted, variant_name as name};
+use crate::{Author, Blame, Hit, Impact, Link, Origin, Source, SourceState, Trace, Why};
 
 /// Episodes shown under each step of a trace that has several.
 const SOURCES_PER_STEP: usize = 3;

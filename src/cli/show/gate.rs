@@ -2,13 +2,9 @@
 
 use similar::{ChangeTag, TextDiff};
 
-use super::name;
 use crate::cli::page::{Page, Span, bold, dim, green, red, say, yellow};
-use crate::draft::Drafted;
-use crate::engine::record::Id;
-use crate::gate::Decided;
-use crate::handle::review::{Change, DiffLine, FileChange, PatternChange, ProposalState, Review};
-use crate::text::phrasing::{abridge, counted};
+use crate::text::phrasing::{abridge, counted, variant_name as name};
+use crate::{Change, Decided, DiffLine, Drafted, FileChange, Id, PatternChange, ProposalState, Review};
 
 /// Unchanged lines shown on each side of a change.
 const CONTEXT_LINES: usize = 2;

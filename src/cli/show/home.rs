@@ -1,13 +1,10 @@
 //! The state of a home, and single records.
 
-use super::{by_class, name};
+use super::by_class;
 use crate::cli::page::{Page, bold, dim, green, red, say, yellow};
-use crate::export::change::Exported;
-use crate::handle::doctor::Diagnosis;
-use crate::handle::look::{EpisodeRow, Shown, Status};
-use crate::handle::start::Started;
-use crate::handle::{Repaired, Verified};
-use crate::text::phrasing::{abridge, counted, duration};
+use crate::handle::{Diagnosis, Shown};
+use crate::text::phrasing::{abridge, counted, duration, variant_name as name};
+use crate::{EpisodeRow, Exported, Repaired, Started, Status, Verified};
 
 const SHOWN_LINKS: usize = 20;
 

@@ -1,13 +1,11 @@
 //! Ingests, runs, replays and the graph.
 
-use super::{by_class, name};
+use super::by_class;
 use crate::cli::page::{Page, bold, cyan, dim, green, red, say};
-use crate::distill::{Class, DayTally, Replay};
-use crate::engine::flow::{StageInfo, StageKind};
-use crate::handle::Distilled;
-use crate::handle::report::Report;
-use crate::source::Ingested;
-use crate::text::phrasing::{abridge, counted, duration};
+use crate::flow::{StageInfo, StageKind};
+use crate::handle::Report;
+use crate::text::phrasing::{abridge, counted, duration, variant_name as name};
+use crate::{Class, DayTally, Distilled, Ingested, Replay};
 
 const SHOWN_DAYS: usize = 21;
 const BAR_WIDTH: u64 = 30;

@@ -9,9 +9,8 @@ pub(super) mod redo;
 use std::collections::BTreeMap;
 
 use super::page::{Page, dim, say};
-use crate::distill::{Class, PatternBrief};
-use crate::model::chat::ChatUsage;
-use crate::text::phrasing::{abridge, counted, variant_name as name};
+use crate::text::phrasing::{abridge, counted};
+use crate::{ChatUsage, Class, PatternBrief};
 
 /// "12 noise, 30 uncategorized, 1 constitutional".
 fn by_class(counts: &BTreeMap<Class, u64>) -> String {

@@ -4,10 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::brief;
 use crate::cli::page::{Page, bold, cyan, dim, say, yellow};
-use crate::distill::runs::compare::{Diff, Weakened};
-use crate::distill::{Class, PatternBrief};
-use crate::handle::{Comparison, Reprocessed};
 use crate::text::phrasing::{abridge, counted};
+use crate::{Class, Comparison, Diff, PatternBrief, Reprocessed, Weakened};
 
 /// Of each kind of difference; `--json` has them all.
 const SHOWN: usize = 8;

@@ -10,9 +10,8 @@ use crate::distill::dedup::pattern::Pattern;
 use crate::engine::flow::Spec;
 use crate::engine::record::Id;
 use crate::error::Result;
-use crate::home::text_file;
 use crate::model::chat::{Chat, Request, Use, tokens_at_most};
-use crate::text::{credentials, phrasing};
+use crate::text::{credentials, phrasing, text_file};
 
 /// The tokens that the fence and its explanation take.
 const FENCE_TOKENS: usize = 160;

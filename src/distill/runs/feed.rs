@@ -167,3 +167,8 @@ impl Feed for DayFeed<'_> {
         Ok(inputs)
     }
 }
+
+pub(crate) fn union(mut excluded: Excluded, more: &Excluded) -> Excluded {
+    more.iter().for_each(|(day, episodes)| excluded.entry(*day).or_default().extend(episodes));
+    excluded
+}

@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use super::run::{Run, established};
+use super::run::{Runs, established};
 use super::runner::Runner;
 use crate::distill::dedup::pattern::PatternBrief;
 use crate::distill::stage_names::PATTERNS;
 use crate::engine::flow::{Calls, Recorded, StageInfo};
-use crate::engine::record::{Id, Item};
+use crate::engine::record::Id;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Embedding, ONE};
 use crate::time::Day;
@@ -67,93 +67,103 @@ fn drift(calls: &Calls) -> Result<Drift> {
     })
 }
 
-impl Runner<'_> {
-    pub fn replay(&self, run: &Item<Run>, until: Option<Day>, recompute: bool) -> Result<Replay> {
-        let store = &self.home.store;
-        let mut chain = run.chain(store)?;
-        if let Some(until) = until.map(|day| day.to_string()) {
-            chain.retain(|day| day.partition <= until);
-            if chain.is_empty() {
-                return Err(Error::not_found(format!("run {} has no day up to {until}", run.id().short()))
-                    .with_hint("`stillhouse report` lists its days"));
-            }
-        }
-        let expected =
-            if until.is_some() { chain.last().map_or(run.root, |last| last.root) } else { run.root };
-        let recipe = store.get(run.recipe)?;
-        let graph = recipe.graph(&recipe.models(self.home, true), self.extensions)?;
-        let (built_in, ours) = (recipe.graph(&recipe.models(self.home, true), &[])?.stages(), graph.stages());
-        let find = |stages: &[StageInfo], name: &str| {
-            stages.iter().find(|stage| stage.spec.name == name).map(|stage| stage.spec.clone())
-        };
-        let mut replay = Replay {
-            run: run.id(),
-            root: expected,
-            expected,
-            matches: false,
-            model_calls: 0,
-            days: chain.len() as u64,
-            mismatch: None,
-            unchecked_stages: recipe
-                .stages
-                .iter()
-                .map(|stage| stage.spec.name.clone())
-                .filter(|name| find(&ours, name).is_none())
-                .collect(),
-            drift: None,
-            knowledge: None,
-        };
+/// What to replay, and how.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ReplayOptions {
+    /// A run's id or a prefix of it; by default the latest run.
+    pub run: Option<String>,
+    /// Stops after this day.
+    pub until: Option<Day>,
+    /// Runs the embedding model too, and reports drift.
+    pub recompute: bool,
+}
 
-        let change = |stage: &StageInfo| match (find(&recipe.stages, &stage.spec.name), &stage.spec) {
-            (Some(old), new) if old.version != new.version => Some(format!(
-                "stage `{}` was version {} and is now version {}",
-                new.name, old.version, new.version
-            )),
-            (Some(old), new) if old != *new => Some(format!("stage `{}` has other settings now", new.name)),
-            (None, new) if find(&built_in, &new.name).is_some() => {
-                Some(format!("stage `{}` did not exist then", new.name))
-            }
-            _ => None,
-        };
-        let changes: Vec<_> = ours.iter().filter_map(change).collect();
-        if !changes.is_empty() {
-            let mut checked = 0;
-            for day in &chain {
-                for stage in &recipe.stages {
-                    let outputs = day.output_ids(store, &stage.spec.name)?;
-                    outputs.iter().try_for_each(|id| store.record(*id).map(drop))?;
-                    checked += outputs.len();
-                }
-            }
-            replay.mismatch = Some(format!(
-                "{}, so the run cannot be computed again; its {checked} stored records match their hashes",
-                changes.join("; ")
-            ));
-            return Ok(replay);
+pub(crate) fn replay(runner: &Runner, options: &ReplayOptions) -> Result<Replay> {
+    let store = &runner.home.store;
+    let run = Runs::named(store, options.run.as_deref())?;
+    let ReplayOptions { until, recompute, .. } = *options;
+    let mut chain = run.chain(store)?;
+    if let Some(until) = until.map(|day| day.to_string()) {
+        chain.retain(|day| day.partition <= until);
+        if chain.is_empty() {
+            return Err(Error::not_found(format!("run {} has no day up to {until}", run.id().short()))
+                .with_hint("`stillhouse report` lists its days"));
         }
-
-        let replayed =
-            match self.engine().replay(&graph, &chain, &run.failed, recompute.then(|| "embedder".to_owned()))
-            {
-                Err(error) if error.kind() == ErrorKind::NotFound => {
-                    replay.mismatch = Some(format!("this run can no longer be replayed: {error}"));
-                    return Ok(replay);
-                }
-                other => other?,
-            };
-        replay.root = replayed.root;
-        replay.model_calls = replayed.calls.made.values().sum();
-        replay.drift = recompute.then(|| drift(&replayed.calls)).transpose()?;
-        replay.mismatch = match replayed.divergence {
-            Some((day, stage)) => Some(format!("stage `{stage}` first gives something else on {day}")),
-            None => (replayed.root != expected).then(|| "the roots differ".to_owned()),
-        };
-        replay.matches = replay.mismatch.is_none();
-        if let (Some(today), Some(last)) = (until, chain.last()) {
-            let mut patterns = established(store, &last.table(store, PATTERNS)?)?;
-            patterns.sort_by(|a, b| b.rank(today).total_cmp(&a.rank(today)));
-            replay.knowledge = Some(patterns.iter().map(|pattern| PatternBrief::of(pattern)).collect());
-        }
-        Ok(replay)
     }
+    let expected = if until.is_some() { chain.last().map_or(run.root, |last| last.root) } else { run.root };
+    let recipe = store.get(run.recipe)?;
+    let graph = recipe.graph(&recipe.models(runner.home, true), runner.extensions)?;
+    let (built_in, ours) = (recipe.graph(&recipe.models(runner.home, true), &[])?.stages(), graph.stages());
+    let find = |stages: &[StageInfo], name: &str| {
+        stages.iter().find(|stage| stage.spec.name == name).map(|stage| stage.spec.clone())
+    };
+    let mut replay = Replay {
+        run: run.id(),
+        root: expected,
+        expected,
+        matches: false,
+        model_calls: 0,
+        days: chain.len() as u64,
+        mismatch: None,
+        unchecked_stages: recipe
+            .stages
+            .iter()
+            .map(|stage| stage.spec.name.clone())
+            .filter(|name| find(&ours, name).is_none())
+            .collect(),
+        drift: None,
+        knowledge: None,
+    };
+
+    let change = |stage: &StageInfo| match (find(&recipe.stages, &stage.spec.name), &stage.spec) {
+        (Some(old), new) if old.version != new.version => Some(format!(
+            "stage `{}` was version {} and is now version {}",
+            new.name, old.version, new.version
+        )),
+        (Some(old), new) if old != *new => Some(format!("stage `{}` has other settings now", new.name)),
+        (None, new) if find(&built_in, &new.name).is_some() => {
+            Some(format!("stage `{}` did not exist then", new.name))
+        }
+        _ => None,
+    };
+    let changes: Vec<_> = ours.iter().filter_map(change).collect();
+    if !changes.is_empty() {
+        let mut checked = 0;
+        for day in &chain {
+            for stage in &recipe.stages {
+                let outputs = day.output_ids(store, &stage.spec.name)?;
+                outputs.iter().try_for_each(|id| store.record(*id).map(drop))?;
+                checked += outputs.len();
+            }
+        }
+        replay.mismatch = Some(format!(
+            "{}, so the run cannot be computed again; its {checked} stored records match their hashes",
+            changes.join("; ")
+        ));
+        return Ok(replay);
+    }
+
+    let replayed =
+        match runner.engine().replay(&graph, &chain, &run.failed, recompute.then(|| "embedder".to_owned())) {
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                replay.mismatch = Some(format!("this run can no longer be replayed: {error}"));
+                return Ok(replay);
+            }
+            other => other?,
+        };
+    replay.root = replayed.root;
+    replay.model_calls = replayed.calls.made.values().sum();
+    replay.drift = recompute.then(|| drift(&replayed.calls)).transpose()?;
+    replay.mismatch = match replayed.divergence {
+        Some((day, stage)) => Some(format!("stage `{stage}` first gives something else on {day}")),
+        None => (replayed.root != expected).then(|| "the roots differ".to_owned()),
+    };
+    replay.matches = replay.mismatch.is_none();
+    if let (Some(today), Some(last)) = (until, chain.last()) {
+        let mut patterns = established(store, &last.table(store, PATTERNS)?)?;
+        patterns.sort_by(|a, b| b.rank(today).total_cmp(&a.rank(today)));
+        replay.knowledge = Some(patterns.iter().map(|pattern| PatternBrief::of(pattern)).collect());
+    }
+    Ok(replay)
 }

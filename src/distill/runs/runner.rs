@@ -6,7 +6,7 @@ use rayon::ThreadPool;
 
 use super::feed::{DayFeed, Scope};
 use super::run::{Run, Runs, tallies};
-use super::spread::Spread;
+use super::spread::{self, Spread};
 use crate::distill::graph::{Extension, Recipe};
 use crate::distill::tally::DayTally;
 use crate::engine::flow::{Calls, Engine, Feed, Recorder};
@@ -50,7 +50,8 @@ impl Runner<'_> {
         let catalog = store.slot()?;
         let feed = DayFeed::new(store, &catalog, &store.slot()?, scope);
         if let Some(spread) = self.spread {
-            self.spread_out(
+            spread::spread_out(
+                &self.engine(),
                 spread,
                 &feed,
                 self.engine().resumption(&graph, &feed.partitions())?.start,

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::runner::Runner;
+use crate::distill::dedup::pattern::Pattern;
 use crate::distill::passages::stage::Passages;
 use crate::distill::passages::twins;
-use crate::engine::flow::{Feed, Map, Recorder};
+use crate::engine::flow::{Engine, Feed, Map, Recorder};
 use crate::error::Result;
 use crate::model::{Embedder, Embedding, Order};
 use crate::source::Episode;
@@ -20,59 +20,77 @@ pub(crate) type Delivery = Vec<(usize, Vec<u8>)>;
 pub(crate) type Spread =
     Arc<dyn Fn(Order, Arc<[String]>) -> Box<dyn Iterator<Item = Result<Delivery>>> + Send + Sync>;
 
-impl Runner<'_> {
-    /// The passages of the feed's partitions from `start` on that have no recording, each once.
-    fn missing(
-        &self,
-        feed: &dyn Feed,
-        start: usize,
-        embedder: &Embedder,
-        recorder: &Recorder,
-    ) -> Result<Vec<String>> {
-        let (mut seen, mut missing) = (HashSet::new(), Vec::new());
-        for position in start..feed.partitions().len() {
-            // Each episode comes with its echoes and its constitution.
-            let episodes = self
-                .home
-                .store
-                .get_all::<Episode>(&Vec::from_iter(feed.inputs(position)?.into_iter().step_by(3)))?;
-            let found: Vec<_> = self.pool.install(|| {
-                twins::pair(&episodes).par_iter().flat_map_iter(|paired| Passages.apply(paired)).collect()
-            });
-            for text in found.into_iter().map(|passage| passage.text) {
-                if recorder.recall(embedder, &text)?.is_none()
-                    && seen.insert(crate::distill::Pattern::key_of(&text))
-                {
-                    missing.push(text);
-                }
+/// The passages of the feed's partitions from `start` on that have no recording, each once.
+fn missing(
+    engine: &Engine,
+    feed: &dyn Feed,
+    start: usize,
+    embedder: &Embedder,
+    recorder: &Recorder,
+) -> Result<Vec<String>> {
+    let (mut seen, mut missing) = (HashSet::new(), Vec::new());
+    for position in start..feed.partitions().len() {
+        // Each episode comes with its echoes and its constitution.
+        let episodes = engine
+            .store
+            .get_all::<Episode>(&Vec::from_iter(feed.inputs(position)?.into_iter().step_by(3)))?;
+        let found: Vec<_> = engine.pool.install(|| {
+            twins::pair(&episodes).par_iter().flat_map_iter(|paired| Passages.apply(paired)).collect()
+        });
+        for text in found.into_iter().map(|passage| passage.text) {
+            if recorder.recall(embedder, &text)?.is_none() && seen.insert(Pattern::key_of(&text)) {
+                missing.push(text);
             }
         }
-        Ok(missing)
+    }
+    Ok(missing)
+}
+
+pub(super) fn spread_out(
+    engine: &Engine,
+    spread: &Spread,
+    feed: &dyn Feed,
+    start: usize,
+    embedder: &Embedder,
+    recorder: &Recorder,
+) -> Result<()> {
+    let (texts, mut done): (Arc<[String]>, _) = (missing(engine, feed, start, embedder, recorder)?.into(), 0);
+    if texts.is_empty() {
+        return Ok(());
+    }
+    for delivery in spread(embedder.order(), Arc::clone(&texts)) {
+        for (text, components) in
+            delivery?.into_iter().filter_map(|(at, components)| Some((texts.get(at)?, components)))
+        {
+            recorder.record(embedder, text, Embedding::from_bytes(components))?;
+            done += 1;
+        }
+        engine.store.commit()?;
+        engine.events.progress("embed on Ray", done, texts.len() as u64);
+    }
+    Ok(())
+}
+
+/// What a worker on another machine embeds with.
+#[cfg(feature = "python")]
+pub(crate) struct Worker(Embedder);
+
+#[cfg(feature = "python")]
+impl Worker {
+    /// `order` is the JSON of the driver's [`Order`].
+    pub fn new(order: &str) -> Result<Self> {
+        let unreadable =
+            |cause| crate::error::Error::model(format!("a worker cannot read the driver's order: {cause}"));
+        Embedder::for_order(serde_json::from_str(order).map_err(unreadable)?).map(Self)
     }
 
-    pub(super) fn spread_out(
-        &self,
-        spread: &Spread,
-        feed: &dyn Feed,
-        start: usize,
-        embedder: &Embedder,
-        recorder: &Recorder,
-    ) -> Result<()> {
-        let (texts, mut done): (Arc<[String]>, _) =
-            (self.missing(feed, start, embedder, recorder)?.into(), 0);
-        if texts.is_empty() {
-            return Ok(());
+    /// The embedding's components, or `None` where the model fails on this text.
+    pub fn embed(&self, text: &String) -> Result<Option<Vec<u8>>> {
+        use crate::engine::flow::{CallError, Model};
+        match self.0.call(text) {
+            Ok(embedding) => Ok(Some(embedding.vector().as_bytes().to_vec())),
+            Err(CallError::Failed(_)) => Ok(None),
+            Err(CallError::Fatal(error)) => Err(error),
         }
-        for delivery in spread(embedder.order(), Arc::clone(&texts)) {
-            for (text, components) in
-                delivery?.into_iter().filter_map(|(at, components)| Some((texts.get(at)?, components)))
-            {
-                recorder.record(embedder, text, Embedding::from_bytes(components))?;
-                done += 1;
-            }
-            self.home.store.commit()?;
-            self.home.events.progress("embed on Ray", done, texts.len() as u64);
-        }
-        Ok(())
     }
 }

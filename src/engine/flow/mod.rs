@@ -16,7 +16,7 @@
 mod checkpoint;
 mod context;
 mod fold;
-mod graph;
+pub(crate) mod graph;
 mod input;
 mod map;
 mod model;

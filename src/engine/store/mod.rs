@@ -9,7 +9,7 @@ pub(crate) mod ledger;
 mod lock;
 mod log;
 mod open;
-mod pending;
+pub(crate) mod pending;
 mod rewrite;
 mod salvage;
 mod segment;

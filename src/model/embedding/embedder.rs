@@ -82,7 +82,7 @@ impl Embedder {
             ))
             .with_hint("install the same version on both"));
         }
-        let cache = crate::model::Cache::locate(&crate::event::Events::default());
+        let cache = crate::model::downloads::cache::Cache::locate(&crate::event::Events::default());
         Ok(Self::new(
             ModelId { digest, multilingual },
             ModelFiles::resolve(&model, &cache.folder.clone(), cache),
@@ -213,7 +213,7 @@ impl Model for Embedder {
 #[cfg(test)]
 impl Embedder {
     pub fn pinned() -> Self {
-        let cache = crate::model::Cache::locate(&crate::event::Events::default());
+        let cache = crate::model::downloads::cache::Cache::locate(&crate::event::Events::default());
         Self::new(
             ModelId::pinned(),
             ModelFiles::resolve(ModelFiles::default_name(), &std::env::temp_dir(), cache),

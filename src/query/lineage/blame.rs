@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use serde::Serialize;
 
 use super::reference::{self, Target};
-use super::trace::{Link, Tracer};
+use super::trace::Tracer;
 use crate::engine::record::{Id, Ref};
 use crate::error::{Error, Result};
 use crate::gate::Decided;
 use crate::home::Home;
 use crate::home::documents::Author;
+use crate::source::citation::Link;
 
 /// Where the lines of a layer file come from.
 #[derive(Clone, Debug, Serialize)]

@@ -3,9 +3,9 @@
 use crate::engine::record::Item;
 use crate::error::{Error, Result};
 use crate::export::{self, block, change, skills};
+use crate::home::Home;
 use crate::home::documents::Document;
-use crate::home::{Home, text_file};
-use crate::text::{markdown, phrasing};
+use crate::text::{markdown, phrasing, text_file};
 
 /// A layer file's version, and one of its lines, counted from 0.
 type Place = (Item<Document>, Option<usize>);

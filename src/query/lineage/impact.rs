@@ -14,7 +14,8 @@ use crate::gate::proposal::evidence_of_lines;
 use crate::home::Home;
 use crate::home::documents::{LineOrigin, Shelf};
 use crate::home::knowledge_file::{self, ImportedRow, KnowledgeFile};
-use crate::source::{Episode, timestamp};
+use crate::source::Episode;
+use crate::text::timestamp;
 
 /// What rests on an episode, a pattern or a line.
 #[derive(Clone, Debug, Default, Serialize)]

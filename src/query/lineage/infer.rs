@@ -15,10 +15,10 @@ use crate::error::Result;
 use crate::gate::desk::Desk;
 use crate::model::{Similarity, to_similarity};
 use crate::source::catalog::Catalog;
-use crate::source::{Episode, Origin, timestamp};
+use crate::source::{Episode, Origin};
 use crate::text::word_list::Word;
 use crate::text::words::{FUNCTION, words};
-use crate::text::{markdown, sentences};
+use crate::text::{markdown, sentences, timestamp};
 use crate::time::Day;
 
 const GUESSES: usize = 3;

@@ -4,8 +4,7 @@ pub(crate) mod blame;
 mod exported;
 pub(crate) mod impact;
 pub(crate) mod infer;
+pub(crate) mod proposed;
 pub(crate) mod reference;
 pub(crate) mod trace;
 pub(crate) mod why;
-
-pub use trace::{Link, Source, Step, Trace};

@@ -10,9 +10,10 @@ use crate::error::{Error, Result};
 use crate::home::documents::{Document, Shelf};
 use crate::home::knowledge_file::{self, KnowledgeFile, Row};
 use crate::home::layers::Layer;
-use crate::home::{self, Home, text_file};
+use crate::home::{self, Home};
 use crate::source::Episode;
 use crate::text::phrasing::counted;
+use crate::text::text_file;
 
 pub(crate) enum Target {
     Record(Record),
@@ -152,4 +153,8 @@ pub(crate) fn episode(home: &Home, name: &str) -> Result<Item<Episode>> {
         _ => Err(Error::invalid(format!("`{name}` is not an episode"))
             .with_hint("`stillhouse episodes` and `stillhouse search` show episodes' ids")),
     }
+}
+
+pub(crate) fn episodes(home: &Home, names: &[String]) -> Result<Vec<Item<Episode>>> {
+    names.iter().map(|name| episode(home, name)).collect()
 }

@@ -18,7 +18,8 @@ use crate::home::Home;
 use crate::home::documents::{Author, Document, LineOrigin};
 use crate::home::knowledge_file::{self, ImportedRow, Row};
 use crate::model::{ONE, Similarity};
-use crate::source::locate::{Locator, SourceState};
+use crate::source::citation::{Link, Source};
+use crate::source::locate::Locator;
 use crate::source::{Episode, Origin, TURN};
 use crate::text::phrasing::abridge;
 use crate::text::{credentials, markdown};
@@ -26,49 +27,6 @@ use crate::time::Day;
 
 const CONTEXT_CHARS: usize = 400;
 const OPENING_CHARS: usize = 240;
-
-/// How sure the way from a line to an episode is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Link {
-    /// A stored link.
-    Recorded,
-    /// A guess from the likeness of the words.
-    Inferred,
-}
-
-/// An episode at the end of a trace.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Source {
-    /// The episode.
-    pub id: Id,
-    /// Its timestamp as its log wrote it.
-    pub ts: String,
-    /// Its file, relative to the home when inside it.
-    pub path: String,
-    /// Its line there.
-    pub line: u64,
-    /// Whether it still stands there.
-    pub source: SourceState,
-    /// Whether a decision has since retracted it, so that it no longer counts.
-    pub forgotten: bool,
-    /// The span that was learned from, letter for letter but for any credential.
-    pub quote: String,
-    /// Whose words the quote is.
-    pub origin: Origin,
-    /// Whether the link is stored or guessed.
-    pub link: Link,
-    /// How close the quote is to what it supports, up to 1.
-    pub score: f64,
-    /// The start of the outside text that the episode answers.
-    pub context: Option<String>,
-    /// For the operator's words in a conversation: the start of what the agent had just said or done.
-    pub prompted_by: Option<String>,
-    /// The index of the step that leads here.
-    pub step: usize,
-}
 
 /// A line, a pattern or another record on the way.
 #[derive(Clone, Debug, Serialize)]

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::Stillhouse;
-use crate::distill::runs::run::{Run, Runs};
+use super::status::{self, Pending};
+use crate::distill::runs::run::Run;
 use crate::distill::{Class, DayTally, tally};
 use crate::engine::record::{Id, Item};
 use crate::engine::store::Store;
@@ -33,7 +33,7 @@ pub(crate) struct Report {
     pub adoption_rate: Option<f64>,
     pub median_wait_seconds: Option<i64>,
     pub longest_wait_seconds: Option<i64>,
-    pub pending: Vec<super::look::Pending>,
+    pub pending: Vec<Pending>,
 }
 
 #[derive(Serialize)]
@@ -55,13 +55,6 @@ pub(crate) struct Adoption {
 
 fn share(part: f64, whole: f64) -> Option<f64> {
     (whole > 0.0).then(|| (part / whole * 1000.0).round() / 1000.0)
-}
-
-impl Stillhouse {
-    pub(crate) fn report(&self, run: Option<&str>) -> Result<Report> {
-        let store = &self.enter()?.store;
-        report(store, &Runs::named(store, run)?)
-    }
 }
 
 pub(crate) fn report(store: &Store, run: &Item<Run>) -> Result<Report> {
@@ -110,7 +103,7 @@ pub(crate) fn report(store: &Store, run: &Item<Run>) -> Result<Report> {
         ),
         median_wait_seconds: waits.get(waits.len() / 2).copied(),
         longest_wait_seconds: waits.last().copied(),
-        pending: super::look::pending(store)?,
+        pending: status::pending(store)?,
         days,
     })
 }

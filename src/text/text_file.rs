@@ -3,9 +3,9 @@
 use std::io::Read;
 use std::path::Path;
 
+use super::phrasing::normalize;
 use crate::disk;
 use crate::error::{At, Error, Result};
-use crate::text::phrasing::normalize;
 
 /// No settings, layer or knowledge file in real use comes near this.
 const MAX_BYTES: u64 = 256 << 20;

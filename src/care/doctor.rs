@@ -4,11 +4,11 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::Stillhouse;
 use crate::engine::flow::{CallError, Model};
 use crate::engine::store::{FORMAT, Store};
 use crate::error::Result;
 use crate::event::Events;
+use crate::gate::access::Access;
 use crate::home::settings::Settings;
 use crate::model::chat::Chat;
 use crate::model::downloads::runtime;
@@ -40,24 +40,24 @@ pub(crate) fn diagnose(folder: &Path, events: &Events) -> Diagnosis {
             hint,
         });
     };
-    let house = Stillhouse::open(folder).ok().map(|house| Stillhouse { events: events.clone(), ..house });
+    let access = Access::to(folder).ok().map(|access| Access { events: events.clone(), ..access });
     check(
         "home",
-        Ok(house.as_ref().map_or_else(
+        Ok(access.as_ref().map_or_else(
             || "none here; `stillhouse init` starts one".to_owned(),
-            |house| house.root.display().to_string(),
+            |access| access.root.display().to_string(),
         )),
     );
-    let settings = house.as_ref().map_or(Ok(Settings::default()), |house| Settings::read(&house.root));
+    let settings = access.as_ref().map_or(Ok(Settings::default()), |access| Settings::read(&access.root));
     check("settings", settings.as_ref().map(|_| "valid".to_owned()).map_err(Clone::clone));
-    if let (Some(house), true) = (&house, settings.is_ok()) {
+    if let (Some(access), true) = (&access, settings.is_ok()) {
         let describe = |home: crate::home::Home| {
             format!("format {FORMAT}, {}", counted(home.store.tip().records, "record"))
         };
         check(
             "store",
-            if Store::exists(&house.store_folder()) {
-                house.enter().map(describe)
+            if Store::exists(&access.store_folder()) {
+                access.enter().map(describe)
             } else {
                 Ok("not created yet".to_owned())
             },

@@ -1,37 +1,30 @@
 //! What if: the history under other settings, other ethics, or without some episodes.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::Stillhouse;
 use super::distill::{Distilled, title};
 use crate::disk;
-use crate::distill::passages::standalone;
-use crate::distill::runs::compare::{self, Diff};
-use crate::distill::runs::feed::{Excluded, Scope, Substitute};
+use crate::distill::runs::feed::{self, Excluded, Scope, Substitute};
 use crate::distill::runs::filter::Filter;
 use crate::distill::runs::run::{Run, Runs};
 use crate::distill::runs::runner::Runner;
 use crate::distill::{Class, tally};
 use crate::engine::record::{Id, Item};
 use crate::error::{Error, Result};
-use crate::gate::decision::{Command, KNOWLEDGE};
+use crate::gate::decision::Command;
 use crate::gate::desk::{self, Desk};
-use crate::gate::knowledge;
 use crate::gate::proposal::{Edit, Proposal, Rows};
-use crate::gate::purge::files;
+use crate::home::Home;
 use crate::home::documents::{Author, Document, LineOrigin, Shelf};
 use crate::home::knowledge_file::{self, KnowledgeFile, RowChange};
-use crate::home::knowledge_index::KnowledgeIndex;
 use crate::home::layers::Layer;
 use crate::home::settings::{self, Settings};
-use crate::home::{Home, text_file};
-use crate::query::lineage::reference;
 use crate::source::catalog::Catalog;
-use crate::source::{Episode, ingest};
-use crate::text::phrasing::{self, counted};
+use crate::source::ingest;
+use crate::text::text_file;
 
 /// The terms under which to run the history again.
 #[derive(Clone, Debug, Default)]
@@ -165,12 +158,7 @@ fn matching(home: &Home, catalog: &Catalog, desk: &Desk, filters: &[(&String, Fi
     }
 }
 
-fn union(mut excluded: Excluded, more: &Excluded) -> Excluded {
-    more.iter().for_each(|(day, episodes)| excluded.entry(*day).or_default().extend(episodes));
-    excluded
-}
-
-fn reprocess(runner: &Runner, terms: &ReprocessOptions) -> Result<Reprocessed> {
+pub(crate) fn reprocess(runner: &Runner, terms: &ReprocessOptions) -> Result<Reprocessed> {
     let (home, store) = (runner.home, &runner.home.store);
     let (shelf, desk, mut file) =
         (store.slot::<Shelf>()?, store.slot::<Desk>()?, KnowledgeFile::read(&home.root)?);
@@ -197,7 +185,7 @@ fn reprocess(runner: &Runner, terms: &ReprocessOptions) -> Result<Reprocessed> {
     let before = Comparison::of(home, Runs::current(store)?.as_ref(), &file)?;
     let scope = Scope {
         days: catalog.days.keys().copied().collect(),
-        excluded: union(desk.retracted, &retract),
+        excluded: feed::union(desk.retracted, &retract),
         constitution,
     };
     let finished = runner.run(&settings, &scope, true)?;
@@ -219,114 +207,4 @@ fn reprocess(runner: &Runner, terms: &ReprocessOptions) -> Result<Reprocessed> {
     let proposals = Vec::from_iter((!proposal.is_empty()).then_some((proposal, title)));
     distilled.proposals = desk::offer_with_run(store, Command::Reprocess, proposals, Some(run.to_ref()))?;
     Ok(Reprocessed { distilled, left_out, before, after: Comparison::of(home, Some(&run), &file)? })
-}
-
-/// Warns of other episodes of the same days that say the same, such as an episode's short twin.
-fn warn_of_repeats(home: &Home, episodes: &[Item<Episode>], gone: &Excluded) -> Result<()> {
-    let openings = |episode: &Episode| -> Vec<String> {
-        let sentences = episode.spoken().flat_map(|field| {
-            standalone::judge_all(&field.text).into_iter().map(|(span, _)| field.text[span].to_owned())
-        });
-        sentences
-            .filter(|sentence| sentence.len() >= 40)
-            .map(|sentence| phrasing::abridge(&sentence, 100))
-            .collect()
-    };
-    let (said, catalog): (BTreeSet<String>, Catalog) =
-        (episodes.iter().flat_map(|episode| openings(episode)).collect(), home.store.slot()?);
-    for day in episodes.iter().map(|episode| episode.day()).collect::<BTreeSet<_>>() {
-        let others =
-            catalog.read_day(&home.store, day)?.into_iter().filter(|other| !gone[&day].contains(&other.id()));
-        for other in others.filter(|other| openings(other).iter().any(|sentence| said.contains(sentence))) {
-            home.events.warn(format!(
-                "episode {} repeats some of this text and would stay; name it too to forget it",
-                other.id().short()
-            ));
-        }
-    }
-    Ok(())
-}
-
-fn forget(runner: &Runner, names: &[String], purge: bool) -> Result<Vec<Id>> {
-    let (home, store) = (runner.home, &runner.home.store);
-    let (shelf, desk, file) = (store.slot::<Shelf>()?, store.slot::<Desk>()?, KnowledgeIndex::read(home)?);
-    let episodes: Vec<_> = names.iter().map(|name| reference::episode(home, name)).collect::<Result<_>>()?;
-    let mut retract = Excluded::new();
-    for episode in episodes.iter().filter(|episode| purge || !desk.is_retracted(episode.day(), episode.id()))
-    {
-        retract.entry(episode.day()).or_default().insert(episode.id());
-    }
-    if retract.is_empty() {
-        return Err(
-            Error::invalid("that is forgotten already").with_hint("add --purge to erase its text too")
-        );
-    }
-    let current = Runs::current(store)?;
-    let days = current.iter().flat_map(|run| run.days.iter().copied()).collect();
-    let scope = Scope { days, excluded: union(desk.retracted.clone(), &retract), constitution: None };
-    warn_of_repeats(home, &episodes, &scope.excluded)?;
-    let known: BTreeSet<Id> = current
-        .map_or(Ok(Vec::new()), |run| run.outlines(store))?
-        .iter()
-        .map(|pattern| pattern.key)
-        .collect();
-    let trial = runner.run(&home.settings, &scope, true)?.run;
-
-    // Only what follows from forgetting: approved rows, and patterns that take the place of one.
-    let approved: BTreeSet<Id> =
-        file.places.iter().filter(|row| row.version.is_some()).map(|row| row.key).collect();
-    let follows = |key: Id| {
-        approved.contains(&key)
-            || !approved.is_empty() && !known.contains(&key) && !desk.is_left_out(KNOWLEDGE, key)
-    };
-    let changes = knowledge::changes(store, &file, &trial.outlines(store)?, |pattern| follows(pattern.key))?;
-    let mut proposal = Proposal { rows: Rows::new(&shelf, changes), retract, purge, ..Proposal::default() };
-    if purge {
-        files::complete(home, &shelf, &mut proposal)?;
-    }
-    let title = format!(
-        "{} {}",
-        if purge { "Purge" } else { "Forget" },
-        counted(proposal.retracted().len(), "episode")
-    );
-    desk::offer_with_run(store, Command::Forget, vec![(proposal, title)], Some(trial.to_ref()))
-}
-
-impl Stillhouse {
-    /// Runs the whole history again under `terms`, reusing every recorded output that still applies, and
-    /// proposes to make the result the home's own.
-    ///
-    /// ```
-    /// use stillhouse::{Change, DistillOptions, InitOptions, ReprocessOptions, Stillhouse};
-    ///
-    /// # let folder = tempfile::tempdir()?;
-    /// # Stillhouse::init(&folder, &InitOptions::default())?;
-    /// let home = Stillhouse::open(&folder)?;
-    /// home.record("note", &"Oil the chain after rain.".into())?;
-    /// let before = home.distill(&DistillOptions::default())?;
-    ///
-    /// let mut what_if = ReprocessOptions::default();
-    /// what_if.set.push("knowledge.min_support=1".to_owned());
-    /// let trial = home.reprocess(&what_if)?.distilled;
-    ///
-    /// assert_eq!(trial.model_calls, 0);
-    /// assert_eq!(home.diff(&before.run.to_string(), None)?.gained.len(), 1);
-    /// assert_eq!(home.review(&trial.proposals[0].to_string())?.patterns[0].change, Change::Added);
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    pub fn reprocess(&self, terms: &ReprocessOptions) -> Result<Reprocessed> {
-        self.with_runner(&self.enter()?, |runner| reprocess(runner, terms))
-    }
-
-    /// Proposes to leave `episodes` out of every later run, with all that follows for knowledge.
-    /// With `purge`, approval also erases their text from everything that Stillhouse wrote.
-    pub fn forget(&self, episodes: &[String], purge: bool) -> Result<Vec<Id>> {
-        self.with_runner(&self.enter()?, |runner| forget(runner, episodes, purge))
-    }
-
-    /// What differs between two runs, each named by the start of its id. `after` is by default the latest.
-    pub fn diff(&self, before: &str, after: Option<&str>) -> Result<Diff> {
-        let store = &self.enter()?.store;
-        compare::diff(store, &Runs::named(store, Some(before))?, &Runs::named(store, after)?)
-    }
 }

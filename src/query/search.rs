@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::Stillhouse;
+use super::lineage::infer::best_quote;
 use crate::distill::graph::model_files;
 use crate::distill::runs::run::{Run, Runs};
 use crate::distill::{Class, Passage};
@@ -17,7 +17,6 @@ use crate::home::Home;
 use crate::home::documents::Shelf;
 use crate::home::knowledge_file::{self, KnowledgeFile};
 use crate::model::{Embedder, Embedding, ONE};
-use crate::query::lineage::infer::best_quote;
 use crate::source::Episode;
 use crate::source::catalog::Catalog;
 use crate::source::locate::Locator;
@@ -302,11 +301,4 @@ pub(crate) fn search(home: &Home, text: &str, query: &SearchOptions) -> Result<V
         Ok(Hit { text: credentials::mask(&hit.text).into_owned(), ..hit })
     };
     found.into_iter().take(query.limit).map(finish).collect()
-}
-
-impl Stillhouse {
-    /// Episodes, patterns and layer lines that are close to `text` in meaning or in words, best first.
-    pub fn search(&self, text: &str, query: &SearchOptions) -> Result<Vec<Hit>> {
-        self.with_runner(&self.enter()?, |runner| runner.pool.install(|| search(runner.home, text, query)))
-    }
 }

@@ -5,7 +5,7 @@ use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 
-use crate::text::phrasing::abridge;
+use super::phrasing::abridge;
 use crate::time::Time;
 
 /// Numbers below this, in March 1973, are more likely dates or counters than epoch seconds.

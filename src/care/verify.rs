@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::Stillhouse;
-use super::repair::Gaps;
+use super::gaps::Gaps;
 use crate::distill::runs::run::Runs;
 use crate::engine::record::Id;
 use crate::engine::store::Store;
@@ -29,17 +28,7 @@ pub struct Verified {
     pub edited_by_hand: Vec<String>,
 }
 
-impl Stillhouse {
-    /// Checks every hash, link and index, the chain and the ledger. `earlier_head` is a head that this
-    /// call gave before; the log must still pass through it. Any fault is an [`ErrorKind::Damaged`] error.
-    ///
-    /// [`ErrorKind::Damaged`]: crate::ErrorKind::Damaged
-    pub fn verify(&self, earlier_head: Option<Id>) -> Result<Verified> {
-        verify(&self.enter()?.store, earlier_head)
-    }
-}
-
-pub(super) fn verify(store: &Store, earlier_head: Option<Id>) -> Result<Verified> {
+pub(crate) fn verify(store: &Store, earlier_head: Option<Id>) -> Result<Verified> {
     let (mut summaries, mut episodes) = (Summaries::default(), Id::default());
     let (mut receipts, mut gaps) = (Receipts::default(), BTreeSet::new());
     let audit = store.audit(|record| {
@@ -82,6 +71,6 @@ pub(super) fn verify(store: &Store, earlier_head: Option<Id>) -> Result<Verified
         head: audit.tip.head,
         records: audit.tip.records,
         kinds: audit.kinds,
-        edited_by_hand: super::look::edited_by_hand(&summaries.shelf),
+        edited_by_hand: summaries.shelf.edited_by_hand(),
     })
 }

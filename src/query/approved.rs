@@ -2,15 +2,15 @@
 
 use serde_json::{Value, json};
 
+use super::lineage::reference::{self, Target};
+use super::lineage::trace::Tracer;
 use crate::engine::record::Item;
 use crate::error::{Error, Result};
 use crate::export::skills;
 use crate::home::Home;
 use crate::home::documents::{Document, Shelf};
 use crate::home::layers::Layer;
-use crate::query::lineage::Link;
-use crate::query::lineage::reference::{self, Target};
-use crate::query::lineage::trace::Tracer;
+use crate::source::citation::{Link, Source};
 use crate::text::markdown;
 
 const MAX_EPISODES: usize = 20;
@@ -20,7 +20,7 @@ fn named_skills(home: &Home) -> Result<Vec<(String, Item<Document>)>> {
     Ok(skills::names(&files).into_iter().zip(files).collect())
 }
 
-pub(super) fn skills(home: &Home) -> Result<Value> {
+pub(crate) fn skills(home: &Home) -> Result<Value> {
     let entry = |(name, skill): (String, Item<Document>)| {
         let description = skills::description(&skill);
         json!({"name": name, "description": description, "path": skill.path})
@@ -28,7 +28,7 @@ pub(super) fn skills(home: &Home) -> Result<Value> {
     Ok(json!({"skills": named_skills(home)?.into_iter().map(entry).collect::<Vec<_>>()}))
 }
 
-pub(super) fn skill(home: &Home, wanted: &str) -> Result<Value> {
+pub(crate) fn skill(home: &Home, wanted: &str) -> Result<Value> {
     let found = named_skills(home)?.into_iter().find(|(name, skill)| name == wanted || skill.path == wanted);
     let (name, skill) = found.ok_or_else(|| {
         Error::not_found(format!("no approved skill is called `{wanted}`")).with_hint("call list_skills")
@@ -61,14 +61,14 @@ fn line_of(home: &Home, wanted: &str) -> Result<(Item<Document>, Option<usize>)>
 }
 
 /// Only the evidence that an approval covered: no guesses, nothing forgotten, and no external text.
-pub(super) fn trace(home: &Home, wanted: &str) -> Result<Value> {
+pub(crate) fn trace(home: &Home, wanted: &str) -> Result<Value> {
     let ((file, only), mut tracer) = (line_of(home, wanted)?, Tracer::new(home)?);
     let is_asked = |line: &usize| only.is_none_or(|only| only == *line || file.lines[only].is_frame());
     for line in (0..file.lines.len()).filter(|line| is_asked(line) && file.lines[*line].has_sources()) {
         tracer.line(&file.path, file.text(), &file.lines, line, 0)?;
     }
     let trace = tracer.finish();
-    let is_approved = |source: &&crate::Source| {
+    let is_approved = |source: &&Source| {
         source.link == Link::Recorded && !source.forgotten && trace.steps[source.step].support.is_some()
     };
     let episodes = trace.episodes.iter().filter(is_approved).take(MAX_EPISODES).map(|source| {

@@ -7,8 +7,9 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
 
-use super::Stillhouse;
+use super::verify;
 use crate::error::{At, Error, ErrorKind, Result};
+use crate::gate::access::Access;
 use crate::{disk, home};
 
 const MANIFEST: &str = "stillhouse-backup.json";
@@ -128,53 +129,46 @@ fn unpack(archive: &Path, target: Option<&Path>) -> Result<u64> {
     Ok(hashes.len() as u64)
 }
 
-impl Stillhouse {
-    /// Verifies the store, then writes every file of the home to `archive`
-    /// and reads that back. It replaces an earlier backup, and no other file.
-    pub fn backup(&self, archive: &Path) -> Result<Archived> {
-        if archive.metadata().is_ok_and(|old| old.len() > 0) && unpack(archive, None).is_err() {
-            return Err(Error::invalid(format!("{} exists and is not a sound backup", archive.display()))
-                .with_hint("choose another name, or remove it"));
-        }
-        let home = self.enter()?;
-        super::verify::verify(&home.store, None)?;
-        let (_lock, generation) = home.store.close();
-        let folder = std::path::absolute(archive)
-            .at("find", archive)?
-            .parent()
-            .map(Path::to_owned)
-            .unwrap_or_default();
-        let folder = folder.canonicalize().at("find", &folder)?;
-        let staging = tempfile::NamedTempFile::new_in(&folder).at("create a file in", &folder)?;
-        pack(
-            &self.root,
-            &generation,
-            staging.as_file(),
-            [staging.path().to_owned(), folder.join(disk::file_name(archive))],
-        )?;
-        let files = unpack(staging.path(), None)?;
-        staging.persist(archive).map_err(|failed| failed.error).at("write", archive)?;
-        disk::sync(&folder)?;
-        Ok(Archived { archive: archive.display().to_string(), home: self.root.display().to_string(), files })
+/// Verifies the store, writes the archive, and reads it back.
+pub(crate) fn backup(access: &Access, archive: &Path) -> Result<Archived> {
+    if archive.metadata().is_ok_and(|old| old.len() > 0) && unpack(archive, None).is_err() {
+        return Err(Error::invalid(format!("{} exists and is not a sound backup", archive.display()))
+            .with_hint("choose another name, or remove it"));
     }
+    let home = access.enter()?;
+    verify::verify(&home.store, None)?;
+    let (_lock, generation) = home.store.close();
+    let folder =
+        std::path::absolute(archive).at("find", archive)?.parent().map(Path::to_owned).unwrap_or_default();
+    let folder = folder.canonicalize().at("find", &folder)?;
+    let staging = tempfile::NamedTempFile::new_in(&folder).at("create a file in", &folder)?;
+    pack(
+        &access.root,
+        &generation,
+        staging.as_file(),
+        [staging.path().to_owned(), folder.join(disk::file_name(archive))],
+    )?;
+    let files = unpack(staging.path(), None)?;
+    staging.persist(archive).map_err(|failed| failed.error).at("write", archive)?;
+    disk::sync(&folder)?;
+    Ok(Archived { archive: archive.display().to_string(), home: access.root.display().to_string(), files })
+}
 
-    /// Unpacks `archive` into `folder`, which must be new or empty. A damaged archive leaves nothing behind.
-    pub fn restore(archive: &Path, folder: &Path) -> Result<Archived> {
-        let is_archive = |path: &Path| path.canonicalize().ok() == archive.canonicalize().ok();
-        if disk::list(folder)?.iter().any(|path| !is_archive(path)) {
-            return Err(Error::invalid(format!("{} is not empty", folder.display()))
-                .with_hint("name a new or empty folder with --home"));
-        }
-        let files = unpack(archive, None)?;
-        fs::create_dir_all(folder).at("create", folder)?;
-        let staging = tempfile::tempdir_in(folder).at("create a folder in", folder)?;
-        unpack(archive, Some(staging.path()))?;
-        for path in disk::list(staging.path())? {
-            fs::rename(&path, folder.join(disk::file_name(&path))).at("move", &path)?;
-        }
-        disk::sync(folder)?;
-        let house = Self::open(folder)?;
-        house.verify(None)?;
-        Ok(Archived { archive: archive.display().to_string(), home: house.root.display().to_string(), files })
+pub(crate) fn restore(archive: &Path, folder: &Path) -> Result<Archived> {
+    let is_archive = |path: &Path| path.canonicalize().ok() == archive.canonicalize().ok();
+    if disk::list(folder)?.iter().any(|path| !is_archive(path)) {
+        return Err(Error::invalid(format!("{} is not empty", folder.display()))
+            .with_hint("name a new or empty folder with --home"));
     }
+    let files = unpack(archive, None)?;
+    fs::create_dir_all(folder).at("create", folder)?;
+    let staging = tempfile::tempdir_in(folder).at("create a folder in", folder)?;
+    unpack(archive, Some(staging.path()))?;
+    for path in disk::list(staging.path())? {
+        fs::rename(&path, folder.join(disk::file_name(&path))).at("move", &path)?;
+    }
+    disk::sync(folder)?;
+    let access = Access::to(folder)?;
+    verify::verify(&access.enter()?.store, None)?;
+    Ok(Archived { archive: archive.display().to_string(), home: access.root.display().to_string(), files })
 }

@@ -5,22 +5,21 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
 
-use super::Stillhouse;
+use super::decide;
+use super::desk::Desk;
+use super::proposal::{self, Edit};
 use crate::distill::Pattern;
 use crate::distill::runs::compare::{self, Membership, Weakened};
 use crate::distill::runs::run::Runs;
 use crate::engine::record::{Id, Ref};
 use crate::error::Result;
-use crate::gate::decide;
-use crate::gate::desk::Desk;
-use crate::gate::proposal::{self, Edit};
 use crate::home::Home;
 use crate::home::documents::{Author, Document};
 use crate::home::knowledge_file::{self, Row, RowChange};
 use crate::home::layers::Layer;
 use crate::home::prompt::LayerTexts;
-use crate::query::lineage::Source;
-use crate::query::lineage::trace::Tracer;
+use crate::source::Episode;
+use crate::source::citation::Source;
 use crate::source::locate::{Location, Locator};
 use crate::text::conflict::{Wording, difference};
 use crate::text::markdown;
@@ -151,6 +150,13 @@ pub struct FileChange {
     pub nearest: Option<Nearest>,
 }
 
+impl FileChange {
+    /// Whether it is a layer file, which the operator may edit while approving.
+    pub(crate) fn is_layer(&self) -> bool {
+        Layer::of(&self.path).is_some()
+    }
+}
+
 /// A line of a file's diff.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
@@ -194,14 +200,10 @@ pub struct Nearest {
     pub similarity: f64,
 }
 
-impl Stillhouse {
-    /// What the proposal whose id begins with `proposal` would change, with its evidence.
-    pub fn review(&self, proposal: &str) -> Result<Review> {
-        review(&self.enter()?, proposal)
-    }
-}
+/// Gives the episodes behind a line of an edit, counted from 0, best first.
+pub(crate) type Cite<'a> = &'a mut dyn FnMut(&Edit, usize) -> Result<Vec<Source>>;
 
-pub(crate) fn review(home: &Home, name: &str) -> Result<Review> {
+pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
     let (store, desk) = (&home.store, home.store.slot::<Desk>()?);
     let proposal = store.get(decide::named(store, name)?)?;
     let waiting = desk.pending.iter().find(|listing| listing.proposal == proposal.to_ref());
@@ -219,12 +221,9 @@ pub(crate) fn review(home: &Home, name: &str) -> Result<Review> {
     };
 
     let mut texts = LayerTexts::read(store)?;
-    let (prompt_tokens_before, mut tracer) = (texts.prompt().tokens, Tracer::new(home)?);
-    let files: Vec<_> = proposal
-        .edits
-        .iter()
-        .map(|edit| file_change(home, &mut tracer, &texts, edit))
-        .collect::<Result<_>>()?;
+    let prompt_tokens_before = texts.prompt().tokens;
+    let files: Vec<_> =
+        proposal.edits.iter().map(|edit| file_change(home, cite, &texts, edit)).collect::<Result<_>>()?;
     proposal.edits.iter().for_each(|edit| texts.set(&edit.path, edit.text.as_deref()));
     let today = Runs::latest(store)?.map(|run| run.today()).unwrap_or_default();
     let mut patterns: Vec<_> =
@@ -233,9 +232,9 @@ pub(crate) fn review(home: &Home, name: &str) -> Result<Review> {
     let (retracted, mut locator, mut episodes) = (proposal.retracted(), Locator::new(home)?, Vec::new());
     for id in retracted.iter().take(if proposal.purge { usize::MAX } else { SHOWN_EPISODES }) {
         let excerpt = store
-            .get_intact(Ref::assume(*id))?
+            .get_intact::<Episode>(Ref::assume(*id))?
             .filter(|_| !proposal.purge)
-            .map(|episode| super::look::excerpt(&episode));
+            .map(|episode| episode.excerpt());
         episodes.push(Forgotten {
             id: *id,
             location: locator.best(*id)?,
@@ -265,8 +264,7 @@ pub(crate) fn review(home: &Home, name: &str) -> Result<Review> {
 }
 
 fn warnings(file: &FileChange) -> impl Iterator<Item = String> {
-    let added =
-        file.lines.iter().filter(|line| line.change == Change::Added && Layer::of(&file.path).is_some());
+    let added = file.lines.iter().filter(|line| line.change == Change::Added && file.is_layer());
     added.filter_map(|line| {
         let word = words(&line.text).into_iter().find(|word| word == "password" || word == "secret")?;
         Some(format!(
@@ -307,7 +305,7 @@ fn pattern_change(home: &Home, change: &RowChange, today: crate::time::Day) -> R
     Ok((change, version.map_or(0.0, |pattern| pattern.rank(today))))
 }
 
-fn file_change(home: &Home, tracer: &mut Tracer, texts: &LayerTexts, edit: &Edit) -> Result<FileChange> {
+fn file_change(home: &Home, cite: Cite, texts: &LayerTexts, edit: &Edit) -> Result<FileChange> {
     let base = edit.base_document(&home.store)?;
     let (old, new): (Vec<_>, Vec<_>) =
         (base.as_deref().map_or("", Document::text).lines().collect(), edit.text().lines().collect());
@@ -329,8 +327,7 @@ fn file_change(home: &Home, tracer: &mut Tracer, texts: &LayerTexts, edit: &Edit
         if let (ChangeTag::Insert, Some(line), true) =
             (change.tag(), change.new_index(), origin.is_some_and(|origin| origin.has_sources()))
         {
-            tracer.line(&edit.path, edit.text(), &edit.lines, line, 0)?;
-            evidence = tracer.finish().episodes;
+            evidence = cite(edit, line)?;
             let ours = Wording::new(&statement(change.value()));
             let contradicts = |other: &Wording| {
                 ours.overlap(other) >= CONFLICT_OVERLAP && difference(&ours, other, 0).is_some()

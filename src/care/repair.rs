@@ -3,14 +3,16 @@
 use std::collections::{BTreeSet, HashSet};
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 
-use super::Stillhouse;
+use super::gaps::Gaps;
+use super::verify;
 use crate::distill::runs::feed::Scope;
 use crate::distill::runs::run::{Run, Runs};
 use crate::engine::record::{Body, Id, Item, Record, Ref};
 use crate::engine::store::{Salvage, Store};
 use crate::error::{ErrorKind, Result};
+use crate::gate::access::Access;
 use crate::gate::decision::Decision;
 use crate::gate::desk::{Desk, Offer};
 use crate::gate::purge::receipt::Receipts;
@@ -26,17 +28,6 @@ use crate::text::phrasing::counted;
 
 /// Kinds that list other records in their bodies, and so cannot be trusted once any record is gone.
 const LISTS: [&str; 4] = ["inputs", "step", "checkpoint", "roster"];
-
-/// What a repair could not keep. Links to these records may lead nowhere.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Gaps {
-    pub missing: BTreeSet<Id>,
-}
-
-impl Body for Gaps {
-    const KIND: &'static str = "gaps";
-    const IRREPLACEABLE: bool = true;
-}
 
 /// What a repair did.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -168,107 +159,109 @@ fn read_again(home: &Home, pool: &rayon::ThreadPool) -> Result<()> {
     intake.finish().map(drop)
 }
 
-impl Stillhouse {
-    /// Rebuilds a damaged store, keeping a copy of it, and lists what could not be brought back.
-    /// A sound store is left as it is.
-    pub fn repair(&self) -> Result<Repaired> {
-        let damage = match self.verify(None) {
-            Ok(_) => return Ok(Repaired { log_was_whole: true, ..Repaired::default() }),
-            Err(error) if error.kind() == ErrorKind::Damaged => error.to_string(),
-            Err(error) => return Err(error),
-        };
-        let settings = Settings::read(&self.root)?;
-        let salvage = Salvage::begin(
-            &self.store_folder(),
-            Duration::from_secs(settings.store.wait_seconds),
-            &self.events,
-        )?;
-        let (mut records, mut lost, is_whole) = (salvage.records(), Vec::new(), salvage.is_whole);
-        let (kept, unread) = (
-            home::shown_path(&self.root, &salvage.kept),
-            salvage.acknowledged.saturating_sub(records.len() as u64),
-        );
-        if !is_whole {
-            prune(&mut records, &mut lost);
-        }
-        let present: HashSet<Id> = records.iter().map(|record| record.id).collect();
-        let missing: BTreeSet<Id> = records
-            .iter()
-            .flat_map(|record| &record.parents)
-            .filter(|parent| !present.contains(parent))
-            .copied()
-            .collect();
-        let inventory = Inventory::of(&records)?;
-        let (last_run, earlier_runs) =
-            (inventory.runs.iter().rfind(|run| !run.trial).cloned(), inventory.runs.len());
+/// A sound store is left as it is.
+pub(crate) fn repair(access: &Access) -> Result<Repaired> {
+    let damage = match access.enter().and_then(|home| verify::verify(&home.store, None)) {
+        Ok(_) => return Ok(Repaired { log_was_whole: true, ..Repaired::default() }),
+        Err(error) if error.kind() == ErrorKind::Damaged => error.to_string(),
+        Err(error) => return Err(error),
+    };
+    let settings = Settings::read(&access.root)?;
+    let salvage = Salvage::begin(
+        &access.store_folder(),
+        Duration::from_secs(settings.store.wait_seconds),
+        &access.events,
+    )?;
+    let (mut records, mut lost, is_whole) = (salvage.records(), Vec::new(), salvage.is_whole);
+    let (kept, unread) = (
+        home::shown_path(&access.root, &salvage.kept),
+        salvage.acknowledged.saturating_sub(records.len() as u64),
+    );
+    if !is_whole {
+        prune(&mut records, &mut lost);
+    }
+    let present: HashSet<Id> = records.iter().map(|record| record.id).collect();
+    let missing: BTreeSet<Id> = records
+        .iter()
+        .flat_map(|record| &record.parents)
+        .filter(|parent| !present.contains(parent))
+        .copied()
+        .collect();
+    let inventory = Inventory::of(&records)?;
+    let (last_run, earlier_runs) =
+        (inventory.runs.iter().rfind(|run| !run.trial).cloned(), inventory.runs.len());
 
-        let store = salvage.into_store(records)?;
-        inventory.install(&store, is_whole)?;
-        if !is_whole {
-            store.put(Gaps { missing: missing.clone() }, Vec::new())?;
-        }
-        store.take_over()?;
-        let home = self.settle(Home {
-            root: self.root.clone(),
-            settings,
-            store,
-            events: self.events.clone(),
-            embedder: None,
-        })?;
-        if !is_whole {
-            self.recompute(&home, last_run.as_ref(), &mut lost)?;
-            let gone = missing
-                .iter()
-                .filter_map(|id| home.store.contains(*id).map(|held| (!held).then_some(id)).transpose())
-                .collect::<Result<Vec<_>>>()?;
-            lost.extend((!gone.is_empty()).then(|| {
-                format!(
-                    "{} that others name, such as {}; traces through them end early",
-                    counted(gone.len(), "record"),
-                    gone[0].short()
-                )
-            }));
-            lost.extend((earlier_runs > 0).then(|| {
-                format!(
-                    "the checkpoints of {}, which can no longer be replayed or compared",
-                    counted(earlier_runs, "earlier run")
-                )
-            }));
+    let store = salvage.into_store(records)?;
+    inventory.install(&store, is_whole)?;
+    if !is_whole {
+        store.put(Gaps { missing: missing.clone() }, Vec::new())?;
+    }
+    store.take_over()?;
+    let home = access.settle(Home {
+        root: access.root.clone(),
+        settings,
+        store,
+        events: access.events.clone(),
+        embedder: None,
+    })?;
+    if !is_whole {
+        recompute(access, &home, last_run.as_ref(), &mut lost)?;
+        let gone = missing
+            .iter()
+            .filter_map(|id| home.store.contains(*id).map(|held| (!held).then_some(id)).transpose())
+            .collect::<Result<Vec<_>>>()?;
+        lost.extend((!gone.is_empty()).then(|| {
+            format!(
+                "{} that others name, such as {}; traces through them end early",
+                counted(gone.len(), "record"),
+                gone[0].short()
+            )
+        }));
+        lost.extend((earlier_runs > 0).then(|| {
+            format!(
+                "the checkpoints of {}, which can no longer be replayed or compared",
+                counted(earlier_runs, "earlier run")
+            )
+        }));
+        lost.push(format!(
+            "the log's old chain, with {} unreadable: heads that `verify` printed before no longer check",
+            counted(unread, "record")
+        ));
+    }
+    let root = Runs::current(&home.store)?.map(|run| run.root);
+    Ok(Repaired { damage: Some(damage), kept: Some(kept), log_was_whole: is_whole, root, lost })
+}
+
+/// Reads the log files again and redoes the home's last run.
+fn recompute(
+    access: &Access,
+    home: &Home,
+    last_run: Option<&Item<Run>>,
+    lost: &mut Vec<String>,
+) -> Result<()> {
+    access.with_runner(home, |runner| {
+        read_again(home, runner.pool)?;
+        let Some(old) = last_run else { return Ok(()) };
+        let scope = Scope {
+            days: old.days.clone(),
+            excluded: home.store.slot::<Desk>()?.retracted,
+            constitution: None,
+        };
+        let hint = "the store is sound again; `stillhouse distill` finishes the work";
+        let new = runner.run(&home.settings, &scope, false).map_err(|error| error.with_hint(hint))?.run;
+        if new.episodes < old.episodes {
             lost.push(format!(
-                "the log's old chain, with {} unreadable: heads that `verify` printed before no longer check",
-                counted(unread, "record")
+                "{} whose log files are gone",
+                counted(old.episodes - new.episodes, "episode")
             ));
         }
-        let root = Runs::current(&home.store)?.map(|run| run.root);
-        Ok(Repaired { damage: Some(damage), kept: Some(kept), log_was_whole: is_whole, root, lost })
-    }
-
-    /// Reads the log files again and redoes the home's last run.
-    fn recompute(&self, home: &Home, last_run: Option<&Item<Run>>, lost: &mut Vec<String>) -> Result<()> {
-        self.with_runner(home, |runner| {
-            read_again(home, runner.pool)?;
-            let Some(old) = last_run else { return Ok(()) };
-            let scope = Scope {
-                days: old.days.clone(),
-                excluded: home.store.slot::<Desk>()?.retracted,
-                constitution: None,
-            };
-            let hint = "the store is sound again; `stillhouse distill` finishes the work";
-            let new = runner.run(&home.settings, &scope, false).map_err(|error| error.with_hint(hint))?.run;
-            if new.episodes < old.episodes {
-                lost.push(format!(
-                    "{} whose log files are gone",
-                    counted(old.episodes - new.episodes, "episode")
-                ));
-            }
-            if new.root != old.root {
-                lost.push(format!(
-                    "the root {}: the episodes or settings differ now, \
+        if new.root != old.root {
+            lost.push(format!(
+                "the root {}: the episodes or settings differ now, \
                      or embeddings were made again on another processor",
-                    old.root.short()
-                ));
-            }
-            home.store.commit()
-        })
-    }
+                old.root.short()
+            ));
+        }
+        home.store.commit()
+    })
 }

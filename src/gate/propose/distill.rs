@@ -1,19 +1,17 @@
-//! Taking logs in, distilling them, and doing it again.
+//! Takes in the logs, runs the graph, and proposes what `knowledge.json` lacks.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::Stillhouse;
-use crate::distill::graph::Recipe;
 use crate::distill::runs::feed::Scope;
 use crate::distill::runs::run::{Run, Runs};
 use crate::distill::runs::runner::{Finished, Runner};
-use crate::distill::{Class, DayTally, PatternBrief, Replay, tally};
-use crate::engine::flow::{Recorder, StageInfo};
-use crate::engine::record::{Body, Id, Item};
+use crate::distill::{Class, DayTally, PatternBrief, tally};
+use crate::engine::record::Id;
 use crate::engine::store::Store;
 use crate::error::{At, Error, Result};
+use crate::gate::access::Access;
 use crate::gate::decision::{Command, KNOWLEDGE};
 use crate::gate::desk::{self, Desk};
 use crate::gate::knowledge;
@@ -43,18 +41,6 @@ pub struct DistillOptions {
     pub until: Option<Day>,
     /// Computes the result and keeps nothing.
     pub dry_run: bool,
-}
-
-/// What to replay, and how.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct ReplayOptions {
-    /// A run's id or a prefix of it; by default the latest run.
-    pub run: Option<String>,
-    /// Stops after this day.
-    pub until: Option<Day>,
-    /// Runs the embedding model too, and reports drift.
-    pub recompute: bool,
 }
 
 /// What a distill did.
@@ -160,60 +146,25 @@ impl DistillOptions {
     }
 }
 
-impl Stillhouse {
-    /// Ingests the home's logs, runs the graph, and proposes what `knowledge.json` lacks.
-    pub fn distill(&self, options: &DistillOptions) -> Result<Distilled> {
-        if let Some((since, until)) = options.since.zip(options.until).filter(|(since, until)| since > until)
-        {
-            return Err(
-                Error::invalid(format!("--since {since} is after --until {until}")).with_hint("swap the two")
-            );
-        }
-        let scratch =
-            (options.dry_run && !Store::exists(&self.store_folder())).then(tempfile::tempdir).transpose();
-        let scratch = scratch.at("create a folder in", &std::env::temp_dir())?;
-        let home = self.enter_at(
-            &scratch.as_ref().map_or_else(|| self.store_folder(), |folder| folder.path().to_owned()),
-        )?;
-        if options.dry_run {
-            home.store.rehearse();
-        }
-        self.with_runner(&home, |runner| distill(runner, options))
+pub(crate) fn distill(access: &Access, options: &DistillOptions) -> Result<Distilled> {
+    if let Some((since, until)) = options.since.zip(options.until).filter(|(since, until)| since > until) {
+        return Err(
+            Error::invalid(format!("--since {since} is after --until {until}")).with_hint("swap the two")
+        );
     }
-
-    /// Computes a run again from its episodes and recorded model outputs. It needs no model and no logs.
-    pub fn replay(&self, options: &ReplayOptions) -> Result<Replay> {
-        let home = self.enter()?;
-        let run = Runs::named(&home.store, options.run.as_deref())?;
-        self.with_runner(&home, |runner| runner.replay(&run, options.until, options.recompute))
+    let scratch =
+        (options.dry_run && !Store::exists(&access.store_folder())).then(tempfile::tempdir).transpose();
+    let scratch = scratch.at("create a folder in", &std::env::temp_dir())?;
+    let home = access.enter_at(
+        &scratch.as_ref().map_or_else(|| access.store_folder(), |folder| folder.path().to_owned()),
+    )?;
+    if options.dry_run {
+        home.store.rehearse();
     }
-
-    /// What the map or fold named `stage` made in the latest run, day after day.
-    pub fn outputs<T: Body>(&self, stage: &str) -> Result<Vec<Item<T>>> {
-        let store = &self.enter()?.store;
-        let run = Runs::named(store, None)?;
-        if store.get(run.recipe)?.stages.iter().all(|known| known.spec.name != stage) {
-            return Err(Error::not_found(format!("the latest run has no stage `{stage}`"))
-                .with_hint("add it with `with_stages`, then distill"));
-        }
-        Ok(run
-            .chain(store)?
-            .iter()
-            .map(|day| day.outputs(store, stage))
-            .collect::<Result<Vec<_>>>()?
-            .concat())
-    }
-
-    /// The stages of the distill graph under the home's settings.
-    pub fn stages(&self) -> Result<Vec<StageInfo>> {
-        let home = self.enter()?;
-        let recipe = Recipe::prepare(&home, &home.settings, &Recorder::new(&home.store))?;
-        home.store.commit()?;
-        Ok(recipe.graph(&recipe.models(&home, true), &self.extensions)?.stages())
-    }
+    access.with_runner(&home, |runner| run_and_propose(runner, options))
 }
 
-fn distill(runner: &Runner, options: &DistillOptions) -> Result<Distilled> {
+fn run_and_propose(runner: &Runner, options: &DistillOptions) -> Result<Distilled> {
     let (home, store) = (runner.home, &runner.home.store);
     // A broken file is reported before any long work, and read again after it.
     KnowledgeIndex::read(home)?;

@@ -1,0 +1,53 @@
+//! One call of a drafting command: it picks the writer, drafts, and counts the model calls.
+
+use std::sync::{Arc, PoisonError};
+
+use super::chat_writer::ChatWriter;
+use super::lessons::Library;
+use super::plan::Drafting;
+use super::writer::{Quoter, Writer};
+use super::{DraftKind, DraftOptions, Drafted};
+use crate::distill::chat::asker::read_prompts;
+use crate::distill::graph::model_files;
+use crate::distill::runs::runner::Runner;
+use crate::engine::flow::Recorder;
+use crate::error::Result;
+use crate::model::Embedder;
+use crate::model::chat::{Chat, Use, client};
+use crate::source::catalog::Catalog;
+use crate::time::Time;
+
+pub(crate) fn draft(runner: &Runner, kind: DraftKind, options: &DraftOptions) -> Result<Drafted> {
+    let home = runner.home;
+    if options.dry_run {
+        home.store.rehearse();
+    }
+    let (store, recorder, files) =
+        (&home.store, Recorder::new(&home.store), model_files(home, &home.settings));
+    let chat_writer = match home.settings.chat_for(Use::Draft) {
+        Some(settings) => {
+            let (chat, prompts) =
+                (Arc::new(Chat::new(settings, options.dry_run)), read_prompts(&home.root, &[Use::Draft])?);
+            Some(ChatWriter { recorder: &recorder, chat, prompts, losses: Default::default() })
+        }
+        None => None,
+    };
+    let embedder = Embedder::new(files.identify()?, files).into();
+    let today = store.slot::<Catalog>()?.latest().unwrap_or_else(Time::now).day();
+    let library = Library { home, recorder: &recorder, embedder, today };
+    let writer = chat_writer.as_ref().map_or(&Quoter as &dyn Writer, |writer| writer);
+    let drafting = Drafting { home, library, writer, shelf: store.slot()?, desk: store.slot()? };
+    let mut drafted = runner.pool.install(|| drafting.draft(kind))?;
+
+    let calls = recorder.finish();
+    (drafted.model_calls, drafted.failures) = client::really_made(calls);
+    if let Some(writer) = chat_writer {
+        let losses = writer.losses.into_inner().unwrap_or_else(PoisonError::into_inner);
+        drafted.failures.extend(losses.failures);
+        drafted.chat = Some(writer.chat.usage(losses.dropped_claims));
+    }
+    if options.dry_run {
+        drafted.proposals.clear();
+    }
+    Ok(drafted)
+}

@@ -1,0 +1,91 @@
+//! Proposes to leave episodes out of every later run, with all that follows for knowledge.
+
+use std::collections::BTreeSet;
+
+use crate::distill::passages::standalone;
+use crate::distill::runs::feed::{self, Excluded, Scope};
+use crate::distill::runs::run::Runs;
+use crate::distill::runs::runner::Runner;
+use crate::engine::record::{Id, Item};
+use crate::error::{Error, Result};
+use crate::gate::decision::{Command, KNOWLEDGE};
+use crate::gate::desk::{self, Desk};
+use crate::gate::knowledge;
+use crate::gate::proposal::{Proposal, Rows};
+use crate::gate::purge::files;
+use crate::home::Home;
+use crate::home::documents::Shelf;
+use crate::home::knowledge_index::KnowledgeIndex;
+use crate::source::Episode;
+use crate::source::catalog::Catalog;
+use crate::text::phrasing::{self, counted};
+
+/// Warns of other episodes of the same days that say the same, such as an episode's short twin.
+fn warn_of_repeats(home: &Home, episodes: &[Item<Episode>], gone: &Excluded) -> Result<()> {
+    let openings = |episode: &Episode| -> Vec<String> {
+        let sentences = episode.spoken().flat_map(|field| {
+            standalone::judge_all(&field.text).into_iter().map(|(span, _)| field.text[span].to_owned())
+        });
+        sentences
+            .filter(|sentence| sentence.len() >= 40)
+            .map(|sentence| phrasing::abridge(&sentence, 100))
+            .collect()
+    };
+    let (said, catalog): (BTreeSet<String>, Catalog) =
+        (episodes.iter().flat_map(|episode| openings(episode)).collect(), home.store.slot()?);
+    for day in episodes.iter().map(|episode| episode.day()).collect::<BTreeSet<_>>() {
+        let others =
+            catalog.read_day(&home.store, day)?.into_iter().filter(|other| !gone[&day].contains(&other.id()));
+        for other in others.filter(|other| openings(other).iter().any(|sentence| said.contains(sentence))) {
+            home.events.warn(format!(
+                "episode {} repeats some of this text and would stay; name it too to forget it",
+                other.id().short()
+            ));
+        }
+    }
+    Ok(())
+}
+
+pub(crate) fn forget(runner: &Runner, episodes: &[Item<Episode>], purge: bool) -> Result<Vec<Id>> {
+    let (home, store) = (runner.home, &runner.home.store);
+    let (shelf, desk, file) = (store.slot::<Shelf>()?, store.slot::<Desk>()?, KnowledgeIndex::read(home)?);
+    let mut retract = Excluded::new();
+    for episode in episodes.iter().filter(|episode| purge || !desk.is_retracted(episode.day(), episode.id()))
+    {
+        retract.entry(episode.day()).or_default().insert(episode.id());
+    }
+    if retract.is_empty() {
+        return Err(
+            Error::invalid("that is forgotten already").with_hint("add --purge to erase its text too")
+        );
+    }
+    let current = Runs::current(store)?;
+    let days = current.iter().flat_map(|run| run.days.iter().copied()).collect();
+    let scope = Scope { days, excluded: feed::union(desk.retracted.clone(), &retract), constitution: None };
+    warn_of_repeats(home, episodes, &scope.excluded)?;
+    let known: BTreeSet<Id> = current
+        .map_or(Ok(Vec::new()), |run| run.outlines(store))?
+        .iter()
+        .map(|pattern| pattern.key)
+        .collect();
+    let trial = runner.run(&home.settings, &scope, true)?.run;
+
+    // Only what follows from forgetting: approved rows, and patterns that take the place of one.
+    let approved: BTreeSet<Id> =
+        file.places.iter().filter(|row| row.version.is_some()).map(|row| row.key).collect();
+    let follows = |key: Id| {
+        approved.contains(&key)
+            || !approved.is_empty() && !known.contains(&key) && !desk.is_left_out(KNOWLEDGE, key)
+    };
+    let changes = knowledge::changes(store, &file, &trial.outlines(store)?, |pattern| follows(pattern.key))?;
+    let mut proposal = Proposal { rows: Rows::new(&shelf, changes), retract, purge, ..Proposal::default() };
+    if purge {
+        files::complete(home, &shelf, &mut proposal)?;
+    }
+    let title = format!(
+        "{} {}",
+        if purge { "Purge" } else { "Forget" },
+        counted(proposal.retracted().len(), "episode")
+    );
+    desk::offer_with_run(store, Command::Forget, vec![(proposal, title)], Some(trial.to_ref()))
+}

@@ -1,0 +1,388 @@
+//! One handle that offers everything. Each call opens the store, hands the work on, and lets the store go.
+//!
+//! The fronts use nothing beneath it, so it also passes on the few private types that they show.
+
+mod visit;
+
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use crate::care::backup::{self, Archived};
+use crate::care::doctor;
+use crate::care::repair::{self, Repaired};
+use crate::care::verify::{self, Verified};
+use crate::distill::Streams;
+use crate::distill::runs::compare::Diff;
+use crate::distill::runs::replay::{self, Replay, ReplayOptions};
+use crate::draft::{DraftKind, DraftOptions, Drafted, command};
+use crate::engine::flow::graph::Graph;
+use crate::engine::flow::{CallError, StageInfo};
+use crate::engine::record::{Body, Id, Item};
+use crate::error::Result;
+use crate::event::{Event, Events};
+use crate::export::change::Exported;
+use crate::export::{self, ExportOptions};
+use crate::gate::access::Access;
+use crate::gate::decision::{Approval, Channel};
+use crate::gate::propose::distill::{self, DistillOptions, Distilled};
+use crate::gate::propose::forget;
+use crate::gate::propose::reprocess::{self, ReprocessOptions, Reprocessed};
+use crate::gate::review::Review;
+use crate::gate::{Decided, decide, undo};
+use crate::home::Home;
+use crate::home::prompt::{LayerTexts, Prompt};
+use crate::home::start::{self, InitOptions, Started};
+use crate::model::Supplied;
+use crate::query::episodes::{self, EpisodeRow, EpisodesOptions};
+use crate::query::lineage::blame::{self, Blame};
+use crate::query::lineage::impact::{self, Impact};
+use crate::query::lineage::trace::{self, Trace};
+use crate::query::lineage::why::{self, Why};
+use crate::query::lineage::{proposed, reference};
+use crate::query::runs;
+use crate::query::search::{self, Hit, SearchOptions};
+use crate::query::status::{self, Status};
+use crate::source::ingest::{self, IngestOptions};
+use crate::source::{Ingested, append};
+
+#[cfg(feature = "web")]
+pub(crate) use crate::query::layers::LayerFile;
+pub(crate) use crate::{care::doctor::Diagnosis, distill::runs::spread::Spread};
+#[cfg(feature = "python")]
+pub(crate) use crate::{
+    distill::runs::spread::{Delivery, Worker},
+    model::downloads::runtime::PACKAGE as RUNTIME_PACKAGE,
+};
+#[cfg(feature = "cli")]
+pub(crate) use crate::{
+    distill::stage_names::PATTERNS,
+    engine::store::is_engine_panic,
+    home::samples::{SAMPLES, TEMPLATES},
+    query::{report::Report, show::Shown},
+    source::ingest::STDIN,
+};
+pub(crate) use visit::Visit;
+
+/// An agent's home.
+///
+/// The handle holds no lock between calls, so other processes can work on the same home.
+#[derive(Clone)]
+pub struct Stillhouse {
+    access: Access,
+    channel: Channel,
+}
+
+impl Stillhouse {
+    /// The home in `folder`, which must have a `logs` folder, settings or a store. Nothing is created yet.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        Ok(Self { access: Access::to(folder.as_ref())?, channel: Channel::Script })
+    }
+
+    /// Works on this many threads, and not on one for each core. Results do not depend on it.
+    #[must_use]
+    pub fn with_threads(mut self, threads: usize) -> Self {
+        self.access.threads = Some(threads);
+        self
+    }
+
+    /// Sends progress, notices and warnings to `listener`, which may be called from any thread.
+    #[must_use]
+    pub fn with_listener(mut self, listener: impl Fn(Event) + Send + Sync + 'static) -> Self {
+        self.access.events.listener = Some(Arc::new(listener));
+        self
+    }
+
+    /// While `stop` is set, calls end soon with [`ErrorKind::Interrupted`], and keep the work that they have finished.
+    #[must_use]
+    pub fn with_stop(mut self, stop: Arc<AtomicBool>) -> Self {
+        self.access.events.stop = stop;
+        self
+    }
+
+    /// Adds stages of your own to the distill graph. They are cached, linked and replayed like the others.
+    #[must_use]
+    pub fn with_stages(mut self, declare: impl Fn(&mut Graph, &Streams) + Send + Sync + 'static) -> Self {
+        self.access.extensions.push(Arc::new(declare));
+        self
+    }
+
+    /// Has `embed` give the embeddings, in place of the model that the settings name.
+    ///
+    /// They are recorded under `name`, which must change whenever the vectors would. All must be of one length.
+    ///
+    /// ```
+    /// use stillhouse::{DistillOptions, InitOptions, Stillhouse};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # Stillhouse::init(&folder, &InitOptions::default())?;
+    /// let letters = |text: &str| Ok(('a'..='z').map(|letter| text.matches(letter).count() as f32).collect());
+    /// let home = Stillhouse::open(&folder)?.with_embedder("letter counts 1", letters);
+    /// home.record("note", &"Oil the chain after rain.".into())?;
+    /// assert!(home.distill(&DistillOptions::default())?.model_calls > 0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    #[must_use]
+    pub fn with_embedder(
+        mut self,
+        name: &str,
+        embed: impl Fn(&str) -> Result<Vec<f32>, CallError> + Send + Sync + 'static,
+    ) -> Self {
+        self.access.embedder = Some(Supplied::new(name, Arc::new(embed)));
+        self
+    }
+
+    /// The home's absolute path.
+    pub fn path(&self) -> &Path {
+        &self.access.root
+    }
+
+    /// Creates what `folder` lacks to be a home. One that has any constitution keeps it and gets no second one.
+    pub fn init(folder: impl AsRef<Path>, options: &InitOptions) -> Result<Started> {
+        start::init(folder.as_ref(), options)
+    }
+
+    /// Appends an episode of type `kind` to today's log, and gives its id. The next ingest or distill reads it.
+    ///
+    /// `data` is an object such as `{"content": "…"}`, or a string. The call does not wait for the store.
+    ///
+    /// ```
+    /// use stillhouse::{IngestOptions, InitOptions, Stillhouse};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// Stillhouse::init(&folder, &InitOptions::default())?;
+    /// let home = Stillhouse::open(&folder)?;
+    /// let id = home.record("note", &serde_json::json!({"content": "Oil the chain after rain."}))?;
+    ///
+    /// assert_eq!(home.ingest(&IngestOptions::default())?.added, 1);
+    /// assert_eq!(home.trace(&id.to_string())?.episodes[0].quote, "Oil the chain after rain.");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn record(&self, kind: &str, data: &serde_json::Value) -> Result<Id> {
+        append::append(self.path(), kind, data)
+    }
+
+    /// Takes logs and transcripts into the store.
+    pub fn ingest(&self, options: &IngestOptions) -> Result<Ingested> {
+        let spool = ingest::spool_stdin(options)?;
+        self.access.with_runner(&self.enter()?, |runner| {
+            ingest::ingest_named(runner.home, runner.pool, options, spool)
+        })
+    }
+
+    /// Ingests the home's logs, runs the graph, and proposes what `knowledge.json` lacks.
+    pub fn distill(&self, options: &DistillOptions) -> Result<Distilled> {
+        distill::distill(&self.access, options)
+    }
+
+    /// Computes a run again from its episodes and recorded model outputs. It needs no model and no logs.
+    pub fn replay(&self, options: &ReplayOptions) -> Result<Replay> {
+        self.access.with_runner(&self.enter()?, |runner| replay::replay(runner, options))
+    }
+
+    /// Runs the whole history again under `terms`, reusing every recorded output that still applies, and
+    /// proposes to make the result the home's own.
+    ///
+    /// ```
+    /// use stillhouse::{Change, DistillOptions, InitOptions, ReprocessOptions, Stillhouse};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # Stillhouse::init(&folder, &InitOptions::default())?;
+    /// let home = Stillhouse::open(&folder)?;
+    /// home.record("note", &"Oil the chain after rain.".into())?;
+    /// let before = home.distill(&DistillOptions::default())?;
+    ///
+    /// let mut what_if = ReprocessOptions::default();
+    /// what_if.set.push("knowledge.min_support=1".to_owned());
+    /// let trial = home.reprocess(&what_if)?.distilled;
+    ///
+    /// assert_eq!(trial.model_calls, 0);
+    /// assert_eq!(home.diff(&before.run.to_string(), None)?.gained.len(), 1);
+    /// assert_eq!(home.review(&trial.proposals[0].to_string())?.patterns[0].change, Change::Added);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn reprocess(&self, terms: &ReprocessOptions) -> Result<Reprocessed> {
+        self.access.with_runner(&self.enter()?, |runner| reprocess::reprocess(runner, terms))
+    }
+
+    /// Proposes to leave `episodes` out of every later run, with all that follows for knowledge.
+    /// With `purge`, approval also erases their text from everything that Stillhouse wrote.
+    pub fn forget(&self, episodes: &[String], purge: bool) -> Result<Vec<Id>> {
+        self.access.with_runner(&self.enter()?, |runner| {
+            forget::forget(runner, &reference::episodes(runner.home, episodes)?, purge)
+        })
+    }
+
+    /// What differs between two runs, each named by the start of its id. `after` is by default the latest.
+    pub fn diff(&self, before: &str, after: Option<&str>) -> Result<Diff> {
+        runs::diff(&self.enter()?.store, Some(before), after)
+    }
+
+    /// What the map or fold named `stage` made in the latest run, day after day.
+    pub fn outputs<T: Body>(&self, stage: &str) -> Result<Vec<Item<T>>> {
+        runs::outputs(&self.enter()?.store, stage)
+    }
+
+    /// The stages of the distill graph under the home's settings.
+    pub fn stages(&self) -> Result<Vec<StageInfo>> {
+        runs::stages(&self.enter()?, &self.access.extensions)
+    }
+
+    /// Proposes skills, rules, an identity or an amendment from what has been approved.
+    pub fn draft(&self, kind: DraftKind, options: &DraftOptions) -> Result<Drafted> {
+        self.access.with_runner(&self.enter()?, |runner| command::draft(runner, kind, options))
+    }
+
+    /// What the proposal whose id begins with `proposal` would change, with its evidence.
+    pub fn review(&self, proposal: &str) -> Result<Review> {
+        proposed::review(&self.enter()?, proposal)
+    }
+
+    /// Approves the proposal whose id begins with `proposal`, and writes its files.
+    ///
+    /// A call from a program is recorded as a script's decision.
+    pub fn approve(&self, proposal: &str, terms: &Approval) -> Result<Decided> {
+        let home = self.enter()?;
+        export::noting_outdated(&home, || decide::approve(&home, proposal, terms, self.channel))
+    }
+
+    /// Rejects a proposal. What it held is not proposed again until its evidence has clearly grown.
+    pub fn reject(&self, proposal: &str, reason: Option<&str>) -> Result<Decided> {
+        decide::reject(&self.enter()?.store, proposal, reason.map(str::to_owned), self.channel)
+    }
+
+    /// Every decision, oldest first.
+    pub fn decisions(&self) -> Result<Vec<Decided>> {
+        decide::history(&self.enter()?.store)
+    }
+
+    /// Proposes to undo an approval, or reopens a rejected proposal.
+    pub fn revert(&self, decision: &str) -> Result<Vec<Id>> {
+        undo::revert(&self.enter()?, decision)
+    }
+
+    /// Proposes to take a layer file out of the prompt and into an archive.
+    pub fn retire(&self, file: &str) -> Result<Vec<Id>> {
+        let home = self.enter()?;
+        undo::retire(&home, &reference::home_path(&home, file))
+    }
+
+    /// The episodes behind an id, a file of the home or `FILE:LINE`.
+    pub fn trace(&self, reference: &str) -> Result<Trace> {
+        trace::trace(&self.enter()?, reference)
+    }
+
+    /// The patterns, files and lines that rest on an episode, a pattern or a layer's line.
+    pub fn impact(&self, reference: &str) -> Result<Impact> {
+        impact::impact(&self.enter()?, reference)
+    }
+
+    /// For each line of a layer file: who wrote it, who approved it, and how much supports it.
+    pub fn blame(&self, file: &str) -> Result<Blame> {
+        blame::blame(&self.enter()?, file)
+    }
+
+    /// An episode's class, and what became of each of its sentences. It is named by its id, or as `FILE:LINE`.
+    pub fn why(&self, episode: &str) -> Result<Why> {
+        why::why(&self.enter()?, episode)
+    }
+
+    /// The agent's system prompt. Knowledge is never in it.
+    pub fn prompt(&self) -> Result<Prompt> {
+        Ok(LayerTexts::read(&self.enter()?.store)?.prompt())
+    }
+
+    /// Writes the layers as Agent Skills folders, and as a marked block in files such as `AGENTS.md`.
+    ///
+    /// Where that would lose a hand edit, nothing is written and the error shows the edit.
+    ///
+    /// ```
+    /// use stillhouse::{ExportOptions, InitOptions, Stillhouse};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # Stillhouse::init(&folder, &InitOptions::default())?;
+    /// let home = Stillhouse::open(&folder)?;
+    /// assert_eq!(home.export(&ExportOptions::default())?.written, ["AGENTS.md"]);
+    /// assert_eq!(home.export(&ExportOptions::default())?.unchanged, ["AGENTS.md"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn export(&self, options: &ExportOptions) -> Result<Exported> {
+        export::export(&self.enter()?, options)
+    }
+
+    /// What the home holds, what waits for a decision, and what was edited by hand.
+    pub fn status(&self) -> Result<Status> {
+        status::status(&self.enter()?)
+    }
+
+    /// The stored episodes with their verdicts, in order of time.
+    pub fn episodes(&self, filter: &EpisodesOptions) -> Result<Vec<EpisodeRow>> {
+        episodes::list(&self.enter()?.store, filter)
+    }
+
+    /// Episodes, patterns and layer lines that are close to `text` in meaning or in words, best first.
+    pub fn search(&self, text: &str, query: &SearchOptions) -> Result<Vec<Hit>> {
+        self.access.with_runner(&self.enter()?, |runner| {
+            runner.pool.install(|| search::search(runner.home, text, query))
+        })
+    }
+
+    /// Checks every hash, link and index, the chain and the ledger. `earlier_head` is a head that this
+    /// call gave before; the log must still pass through it. Any fault is an [`ErrorKind::Damaged`] error.
+    ///
+    /// [`ErrorKind::Damaged`]: crate::ErrorKind::Damaged
+    pub fn verify(&self, earlier_head: Option<Id>) -> Result<Verified> {
+        verify::verify(&self.enter()?.store, earlier_head)
+    }
+
+    /// Rebuilds a damaged store, keeping a copy of it, and lists what could not be brought back.
+    /// A sound store is left as it is.
+    pub fn repair(&self) -> Result<Repaired> {
+        repair::repair(&self.access)
+    }
+
+    /// Verifies the store, then writes every file of the home to `archive`
+    /// and reads that back. It replaces an earlier backup, and no other file.
+    pub fn backup(&self, archive: &Path) -> Result<Archived> {
+        backup::backup(&self.access, archive)
+    }
+
+    /// Unpacks `archive` into `folder`, which must be new or empty. A damaged archive leaves nothing behind.
+    pub fn restore(archive: &Path, folder: &Path) -> Result<Archived> {
+        backup::restore(archive, folder)
+    }
+}
+
+/// What only the fronts use.
+impl Stillhouse {
+    /// Records decisions as coming by `channel`.
+    pub(crate) fn with_channel(mut self, channel: Channel) -> Self {
+        self.channel = channel;
+        self
+    }
+
+    /// Has other machines make the embeddings that a run lacks.
+    pub(crate) fn with_spread(mut self, spread: Option<Spread>) -> Self {
+        self.access.spread = spread;
+        self
+    }
+
+    /// Writes a sample history into `folder`, and says what it is a history of.
+    pub(crate) fn write_sample(folder: &Path, name: &str) -> Result<&'static str> {
+        start::sample(folder, name)
+    }
+
+    /// `folder` need not be a home.
+    pub(crate) fn diagnose(folder: &Path, events: &Events) -> Diagnosis {
+        doctor::diagnose(folder, events)
+    }
+
+    /// Takes the store for several questions, until the visit is dropped.
+    pub(crate) fn visit(&self) -> Result<Visit> {
+        self.enter().map(Visit)
+    }
+
+    fn enter(&self) -> Result<Home> {
+        self.access.enter()
+    }
+}

@@ -1,0 +1,136 @@
+//! Several questions under one lock, so that a page or an answer shows a single state of the home.
+
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::distill::runs::compare::Diff;
+use crate::distill::runs::run::Runs;
+use crate::engine::record::{Id, Item, Ref};
+use crate::error::Result;
+use crate::gate::review::Review;
+use crate::gate::{Decided, decide};
+use crate::home::Home;
+use crate::query::approved;
+use crate::query::layers::{self, LayerFile, LayerVersion};
+use crate::query::lineage::blame::{self, Blame};
+use crate::query::lineage::impact::{self, Impact};
+use crate::query::lineage::trace::{self, Trace};
+use crate::query::lineage::why::{self, Why};
+use crate::query::lineage::{proposed, reference};
+use crate::query::patterns::{self, PatternEntry};
+use crate::query::report::{self, Report};
+use crate::query::runs::{self, RunBrief};
+use crate::query::search::{self, Hit, SearchOptions};
+use crate::query::show::{self, Shown};
+use crate::query::status::{self, Pending, Status};
+use crate::source::Episode;
+
+/// A home whose store is held. Each method is documented where it hands on to.
+pub(crate) struct Visit(pub(super) Home);
+
+impl Visit {
+    pub fn path(&self) -> &Path {
+        &self.0.root
+    }
+
+    pub fn status(&self) -> Result<Status> {
+        status::status(&self.0)
+    }
+
+    pub fn pending(&self) -> Result<Vec<Pending>> {
+        status::pending(&self.0.store)
+    }
+
+    pub fn review(&self, proposal: &str) -> Result<Review> {
+        proposed::review(&self.0, proposal)
+    }
+
+    pub fn evidence(&self, proposal: &str, line: &str) -> Result<Trace> {
+        proposed::evidence(&self.0, proposal, line)
+    }
+
+    pub fn decision(&self, id: Id) -> Result<Option<Decided>> {
+        decide::find(&self.0.store, id)
+    }
+
+    pub fn show(&self, name: &str) -> Result<Shown> {
+        show::show(&self.0, name)
+    }
+
+    pub fn trace(&self, name: &str) -> Result<Trace> {
+        trace::trace(&self.0, name)
+    }
+
+    pub fn impact(&self, name: &str) -> Result<Impact> {
+        impact::impact(&self.0, name)
+    }
+
+    pub fn blame(&self, file: &str) -> Result<Blame> {
+        blame::blame(&self.0, file)
+    }
+
+    pub fn why(&self, episode: &str) -> Result<Why> {
+        why::why(&self.0, episode)
+    }
+
+    pub fn episode(&self, name: &str) -> Result<Item<Episode>> {
+        reference::episode(&self.0, name)
+    }
+
+    pub fn unpurged_episode(&self, id: Id) -> Result<Option<Item<Episode>>> {
+        self.0.store.get_intact(Ref::assume(id))
+    }
+
+    pub fn search(&self, text: &str, query: &SearchOptions) -> Result<Vec<Hit>> {
+        search::search(&self.0, text, query)
+    }
+
+    pub fn patterns(&self) -> Result<Vec<PatternEntry>> {
+        patterns::list(&self.0)
+    }
+
+    pub fn current_run(&self) -> Result<Option<RunBrief>> {
+        Ok(Runs::current(&self.0.store)?.as_ref().map(RunBrief::of))
+    }
+
+    pub fn newest_runs(&self, limit: usize) -> Result<Vec<RunBrief>> {
+        runs::newest(&self.0.store, limit)
+    }
+
+    pub fn diff(&self, before: Option<&str>, after: Option<&str>) -> Result<Diff> {
+        runs::diff(&self.0.store, before, after)
+    }
+
+    pub fn report(&self, run: Option<&str>) -> Result<Report> {
+        report::report(&self.0.store, &Runs::named(&self.0.store, run)?)
+    }
+
+    pub fn layers(&self) -> Result<Vec<LayerFile>> {
+        layers::current(&self.0.store)
+    }
+
+    pub fn gone_layers(&self) -> Result<Vec<String>> {
+        layers::gone(&self.0.store)
+    }
+
+    pub fn layer_history(&self, path: &str) -> Result<Vec<LayerVersion>> {
+        layers::history(&self.0.store, path)
+    }
+
+    pub fn traced_layers(&self) -> Result<Vec<(LayerFile, Vec<Trace>)>> {
+        layers::traced(&self.0)
+    }
+
+    pub fn approved_skills(&self) -> Result<Value> {
+        approved::skills(&self.0)
+    }
+
+    pub fn approved_skill(&self, name: &str) -> Result<Value> {
+        approved::skill(&self.0, name)
+    }
+
+    pub fn approved_trace(&self, line: &str) -> Result<Value> {
+        approved::trace(&self.0, line)
+    }
+}

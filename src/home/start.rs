@@ -1,0 +1,137 @@
+//! Making a home: from a template, or from a sample history.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::layers::{self, Layer};
+use super::samples::{SAMPLES, TEMPLATES};
+use super::settings::{self, Settings};
+use crate::disk;
+use crate::error::{At, Error, Result};
+use crate::home;
+use crate::text::phrasing;
+
+/// What a new home starts with.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct InitOptions {
+    /// The constitution: `contemplative`, `care`, `consequences`, `duties`, `virtues` or `blank`.
+    /// By default the first, or the last where there are `sources`.
+    pub template: Option<String>,
+    /// Files or folders of transcripts, each added to the settings as a `[[source]]`.
+    pub sources: Vec<PathBuf>,
+}
+
+/// What making a home did.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Started {
+    /// The home's absolute path.
+    pub home: String,
+    /// Files that are new.
+    pub created: Vec<String>,
+    /// Files that were already there, and were left as they are.
+    pub kept: Vec<String>,
+    /// The places that were named for every distill to read.
+    pub sources: Vec<String>,
+}
+
+impl Started {
+    fn begin(folder: &Path) -> Result<Self> {
+        std::fs::create_dir_all(folder.join(home::LOGS)).at("create", &folder.join(home::LOGS))?;
+        Ok(Self { home: folder.canonicalize().at("find", folder)?.display().to_string(), ..Self::default() })
+    }
+
+    fn create(&mut self, folder: &Path, name: &str, text: &str) -> Result<()> {
+        let path = folder.join(name);
+        let write = || {
+            std::fs::create_dir_all(path.parent().unwrap_or(folder))?;
+            std::fs::File::create_new(&path)?.write_all(text.as_bytes())
+        };
+        match write() {
+            Err(cause)
+                if cause.kind() == std::io::ErrorKind::AlreadyExists && path.symlink_metadata().is_ok() =>
+            {
+                self.kept.push(name.to_owned())
+            }
+            written => written.at("create", &path).map(|()| self.created.push(name.to_owned()))?,
+        }
+        Ok(())
+    }
+}
+
+/// Writes a sample into `folder`, which must be new, empty or an earlier demo of it. Says what it is a history of.
+pub(crate) fn sample(folder: &Path, name: &str) -> Result<&'static str> {
+    let sample = phrasing::one_of("sample", name, &Vec::from_iter(SAMPLES), |sample| sample.name)?;
+    let is_demo = disk::read_optional(&folder.join("README.md"))
+        .is_ok_and(|readme| readme.as_deref() == Some(sample.readme.as_bytes()));
+    if !is_demo && !disk::list(folder)?.is_empty() {
+        return Err(Error::invalid(format!("{} is not empty", folder.display()))
+            .with_hint("name a new folder: `stillhouse demo DIR`"));
+    }
+    let mut started = Started::begin(folder)?;
+    started.create(folder, "README.md", sample.readme)?;
+    for (place, extension, files) in sample.files {
+        files.iter().try_for_each(|(name, text)| {
+            started.create(folder, &format!("{place}{name}{extension}"), text)
+        })?;
+    }
+    Ok(sample.subject)
+}
+
+/// Creates what `folder` lacks to be a home.
+pub(crate) fn init(folder: &Path, options: &InitOptions) -> Result<Started> {
+    let usual = if options.sources.is_empty() { "contemplative" } else { "blank" };
+    let (name, clauses) = phrasing::one_of(
+        "template",
+        options.template.as_deref().unwrap_or(usual),
+        TEMPLATES,
+        |(name, _)| name,
+    )?;
+    let find = |path: &PathBuf| {
+        path.canonicalize().map_err(|cause| {
+            Error::not_found(format!("cannot read {}: {cause}", path.display()))
+                .with_hint("name a file or a folder of transcripts")
+        })
+    };
+    let sources: Vec<PathBuf> = options.sources.iter().map(find).collect::<Result<_>>()?;
+    let mut started = Started::begin(folder)?;
+    started.sources = sources.iter().map(|path| home::shown_path(Path::new(&started.home), path)).collect();
+    let sections: String = started
+        .sources
+        .iter()
+        .map(|path| {
+            format!("\n[[source]]\npath = {}\n", toml::Value::from(if path.is_empty() { "." } else { path }))
+        })
+        .collect();
+    started.create(
+        folder,
+        settings::FILE,
+        &format!("{}{sections}", include_str!("../../templates/stillhouse.toml")),
+    )?;
+    if !started.kept.is_empty() && !sources.is_empty() {
+        let named: Vec<_> = Settings::read(folder)?
+            .source
+            .iter()
+            .filter_map(|source| source.place(folder).canonicalize().ok())
+            .collect();
+        if sources.iter().any(|source| !named.contains(source)) {
+            return Err(Error::invalid(format!("{} exists, and init changes no file", settings::FILE))
+                .with_hint(format!(
+                    "add the source to it yourself, on two lines:{}",
+                    sections.replace('\n', " ")
+                )));
+        }
+    }
+    let constitution: Vec<_> = layers::present(folder)?
+        .into_iter()
+        .filter(|path| Layer::of(path) == Some(Layer::Constitution))
+        .collect();
+    if constitution.is_empty() {
+        started.create(folder, &format!("constitution/{name}.md"), clauses)?;
+    }
+    started.kept.extend(constitution);
+    Ok(started)
+}

@@ -1,0 +1,52 @@
+//! The patterns of the home's run, and other tools' rows of knowledge.
+
+use std::collections::HashSet;
+
+use crate::distill::runs::run::Runs;
+use crate::engine::record::Id;
+use crate::error::Result;
+use crate::home::Home;
+use crate::home::knowledge_file::{self, KnowledgeFile};
+use crate::time::Day;
+
+pub(crate) struct PatternEntry {
+    pub key: Id,
+    pub text: String,
+    pub category: String,
+    /// `approved`, `unapproved` or `imported`.
+    pub state: &'static str,
+    pub support: u32,
+    pub rank: f64,
+    pub last: Option<Day>,
+}
+
+pub(crate) fn list(home: &Home) -> Result<Vec<PatternEntry>> {
+    let (run, rows) = (Runs::current(&home.store)?, KnowledgeFile::read(&home.root)?.rows);
+    let (approved, today): (HashSet<Id>, _) =
+        (rows.iter().map(|row| row.key).collect(), run.as_ref().map(|run| run.today()).unwrap_or_default());
+    let patterns = run.map_or(Ok(Vec::new()), |run| run.patterns(&home.store))?;
+    let ours = patterns.iter().map(|pattern| PatternEntry {
+        key: pattern.key,
+        text: pattern.text.clone(),
+        category: pattern.category.name().to_owned(),
+        state: if approved.contains(&pattern.key) { "approved" } else { "unapproved" },
+        support: pattern.support,
+        rank: pattern.rank(today),
+        last: Some(pattern.last.day()),
+    });
+    let imported = rows.iter().filter(|row| row.version.is_none()).map(|row| {
+        let value = row.value();
+        let (text, category) =
+            (knowledge_file::statement(&value).to_owned(), knowledge_file::category(&value).to_owned());
+        PatternEntry {
+            key: row.key,
+            text,
+            category,
+            state: "imported",
+            support: 1,
+            rank: 0.0,
+            last: knowledge_file::days(&value).map(|(_, last)| last),
+        }
+    });
+    Ok(ours.chain(imported).collect())
+}

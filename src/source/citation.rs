@@ -1,0 +1,50 @@
+//! An episode as it is cited in support of a line or a pattern.
+
+use serde::Serialize;
+
+use super::Origin;
+use super::locate::SourceState;
+use crate::engine::record::Id;
+
+/// How sure the way from a line to an episode is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Link {
+    /// A stored link.
+    Recorded,
+    /// A guess from the likeness of the words.
+    Inferred,
+}
+
+/// An episode at the end of a trace.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Source {
+    /// The episode.
+    pub id: Id,
+    /// Its timestamp as its log wrote it.
+    pub ts: String,
+    /// Its file, relative to the home when inside it.
+    pub path: String,
+    /// Its line there.
+    pub line: u64,
+    /// Whether it still stands there.
+    pub source: SourceState,
+    /// Whether a decision has since retracted it, so that it no longer counts.
+    pub forgotten: bool,
+    /// The span that was learned from, letter for letter but for any credential.
+    pub quote: String,
+    /// Whose words the quote is.
+    pub origin: Origin,
+    /// Whether the link is stored or guessed.
+    pub link: Link,
+    /// How close the quote is to what it supports, up to 1.
+    pub score: f64,
+    /// The start of the outside text that the episode answers.
+    pub context: Option<String>,
+    /// For the operator's words in a conversation: the start of what the agent had just said or done.
+    pub prompted_by: Option<String>,
+    /// The index of the step that leads here.
+    pub step: usize,
+}
