@@ -52,7 +52,8 @@ pub fn prose(bytes: &[u8]) {
                 && !credentials::taints(&statement.text))
     );
     for pair in statements.windows(2) {
-        let (a, b) = (Wording::new(&pair[0].text), Wording::new(&pair[1].text));
+        let a = Wording::new(&pair[0].text);
+        let b = Wording::new(&pair[1].text);
         let _ = difference(&a, &b, 8000);
         assert_eq!(difference(&a, &a, 10_000), None);
     }

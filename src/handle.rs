@@ -48,10 +48,10 @@ use crate::source::{Ingested, append};
 
 #[cfg(feature = "web")]
 pub(crate) use crate::query::layers::LayerFile;
-pub(crate) use crate::{care::doctor::Diagnosis, distill::runs::spread::Spread};
+pub(crate) use crate::{care::doctor::Diagnosis, distill::runs::remote_embed::RemoteEmbed};
 #[cfg(feature = "python")]
 pub(crate) use crate::{
-    distill::runs::spread::{Delivery, Worker},
+    distill::runs::remote_embed::{Delivery, Worker},
     model::downloads::runtime::PACKAGE as RUNTIME_PACKAGE,
 };
 #[cfg(feature = "cli")]
@@ -362,8 +362,8 @@ impl Stillhouse {
     }
 
     /// Has other machines make the embeddings that a run lacks.
-    pub(crate) fn with_spread(mut self, spread: Option<Spread>) -> Self {
-        self.access.spread = spread;
+    pub(crate) fn with_remote_embed(mut self, remote_embed: Option<RemoteEmbed>) -> Self {
+        self.access.remote_embed = remote_embed;
         self
     }
 

@@ -45,7 +45,8 @@ impl History {
     }
 
     fn statement(&mut self) -> String {
-        let (chance, mut words) = (self.random.f64(), [(); WORDS_PER_LESSON].map(|()| self.word()));
+        let chance = self.random.f64();
+        let mut words = [(); WORDS_PER_LESSON].map(|()| self.word());
         if chance < NEW_LESSONS || self.lessons.is_empty() {
             self.lessons.push(words);
         } else if chance < NEW_LESSONS + REPEATS {
@@ -53,8 +54,8 @@ impl History {
                 if self.random.bool() { self.lessons.len().saturating_sub(RECENT_LESSONS) } else { 0 };
             words = self.lessons[self.random.usize(oldest..self.lessons.len())];
         }
-        let ([a, b, c, d, e, f, g, h, i], [j, k, l]) =
-            (words.map(spell), [(); 3].map(|()| spell(self.word())));
+        let [a, b, c, d, e, f, g, h, i] = words.map(spell);
+        let [j, k, l] = [(); 3].map(|()| spell(self.word()));
         format!("The {a} {b} is {c} for the {d} {e} when the {f} {g} has a {h} {i} with {j} {k} {l}.")
     }
 

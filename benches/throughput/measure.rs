@@ -63,7 +63,8 @@ pub fn run(command: &mut Command) -> Result<(Cost, Value)> {
             .fold(0.0, f64::max)
             / 1024.0
     });
-    let (output, seconds) = (child.wait_with_output()?, started.elapsed().as_secs_f64());
+    let output = child.wait_with_output()?;
+    let seconds = started.elapsed().as_secs_f64();
     if !output.status.success() {
         return Err(format!("{command:?} failed: {}", String::from_utf8_lossy(&output.stderr)).into());
     }

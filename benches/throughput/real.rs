@@ -47,7 +47,8 @@ fn texts(home: &Path) -> Result<[Vec<String>; 2]> {
         graph.map(streams.episodes, WholeTexts);
     });
     house.distill(&DistillOptions::default())?;
-    let (episodes, mut seen) = (house.outputs::<WholeText>("whole-texts")?, HashSet::new());
+    let episodes = house.outputs::<WholeText>("whole-texts")?;
+    let mut seen = HashSet::new();
     let passages = house
         .outputs::<Passage>("passages")?
         .iter()
@@ -65,7 +66,8 @@ impl Peer {
     /// `setting` is the batch size, the number of sessions, and the threads of each.
     fn embed(&self, texts: &[String], setting: [usize; 3]) -> Result<(Cost, Value)> {
         let folder = scratch()?;
-        let (job, cache) = (folder.path().join("job.json"), self.python.with_file_name("models"));
+        let job = folder.path().join("job.json");
+        let cache = self.python.with_file_name("models");
         std::fs::write(
             &job,
             json!({"texts": texts, "batch": setting[0], "sessions": setting[1], "threads": setting[2]})
@@ -77,7 +79,8 @@ impl Peer {
     fn best_setting(&self, texts: &[String], batches: &[usize]) -> Result<[usize; 3]> {
         let sample: Vec<_> =
             texts.iter().step_by(texts.len().div_ceil(TUNING_TEXTS).max(1)).cloned().collect();
-        let (cores, mut tried) = (std::thread::available_parallelism()?.get(), Vec::new());
+        let cores = std::thread::available_parallelism()?.get();
+        let mut tried = Vec::new();
         for setting in batches.iter().flat_map(|batch| [[*batch, 1, cores], [*batch, cores, 1]]) {
             tried.push((self.embed(&sample, setting)?.0.seconds, setting));
         }
@@ -86,18 +89,19 @@ impl Peer {
 }
 
 pub fn cold(home: &Path, rounds: u8, batches: &[usize]) -> Result<()> {
-    let ([episodes, passages], peer) = (texts(home)?, Peer { python: measure::install_peer()? });
+    let [episodes, passages] = texts(home)?;
+    let peer = Peer { python: measure::install_peer()? };
     let usual = [32, 1, std::thread::available_parallelism()?.get()];
-    let (for_episodes, for_passages, mut tokens) =
-        (peer.best_setting(&episodes, batches)?, peer.best_setting(&passages, batches)?, [0.0; 2]);
+    let for_episodes = peer.best_setting(&episodes, batches)?;
+    let for_passages = peer.best_setting(&passages, batches)?;
+    let mut tokens = [0.0; 2];
     let [plain, whole, same, ours, replay, again, idle, single] = medians(rounds, || {
-        let (plain, whole, same) = (
-            peer.embed(&episodes, usual)?,
-            peer.embed(&episodes, for_episodes)?,
-            peer.embed(&passages, for_passages)?,
-        );
+        let plain = peer.embed(&episodes, usual)?;
+        let whole = peer.embed(&episodes, for_episodes)?;
+        let same = peer.embed(&passages, for_passages)?;
         tokens = [&whole, &same].map(|(_, printed)| printed["tokens"].as_f64().unwrap_or(0.0));
-        let (copy, other) = (fresh_copy(home, ALL_DAYS)?, fresh_copy(home, ALL_DAYS)?);
+        let copy = fresh_copy(home, ALL_DAYS)?;
+        let other = fresh_copy(home, ALL_DAYS)?;
         let time = |command| Ok::<_, Box<dyn std::error::Error>>(stillhouse(copy.path(), &[command])?.0);
         Ok([
             plain.0,
@@ -144,7 +148,8 @@ fn recall(home: &Path) -> Result<f64> {
         terms.set.push(format!("dedup.active_patterns={active}"));
         let patterns = house.reprocess(&terms)?.distilled.patterns.values().sum();
         let passages: HashSet<Id> = house.outputs::<Passage>("passages")?.iter().map(Item::id).collect();
-        let (mut joined, mut established) = (HashMap::new(), HashSet::new());
+        let mut joined = HashMap::new();
+        let mut established = HashSet::new();
         for version in house
             .outputs::<Pattern>("dedup")?
             .iter()
@@ -167,7 +172,8 @@ fn recall(home: &Path) -> Result<f64> {
 }
 
 pub fn long(home: &Path, rounds: u8) -> Result<()> {
-    let (mut bytes, mut last) = ([0.0; 2], None);
+    let mut bytes = [0.0; 2];
+    let mut last = None;
     let [cold, redone, cold_end, redone_end] = medians(rounds, || {
         let copies = [fresh_copy(home, ALL_DAYS)?, fresh_copy(home, LAST_DAYS)?];
         bytes = copies.each_ref().map(|copy| bytes_in(&copy.path().join("logs")));

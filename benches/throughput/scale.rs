@@ -16,7 +16,8 @@ use crate::measure::{
 const INGEST_ASIDES: usize = 12;
 
 pub fn ingest(days: usize, rounds: u8) -> Result<()> {
-    let (source, mut stored) = (scratch()?, 0.0);
+    let source = scratch()?;
+    let mut stored = 0.0;
     History::new(INGEST_ASIDES).write_days(source.path(), days)?;
     let [baseline, ours] = medians(rounds, || {
         let home = fresh_copy(source.path(), days)?;
@@ -51,7 +52,8 @@ fn distill_and_approve(home: &Path) -> Result<(Cost, Value)> {
 
 /// A cold distill, one more day, `status` and `trace`; and how many patterns there are.
 fn one_round(days: usize) -> Result<([Cost; 4], Value)> {
-    let (home, mut history) = (scratch()?, History::new(0));
+    let home = scratch()?;
+    let mut history = History::new(0);
     history.write_days(home.path(), days)?;
     let (cold, distilled) = distill_and_approve(home.path())?;
     // The first lesson, which has the most episodes behind it.
@@ -73,7 +75,8 @@ fn one_round(days: usize) -> Result<([Cost; 4], Value)> {
 pub fn growth(days: usize, rounds: u8) -> Result<()> {
     let mut patterns = Default::default();
     let costs: [Cost; 8] = medians(rounds, || {
-        let ((small, few), (large, many)) = (one_round(days)?, one_round(10 * days)?);
+        let (small, few) = one_round(days)?;
+        let (large, many) = one_round(10 * days)?;
         patterns = [few, many];
         Ok(std::array::from_fn(|at| [small, large][at % 2][at / 2]))
     })?;

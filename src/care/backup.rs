@@ -61,7 +61,8 @@ fn pack(root: &Path, generation: &Path, output: &File, own: [PathBuf; 2]) -> Res
     open.extend([store.join("HEAD"), store.join(".gitignore"), generation.to_owned()]);
     let mut encoder = zstd::Encoder::new(output, 3).at("compress", root)?;
     encoder.include_checksum(true).at("compress", root)?;
-    let (mut tar, mut hashes) = (tar::Builder::new(encoder), BTreeMap::new());
+    let mut tar = tar::Builder::new(encoder);
+    let mut hashes = BTreeMap::new();
     while let Some(path) = open.pop() {
         if path == generation.join(crate::engine::store::hints::FOLDER) {
             continue;
@@ -69,7 +70,8 @@ fn pack(root: &Path, generation: &Path, output: &File, own: [PathBuf; 2]) -> Res
         if path.is_dir() && (!path.is_symlink() || path.parent() == Some(root)) {
             open.extend(disk::list(&path)?);
         } else if path.is_file() && !own.contains(&path) {
-            let (name, file) = (home::shown_path(root, &path), File::open(&path).at("read", &path)?);
+            let name = home::shown_path(root, &path);
+            let file = File::open(&path).at("read", &path)?;
             let hash = file
                 .metadata()
                 .and_then(|metadata| append(&mut tar, &name, metadata.len(), &file))
@@ -94,10 +96,12 @@ fn unpack(archive: &Path, target: Option<&Path>) -> Result<u64> {
     let mut tar = tar::Archive::new(
         zstd::Decoder::new(File::open(archive).at("read", archive)?).map_err(|cause| unsound(&cause))?,
     );
-    let (mut hashes, mut manifest) = (BTreeMap::new(), serde_json::Value::Null);
+    let mut hashes = BTreeMap::new();
+    let mut manifest = serde_json::Value::Null;
     for entry in tar.entries().map_err(|cause| unsound(&cause))? {
         let entry = entry.map_err(|cause| unsound(&cause))?;
-        let (name, size) = (String::from_utf8_lossy(&entry.path_bytes()).into_owned(), entry.size());
+        let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
+        let size = entry.size();
         let stays_inside = !name.is_empty()
             && Path::new(&name).components().all(|part| matches!(part, Component::Normal(_)));
         if !stays_inside || !entry.header().entry_type().is_file() {

@@ -64,7 +64,8 @@ pub(crate) fn diagnose(folder: &Path, events: &Events) -> Diagnosis {
         );
     }
 
-    let (settings, cache) = (settings.unwrap_or_default(), Cache::locate(events));
+    let settings = settings.unwrap_or_default();
+    let cache = Cache::locate(events);
     check("cache", Ok(cache.folder.display().to_string()));
     let runtime = runtime::load(&cache, false).map(|found| found.map(|(_, place)| place));
     let later = "not there yet; the first distill fetches it";
@@ -74,8 +75,8 @@ pub(crate) fn diagnose(folder: &Path, events: &Events) -> Diagnosis {
             .clone()
             .map(|place| format!("ONNX Runtime, telemetry off: {}", place.as_deref().unwrap_or(later))),
     );
-    let (name, files) =
-        (&settings.models.embedding, ModelFiles::resolve(&settings.models.embedding, folder, cache));
+    let name = &settings.models.embedding;
+    let files = ModelFiles::resolve(&settings.models.embedding, folder, cache);
     let model = || {
         let place = files.folder.display();
         if files.is_fetched() && !files.is_present() {

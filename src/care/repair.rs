@@ -14,8 +14,8 @@ use crate::engine::store::{Salvage, Store};
 use crate::error::{ErrorKind, Result};
 use crate::gate::access::Access;
 use crate::gate::decision::Decision;
-use crate::gate::desk::{Desk, Offer};
 use crate::gate::purge::receipt::Receipts;
+use crate::gate::queue::{Offer, Queue};
 use crate::gate::summaries::Summaries;
 use crate::home::documents::Document;
 use crate::home::settings::Settings;
@@ -89,7 +89,7 @@ impl Inventory {
             all.summaries.note(record)?;
             all.receipts.note(record)?;
             // An approval is unfinished for as long as nothing but its own documents follows it.
-            let unfinished = &mut all.summaries.desk.unfinished;
+            let unfinished = &mut all.summaries.queue.unfinished;
             match record.body {
                 Some(_) if record.is::<Episode>() => {
                     all.episodes.push((record.decode::<Episode>()?.time(), Ref::assume(record.id)))
@@ -109,7 +109,9 @@ impl Inventory {
                 _ if record.irreplaceable => *unfinished = None,
                 _ => {}
             }
-            all.runs.extend(record.is::<Run>().then(|| record.decode()).transpose()?);
+            if record.is::<Run>() {
+                all.runs.push(record.decode()?);
+            }
         }
         Ok(all)
     }
@@ -118,7 +120,7 @@ impl Inventory {
     fn install(mut self, store: &Store, is_whole: bool) -> Result<()> {
         for (day, episode) in self
             .summaries
-            .desk
+            .queue
             .retracted
             .iter()
             .flat_map(|(day, episodes)| episodes.iter().map(move |episode| (day, *episode)))
@@ -141,8 +143,8 @@ impl Inventory {
         self.runs.iter().filter(|_| is_whole).for_each(|run| runs.note(run));
         store.set_slot(&self.catalog)?;
         store.set_slot(&runs)?;
-        store.set_slot(&self.summaries.shelf)?;
-        store.set_slot(&self.summaries.desk)
+        store.set_slot(&self.summaries.file_versions)?;
+        store.set_slot(&self.summaries.queue)
     }
 }
 
@@ -172,11 +174,11 @@ pub(crate) fn repair(access: &Access) -> Result<Repaired> {
         Duration::from_secs(settings.store.wait_seconds),
         &access.events,
     )?;
-    let (mut records, mut lost, is_whole) = (salvage.records(), Vec::new(), salvage.is_whole);
-    let (kept, unread) = (
-        home::shown_path(&access.root, &salvage.kept),
-        salvage.acknowledged.saturating_sub(records.len() as u64),
-    );
+    let mut records = salvage.records();
+    let mut lost = Vec::new();
+    let is_whole = salvage.is_whole;
+    let kept = home::shown_path(&access.root, &salvage.kept);
+    let unread = salvage.acknowledged.saturating_sub(records.len() as u64);
     if !is_whole {
         prune(&mut records, &mut lost);
     }
@@ -188,8 +190,8 @@ pub(crate) fn repair(access: &Access) -> Result<Repaired> {
         .copied()
         .collect();
     let inventory = Inventory::of(&records)?;
-    let (last_run, earlier_runs) =
-        (inventory.runs.iter().rfind(|run| !run.trial).cloned(), inventory.runs.len());
+    let last_run = inventory.runs.iter().rfind(|run| !run.trial).cloned();
+    let earlier_runs = inventory.runs.len();
 
     let store = salvage.into_store(records)?;
     inventory.install(&store, is_whole)?;
@@ -210,19 +212,19 @@ pub(crate) fn repair(access: &Access) -> Result<Repaired> {
             .iter()
             .filter_map(|id| home.store.contains(*id).map(|held| (!held).then_some(id)).transpose())
             .collect::<Result<Vec<_>>>()?;
-        lost.extend((!gone.is_empty()).then(|| {
-            format!(
+        if !gone.is_empty() {
+            lost.push(format!(
                 "{} that others name, such as {}; traces through them end early",
                 counted(gone.len(), "record"),
                 gone[0].short()
-            )
-        }));
-        lost.extend((earlier_runs > 0).then(|| {
-            format!(
+            ));
+        }
+        if earlier_runs > 0 {
+            lost.push(format!(
                 "the checkpoints of {}, which can no longer be replayed or compared",
                 counted(earlier_runs, "earlier run")
-            )
-        }));
+            ));
+        }
         lost.push(format!(
             "the log's old chain, with {} unreadable: heads that `verify` printed before no longer check",
             counted(unread, "record")
@@ -244,7 +246,7 @@ fn recompute(
         let Some(old) = last_run else { return Ok(()) };
         let scope = Scope {
             days: old.days.clone(),
-            excluded: home.store.slot::<Desk>()?.retracted,
+            excluded: home.store.slot::<Queue>()?.retracted,
             constitution: None,
         };
         let hint = "the store is sound again; `stillhouse distill` finishes the work";

@@ -29,8 +29,10 @@ pub struct Verified {
 }
 
 pub(crate) fn verify(store: &Store, earlier_head: Option<Id>) -> Result<Verified> {
-    let (mut summaries, mut episodes) = (Summaries::default(), Id::default());
-    let (mut receipts, mut gaps) = (Receipts::default(), BTreeSet::new());
+    let mut summaries = Summaries::default();
+    let mut episodes = Id::default();
+    let mut receipts = Receipts::default();
+    let mut gaps = BTreeSet::new();
     let audit = store.audit(|record| {
         if record.is::<Episode>() {
             episodes.add_member(record.id);
@@ -53,8 +55,8 @@ pub(crate) fn verify(store: &Store, earlier_head: Option<Id>) -> Result<Verified
     store.slot::<Catalog>()?.days.values().for_each(|day| listed.add_member(day.digest));
     let checks = [
         (listed == episodes, "the catalog of days does not list the stored episodes"),
-        (summaries.shelf == store.slot()?, "the list of file versions does not match the documents"),
-        (summaries.desk == store.slot()?, "the queue does not match the proposals and decisions"),
+        (summaries.file_versions == store.slot()?, "the list of file versions does not match the documents"),
+        (summaries.queue == store.slot()?, "the queue does not match the proposals and decisions"),
     ];
     if let Some((_, fault)) = checks.into_iter().find(|(holds, _)| !holds) {
         return Err(Error::damaged(fault));
@@ -71,6 +73,6 @@ pub(crate) fn verify(store: &Store, earlier_head: Option<Id>) -> Result<Verified
         head: audit.tip.head,
         records: audit.tip.records,
         kinds: audit.kinds,
-        edited_by_hand: summaries.shelf.edited_by_hand(),
+        edited_by_hand: summaries.file_versions.edited_by_hand(),
     })
 }

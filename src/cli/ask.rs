@@ -27,7 +27,8 @@ pub(super) fn go_through(front: &Front, house: &Stillhouse, proposals: &[Id]) ->
 
 /// Asks about a proposal that has been shown. Says whether to go on to the next.
 pub(super) fn decide(front: &Front, house: &Stillhouse, review: &Review) -> Result<bool> {
-    let (id, mut terms) = (review.id.to_string(), Approval::default());
+    let id = review.id.to_string();
+    let mut terms = Approval::default();
     if review.state != ProposalState::Pending {
         return Ok(true);
     }

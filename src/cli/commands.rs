@@ -156,8 +156,8 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
             front.print(&report, show::learn::report);
         }
         HomeCommand::Graph { mermaid } => {
-            let (stages, draw) =
-                (house.stages()?, if mermaid { show::learn::mermaid } else { show::learn::graph });
+            let stages = house.stages()?;
+            let draw = if mermaid { show::learn::mermaid } else { show::learn::graph };
             front.print(&json!({ "stages": stages }), |page, _| draw(page, &stages));
         }
         HomeCommand::Trace { reference } => front.print(&house.trace(&reference)?, show::explain::trace),
@@ -349,7 +349,8 @@ fn demo(front: &Front, folder: PathBuf, sample: &str) -> Result<Exit> {
         .iter()
         .max_by_key(|pattern| (pattern.is_correction(), pattern.support))
         .ok_or_else(|| Error::not_found("the sample gave no pattern"))?;
-    let (trace, replay) = (house.trace(&best.key.to_string())?, house.replay(&ReplayOptions::default())?);
+    let trace = house.trace(&best.key.to_string())?;
+    let replay = house.replay(&ReplayOptions::default())?;
     let mut result = json!(distilled);
     (result["home"], result["trace"], result["replay"]) =
         (json!(house.path().display().to_string()), json!(trace), json!(replay));

@@ -19,7 +19,7 @@ use serde::Serialize;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::Events;
-use crate::handle::{Spread, is_engine_panic};
+use crate::handle::{RemoteEmbed, is_engine_panic};
 use crate::{Channel, Stillhouse};
 use args::{Cli, RayFlags};
 use page::Page;
@@ -69,10 +69,10 @@ impl Front {
             Error::invalid("--ray needs the command of the Python package")
                 .with_hint("install Stillhouse with `pip install '.[ray]'`")
         };
-        let spread = ray
+        let remote_embed = ray
             .map(|address| self.ray.as_ref().map(|ray| ray(&address, ray_workers)).ok_or_else(lacking))
             .transpose()?;
-        Ok(house.clone().with_spread(spread))
+        Ok(house.clone().with_remote_embed(remote_embed))
     }
 
     /// Whether there is a person to ask.
@@ -113,7 +113,7 @@ pub fn main() -> ExitCode {
 }
 
 /// Makes the means to embed on Ray from an address and a number of workers. Only the Python package has one.
-pub(crate) type Ray = Box<dyn Fn(&str, Option<u32>) -> Spread + Send>;
+pub(crate) type Ray = Box<dyn Fn(&str, Option<u32>) -> RemoteEmbed + Send>;
 
 /// Gives the exit status.
 pub(crate) fn run(args: impl IntoIterator<Item = OsString>, ray: Option<Ray>) -> u8 {

@@ -1,24 +1,26 @@
 //! The distill graph, as a recipe declares it.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::chat::asker::{self, Asker, Prompts};
-use super::chat::{extract, settle};
-use super::classify::constitution::{ClauseEmbedder, Compass, Constitution};
-use super::classify::echo::Echoes;
+use super::chat::extract::{self, Readable};
+use super::chat::settle;
+use super::classify::case;
+use super::classify::constitution::ClauseEmbedder;
 use super::classify::head::{Head, Trainer};
-use super::classify::stage::{Case, Classify, Embedded, InForce};
+use super::classify::stage::Classify;
 use super::classify::verdict::Verdict;
+use super::dedup::evidence::evidence;
 use super::dedup::pattern::Pattern;
-use super::dedup::stage::{Dedup, Evidence};
+use super::dedup::stage::Dedup;
+use super::entry::Entry;
 use super::passages::passage::Passage;
 use super::passages::stage::Passages;
-use super::passages::twins::{self, Paired};
+use super::passages::twins;
 use super::stage_names::VERDICTS;
-use super::tally::Tally;
+use super::tally::{DayOutputs, Tally};
 use crate::engine::flow::{Graph, Recorded, Recorder, Spec, StageInfo, Stream};
 use crate::engine::record::{Body, Id, Item, codec};
 use crate::error::{Error, Result};
@@ -45,9 +47,6 @@ pub struct Streams {
 
 /// Adds a library user's stages to the graph.
 pub(crate) type Extension = Arc<dyn Fn(&mut Graph, &Streams) + Send + Sync>;
-
-/// An episode with the layer text in force for it.
-type Entry = (Item<Episode>, Item<Echoes>, Item<Constitution>);
 
 /// Everything besides the episodes and the layers that decides a run's root.
 #[derive(Clone, Serialize, Deserialize)]
@@ -124,7 +123,8 @@ impl Recipe {
     }
 
     pub fn graph(&self, models: &Models, extensions: &[Extension]) -> Result<Graph> {
-        let (spec, embedder) = (|name| Spec::new(name, 1), &models.embedder);
+        let spec = |name| Spec::new(name, 1);
+        let embedder = &models.embedder;
         let asker = |task| {
             models
                 .chat
@@ -133,13 +133,15 @@ impl Recipe {
                 .map(|chat| Asker::new(chat, &self.prompts, task))
         };
         let (mut graph, entries) = Graph::with_source::<Entry>(spec("entries"));
-        let episodes =
-            graph.select(spec("episodes"), entries, |day| day.iter().map(|entry| entry.0.clone()).collect());
+        let episodes = graph
+            .select(spec("episodes"), entries, |day| day.iter().map(|entry| entry.episode.clone()).collect());
         let paired = graph.select(spec("twins"), episodes, twins::pair);
         let mut passages = graph.map(paired, Passages);
         if let Some(asker) = asker("extract") {
             let readable = graph.join(spec("readable"), (paired, entries), |paired, entries| {
-                paired.iter().cloned().zip(entries.iter().map(|entry| entry.1.clone())).collect()
+                let both = paired.iter().zip(entries);
+                both.map(|(paired, entry)| Readable { paired: paired.clone(), echoes: entry.echoes.clone() })
+                    .collect()
             });
             let worded = extract::declare(&mut graph, asker, readable);
             // Worded ones first, so that they found the patterns that both kinds then support.
@@ -147,19 +149,18 @@ impl Recipe {
                 .join(spec("all-passages"), (worded, passages), |worded, quoted| [worded, quoted].concat());
         }
         let embedded = graph.model("embed", passages, Arc::clone(embedder), |passage| passage.text.clone());
-        let gathered = graph.join(spec("gather"), (paired, embedded), gather);
+        let gathered = graph.join(spec("gather"), (paired, embedded), case::gather);
 
-        let constitutions = graph.select(spec("constitutions"), entries, constitutions);
+        let constitutions = graph.select(spec("constitutions"), entries, case::constitutions);
         let clause_embedder = Arc::new(ClauseEmbedder(Arc::clone(embedder)));
-        let compasses = graph.model("embed-clauses", constitutions, clause_embedder, |constitution| {
+        let clauses = graph.model("embed-clauses", constitutions, clause_embedder, |constitution| {
             constitution.clauses.clone()
         });
-        let in_force = graph.join(spec("in-force"), (entries, compasses), in_force);
+        let in_force = graph.join(spec("in-force"), (entries, clauses), case::in_force);
 
-        let cases = graph.join(spec("cases"), (gathered, in_force), |a, b| {
-            a.iter().cloned().zip(b.iter().cloned()).collect()
-        });
-        let (threshold, settler) = (to_similarity(self.settings.classify.threshold), asker("classify"));
+        let cases = graph.join(spec("cases"), (gathered, in_force), case::cases);
+        let threshold = to_similarity(self.settings.classify.threshold);
+        let settler = asker("classify");
         let classify = Classify {
             name: if settler.is_some() { "score" } else { VERDICTS },
             head: self.head.clone(),
@@ -173,7 +174,7 @@ impl Recipe {
         let evidence = graph.join(spec("evidence"), (cases, verdicts), evidence);
         let patterns = graph.fold(evidence, Dedup { chat: asker("dedup"), ..self.dedup() });
         let days = graph.join(spec("day"), (verdicts, patterns), |verdicts, patterns| {
-            vec![(verdicts.to_vec(), patterns.to_vec())]
+            vec![DayOutputs { verdicts: verdicts.to_vec(), rows: patterns.to_vec() }]
         });
         graph.map(days, Tally);
 
@@ -183,43 +184,4 @@ impl Recipe {
         extensions.iter().for_each(|extend| extend(&mut graph, &streams));
         Ok(graph)
     }
-}
-
-fn gather(paired: &[Paired], embedded: &[Embedded]) -> Vec<(Paired, Vec<Embedded>)> {
-    let mut by_episode = HashMap::<Id, Vec<Embedded>>::new();
-    embedded
-        .iter()
-        .for_each(|pair| by_episode.entry(Passage::episode(&pair.0).id()).or_default().push(pair.clone()));
-    paired.iter().map(|pair| (pair.clone(), by_episode.remove(&pair.0.id()).unwrap_or_default())).collect()
-}
-
-fn constitutions(entries: &[Entry]) -> Vec<Item<Constitution>> {
-    let mut distinct: Vec<_> = entries
-        .iter()
-        .map(|entry| entry.2.clone())
-        .filter(|constitution| !constitution.clauses.is_empty())
-        .collect();
-    distinct.dedup_by_key(|constitution| constitution.id());
-    distinct
-}
-
-fn in_force(entries: &[Entry], compasses: &[(Item<Constitution>, Item<Recorded<Compass>>)]) -> Vec<InForce> {
-    let compass = |id: Id| compasses.iter().find(|(constitution, _)| constitution.id() == id).cloned();
-    entries.iter().map(|(_, echoes, constitution)| (echoes.clone(), compass(constitution.id()))).collect()
-}
-
-fn evidence(cases: &[Case], verdicts: &[Item<Verdict>]) -> Vec<Evidence> {
-    let mut evidence = Vec::new();
-    for (((_, embedded), _), verdict) in cases.iter().zip(verdicts) {
-        let counts = |(passage, _): &&Embedded| {
-            verdict.passages.get(&passage.id()).is_some_and(|fate| fate.category.is_ok())
-        };
-        evidence.extend(
-            embedded
-                .iter()
-                .filter(counts)
-                .map(|(passage, embedding)| (passage.clone(), embedding.clone(), verdict.clone())),
-        );
-    }
-    evidence
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::classify::verdict::{Class, Dismissal, Verdict};
 use super::dedup::pattern::Pattern;
-use crate::engine::flow::{Map, Spec};
+use crate::engine::flow::{Map, Spec, named_input};
 use crate::engine::record::{Body, Item};
 use crate::time::Day;
 
@@ -59,6 +59,16 @@ pub(crate) fn patterns(days: &[DayTally]) -> BTreeMap<Class, u64> {
     BTreeMap::from([(Class::Uncategorized, all - constitutional), (Class::Constitutional, constitutional)])
 }
 
+/// All that one day has brought.
+#[derive(Clone)]
+pub(crate) struct DayOutputs {
+    pub verdicts: Vec<Item<Verdict>>,
+    /// The patterns and candidates that it added or supported.
+    pub rows: Vec<Item<Pattern>>,
+}
+
+named_input!(DayOutputs { verdicts, rows });
+
 pub(crate) struct Tally;
 
 fn count<T>(items: impl IntoIterator<Item = T>, test: impl Fn(&T) -> bool) -> u64 {
@@ -66,14 +76,14 @@ fn count<T>(items: impl IntoIterator<Item = T>, test: impl Fn(&T) -> bool) -> u6
 }
 
 impl Map for Tally {
-    type Input = (Vec<Item<Verdict>>, Vec<Item<Pattern>>);
+    type Input = DayOutputs;
     type Output = DayTally;
 
     fn spec(&self) -> Spec {
         Spec::new("tally", 1)
     }
 
-    fn apply(&self, (verdicts, rows): &Self::Input) -> Vec<DayTally> {
+    fn apply(&self, DayOutputs { verdicts, rows }: &DayOutputs) -> Vec<DayTally> {
         let Some(date) = verdicts.first().map(|verdict| verdict.time.day()) else { return Vec::new() };
         let fates = || verdicts.iter().flat_map(|verdict| verdict.passages.values());
         let founded = count(rows, |row| row.support == row.gained);

@@ -65,15 +65,16 @@ fn clauses(files: &[Item<Document>]) -> Vec<Clause> {
 }
 
 pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
-    let (library, store) = (&drafting.library, &drafting.home.store);
-    let files = drafting.shelf.layer(store, Layer::Constitution)?;
+    let library = &drafting.library;
+    let store = &drafting.home.store;
+    let files = drafting.file_versions.layer(store, Layer::Constitution)?;
     let mut clauses = clauses(&files);
     if clauses.is_empty() {
         let missing = "the constitution has no clause to amend; \
                        write some in constitution/, or run `stillhouse init --template NAME`";
         return Ok(Err(missing.to_owned()));
     }
-    let lessons = library.lessons(Class::Constitutional, Layer::Constitution, &drafting.desk)?;
+    let lessons = library.lessons(Class::Constitutional, Layer::Constitution, &drafting.queue)?;
     if lessons.len() < MIN_INPUTS {
         let has = counted(lessons.len(), "approved constitutional pattern");
         return Ok(Err(format!(
@@ -140,7 +141,8 @@ fn keep_within_limit<T>(parts: &mut Vec<T>, bytes: impl Fn(&T) -> usize) {
 fn write(drafting: &Drafting, files: &[Item<Document>], clauses: Vec<Clause>) -> Written {
     let mut sheets: Vec<Sheet> =
         files.iter().map(|file| Sheet::new(drafting.writer.author(), Some(file))).collect();
-    let (mut count, total) = (0, clauses.len() as u64);
+    let mut count = 0;
+    let total = clauses.len() as u64;
     for (clause, done) in clauses.into_iter().zip(0..) {
         drafting.home.events.progress("clauses", done, total);
         let brief =
@@ -158,9 +160,11 @@ fn write(drafting: &Drafting, files: &[Item<Document>], clauses: Vec<Clause>) ->
     }
     let mut edits = Vec::new();
     for (sheet, file) in sheets.into_iter().zip(files) {
-        let edit = sheet.into_edit(&drafting.shelf, &file.path);
+        let edit = sheet.into_edit(&drafting.file_versions, &file.path);
         check_amendment(&file.path, file.text(), edit.text())?;
-        edits.extend((!edit.text().lines().eq(file.text().lines())).then_some(edit));
+        if !edit.text().lines().eq(file.text().lines()) {
+            edits.push(edit);
+        }
     }
     Ok((!edits.is_empty())
         .then(|| (Proposal::of_edits(edits), format!("Amendment: {} deepened", counted(count, "clause")))))

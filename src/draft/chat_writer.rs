@@ -50,7 +50,9 @@ fn form(task: Task) -> (&'static str, &'static [(&'static str, Section)], usize)
 
 /// The draft in `reply` or why there is none, and how many claims were dropped.
 fn read(brief: &Brief, evidence: &[&str], reply: &Reply) -> (Result<Draft, &'static str>, u64) {
-    let (value, (_, sections, _), mut seen) = (reply.value(), form(brief.task), Vec::new());
+    let value = reply.value();
+    let (_, sections, _) = form(brief.task);
+    let mut seen = Vec::new();
     let Checked { kept: lines, dropped } = Checked::of(&value["lines"], |line| {
         let claim = claims::check(line, evidence)?;
         let section = sections

@@ -22,12 +22,13 @@ pub(crate) fn draft(runner: &Runner, kind: DraftKind, options: &DraftOptions) ->
     if options.dry_run {
         home.store.rehearse();
     }
-    let (store, recorder, files) =
-        (&home.store, Recorder::new(&home.store), model_files(home, &home.settings));
+    let store = &home.store;
+    let recorder = Recorder::new(&home.store);
+    let files = model_files(home, &home.settings);
     let chat_writer = match home.settings.chat_for(Use::Draft) {
         Some(settings) => {
-            let (chat, prompts) =
-                (Arc::new(Chat::new(settings, options.dry_run)), read_prompts(&home.root, &[Use::Draft])?);
+            let chat = Arc::new(Chat::new(settings, options.dry_run));
+            let prompts = read_prompts(&home.root, &[Use::Draft])?;
             Some(ChatWriter { recorder: &recorder, chat, prompts, losses: Default::default() })
         }
         None => None,
@@ -36,7 +37,7 @@ pub(crate) fn draft(runner: &Runner, kind: DraftKind, options: &DraftOptions) ->
     let today = store.slot::<Catalog>()?.latest().unwrap_or_else(Time::now).day();
     let library = Library { home, recorder: &recorder, embedder, today };
     let writer = chat_writer.as_ref().map_or(&Quoter as &dyn Writer, |writer| writer);
-    let drafting = Drafting { home, library, writer, shelf: store.slot()?, desk: store.slot()? };
+    let drafting = Drafting { home, library, writer, file_versions: store.slot()?, queue: store.slot()? };
     let mut drafted = runner.pool.install(|| drafting.draft(kind))?;
 
     let calls = recorder.finish();

@@ -22,7 +22,8 @@ pub(super) fn by_average_linkage(lessons: &[Lesson], floor: Similarity) -> Vec<V
 /// The nearest-neighbour chain algorithm; `sums[a][b]` is the total similarity between groups a and b.
 fn link(mut sums: Vec<Vec<i64>>, floor: Similarity) -> Vec<Vec<usize>> {
     let mut open: Vec<Vec<usize>> = (0..sums.len()).map(|member| vec![member]).collect();
-    let (mut chain, mut done) = (Vec::<usize>::new(), Vec::new());
+    let mut chain = Vec::<usize>::new();
+    let mut done = Vec::new();
     while let Some(tip) = chain.pop().or_else(|| open.iter().position(|group| !group.is_empty())) {
         let mean = |other: usize| sums[tip][other].div_euclid((open[tip].len() * open[other].len()) as i64);
         let others = (0..open.len()).filter(|other| *other != tip && !open[*other].is_empty());

@@ -26,9 +26,10 @@ fn is_generated(origin: &LineOrigin) -> bool {
 }
 
 pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
-    let (library, store) = (&drafting.library, &drafting.home.store);
+    let library = &drafting.library;
+    let store = &drafting.home.store;
     let mut said = Vec::new();
-    for lesson in library.lessons(Class::Uncategorized, Layer::Identity, &drafting.desk)? {
+    for lesson in library.lessons(Class::Uncategorized, Layer::Identity, &drafting.queue)? {
         let own = library
             .wordings(&lesson)?
             .into_iter()
@@ -46,7 +47,7 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
     }
     said.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
 
-    let old = drafting.shelf.read(store, IDENTITY)?;
+    let old = drafting.file_versions.read(store, IDENTITY)?;
     let origins = || old.iter().flat_map(|old| &old.lines);
     let keys = |generated: bool| -> Result<BTreeSet<_>> {
         Ok(evidence_of_lines(store, origins().filter(|line| is_generated(line) == generated))?
@@ -54,7 +55,8 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
             .map(|(key, _)| key)
             .collect())
     };
-    let (generated, reworded) = (keys(true)?, keys(false)?);
+    let generated = keys(true)?;
+    let reworded = keys(false)?;
     let chosen = group::varied(
         said.iter().filter(|lesson| !reworded.contains(&lesson.key)),
         MAX_LINES.saturating_sub(reworded.len()),
@@ -89,5 +91,5 @@ fn write(drafting: &Drafting, brief: &Brief, old: Option<&Document>) -> Written 
     let lines: Vec<_> = draft.lines.iter().map(|line| sheet.cited_line("", brief, line)).collect();
     sheet.lines.extend(lines);
     let title = format!("Identity: {}", crate::text::phrasing::counted(draft.lines.len(), "statement"));
-    Ok(Some((Proposal::of_edits(vec![sheet.into_edit(&drafting.shelf, IDENTITY)]), title)))
+    Ok(Some((Proposal::of_edits(vec![sheet.into_edit(&drafting.file_versions, IDENTITY)]), title)))
 }

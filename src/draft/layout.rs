@@ -4,7 +4,7 @@ use super::plan::Drafting;
 use super::title;
 use super::writer::{Brief, Draft, Line};
 use crate::gate::proposal::{Edit, Proposal};
-use crate::home::documents::{Author, Document, LineOrigin, Shelf};
+use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
 use crate::home::layers::Layer;
 
 pub(super) struct Sheet {
@@ -49,10 +49,10 @@ impl Sheet {
         (format!("{prefix}{}", one_line(&line.text)), self.origin(brief, [line]))
     }
 
-    pub fn into_edit(self, shelf: &Shelf, path: &str) -> Edit {
+    pub fn into_edit(self, file_versions: &FileVersions, path: &str) -> Edit {
         let (text, lines): (String, Vec<_>) =
             self.lines.into_iter().map(|(text, origin)| (text + "\n", origin)).unzip();
-        Edit::new(shelf, path, Some(text), lines)
+        Edit::new(file_versions, path, Some(text), lines)
     }
 }
 
@@ -77,13 +77,14 @@ pub(super) fn new_file(drafting: &Drafting, layer: Layer, draft: &Draft) -> (Str
     (name, path)
 }
 
-/// Renumbers a new file whose name a file on the shelf or an earlier proposal already has.
+/// Renumbers a new file whose name a file of the home or an earlier proposal already has.
 pub(super) fn avoid_taken_paths(
     drafting: &Drafting,
     proposal: &mut Proposal,
     earlier: &[(Proposal, String)],
 ) {
-    let exists = |path: &str| drafting.shelf.latest(path).is_some_and(|version| version.digest.is_some());
+    let exists =
+        |path: &str| drafting.file_versions.latest(path).is_some_and(|version| version.digest.is_some());
     let taken = |path: &String| {
         exists(path)
             || earlier.iter().flat_map(|(proposal, _)| &proposal.edits).any(|edit| edit.path == *path)
@@ -92,13 +93,13 @@ pub(super) fn avoid_taken_paths(
         let (name, date) = edit.path.rsplit_once('-').unwrap_or((&edit.path, ""));
         let path =
             (2..).map(|copy| format!("{name}-{copy}-{date}")).find(|path| !taken(path)).unwrap_or_default();
-        *edit = Edit::new(&drafting.shelf, &path, edit.text.take(), std::mem::take(&mut edit.lines));
+        *edit = Edit::new(&drafting.file_versions, &path, edit.text.take(), std::mem::take(&mut edit.lines));
     }
 }
 
 /// The edit that creates `path`. Where a file has that name, it has no base, and so gets another name.
 pub(super) fn creation(drafting: &Drafting, sheet: Sheet, path: &str) -> Proposal {
-    let exists = drafting.shelf.latest(path).is_some_and(|version| version.digest.is_some());
-    let edit = sheet.into_edit(&drafting.shelf, path);
+    let exists = drafting.file_versions.latest(path).is_some_and(|version| version.digest.is_some());
+    let edit = sheet.into_edit(&drafting.file_versions, path);
     Proposal::of_edits(vec![Edit { base: edit.base.filter(|_| !exists), ..edit }])
 }

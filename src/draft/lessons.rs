@@ -13,8 +13,8 @@ use crate::engine::flow::{Recorded, Recorder};
 use crate::engine::record::{Id, Item, Record, Ref};
 use crate::error::{Error, Result};
 use crate::gate::amend::line_key;
-use crate::gate::desk::Desk;
 use crate::gate::proposal::Evidence;
+use crate::gate::queue::Queue;
 use crate::home::Home;
 use crate::home::documents::{Author, LineOrigin};
 use crate::home::knowledge_file::{self, ImportedRow, KnowledgeFile};
@@ -129,14 +129,14 @@ impl Library<'_> {
     }
 
     /// The approved patterns of `category` that may go into `layer`, best first.
-    pub(super) fn lessons(&self, category: Class, layer: Layer, desk: &Desk) -> Result<Vec<Lesson>> {
-        self.approved(layer, desk, |name, _| name == category.name())
+    pub(super) fn lessons(&self, category: Class, layer: Layer, queue: &Queue) -> Result<Vec<Lesson>> {
+        self.approved(layer, queue, |name, _| name == category.name())
     }
 
     /// Those that the operator has said so often that they can be rules as they stand.
-    pub(super) fn corrections(&self, desk: &Desk) -> Result<Vec<Lesson>> {
+    pub(super) fn corrections(&self, queue: &Queue) -> Result<Vec<Lesson>> {
         let needed = self.home.settings.knowledge.min_support;
-        self.approved(Layer::Rules, desk, |_, pattern| {
+        self.approved(Layer::Rules, queue, |_, pattern| {
             pattern.is_some_and(|pattern| pattern.is_correction() && pattern.support >= needed)
         })
     }
@@ -146,12 +146,14 @@ impl Library<'_> {
     fn approved(
         &self,
         layer: Layer,
-        desk: &Desk,
+        queue: &Queue,
         wants: impl Fn(&str, Option<&Pattern>) -> bool,
     ) -> Result<Vec<Lesson>> {
         let store = &self.home.store;
-        let (mut ours, mut imported, mut contradicted, mut last_support) =
-            (Vec::new(), Vec::new(), Vec::new(), HashMap::new());
+        let mut ours = Vec::new();
+        let mut imported = Vec::new();
+        let mut contradicted = Vec::new();
+        let mut last_support = HashMap::new();
         for row in KnowledgeFile::read(&self.home.root)?.rows {
             let value = row.value();
             let text = markdown::plain(knowledge_file::statement(&value));
@@ -168,9 +170,9 @@ impl Library<'_> {
                 Some(pattern) => {
                     contradicted.extend(pattern.conflicts.iter().map(|(earlier, _)| (*earlier, pattern.key)));
                     last_support.insert(pattern.key, pattern.last);
-                    ours.extend(
-                        wants(category, Some(&pattern)).then(|| Unembedded::ours(text, &pattern, self.today)),
-                    );
+                    if wants(category, Some(&pattern)) {
+                        ours.push(Unembedded::ours(text, &pattern, self.today));
+                    }
                 }
                 None if wants(category, None) => {
                     imported.push(Unembedded::imported(text, &value, self.today)?)
@@ -184,14 +186,15 @@ impl Library<'_> {
         let best = |mut rows: Vec<Unembedded>, limit| {
             rows.retain(|row| {
                 !outdated.contains(&row.key)
-                    && ![row.key, line_key(&row.text)].iter().any(|key| desk.is_left_out(layer.name(), *key))
+                    && ![row.key, line_key(&row.text)].iter().any(|key| queue.is_left_out(layer.name(), *key))
             });
             rows.sort_by(|a, b| b.rank.total_cmp(&a.rank));
             rows.truncate(limit);
             rows
         };
         ours.extend(best(imported, MAX_IMPORTED));
-        let (rows, done) = (best(ours, MAX_LESSONS), AtomicU64::new(0));
+        let rows = best(ours, MAX_LESSONS);
+        let done = AtomicU64::new(0);
         let total = rows.len() as u64;
         let lesson = |Unembedded { key, text, support, strength, rank, origin, from_operator, record }| {
             record.map_or(Ok(false), |record| store.insert(record))?;

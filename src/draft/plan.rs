@@ -3,10 +3,10 @@
 use super::lessons::Library;
 use super::writer::Writer;
 use crate::error::Result;
-use crate::gate::desk::Desk;
 use crate::gate::proposal::{Evidence, Proposal};
+use crate::gate::queue::Queue;
 use crate::home::Home;
-use crate::home::documents::Shelf;
+use crate::home::documents::FileVersions;
 
 /// The fewest patterns, or skills, that a draft can be drawn from.
 pub(crate) const MIN_INPUTS: usize = 3;
@@ -16,8 +16,8 @@ pub(crate) struct Drafting<'a> {
     pub home: &'a Home,
     pub library: Library<'a>,
     pub writer: &'a dyn Writer,
-    pub shelf: Shelf,
-    pub desk: Desk,
+    pub file_versions: FileVersions,
+    pub queue: Queue,
 }
 
 /// A draft whose evidence is chosen and whose words are not yet written.

@@ -7,8 +7,8 @@ use super::{amendment, identity, layout, rules, skills};
 use crate::engine::record::Id;
 use crate::error::Result;
 use crate::gate::decision::Command;
-use crate::gate::desk;
 use crate::gate::proposal::Proposal;
+use crate::gate::queue;
 use crate::home::layers::Layer;
 use crate::model::chat::ChatUsage;
 
@@ -66,7 +66,7 @@ impl Drafting<'_> {
             DraftKind::Amendment => (Command::AmendConstitution, Layer::Constitution, amendment::plan(self)?),
         };
         let waiting = self
-            .desk
+            .queue
             .pending
             .iter()
             .find(|listing| listing.command == Command::Distill)
@@ -81,10 +81,11 @@ impl Drafting<'_> {
             note: planned.as_ref().err().map(|missing| format!("{first}{missing}")),
             ..Drafted::default()
         };
-        let (mut candidates, mut proposals) = (planned.unwrap_or_default(), Vec::<(Proposal, String)>::new());
+        let mut candidates = planned.unwrap_or_default();
+        let mut proposals = Vec::<(Proposal, String)>::new();
         candidates.sort_by(|a, b| b.weight.total_cmp(&a.weight));
         drafted.held_back = candidates
-            .extract_if(.., |candidate| self.desk.was_declined(layer.name(), &candidate.evidence))
+            .extract_if(.., |candidate| self.queue.was_declined(layer.name(), &candidate.evidence))
             .count() as u64;
         drafted.waiting = candidates.len().saturating_sub(MAX_PROPOSALS) as u64;
         candidates.truncate(MAX_PROPOSALS);
@@ -97,7 +98,7 @@ impl Drafting<'_> {
             }
         }
         let unwritten = total > proposals.len() as u64;
-        drafted.proposals = desk::offer(&self.home.store, command, proposals)?;
+        drafted.proposals = queue::offer(&self.home.store, command, proposals)?;
         if drafted.proposals.is_empty() && drafted.note.is_none() && !unwritten {
             drafted.note = Some(match drafted.held_back {
                 0 => format!(

@@ -75,7 +75,7 @@ fn from_corrections<'a>(
     drafting: &'a Drafting,
     stated: &mut Vec<Lesson>,
 ) -> Result<(Vec<Candidate<'a>>, bool)> {
-    let corrections = drafting.library.corrections(&drafting.desk)?;
+    let corrections = drafting.library.corrections(&drafting.queue)?;
     let mut candidates = Vec::new();
     for correction in &corrections {
         let mut wordings = drafting.library.wordings(correction)?;
@@ -102,7 +102,7 @@ fn from_corrections<'a>(
 }
 
 fn from_skills<'a>(drafting: &'a Drafting, stated: &[Lesson]) -> Planned<'a> {
-    let approved = drafting.shelf.layer(&drafting.home.store, Layer::Skills)?.len();
+    let approved = drafting.file_versions.layer(&drafting.home.store, Layer::Skills)?.len();
     if approved < MIN_INPUTS {
         let has = counted(approved, "approved skill");
         return Ok(Err(format!(
@@ -124,7 +124,7 @@ fn from_skills<'a>(drafting: &'a Drafting, stated: &[Lesson]) -> Planned<'a> {
     all.retain(|(_, lesson)| {
         ![lesson.key, line_key(&lesson.text)]
             .iter()
-            .any(|key| drafting.desk.is_left_out(Layer::Rules.name(), *key))
+            .any(|key| drafting.queue.is_left_out(Layer::Rules.name(), *key))
     });
     // That something once worked makes a poor rule, so it is used only where no skill says more.
     let is_firm = |lesson: &Lesson| {
@@ -139,7 +139,9 @@ fn from_skills<'a>(drafting: &'a Drafting, stated: &[Lesson]) -> Planned<'a> {
         (0..all.len()).filter(|at| all[*at].0 != skill && agrees(lesson, all[*at].1, SHARED_COSINE)).collect()
     };
 
-    let (mut used, mut served, mut candidates) = (BTreeSet::new(), BTreeSet::new(), Vec::new());
+    let mut used = BTreeSet::new();
+    let mut served = BTreeSet::new();
+    let mut candidates = Vec::new();
     for shared_only in [true, false] {
         for (at, (skill, lead)) in all.iter().copied().enumerate() {
             let fellows: Vec<usize> = others((skill, lead))
@@ -193,8 +195,8 @@ fn from_skills<'a>(drafting: &'a Drafting, stated: &[Lesson]) -> Planned<'a> {
 
 fn write(drafting: &Drafting, brief: &Brief) -> Written {
     let Some(draft) = drafting.writer.write(brief)? else { return Ok(None) };
-    let ((_, path), title) =
-        (layout::new_file(drafting, Layer::Rules, &draft), layout::one_line(&draft.title));
+    let (_, path) = layout::new_file(drafting, Layer::Rules, &draft);
+    let title = layout::one_line(&draft.title);
     let mut sheet = Sheet::new(drafting.writer.author(), None);
     sheet.frame(&[&format!("# {title}")]);
     for (section, label) in

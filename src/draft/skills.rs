@@ -58,7 +58,8 @@ pub(super) fn existing(drafting: &Drafting, layer: Layer) -> Result<Vec<Skill>> 
                 via: vec![(document.to_ref(), line as u32)],
                 ..origin.clone()
             };
-            let (embedding, strength) = (drafting.library.embed(&text)?, f64::from(support.max(1)));
+            let embedding = drafting.library.embed(&text)?;
+            let strength = f64::from(support.max(1));
             statements.push((
                 line,
                 Lesson {
@@ -83,7 +84,7 @@ pub(super) fn existing(drafting: &Drafting, layer: Layer) -> Result<Vec<Skill>> 
         let cited = evidence_of_lines(store, &document.lines)?.into_iter().map(|(key, _)| key).collect();
         Ok(Skill { document, title, statements, cited })
     };
-    drafting.shelf.layer(store, layer)?.into_iter().map(read).collect()
+    drafting.file_versions.layer(store, layer)?.into_iter().map(read).collect()
 }
 
 /// Each sentence of a layer file, with its line.
@@ -130,7 +131,8 @@ pub(super) fn contradicts(a: &Lesson, b: &Lesson) -> bool {
 }
 
 fn groups(lessons: &[Lesson]) -> Vec<Vec<Lesson>> {
-    let (mut groups, mut rest) = (Vec::new(), lessons.to_vec());
+    let mut groups = Vec::new();
+    let mut rest = lessons.to_vec();
     for floor in LINKAGE {
         let found = group::by_average_linkage(&rest, floor)
             .into_iter()
@@ -150,7 +152,7 @@ fn centrality(lesson: &Lesson, group: &[Lesson]) -> f64 {
 }
 
 pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
-    let lessons = drafting.library.lessons(Class::Uncategorized, Layer::Skills, &drafting.desk)?;
+    let lessons = drafting.library.lessons(Class::Uncategorized, Layer::Skills, &drafting.queue)?;
     if lessons.len() < MIN_INPUTS {
         let has = counted(lessons.len(), "approved uncategorized pattern");
         return Ok(Err(format!(
@@ -164,8 +166,9 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
         )));
     }
     let background = Rc::new(Background::of(lessons.iter().map(|lesson| lesson.text.as_str())));
-    let (skills, mut edited, mut candidates) =
-        (existing(drafting, Layer::Skills)?, BTreeSet::new(), Vec::new());
+    let skills = existing(drafting, Layer::Skills)?;
+    let mut edited = BTreeSet::new();
+    let mut candidates = Vec::new();
     for mut group in groups {
         let members = group.clone();
         let merit = |lesson: &Lesson| {
@@ -181,11 +184,9 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
             .filter(|(cover, _)| *cover >= 1.0)
             .max_by(|a, b| a.0.total_cmp(&b.0));
         let Some((_, skill)) = covering else {
-            let (weight, evidence, background) = (
-                weight(&all[..all.len().min(MAX_LINES)]),
-                lessons::evidence(all.iter().copied().take(MAX_LINES)),
-                Rc::clone(&background),
-            );
+            let weight = weight(&all[..all.len().min(MAX_LINES)]);
+            let evidence = lessons::evidence(all.iter().copied().take(MAX_LINES));
+            let background = Rc::clone(&background);
             candidates.push(Candidate {
                 weight,
                 evidence,
@@ -207,8 +208,9 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
                 title: skill.title.clone(),
                 lessons: additions.iter().copied().cloned().collect(),
             };
-            let (weight, evidence, document) =
-                (weight(&additions), lessons::evidence(additions), skill.document.clone());
+            let weight = weight(&additions);
+            let evidence = lessons::evidence(additions);
+            let document = skill.document.clone();
             candidates.push(Candidate {
                 weight,
                 evidence,
@@ -251,8 +253,8 @@ fn write_new(drafting: &Drafting, group: &[Lesson], background: &Background) -> 
         lessons: chosen.into_iter().cloned().collect(),
     };
     let Some(draft) = drafting.writer.write(&brief)? else { return Ok(None) };
-    let ((name, path), title) =
-        (layout::new_file(drafting, Layer::Skills, &draft), layout::one_line(&draft.title));
+    let (name, path) = layout::new_file(drafting, Layer::Skills, &draft);
+    let title = layout::one_line(&draft.title);
     let description = serde_json::json!(format!("Lessons from experience: {title}."));
     let mut sheet = Sheet::new(drafting.writer.author(), None);
     sheet.frame(&[
@@ -283,7 +285,7 @@ fn write_addition(
     outdated.iter().rev().for_each(|line| drop(sheet.lines.remove(*line)));
     add_sections(&mut sheet, brief, &draft);
     Ok(Some((
-        Proposal::of_edits(vec![sheet.into_edit(&drafting.shelf, &skill.path)]),
+        Proposal::of_edits(vec![sheet.into_edit(&drafting.file_versions, &skill.path)]),
         format!("Extend the skill: {}", brief.title),
     )))
 }

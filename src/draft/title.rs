@@ -126,7 +126,8 @@ pub(super) fn of_group(lessons: &[Vec<String>], background: &Background) -> Stri
     let mut ranked: Vec<_> =
         phrases.iter().map(|(stems, phrase)| (score(stems, phrase), stems, phrase)).collect();
     ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let (mut chosen, mut used) = (Vec::new(), BTreeSet::new());
+    let mut chosen = Vec::new();
+    let mut used = BTreeSet::new();
     for (score, stems, phrase) in ranked {
         if chosen.len() < 2
             && (chosen.is_empty() || phrase.lessons.len() > 1 && score > 0.0)
@@ -168,7 +169,9 @@ pub(crate) fn slug(title: &str) -> Option<String> {
         if slug.len() + word.len() >= MAX_SLUG_BYTES {
             break;
         }
-        slug.extend((!slug.is_empty()).then_some('-'));
+        if !slug.is_empty() {
+            slug.push('-');
+        }
         slug.push_str(&word.to_ascii_lowercase());
     }
     (!slug.is_empty()).then_some(slug)

@@ -73,7 +73,8 @@ impl Writer for Quoter {
     fn write(&self, brief: &Brief) -> Result<Option<Draft>> {
         let mut lines: Vec<Line> = Vec::new();
         for (at, lesson) in brief.lessons.iter().enumerate() {
-            let (mut text, role) = (lesson.text.clone(), Role::of(&lesson.text));
+            let mut text = lesson.text.clone();
+            let role = Role::of(&lesson.text);
             let has_context = lines.iter().any(|line| line.section == Section::Context);
             let section = match (brief.task, role) {
                 (Task::Identity | Task::Amendment(_), _) => Section::Body,

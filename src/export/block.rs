@@ -23,7 +23,8 @@ const CLAUDE_CHARS: usize = 40_000;
 
 /// The lines that stand for `document` in a block, each with its line in the document.
 pub(crate) fn lines_of(document: &Document) -> Vec<(usize, String)> {
-    let (mut in_code, mut lines) = (false, Vec::new());
+    let mut in_code = false;
+    let mut lines = Vec::new();
     for (at, line) in document.text().lines().enumerate().skip(markdown::front_matter_lines(document.text()))
     {
         in_code ^= line.trim_start().starts_with("```");

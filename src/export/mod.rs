@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use crate::disk;
 use crate::engine::store::Slot;
 use crate::error::{At, Error, ErrorKind, Result};
-use crate::gate::desk::Desk;
-use crate::home::documents::Shelf;
+use crate::gate::queue::Queue;
+use crate::home::documents::FileVersions;
 use crate::home::layers::Layer;
 use crate::home::prompt::LayerTexts;
 use crate::home::{self, Home};
@@ -49,7 +49,9 @@ pub(crate) fn is_markdown(path: &Path) -> bool {
 }
 
 pub(crate) fn export(home: &Home, options: &ExportOptions) -> Result<Exported> {
-    let (store, mut report, mut changes) = (&home.store, Exported::default(), Vec::new());
+    let store = &home.store;
+    let mut report = Exported::default();
+    let mut changes = Vec::new();
     let resolved =
         |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).at("find", path);
     let defaults = DEFAULT_TARGETS.map(|name| home.root.join(name));
@@ -60,7 +62,7 @@ pub(crate) fn export(home: &Home, options: &ExportOptions) -> Result<Exported> {
             .collect::<Result<_>>()?;
     let shown = |path: &Path| home::shown_path(&home.root, path);
     let (skills, others): (Vec<_>, Vec<_>) = store
-        .slot::<Shelf>()?
+        .slot::<FileVersions>()?
         .layers(store)?
         .into_iter()
         .partition(|file| Layer::of(&file.path) == Some(Layer::Skills));
@@ -82,7 +84,7 @@ pub(crate) fn export(home: &Home, options: &ExportOptions) -> Result<Exported> {
         }
     }
     if changes.is_empty() {
-        let hint = match store.slot::<Desk>()?.pending.len() {
+        let hint = match store.slot::<Queue>()?.pending.len() {
             0 => "`stillhouse insight` and `stillhouse rules-distill` propose skills and rules",
             _ => "proposals wait for a decision; run `stillhouse review`",
         };

@@ -105,9 +105,11 @@ pub(super) fn plan(store: &Store, folder: &Path, skills: &[Item<Document>]) -> R
         return Err(Error::invalid(format!("{} is neither a Markdown file nor a folder", folder.display()))
             .with_hint("name a file that ends in .md, or a folder for the skills"));
     }
-    let (names, mut changes) = (names(skills), Vec::new());
+    let names = names(skills);
+    let mut changes = Vec::new();
     for (name, skill) in names.iter().zip(skills) {
-        let (path, new) = (folder.join(name).join(FILE), render(name, skill));
+        let path = folder.join(name).join(FILE);
+        let new = render(name, skill);
         let found = text_file::read(&path)?.filter(|found| *found != new);
         let hand_edit =
             found.map(|found| inspect(store, name, &found)).transpose()?.and_then(|(_, edit)| edit);

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use super::write;
 use crate::distill::graph::Extension;
+use crate::distill::runs::remote_embed::RemoteEmbed;
 use crate::distill::runs::runner::Runner;
-use crate::distill::runs::spread::Spread;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::Events;
 use crate::home::{self, Home, outside_changes};
@@ -21,7 +21,7 @@ pub(crate) struct Access {
     pub events: Events,
     pub extensions: Vec<Extension>,
     pub embedder: Option<Supplied>,
-    pub spread: Option<Spread>,
+    pub remote_embed: Option<RemoteEmbed>,
 }
 
 impl Access {
@@ -33,7 +33,7 @@ impl Access {
             events: Events::default(),
             extensions: Vec::new(),
             embedder: None,
-            spread: None,
+            remote_embed: None,
         })
     }
 
@@ -63,6 +63,11 @@ impl Access {
             Error::new(ErrorKind::Io, format!("cannot start threads: {cause}"))
                 .with_hint("ask for fewer with --threads")
         })?;
-        work(&Runner { home, pool: &pool, extensions: &self.extensions, spread: self.spread.as_ref() })
+        work(&Runner {
+            home,
+            pool: &pool,
+            extensions: &self.extensions,
+            remote_embed: self.remote_embed.as_ref(),
+        })
     }
 }

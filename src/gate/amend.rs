@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use similar::{DiffTag, TextDiff};
 
 use super::decision::{Approval, Command, KNOWLEDGE};
-use super::desk::left_out_mark;
 use super::proposal::{self, Edit, Proposal};
+use super::queue::left_out_mark;
 use crate::distill::Pattern;
 use crate::engine::record::{Id, Prefix, Ref};
 use crate::engine::store::Store;
@@ -18,7 +18,8 @@ use crate::text::{markdown, phrasing};
 
 /// The lines of `new` that are not in `old`, each with the line of `old` that it replaces, if just one.
 pub(crate) fn changed_lines(old: &str, new: &str) -> Vec<(usize, Option<usize>)> {
-    let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+    let old: Vec<_> = old.lines().collect();
+    let new: Vec<_> = new.lines().collect();
     let mut changed = Vec::new();
     for (tag, before, after) in
         TextDiff::from_slices(&old, &new).ops().iter().map(similar::DiffOp::as_tag_tuple)
@@ -62,7 +63,9 @@ pub(super) fn apply_terms(
         }
         let emptied =
             edit.text.as_deref().is_some_and(|text| markdown::blocks(text).is_empty()) && base.is_none();
-        edits.extend((edit.for_all_time || edit.text != base && !emptied).then_some(edit));
+        if edit.for_all_time || edit.text != base && !emptied {
+            edits.push(edit);
+        }
     }
     proposal.edits = edits;
     proposal.rows = proposal.rows.filter(|rows| !rows.changes.is_empty());
@@ -119,7 +122,9 @@ fn leave_out(store: &Store, proposal: &mut Proposal, names: &[String]) -> Result
         }
     }
 
-    let (mut marks, mut dropped, mut dropped_rows) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+    let mut marks = BTreeSet::new();
+    let mut dropped = BTreeSet::new();
+    let mut dropped_rows = BTreeSet::new();
     let hint = "`stillhouse review` shows each pattern's id and each line's number";
     for name in names {
         let chosen: Vec<_> = if let Some((path, number)) = name.rsplit_once(':') {
@@ -207,5 +212,6 @@ fn drop_lines(edit: &mut Edit, base: Option<&Document>, is_dropped: impl Fn(usiz
     }
     let (text, lines): (String, Vec<_>) =
         tidy.into_iter().map(|(line, origin)| (format!("{line}\n"), origin.clone())).unzip();
-    (edit.text, edit.lines) = (Some(text), lines);
+    edit.text = Some(text);
+    edit.lines = lines;
 }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::decision::{Approval, Channel, Decided, Decision, Declined, KNOWLEDGE, Listing};
-use super::desk::Desk;
 use super::proposal::{self, Proposal};
 use super::purge::{erase, files};
+use super::queue::Queue;
 use super::{amend, write};
 use crate::distill::runs::feed::Excluded;
 use crate::distill::runs::run::Runs;
@@ -13,7 +13,7 @@ use crate::engine::record::{Id, Item, Prefix, Ref};
 use crate::engine::store::Store;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
-use crate::home::documents::{LineOrigin, Shelf};
+use crate::home::documents::{FileVersions, LineOrigin};
 use crate::home::layers::Layer;
 use crate::text::phrasing::counted;
 use crate::time::Time;
@@ -25,11 +25,11 @@ pub(crate) fn named(store: &Store, name: &str) -> Result<Ref<Proposal>> {
     Prefix::pick(name, "proposal", proposals, "`stillhouse status` lists those that wait").map(Ref::assume)
 }
 
-fn pending(store: &Store, desk: &Desk, name: &str) -> Result<Listing> {
+fn pending(store: &Store, queue: &Queue, name: &str) -> Result<Listing> {
     let proposal = named(store, name)?;
-    desk.pending.iter().find(|listing| listing.proposal == proposal).cloned().ok_or_else(|| {
+    queue.pending.iter().find(|listing| listing.proposal == proposal).cloned().ok_or_else(|| {
         let short = proposal.id().short();
-        match desk
+        match queue
             .decisions
             .iter()
             .rfind(|entry| entry.proposal == proposal || entry.applied == Some(proposal))
@@ -54,12 +54,12 @@ fn pending(store: &Store, desk: &Desk, name: &str) -> Result<Listing> {
     })
 }
 
-fn record(store: &Store, desk: &mut Desk, decision: Decision) -> Result<Item<Decision>> {
+fn record(store: &Store, queue: &mut Queue, decision: Decision) -> Result<Item<Decision>> {
     let mut parents = vec![decision.listing.proposal.id()];
     parents.extend(decision.applied.filter(|applied| *applied != decision.listing.proposal).map(Ref::id));
-    parents.extend(desk.decisions.last().map(|entry| entry.decision.id()));
+    parents.extend(queue.decisions.last().map(|entry| entry.decision.id()));
     let decision = store.put(decision, parents)?;
-    desk.note_decision(&decision);
+    queue.note_decision(&decision);
     Ok(decision)
 }
 
@@ -86,13 +86,15 @@ fn undecided(listing: Listing, reason: Option<String>, channel: Channel) -> Deci
 }
 
 pub(crate) fn approve(home: &Home, name: &str, terms: &Approval, channel: Channel) -> Result<Decided> {
-    let (store, mut desk, mut shelf) = (&home.store, home.store.slot::<Desk>()?, home.store.slot::<Shelf>()?);
-    let listing = pending(store, &desk, name)?;
+    let store = &home.store;
+    let mut queue = home.store.slot::<Queue>()?;
+    let mut file_versions = home.store.slot::<FileVersions>()?;
+    let listing = pending(store, &queue, name)?;
     let proposal = store.get(listing.proposal)?;
-    // The shelf follows the layers and every path that it has seen, but not a new one in an archive.
+    // Versions are kept of the layers and of every path seen before, but not of a new one in an archive.
     let appeared = proposal.bases().find(|(path, base)| base.is_none() && home.root.join(path).exists());
     if let Some(reason) = proposal
-        .staleness(&shelf)
+        .staleness(&file_versions)
         .or_else(|| appeared.map(|(path, _)| format!("{path} has appeared since the proposal was made")))
     {
         return Err(Error::new(
@@ -107,7 +109,7 @@ pub(crate) fn approve(home: &Home, name: &str, terms: &Approval, channel: Channe
     let (amended, left_out) = amend::apply_terms(store, &proposal, listing.command, terms)?;
     let applied = amended.map_or(Ok(proposal), |amended| amended.put(store))?;
     if applied.purge {
-        files::check_complete(home, &shelf, &applied)?;
+        files::check_complete(home, &file_versions, &applied)?;
     }
     listing.run.map_or(Ok(()), |trial| Runs::adopt(store, trial))?;
     let changes_recipe = applied.changes_recipe();
@@ -126,19 +128,19 @@ pub(crate) fn approve(home: &Home, name: &str, terms: &Approval, channel: Channe
         changes_recipe,
         ..undecided(listing, terms.reason.clone(), channel)
     };
-    let waiting = desk.pending.len() - 1;
-    let decision = record(store, &mut desk, decision)?;
-    if desk.pending.len() < waiting {
-        let withdrawn = counted(waiting - desk.pending.len(), "other proposal");
+    let waiting = queue.pending.len() - 1;
+    let decision = record(store, &mut queue, decision)?;
+    if queue.pending.len() < waiting {
+        let withdrawn = counted(waiting - queue.pending.len(), "other proposal");
         home.events.notice(format!(
             "withdrew {withdrawn}, drawn from the history as it was; run the commands again for fresh ones"
         ));
     }
 
-    write::record_documents(home, &mut shelf, &applied, decision.id())?;
-    desk.unfinished = Some(decision.to_ref());
-    store.set_slot(&shelf)?;
-    store.set_slot(&desk)?;
+    write::record_documents(home, &mut file_versions, &applied, decision.id())?;
+    queue.unfinished = Some(decision.to_ref());
+    store.set_slot(&file_versions)?;
+    store.set_slot(&queue)?;
     store.commit()?;
     write::finish(home)?;
     let to_clean = if applied.purge { erase::log_lines(home, &applied.retracted())? } else { Vec::new() };
@@ -146,14 +148,14 @@ pub(crate) fn approve(home: &Home, name: &str, terms: &Approval, channel: Channe
 }
 
 pub(crate) fn reject(store: &Store, name: &str, reason: Option<String>, channel: Channel) -> Result<Decided> {
-    let mut desk: Desk = store.slot()?;
-    let listing = pending(store, &desk, name)?;
+    let mut queue: Queue = store.slot()?;
+    let listing = pending(store, &queue, name)?;
     let proposal = store.get(listing.proposal)?;
     // A stale proposal is rejected to clear it away, which says nothing of its content.
     let on_its_merits = !listing.command.is_request() && proposal.staleness(&store.slot()?).is_none();
     let declined = if on_its_merits { evidence(store, &proposal, Side::Added)? } else { Vec::new() };
-    let decision = record(store, &mut desk, Decision { declined, ..undecided(listing, reason, channel) })?;
-    store.set_slot(&desk)?;
+    let decision = record(store, &mut queue, Decision { declined, ..undecided(listing, reason, channel) })?;
+    store.set_slot(&queue)?;
     store.commit()?;
     Ok(Decided::of(&decision))
 }
@@ -193,7 +195,12 @@ pub(super) fn evidence(store: &Store, proposal: &Proposal, side: Side) -> Result
 
 /// Every decision, oldest first.
 pub(crate) fn history(store: &Store) -> Result<Vec<Decided>> {
-    store.slot::<Desk>()?.decisions.iter().map(|entry| Ok(Decided::of(&store.get(entry.decision)?))).collect()
+    store
+        .slot::<Queue>()?
+        .decisions
+        .iter()
+        .map(|entry| Ok(Decided::of(&store.get(entry.decision)?)))
+        .collect()
 }
 
 /// The decision with this id, unless the store has lost it.

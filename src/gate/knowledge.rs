@@ -14,7 +14,8 @@ use crate::home::knowledge_index::{KnowledgeIndex, Place};
 
 /// The row for `pattern`. Keys that someone added to `old`, and their wording of it, stay.
 fn row(pattern: &Item<Pattern>, contradicts: &[Id], old: Option<&Row>) -> Value {
-    let (first, last) = (pattern.first.day(), pattern.last.day());
+    let first = pattern.first.day();
+    let last = pattern.last.day();
     let mut row = old.map_or_else(|| json!({ "pattern": pattern.text }), Row::value);
     row["distilled"] = json!(pattern.last.format("%Y-%m-%dT%H:%M+00:00"));
     row["importance"] = json!(pattern.importance());
@@ -44,12 +45,11 @@ pub(crate) fn changes(
     let mut ours: BTreeMap<Id, &Place> =
         file.places.iter().filter(|row| row.version.is_some()).map(|row| (row.key, row)).collect();
     let keys: HashSet<Id> = patterns.iter().map(|pattern| pattern.key).collect();
-    let (mut behind, mut changes) = (Vec::new(), Vec::new());
+    let mut behind = Vec::new();
+    let mut changes = Vec::new();
     for pattern in patterns {
-        let (old, contradicts) = (
-            ours.remove(&pattern.key),
-            Vec::from_iter(pattern.conflicts.iter().copied().filter(|key| keys.contains(key))),
-        );
+        let old = ours.remove(&pattern.key);
+        let contradicts = Vec::from_iter(pattern.conflicts.iter().copied().filter(|key| keys.contains(key)));
         if contradicts.is_empty() && old.is_some_and(|old| old.version == Some(pattern.version)) {
             continue;
         }

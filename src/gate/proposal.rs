@@ -9,7 +9,7 @@ use crate::distill::runs::feed::Excluded;
 use crate::engine::record::{Body, Id, Item, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
-use crate::home::documents::{Document, LineOrigin, Shelf};
+use crate::home::documents::{Document, FileVersions, LineOrigin};
 use crate::home::knowledge_file::{self, Row, RowChange};
 
 /// The latest version of a path when the proposal was made; `None` where it has never existed.
@@ -57,13 +57,18 @@ impl Body for Proposal {
 /// The support that each pattern had, by key.
 pub(crate) type Evidence = Vec<(Id, u32)>;
 
-pub(crate) fn base(shelf: &Shelf, path: &str) -> Base {
-    shelf.latest(path).map(|version| version.document)
+pub(crate) fn base(file_versions: &FileVersions, path: &str) -> Base {
+    file_versions.latest(path).map(|version| version.document)
 }
 
 impl Edit {
-    pub fn new(shelf: &Shelf, path: &str, text: Option<String>, lines: Vec<LineOrigin>) -> Self {
-        Self { path: path.to_owned(), base: base(shelf, path), text, lines, for_all_time: false }
+    pub fn new(
+        file_versions: &FileVersions,
+        path: &str,
+        text: Option<String>,
+        lines: Vec<LineOrigin>,
+    ) -> Self {
+        Self { path: path.to_owned(), base: base(file_versions, path), text, lines, for_all_time: false }
     }
 
     pub fn text(&self) -> &str {
@@ -77,8 +82,8 @@ impl Edit {
 
 impl Rows {
     /// `None` where nothing changes.
-    pub fn new(shelf: &Shelf, changes: Vec<RowChange>) -> Option<Self> {
-        (!changes.is_empty()).then(|| Self { base: base(shelf, knowledge_file::FILE), changes })
+    pub fn new(file_versions: &FileVersions, changes: Vec<RowChange>) -> Option<Self> {
+        (!changes.is_empty()).then(|| Self { base: base(file_versions, knowledge_file::FILE), changes })
     }
 }
 
@@ -126,15 +131,17 @@ impl Proposal {
         let mut parents: Vec<Id> = self.bases().filter_map(|(_, base)| base).map(Ref::id).collect();
         for pattern in cited {
             // A row can come from a file that another store wrote.
-            parents.extend(store.contains(pattern)?.then_some(pattern));
+            if store.contains(pattern)? {
+                parents.push(pattern);
+            }
         }
         store.put(self, parents)
     }
 
     /// Why it no longer fits the home, if it does not.
-    pub fn staleness(&self, shelf: &Shelf) -> Option<String> {
-        let (path, old) = self.bases().find(|(path, old)| base(shelf, path) != *old)?;
-        let versions = shelf.paths.get(path)?;
+    pub fn staleness(&self, file_versions: &FileVersions) -> Option<String> {
+        let (path, old) = self.bases().find(|(path, old)| base(file_versions, path) != *old)?;
+        let versions = file_versions.paths.get(path)?;
         let existed =
             versions.iter().any(|version| Some(version.document) == old && version.digest.is_some());
         let happened = match (existed, versions.last()?.digest.is_some()) {

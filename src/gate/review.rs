@@ -6,8 +6,8 @@ use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
 
 use super::decide;
-use super::desk::Desk;
 use super::proposal::{self, Edit};
+use super::queue::Queue;
 use crate::distill::Pattern;
 use crate::distill::runs::compare::{self, Membership, Weakened};
 use crate::distill::runs::run::Runs;
@@ -204,10 +204,11 @@ pub struct Nearest {
 pub(crate) type Cite<'a> = &'a mut dyn FnMut(&Edit, usize) -> Result<Vec<Source>>;
 
 pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
-    let (store, desk) = (&home.store, home.store.slot::<Desk>()?);
+    let store = &home.store;
+    let queue = home.store.slot::<Queue>()?;
     let proposal = store.get(decide::named(store, name)?)?;
-    let waiting = desk.pending.iter().find(|listing| listing.proposal == proposal.to_ref());
-    let decided = desk
+    let waiting = queue.pending.iter().find(|listing| listing.proposal == proposal.to_ref());
+    let decided = queue
         .decisions
         .iter()
         .rfind(|entry| entry.proposal == proposal.to_ref() || entry.applied == Some(proposal.to_ref()));
@@ -229,7 +230,9 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
     let mut patterns: Vec<_> =
         proposal.changes().iter().map(|change| pattern_change(home, change, today)).collect::<Result<_>>()?;
     patterns.sort_by(|(a, rank_a), (b, rank_b)| a.change.cmp(&b.change).then(rank_b.total_cmp(rank_a)));
-    let (retracted, mut locator, mut episodes) = (proposal.retracted(), Locator::new(home)?, Vec::new());
+    let retracted = proposal.retracted();
+    let mut locator = Locator::new(home)?;
+    let mut episodes = Vec::new();
     for id in retracted.iter().take(if proposal.purge { usize::MAX } else { SHOWN_EPISODES }) {
         let excerpt = store
             .get_intact::<Episode>(Ref::assume(*id))?
@@ -307,8 +310,8 @@ fn pattern_change(home: &Home, change: &RowChange, today: crate::time::Day) -> R
 
 fn file_change(home: &Home, cite: Cite, texts: &LayerTexts, edit: &Edit) -> Result<FileChange> {
     let base = edit.base_document(&home.store)?;
-    let (old, new): (Vec<_>, Vec<_>) =
-        (base.as_deref().map_or("", Document::text).lines().collect(), edit.text().lines().collect());
+    let old: Vec<_> = base.as_deref().map_or("", Document::text).lines().collect();
+    let new: Vec<_> = edit.text().lines().collect();
     let others = || texts.files().filter(|(_, path, _)| *path != edit.path);
     let statements: Vec<_> = others()
         .flat_map(|(_, path, text)| {
@@ -323,7 +326,8 @@ fn file_change(home: &Home, cite: Cite, texts: &LayerTexts, edit: &Edit) -> Resu
     let mut lines = Vec::new();
     for change in TextDiff::from_slices(&old, &new).iter_all_changes() {
         let origin = change.new_index().and_then(|line| edit.lines.get(line));
-        let (mut evidence, mut conflicts) = (Vec::new(), Vec::new());
+        let mut evidence = Vec::new();
+        let mut conflicts = Vec::new();
         if let (ChangeTag::Insert, Some(line), true) =
             (change.tag(), change.new_index(), origin.is_some_and(|origin| origin.has_sources()))
         {
@@ -341,11 +345,9 @@ fn file_change(home: &Home, cite: Cite, texts: &LayerTexts, edit: &Edit) -> Resu
         }
         let support = evidence.iter().map(|source| source.id).collect::<BTreeSet<_>>().len();
         evidence.truncate(QUOTES_PER_LINE);
-        let (line, text, author) = (
-            change.new_index().map(|line| line + 1),
-            change.value().to_owned(),
-            origin.map(|origin| origin.author),
-        );
+        let line = change.new_index().map(|line| line + 1);
+        let text = change.value().to_owned();
+        let author = origin.map(|origin| origin.author);
         let change = Change::of(change.tag());
         lines.push(DiffLine { change, line, text, author, support, evidence, conflicts });
     }

@@ -1,21 +1,23 @@
 //! Proposals that take something back.
 
 use super::decision::Command;
-use super::desk::{self, Desk};
 use super::proposal::{Edit, Proposal, Rows};
+use super::queue::{self, Queue};
 use crate::engine::record::{Id, Prefix};
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
-use crate::home::documents::Shelf;
+use crate::home::documents::FileVersions;
 use crate::home::knowledge_file::{KnowledgeFile, RowChange};
 use crate::home::layers::Layer;
 
 /// Proposes to undo an approval, or puts a rejected proposal back in the queue.
 pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
-    let (store, desk, shelf) = (&home.store, home.store.slot::<Desk>()?, home.store.slot::<Shelf>()?);
-    let ids = desk.decisions.iter().flat_map(|entry| [entry.decision.id(), entry.proposal.id()]);
+    let store = &home.store;
+    let queue = home.store.slot::<Queue>()?;
+    let file_versions = home.store.slot::<FileVersions>()?;
+    let ids = queue.decisions.iter().flat_map(|entry| [entry.decision.id(), entry.proposal.id()]);
     let id = Prefix::pick(name, "decision", ids, "`stillhouse log` lists the decisions")?;
-    let entry = desk.decisions.iter().rfind(|entry| entry.decision.id() == id || entry.proposal.id() == id);
+    let entry = queue.decisions.iter().rfind(|entry| entry.decision.id() == id || entry.proposal.id() == id);
     let decision =
         store.get(entry.ok_or_else(|| Error::not_found(format!("no decision is named {name}")))?.decision)?;
     let refuse = |reason: String, hint: &str| {
@@ -27,10 +29,10 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
     };
     let Some(applied) = decision.applied.map(|applied| store.get(applied)).transpose()? else {
         let rejected = store.get(decision.listing.proposal)?;
-        if let Some(reason) = rejected.staleness(&shelf) {
+        if let Some(reason) = rejected.staleness(&file_versions) {
             return Err(refuse(reason, "what it turned down is proposed again once its evidence has grown"));
         }
-        return desk::offer(
+        return queue::offer(
             store,
             Command::Revert,
             vec![(Proposal::clone(&rejected), format!("Reopened: {}", decision.listing.title))],
@@ -46,7 +48,7 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
         ..Proposal::default()
     };
     for edit in &applied.edits {
-        if shelf.read(store, &edit.path)?.and_then(|now| now.text.clone()) != edit.text {
+        if file_versions.read(store, &edit.path)?.and_then(|now| now.text.clone()) != edit.text {
             return Err(refuse(
                 format!("{} has changed since", edit.path),
                 "revert the later decisions first, or edit the file by hand",
@@ -55,8 +57,10 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
         let (text, lines) = edit
             .base_document(store)?
             .map_or((None, Vec::new()), |old| (old.text.clone(), old.lines.clone()));
-        undo.edits
-            .push(Edit { for_all_time: edit.for_all_time, ..Edit::new(&shelf, &edit.path, text, lines) });
+        undo.edits.push(Edit {
+            for_all_time: edit.for_all_time,
+            ..Edit::new(&file_versions, &edit.path, text, lines)
+        });
     }
     if !applied.changes().is_empty() {
         let now: std::collections::HashMap<Id, String> =
@@ -67,35 +71,38 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
             after: change.before.clone(),
         };
         undo.rows = Rows::new(
-            &shelf,
+            &file_versions,
             applied.changes().iter().map(undone).filter(|change| change.before != change.after).collect(),
         );
     }
     if undo.is_empty() {
         return Err(refuse("nothing of it is left".to_owned(), "`stillhouse log` lists the later decisions"));
     }
-    desk::offer(store, Command::Revert, vec![(undo, format!("Revert: {}", decision.listing.title))])
+    queue::offer(store, Command::Revert, vec![(undo, format!("Revert: {}", decision.listing.title))])
 }
 
 /// Proposes to move a layer file out of the prompt and into the `.archive` folder beside it.
 pub(crate) fn retire(home: &Home, path: &str) -> Result<Vec<Id>> {
-    let (store, shelf) = (&home.store, home.store.slot::<Shelf>()?);
-    let document = shelf.read(store, path)?.filter(|_| Layer::of(path).is_some()).ok_or_else(|| {
-        Error::not_found(format!("{path} is not a layer file of this home"))
-            .with_hint("`stillhouse prompt --json` lists them")
-    })?;
+    let store = &home.store;
+    let file_versions = home.store.slot::<FileVersions>()?;
+    let document =
+        file_versions.read(store, path)?.filter(|_| Layer::of(path).is_some()).ok_or_else(|| {
+            Error::not_found(format!("{path} is not a layer file of this home"))
+                .with_hint("`stillhouse prompt --json` lists them")
+        })?;
     let (folder, name) =
         path.rsplit_once('/').map_or((String::new(), path), |(folder, name)| (format!("{folder}/"), name));
     let place = |copy: u32| {
         if copy == 1 { format!("{folder}.archive/{name}") } else { format!("{folder}.archive/{copy}-{name}") }
     };
     let is_free = |place: &String| {
-        !home.root.join(place).exists() && shelf.latest(place).is_none_or(|version| version.digest.is_none())
+        !home.root.join(place).exists()
+            && file_versions.latest(place).is_none_or(|version| version.digest.is_none())
     };
     let archive = (1..).map(place).find(is_free).unwrap_or_default();
     let edits = vec![
-        Edit::new(&shelf, path, None, Vec::new()),
-        Edit::new(&shelf, &archive, document.text.clone(), Vec::new()),
+        Edit::new(&file_versions, path, None, Vec::new()),
+        Edit::new(&file_versions, &archive, document.text.clone(), Vec::new()),
     ];
-    desk::offer(store, Command::Retire, vec![(Proposal::of_edits(edits), format!("Retire {path}"))])
+    queue::offer(store, Command::Retire, vec![(Proposal::of_edits(edits), format!("Retire {path}"))])
 }

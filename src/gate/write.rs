@@ -1,12 +1,12 @@
 //! Carries out an approval: first its documents, in one commit with the decision, then the files.
 
-use super::desk::Desk;
 use super::proposal::{Proposal, Rows};
+use super::queue::Queue;
 use crate::disk;
 use crate::engine::record::{Id, Ref};
 use crate::error::{At, Result};
 use crate::home::Home;
-use crate::home::documents::{self, Document, LineOrigin, Shelf};
+use crate::home::documents::{self, Document, FileVersions, LineOrigin};
 use crate::home::knowledge_file::{self, KnowledgeFile};
 use crate::home::knowledge_index::KnowledgeIndex;
 use crate::source::catalog::Catalog;
@@ -20,7 +20,7 @@ fn knowledge_after(home: &Home, rows: &Rows) -> Result<String> {
 
 pub(super) fn record_documents(
     home: &Home,
-    shelf: &mut Shelf,
+    file_versions: &mut FileVersions,
     proposal: &Proposal,
     decision: Id,
 ) -> Result<()> {
@@ -36,7 +36,7 @@ pub(super) fn record_documents(
     };
     let mut documents = Vec::new();
     for edit in &proposal.edits {
-        let after = shelf.takes_force(&edit.path, latest_episode).filter(|_| !edit.for_all_time);
+        let after = file_versions.takes_force(&edit.path, latest_episode).filter(|_| !edit.for_all_time);
         let stamped = |line: &LineOrigin| LineOrigin {
             decision: line.decision.or(line.author.passes_gate().then_some(decision)),
             ..line.clone()
@@ -55,7 +55,7 @@ pub(super) fn record_documents(
             latest_episode,
         ));
     }
-    documents.into_iter().try_for_each(|document| shelf.add(&home.store, document).map(drop))
+    documents.into_iter().try_for_each(|document| file_versions.add(&home.store, document).map(drop))
 }
 
 /// Writes the files of the approval that is under way, if there is one. It is safe to repeat.
@@ -63,15 +63,20 @@ pub(super) fn record_documents(
 /// A file that is no longer at its base has either been written already or been edited by someone since,
 /// and is left alone in both cases.
 pub(crate) fn finish(home: &Home) -> Result<()> {
-    let (store, mut desk) = (&home.store, home.store.slot::<Desk>()?);
-    let Some(decision) = desk.unfinished.take() else { return Ok(()) };
+    let store = &home.store;
+    let mut queue = home.store.slot::<Queue>()?;
+    let Some(decision) = queue.unfinished.take() else { return Ok(()) };
     let Some(proposal) = store.get(decision)?.applied.map(|applied| store.get(applied)).transpose()? else {
         return Ok(());
     };
-    let shelf: Shelf = store.slot()?;
+    let file_versions: FileVersions = store.slot()?;
     let is_at = |path: &str, base: Option<Ref<Document>>| -> Result<bool> {
-        let version =
-            shelf.paths.get(path).into_iter().flatten().find(|version| Some(version.document) == base);
+        let version = file_versions
+            .paths
+            .get(path)
+            .into_iter()
+            .flatten()
+            .find(|version| Some(version.document) == base);
         Ok(text_file::read(&home.root.join(path))?.as_deref().map(documents::digest)
             == version.and_then(|version| version.digest))
     };
@@ -103,6 +108,6 @@ pub(crate) fn finish(home: &Home) -> Result<()> {
     if proposal.purge {
         return super::purge::erase::erase(home, &proposal, decision.id());
     }
-    store.set_slot(&desk)?;
+    store.set_slot(&queue)?;
     store.commit()
 }

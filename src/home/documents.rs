@@ -117,15 +117,15 @@ pub(crate) struct Version {
 
 /// The versions of each path, oldest first.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Shelf {
+pub(crate) struct FileVersions {
     pub paths: BTreeMap<String, Vec<Version>>,
 }
 
-impl Slot for Shelf {
+impl Slot for FileVersions {
     const NAME: &'static str = "shelf";
 }
 
-impl Shelf {
+impl FileVersions {
     pub fn latest(&self, path: &str) -> Option<&Version> {
         self.paths.get(path)?.last()
     }

@@ -65,7 +65,8 @@ impl KnowledgeIndex {
             return Ok(Self { places, path, text: None });
         }
         let before = large(home).inspect(|_| std::thread::sleep(SETTLING));
-        let (text, mut end) = (text_file::read(&path)?.unwrap_or_default(), 0);
+        let text = text_file::read(&path)?.unwrap_or_default();
+        let mut end = 0;
         let place = |row: Row| {
             // Only brackets, commas and white space stand between two rows.
             let gap = text[end..].find(|c: char| c != ',' && !c.is_whitespace()).unwrap_or(0);
@@ -93,7 +94,8 @@ impl KnowledgeIndex {
 
     pub fn row(&self, place: &Place) -> Result<Row> {
         let from_disk = || {
-            let (mut file, mut bytes) = (File::open(&self.path)?, Vec::new());
+            let mut file = File::open(&self.path)?;
+            let mut bytes = Vec::new();
             file.seek(SeekFrom::Start(place.bytes.start as u64))?;
             file.take(place.bytes.len() as u64).read_to_end(&mut bytes)?;
             Ok(Row::parse(&String::from_utf8_lossy(&bytes)))

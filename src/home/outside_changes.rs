@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::documents::{Author, Document, LineOrigin, Shelf, digest};
+use super::documents::{Author, Document, FileVersions, LineOrigin, digest};
 use super::layers::{self, Layer};
 use super::{Home, knowledge_file, knowledge_index, settings};
 use crate::error::Result;
@@ -14,9 +14,9 @@ pub(crate) fn record_outside_changes(
     home: &Home,
     latest_episode: impl Fn() -> Result<Option<Time>>,
 ) -> Result<()> {
-    let mut shelf: Shelf = home.store.slot()?;
+    let mut file_versions: FileVersions = home.store.slot()?;
     let imported = home.store.tip().records == 0;
-    let known = shelf.paths.keys().cloned();
+    let known = file_versions.paths.keys().cloned();
     let paths: BTreeSet<String> = layers::present(&home.root)?
         .into_iter()
         .chain(known)
@@ -24,7 +24,7 @@ pub(crate) fn record_outside_changes(
         .collect();
     let mut changed = Vec::new();
     for path in paths {
-        let known = shelf.latest(&path).and_then(|version| version.digest);
+        let known = file_versions.latest(&path).and_then(|version| version.digest);
         if path == knowledge_file::FILE
             && knowledge_index::summary(home).is_some_and(|file| Some(file.digest) == known)
         {
@@ -39,17 +39,17 @@ pub(crate) fn record_outside_changes(
         let mut lines = Vec::new();
         if let (Some(text), Some(_)) = (&text, Layer::of(&path)) {
             let author = if imported { Author::Imported } else { Author::Hand };
-            lines = Document::carry_over(shelf.read(&home.store, &path)?.as_deref(), text, |_| {
+            lines = Document::carry_over(file_versions.read(&home.store, &path)?.as_deref(), text, |_| {
                 LineOrigin::bare(author)
             });
         }
-        let after = shelf.takes_force(&path, latest_episode()?);
+        let after = file_versions.takes_force(&path, latest_episode()?);
         changed.push(Document { path, digest, text, lines, after, decision: None, imported });
     }
     if changed.is_empty() {
         return Ok(());
     }
-    changed.into_iter().try_for_each(|document| shelf.add(&home.store, document).map(drop))?;
-    home.store.set_slot(&shelf)?;
+    changed.into_iter().try_for_each(|document| file_versions.add(&home.store, document).map(drop))?;
+    home.store.set_slot(&file_versions)?;
     home.store.commit()
 }

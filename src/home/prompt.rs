@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::documents::Shelf;
+use super::documents::FileVersions;
 use super::layers::Layer;
 use crate::engine::store::Store;
 use crate::error::Result;
@@ -35,7 +35,7 @@ impl LayerTexts {
     pub fn read(store: &Store) -> Result<Self> {
         let mut texts = Self(BTreeMap::new());
         store
-            .slot::<Shelf>()?
+            .slot::<FileVersions>()?
             .layers(store)?
             .iter()
             .for_each(|document| texts.set(&document.path, document.text.as_deref()));

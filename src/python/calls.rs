@@ -55,15 +55,17 @@ pub(super) fn call(folder: &Path, method: &str, arguments: &str, line: &Line) ->
                 .attach(Stillhouse::open(folder)?)
                 .with_threads(given.get::<Option<u16>>("threads")?.map_or(0, usize::from));
             let workers = given.get::<Option<std::num::NonZeroU32>>("ray_workers")?.map(u32::from);
-            let spread = given.optional_text("ray")?.map(|address| line.spread(&address, workers));
-            on_handle(&house.with_spread(spread), method, &given)?
+            let remote_embed =
+                given.optional_text("ray")?.map(|address| line.remote_embed(&address, workers));
+            on_handle(&house.with_remote_embed(remote_embed), method, &given)?
         }
     };
     Ok(result.to_string())
 }
 
 fn on_handle(house: &Stillhouse, method: &str, given: &Arguments) -> Result<Value> {
-    let (since, until) = (given.get("since")?, given.get("until")?);
+    let since = given.get("since")?;
+    let until = given.get("until")?;
     Ok(match method {
         "path" => json!(house.path().to_string_lossy()),
         "record" => json!(house.record(&given.text("type")?, &given.0["data"])?),

@@ -39,7 +39,7 @@ fn call(
 #[pyfunction]
 fn main(py: Python, args: Vec<OsString>, host: &Bound<PyAny>) -> PyResult<u8> {
     supervise(py, host, move |line| {
-        crate::cli::run(args, Some(Box::new(move |address, workers| line.spread(address, workers))))
+        crate::cli::run(args, Some(Box::new(move |address, workers| line.remote_embed(address, workers))))
     })
 }
 

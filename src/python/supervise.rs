@@ -12,7 +12,7 @@ use pyo3::types::PyIterator;
 use crate::Stillhouse;
 use crate::error::{Error, Result};
 use crate::event::Event;
-use crate::handle::{Delivery, Spread};
+use crate::handle::{Delivery, RemoteEmbed};
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(40);
 /// Work that waits for a server cannot stop at once. After this it is left to end by itself.
@@ -48,8 +48,9 @@ impl Line {
             .with_listener(move |event| drop(messages.send(Message::Event(event))))
     }
 
-    pub fn spread(&self, address: &str, workers: Option<u32>) -> Spread {
-        let (messages, address) = (self.messages.clone(), address.to_owned());
+    pub fn remote_embed(&self, address: &str, workers: Option<u32>) -> RemoteEmbed {
+        let messages = self.messages.clone();
+        let address = address.to_owned();
         Arc::new(move |order, texts| {
             let (deliveries, arriving) = bounded(1);
             let _ = messages.send(Message::Embed(Job {
@@ -127,7 +128,8 @@ pub(super) fn supervise<T: Send + 'static>(
     host: &Bound<PyAny>,
     work: impl FnOnce(Line) -> T + Send + 'static,
 ) -> PyResult<T> {
-    let ((sender, messages), stop) = (unbounded(), Arc::new(AtomicBool::new(false)));
+    let (sender, messages) = unbounded();
+    let stop = Arc::new(AtomicBool::new(false));
     let line = Line { messages: sender.clone(), stop: Arc::clone(&stop) };
     let worker = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
         let outcome = work(line);

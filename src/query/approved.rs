@@ -8,7 +8,7 @@ use crate::engine::record::Item;
 use crate::error::{Error, Result};
 use crate::export::skills;
 use crate::home::Home;
-use crate::home::documents::{Document, Shelf};
+use crate::home::documents::{Document, FileVersions};
 use crate::home::layers::Layer;
 use crate::source::citation::{Link, Source};
 use crate::text::markdown;
@@ -16,7 +16,7 @@ use crate::text::markdown;
 const MAX_EPISODES: usize = 20;
 
 fn named_skills(home: &Home) -> Result<Vec<(String, Item<Document>)>> {
-    let files = home.store.slot::<Shelf>()?.layer(&home.store, Layer::Skills)?;
+    let files = home.store.slot::<FileVersions>()?.layer(&home.store, Layer::Skills)?;
     Ok(skills::names(&files).into_iter().zip(files).collect())
 }
 
@@ -38,7 +38,7 @@ pub(crate) fn skill(home: &Home, wanted: &str) -> Result<Value> {
 
 /// The line of a current layer file that `wanted` names or quotes. No other answer says what else exists.
 fn line_of(home: &Home, wanted: &str) -> Result<(Item<Document>, Option<usize>)> {
-    let layers = home.store.slot::<Shelf>()?.layers(&home.store)?;
+    let layers = home.store.slot::<FileVersions>()?.layers(&home.store)?;
     let is_file = wanted.to_ascii_lowercase().contains(".md");
     if let Some(Ok(Target::Layer(document, line))) = is_file.then(|| reference::resolve(home, wanted))
         && layers.iter().any(|current| current.id() == document.id())
@@ -62,7 +62,8 @@ fn line_of(home: &Home, wanted: &str) -> Result<(Item<Document>, Option<usize>)>
 
 /// Only the evidence that an approval covered: no guesses, nothing forgotten, and no external text.
 pub(crate) fn trace(home: &Home, wanted: &str) -> Result<Value> {
-    let ((file, only), mut tracer) = (line_of(home, wanted)?, Tracer::new(home)?);
+    let (file, only) = line_of(home, wanted)?;
+    let mut tracer = Tracer::new(home)?;
     let is_asked = |line: &usize| only.is_none_or(|only| only == *line || file.lines[only].is_frame());
     for line in (0..file.lines.len()).filter(|line| is_asked(line) && file.lines[*line].has_sources()) {
         tracer.line(&file.path, file.text(), &file.lines, line, 0)?;

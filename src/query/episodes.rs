@@ -9,7 +9,7 @@ use crate::distill::runs::run::{Run, Runs};
 use crate::engine::record::Id;
 use crate::engine::store::Store;
 use crate::error::Result;
-use crate::gate::desk::Desk;
+use crate::gate::queue::Queue;
 use crate::model::ONE;
 use crate::source::catalog::Catalog;
 use crate::time::Day;
@@ -57,17 +57,19 @@ pub(crate) fn list(store: &Store, filter: &EpisodesOptions) -> Result<Vec<Episod
         .map_or_else(|| Runs::latest(store), |name| Runs::named(store, Some(name)).map(Some))?;
     let chain = run.map_or(Ok(Vec::new()), |run| run.chain(store))?;
     let checkpoints: HashMap<_, _> = chain.iter().map(|day| (day.partition.as_str(), day)).collect();
-    let (catalog, desk, mut rows) = (store.slot::<Catalog>()?, store.slot::<Desk>()?, Vec::new());
+    let catalog = store.slot::<Catalog>()?;
+    let queue = store.slot::<Queue>()?;
+    let mut rows = Vec::new();
     for day in catalog.days.keys().filter(|day| day.is_within(filter.since, filter.until)) {
         let verdicts = checkpoints
             .get(day.to_string().as_str())
             .map_or(Ok(BTreeMap::new()), |checkpoint| Run::verdicts(store, checkpoint))?;
-        for (_, episode) in catalog.roster(store, *day)? {
+        for (_, episode) in catalog.episode_ids(store, *day)? {
             let verdict = verdicts.get(&episode.id());
             let class = verdict.map(|verdict| verdict.class);
             if let (true, Some(episode)) = (
                 (filter.class.is_none() || filter.class == class)
-                    && (verdict.is_some() || !desk.is_retracted(*day, episode.id())),
+                    && (verdict.is_some() || !queue.is_retracted(*day, episode.id())),
                 store.get_intact(episode)?,
             ) {
                 rows.push(EpisodeRow {

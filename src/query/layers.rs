@@ -7,7 +7,7 @@ use crate::engine::store::Store;
 use crate::error::{Error, Result};
 use crate::gate::{Decided, decide};
 use crate::home::Home;
-use crate::home::documents::{Document, Shelf};
+use crate::home::documents::{Document, FileVersions};
 use crate::home::layers::Layer;
 use crate::home::prompt::BYTES_PER_TOKEN;
 
@@ -50,12 +50,12 @@ pub(crate) struct LayerVersion {
 
 /// In the prompt's order.
 pub(crate) fn current(store: &Store) -> Result<Vec<LayerFile>> {
-    Ok(store.slot::<Shelf>()?.layers(store)?.iter().map(|document| LayerFile::of(document)).collect())
+    Ok(store.slot::<FileVersions>()?.layers(store)?.iter().map(|document| LayerFile::of(document)).collect())
 }
 
 /// The paths of the files that were retired or deleted.
 pub(crate) fn gone(store: &Store) -> Result<Vec<String>> {
-    let mut paths = store.slot::<Shelf>()?.paths;
+    let mut paths = store.slot::<FileVersions>()?.paths;
     paths.retain(|path, versions| {
         Layer::of(path).is_some() && versions.last().is_some_and(|last| last.digest.is_none())
     });
@@ -64,7 +64,7 @@ pub(crate) fn gone(store: &Store) -> Result<Vec<String>> {
 
 /// Oldest first.
 pub(crate) fn history(store: &Store, path: &str) -> Result<Vec<LayerVersion>> {
-    let versions = store.slot::<Shelf>()?.paths.remove(path).filter(|_| Layer::of(path).is_some());
+    let versions = store.slot::<FileVersions>()?.paths.remove(path).filter(|_| Layer::of(path).is_some());
     let versions = versions.ok_or_else(|| {
         Error::not_found(format!("{path} is no layer file")).with_hint("the Layers view lists them")
     })?;
@@ -81,7 +81,7 @@ pub(crate) fn history(store: &Store, path: &str) -> Result<Vec<LayerVersion>> {
 pub(crate) fn traced(home: &Home) -> Result<Vec<(LayerFile, Vec<Trace>)>> {
     let mut tracer = Tracer::new(home)?;
     let mut files = Vec::new();
-    for document in home.store.slot::<Shelf>()?.layers(&home.store)? {
+    for document in home.store.slot::<FileVersions>()?.layers(&home.store)? {
         let mut traces = Vec::new();
         for (at, origin) in document.lines.iter().enumerate() {
             if origin.has_sources() {

@@ -21,9 +21,10 @@ pub(crate) struct PatternEntry {
 }
 
 pub(crate) fn list(home: &Home) -> Result<Vec<PatternEntry>> {
-    let (run, rows) = (Runs::current(&home.store)?, KnowledgeFile::read(&home.root)?.rows);
-    let (approved, today): (HashSet<Id>, _) =
-        (rows.iter().map(|row| row.key).collect(), run.as_ref().map(|run| run.today()).unwrap_or_default());
+    let run = Runs::current(&home.store)?;
+    let rows = KnowledgeFile::read(&home.root)?.rows;
+    let approved: HashSet<Id> = rows.iter().map(|row| row.key).collect();
+    let today = run.as_ref().map(|run| run.today()).unwrap_or_default();
     let patterns = run.map_or(Ok(Vec::new()), |run| run.patterns(&home.store))?;
     let ours = patterns.iter().map(|pattern| PatternEntry {
         key: pattern.key,
@@ -36,8 +37,8 @@ pub(crate) fn list(home: &Home) -> Result<Vec<PatternEntry>> {
     });
     let imported = rows.iter().filter(|row| row.version.is_none()).map(|row| {
         let value = row.value();
-        let (text, category) =
-            (knowledge_file::statement(&value).to_owned(), knowledge_file::category(&value).to_owned());
+        let text = knowledge_file::statement(&value).to_owned();
+        let category = knowledge_file::category(&value).to_owned();
         PatternEntry {
             key: row.key,
             text,

@@ -58,10 +58,14 @@ fn share(part: f64, whole: f64) -> Option<f64> {
 }
 
 pub(crate) fn report(store: &Store, run: &Item<Run>) -> Result<Report> {
-    let (days, patterns, decisions) = (run.tallies(store)?, run.patterns(store)?, decide::history(store)?);
+    let days = run.tallies(store)?;
+    let patterns = run.patterns(store)?;
+    let decisions = decide::history(store)?;
 
     let sample = &patterns[patterns.len().saturating_sub(SAMENESS_SAMPLE)..];
-    let (mut matrix, mut total, mut sameness) = (Matrix::default(), 0.0, Vec::new());
+    let mut matrix = Matrix::default();
+    let mut total = 0.0;
+    let mut sameness = Vec::new();
     for (earlier, pattern) in sample.iter().enumerate() {
         let embedding = store.get(pattern.embedding)?;
         total += matrix
@@ -81,7 +85,8 @@ pub(crate) fn report(store: &Store, run: &Item<Run>) -> Result<Report> {
     let mut waits: Vec<i64> = decisions.iter().map(|decision| decision.waited_seconds).collect();
     waits.sort_unstable();
     let sum = |count: fn(&DayTally) -> u64| days.iter().map(count).sum::<u64>();
-    let (merged, founded) = (sum(|day| day.merged), sum(|day| day.founded));
+    let merged = sum(|day| day.merged);
+    let founded = sum(|day| day.founded);
     Ok(Report {
         run: run.id(),
         classes: tally::classes(&days),

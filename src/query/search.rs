@@ -12,9 +12,9 @@ use crate::distill::{Class, Passage};
 use crate::engine::flow::{CallError, Model, Recorder};
 use crate::engine::record::{Id, Item};
 use crate::error::Result;
-use crate::gate::desk::Desk;
+use crate::gate::queue::Queue;
 use crate::home::Home;
-use crate::home::documents::Shelf;
+use crate::home::documents::FileVersions;
 use crate::home::knowledge_file::{self, KnowledgeFile};
 use crate::model::{Embedder, Embedding, ONE};
 use crate::source::Episode;
@@ -127,7 +127,9 @@ impl SearchOptions {
 }
 
 fn entries(home: &Home, query: &SearchOptions) -> Result<Vec<Entry>> {
-    let (store, run, mut entries) = (&home.store, Runs::current(&home.store)?, Vec::new());
+    let store = &home.store;
+    let run = Runs::current(&home.store)?;
+    let mut entries = Vec::new();
     if query.wants(HitKind::Pattern) {
         let patterns = run.as_ref().map_or(Ok(Vec::new()), |run| run.patterns(store))?;
         entries.extend(patterns.iter().map(|p| {
@@ -142,10 +144,8 @@ fn entries(home: &Home, query: &SearchOptions) -> Result<Vec<Entry>> {
         let keys: HashSet<Id> = patterns.iter().map(|pattern| pattern.key).collect();
         for row in KnowledgeFile::read(&home.root)?.rows.iter().filter(|row| !keys.contains(&row.key)) {
             let value = row.value();
-            let (text, date) = (
-                knowledge_file::statement(&value).to_owned(),
-                knowledge_file::days(&value).map(|(_, last)| last),
-            );
+            let text = knowledge_file::statement(&value).to_owned();
+            let date = knowledge_file::days(&value).map(|(_, last)| last);
             entries.push(Entry::new(
                 HitKind::Pattern,
                 Some(row.key),
@@ -155,16 +155,19 @@ fn entries(home: &Home, query: &SearchOptions) -> Result<Vec<Entry>> {
             ));
         }
     }
-    for document in store.slot::<Shelf>()?.layers(store)?.iter().filter(|_| query.wants(HitKind::Line)) {
+    for document in store.slot::<FileVersions>()?.layers(store)?.iter().filter(|_| query.wants(HitKind::Line))
+    {
         let lines = document.text().lines().zip(1..).skip(markdown::front_matter_lines(document.text()));
         for (text, line) in lines.filter(|(text, _)| !text.starts_with("## ") && words(text).len() > 1) {
             let mut entry =
                 Entry::new(HitKind::Line, None, markdown::plain(markdown::unlabelled(text)), None, None);
-            (entry.hit.path, entry.hit.line) = (Some(document.path.clone()), Some(line));
+            entry.hit.path = Some(document.path.clone());
+            entry.hit.line = Some(line);
             entries.push(entry);
         }
     }
-    let (catalog, desk) = (store.slot::<Catalog>()?, store.slot::<Desk>()?);
+    let catalog = store.slot::<Catalog>()?;
+    let queue = store.slot::<Queue>()?;
     let chain =
         run.filter(|_| query.wants(HitKind::Episode)).map_or(Ok(Vec::new()), |run| run.chain(store))?;
     let checkpoints: HashMap<_, _> = chain.iter().map(|day| (day.partition.as_str(), day)).collect();
@@ -179,7 +182,7 @@ fn entries(home: &Home, query: &SearchOptions) -> Result<Vec<Entry>> {
         for episode in catalog
             .read_day(store, *day)?
             .into_iter()
-            .filter(|episode| !desk.is_retracted(*day, episode.id()))
+            .filter(|episode| !queue.is_retracted(*day, episode.id()))
         {
             let verdict = verdicts.get(&episode.id());
             let own =
@@ -258,7 +261,8 @@ fn meaning(home: &Home, text: &str) -> Option<(Embedder, Embedding)> {
 
 pub(crate) fn search(home: &Home, text: &str, query: &SearchOptions) -> Result<Vec<Hit>> {
     let (entries, meaning) = rayon::join(|| entries(home, query), || meaning(home, text));
-    let (entries, recorder) = (entries?, Recorder::new(&home.store));
+    let entries = entries?;
+    let recorder = Recorder::new(&home.store);
     let coverage = coverage(text, &entries);
     let mut by_words: Vec<usize> = (0..entries.len()).filter(|at| entries[*at].episode.is_none()).collect();
     by_words.sort_by(|a, b| coverage[*b].total_cmp(&coverage[*a]));
@@ -292,11 +296,9 @@ pub(crate) fn search(home: &Home, text: &str, query: &SearchOptions) -> Result<V
     let finish = |(Entry { mut hit, episode, .. }, statement): (Entry, Option<String>)| {
         if let Some(episode) = episode {
             let place = locator.best(episode.id())?;
-            (hit.text, hit.path, hit.line) = (
-                statement.unwrap_or_else(|| best_quote(&episode, text).0.to_owned()),
-                Some(place.path),
-                Some(place.line),
-            );
+            hit.text = statement.unwrap_or_else(|| best_quote(&episode, text).0.to_owned());
+            hit.path = Some(place.path);
+            hit.line = Some(place.line);
         }
         Ok(Hit { text: credentials::mask(&hit.text).into_owned(), ..hit })
     };

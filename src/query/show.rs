@@ -40,7 +40,8 @@ pub(crate) fn show(home: &Home, name: &str) -> Result<Shown> {
                 .with_hint("give the id under a row's `provenance`"));
         }
     };
-    let (mut body, mut locations) = (record.tree()?.map(|tree| tree.to_json()), Vec::new());
+    let mut body = record.tree()?.map(|tree| tree.to_json());
+    let mut locations = Vec::new();
     if record.body.is_some() && record.is::<Episode>() {
         body = serde_json::from_str(record.decode::<Episode>()?.json()).ok();
         locations = Locator::new(home)?.all(record.id)?;

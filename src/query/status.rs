@@ -9,9 +9,9 @@ use crate::distill::{Class, tally};
 use crate::engine::record::Id;
 use crate::engine::store::Store;
 use crate::error::Result;
-use crate::gate::desk::Desk;
+use crate::gate::queue::Queue;
 use crate::home::Home;
-use crate::home::documents::Shelf;
+use crate::home::documents::FileVersions;
 use crate::home::knowledge_index::{self, KnowledgeIndex};
 use crate::home::prompt::LayerTexts;
 use crate::source::catalog::Catalog;
@@ -78,10 +78,13 @@ pub struct Pending {
 }
 
 pub(crate) fn pending(store: &Store) -> Result<Vec<Pending>> {
-    let (shelf, now, mut pending) = (store.slot::<Shelf>()?, Time::now(), Vec::new());
-    for listing in store.slot::<Desk>()?.pending {
-        let stale = store.get(listing.proposal)?.staleness(&shelf);
-        let (id, waiting_seconds) = (listing.proposal.id(), now.seconds_since(listing.offered));
+    let file_versions = store.slot::<FileVersions>()?;
+    let now = Time::now();
+    let mut pending = Vec::new();
+    for listing in store.slot::<Queue>()?.pending {
+        let stale = store.get(listing.proposal)?.staleness(&file_versions);
+        let id = listing.proposal.id();
+        let waiting_seconds = now.seconds_since(listing.offered);
         pending.push(Pending {
             id,
             command: listing.command.name(),
@@ -95,14 +98,17 @@ pub(crate) fn pending(store: &Store) -> Result<Vec<Pending>> {
 }
 
 pub(crate) fn status(home: &Home) -> Result<Status> {
-    let (store, catalog, run) = (&home.store, home.store.slot::<Catalog>()?, Runs::current(&home.store)?);
+    let store = &home.store;
+    let catalog = home.store.slot::<Catalog>()?;
+    let run = Runs::current(&home.store)?;
     let days = run.as_ref().map_or(Ok(Vec::new()), |run| run.tallies(store))?;
-    let (texts, mut layers) = (LayerTexts::read(store)?, BTreeMap::new());
+    let texts = LayerTexts::read(store)?;
+    let mut layers = BTreeMap::new();
     texts.files().for_each(|(layer, ..)| *layers.entry(layer.name().to_owned()).or_default() += 1);
     let rows = knowledge_index::summary(home)
         .map_or_else(|| KnowledgeIndex::read(home).map(|index| index.places.len()), |file| Ok(file.rows));
     let rows = rows.inspect_err(|error| home.events.warn(error.to_string()));
-    let forgotten = store.slot::<Desk>()?.retracted.values().map(|episodes| episodes.len() as u64).sum();
+    let forgotten = store.slot::<Queue>()?.retracted.values().map(|episodes| episodes.len() as u64).sum();
     Ok(Status {
         home: home.root.display().to_string(),
         episodes: catalog.episodes(),
@@ -122,6 +128,6 @@ pub(crate) fn status(home: &Home) -> Result<Status> {
         layers,
         prompt_tokens: texts.prompt().tokens,
         pending: pending(store)?,
-        edited_by_hand: store.slot::<Shelf>()?.edited_by_hand(),
+        edited_by_hand: store.slot::<FileVersions>()?.edited_by_hand(),
     })
 }

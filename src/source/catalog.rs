@@ -13,12 +13,12 @@ use crate::time::{Day, Time};
 
 /// The episodes that one ingest added to one day.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Roster {
-    previous: Option<Ref<Roster>>,
+pub(crate) struct DayEpisodes {
+    previous: Option<Ref<DayEpisodes>>,
     episodes: Vec<(Time, Ref<Episode>)>,
 }
 
-impl Body for Roster {
+impl Body for DayEpisodes {
     const KIND: &'static str = "roster";
 }
 
@@ -36,7 +36,9 @@ impl Body for Sighting {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct DayEntry {
-    roster: Option<Ref<Roster>>,
+    /// The latest of the day's lists, which names the one before it.
+    #[serde(rename = "roster")]
+    list: Option<Ref<DayEpisodes>>,
     pub episodes: u64,
     /// Of the set of episodes, whatever order they came in.
     pub digest: Id,
@@ -79,9 +81,9 @@ impl Catalog {
         for of_one_day in episodes.chunk_by(|a, b| a.0.day() == b.0.day()) {
             let latest = of_one_day[of_one_day.len() - 1].0;
             let entry = self.days.entry(latest.day()).or_insert(DayEntry { latest, ..DayEntry::default() });
-            entry.roster = Some(
+            entry.list = Some(
                 store
-                    .put(Roster { previous: entry.roster, episodes: of_one_day.to_vec() }, Vec::new())?
+                    .put(DayEpisodes { previous: entry.list, episodes: of_one_day.to_vec() }, Vec::new())?
                     .to_ref(),
             );
             entry.episodes += of_one_day.len() as u64;
@@ -93,18 +95,19 @@ impl Catalog {
 
     /// The episodes of `day` that have not been purged, in order.
     pub fn read_day(&self, store: &Store, day: Day) -> Result<Vec<Item<Episode>>> {
-        self.roster(store, day)?
+        self.episode_ids(store, day)?
             .into_iter()
             .filter_map(|(_, episode)| store.get_intact(episode).transpose())
             .collect()
     }
 
     /// The episodes of `day`, ordered by time and id.
-    pub fn roster(&self, store: &Store, day: Day) -> Result<Vec<(Time, Ref<Episode>)>> {
-        let (mut episodes, mut next) = (Vec::new(), self.days.get(&day).and_then(|entry| entry.roster));
-        while let Some(roster) = next.map(|roster| store.get(roster)).transpose()? {
-            episodes.extend(&roster.episodes);
-            next = roster.previous;
+    pub fn episode_ids(&self, store: &Store, day: Day) -> Result<Vec<(Time, Ref<Episode>)>> {
+        let mut episodes = Vec::new();
+        let mut next = self.days.get(&day).and_then(|entry| entry.list);
+        while let Some(list) = next.map(|list| store.get(list)).transpose()? {
+            episodes.extend(&list.episodes);
+            next = list.previous;
         }
         episodes.sort_by_key(|(time, episode): &(Time, Ref<Episode>)| (*time, episode.id()));
         Ok(episodes)

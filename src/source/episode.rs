@@ -119,8 +119,8 @@ impl Episode {
 
     /// Every string in the record, whatever its key.
     pub(crate) fn strings(&self) -> Vec<String> {
-        let (mut strings, mut values) =
-            (Vec::new(), vec![serde_json::from_str(&self.json).unwrap_or(Value::Null)]);
+        let mut strings = Vec::new();
+        let mut values = vec![serde_json::from_str(&self.json).unwrap_or(Value::Null)];
         while let Some(value) = values.pop() {
             match value {
                 Value::String(text) => strings.push(text),

@@ -146,7 +146,8 @@ impl<'a> Intake<'a> {
 
     /// `given` fills in what a source's own settings leave open.
     pub fn usual_places(&mut self, given: &Terms) -> Result<()> {
-        let (home, mut logs) = (self.home, Found::default());
+        let home = self.home;
+        let mut logs = Found::default();
         logs.daily_logs(&home.root.join(home::LOGS))?;
         self.all(logs, given)?;
         for source in &home.settings.source {
@@ -205,8 +206,8 @@ impl<'a> Intake<'a> {
             let shown = home::shown_path(&self.home.root, &path);
             // Taken before reading, so that whatever is appended meanwhile is read next time.
             let metadata = std::fs::metadata(&path).at("read", &path)?;
-            let (stamp, known) =
-                (Some(stamp::of(&metadata)).filter(|_| metadata.is_file()), self.catalog.files.get(&shown));
+            let stamp = Some(stamp::of(&metadata)).filter(|_| metadata.is_file());
+            let known = self.catalog.files.get(&shown);
             let is_same = |entry: &&FileEntry| {
                 stamp.is_some()
                     && entry.stamp == stamp
@@ -238,9 +239,10 @@ impl<'a> Intake<'a> {
 
     /// One thread reads ahead while this one stores, in the order of the files.
     fn read_all(&mut self, files: Vec<Unread>, mut spool: Option<File>) -> Result<()> {
-        let (jobs, pool): (Vec<_>, _) =
-            (files.iter().map(|file| (file.path.clone(), file.entry.terms.clone())).collect(), self.pool);
-        let (total, (sender, receiver)) = (files.len() as u64, crossbeam_channel::bounded(BATCHES_AHEAD));
+        let jobs: Vec<_> = files.iter().map(|file| (file.path.clone(), file.entry.terms.clone())).collect();
+        let pool = self.pool;
+        let total = files.len() as u64;
+        let (sender, receiver) = crossbeam_channel::bounded(BATCHES_AHEAD);
         let read_ahead = move || {
             jobs.iter().all(|(path, terms)| {
                 match path
@@ -277,7 +279,9 @@ impl<'a> Intake<'a> {
 
     fn take(&mut self, batch: Vec<(u64, Parsed)>, shown: &str, entry: &mut FileEntry) -> Result<()> {
         let store = &self.home.store;
-        let (mut seen, mut lines, mut added) = (Vec::new(), Vec::new(), Vec::new());
+        let mut seen = Vec::new();
+        let mut lines = Vec::new();
+        let mut added = Vec::new();
         for (line, parsed) in batch {
             match parsed {
                 Parsed::Skipped(reason) => entry.skipped.push((line, reason)),

@@ -37,7 +37,9 @@ fn mend(text: &str) -> String {
         let code = rest.strip_prefix("\\u").and_then(|digits| u16::from_str_radix(digits.get(..4)?, 16).ok());
         code.is_some_and(|code| range.contains(&code))
     };
-    let (mut mended, mut rest, mut in_string) = (String::with_capacity(text.len()), text, false);
+    let mut mended = String::with_capacity(text.len());
+    let mut rest = text;
+    let mut in_string = false;
     while let Some(character) = rest.chars().next() {
         let mut length = character.len_utf8();
         let mut replacement = None;

@@ -112,7 +112,8 @@ impl<'a> Reader<'a> {
 
     /// The next lines, for the parser.
     pub fn next_pieces(&mut self) -> Option<Vec<Piece>> {
-        let (mut pieces, mut bytes) = (Vec::new(), 0);
+        let mut pieces = Vec::new();
+        let mut bytes = 0;
         while let Some(piece) =
             (pieces.len() < BATCH_LINES && bytes < BATCH_BYTES).then(|| self.scanner.next()).flatten()
         {

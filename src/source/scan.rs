@@ -161,7 +161,8 @@ impl State {
             return;
         }
         if self.in_string {
-            (self.in_string, self.escaped) = (self.escaped || byte != b'"', !self.escaped && byte == b'\\');
+            self.in_string = self.escaped || byte != b'"';
+            self.escaped = !self.escaped && byte == b'\\';
             return self.keep(&[byte]);
         }
         // The bytes of a byte-order mark turn up between objects where files were joined.

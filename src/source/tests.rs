@@ -15,7 +15,8 @@ const SECOND: &str = r#"{"ts": "2025-05-01T09:00:00Z", "type": "note", "data": {
 
 /// The episodes, and the line and reason of what was skipped.
 fn read(bytes: &[u8]) -> (Vec<Id>, Vec<(u64, String)>) {
-    let (mut ids, mut skipped) = (Vec::new(), Vec::new());
+    let mut ids = Vec::new();
+    let mut skipped = Vec::new();
     for (line, parsed) in
         Reader::new(Scanner::new(bytes, bytes.len() as u64).unwrap(), &Terms::default()).flatten()
     {

@@ -97,7 +97,8 @@ pub(crate) struct Wording {
 
 impl Wording {
     pub fn new(text: &str) -> Self {
-        let (mut all, mut clause): (Vec<Token>, _) = (Vec::with_capacity(text.len().min(1024) / 5), 0);
+        let mut all: Vec<Token> = Vec::with_capacity(text.len().min(1024) / 5);
+        let mut clause = 0;
         for piece in text.split([' ', '—']) {
             let bare = piece.trim_matches(|c: char| !c.is_alphanumeric());
             let vowelless = bare.len() > 1
@@ -204,7 +205,8 @@ fn number_and_unit(piece: &str) -> Vec<Word> {
 }
 
 fn scope(words: &[Token], at: usize) -> Option<Scope> {
-    let (word, next) = (&words[at], words.get(at + 1).map_or("", |next| next.text.as_str()));
+    let word = &words[at];
+    let next = words.get(at + 1).map_or("", |next| next.text.as_str());
     let previous = at.checked_sub(1).map(|before| &words[before]);
     let follows = |marker: &str| {
         words[..at.saturating_sub(1)]
@@ -304,17 +306,20 @@ fn opposed(a: &Wording, b: &Wording) -> (usize, bool) {
         let own = one.words.iter().enumerate().filter(|(at, word)| other.lacks(word) && !compares(*at));
         own.map(|(_, word)| (word.text.clone(), word.stem.clone())).collect()
     };
-    let (only_a, only_b) = (own(a, b), own(b, a));
+    let only_a = own(a, b);
+    let only_b = own(b, a);
     let poles = |words: &[(Word, Word)]| {
         words.iter().flat_map(|(_, stem)| opposites::poles(stem)).copied().collect::<BTreeSet<_>>()
     };
-    let (poles_a, poles_b) = (poles(&only_a), poles(&only_b));
+    let poles_a = poles(&only_a);
+    let poles_b = poles(&only_b);
     let clashes = |&&(axis, pole): &&(usize, bool)| {
         poles_b.contains(&(axis, !pole))
             && !poles_b.contains(&(axis, pole))
             && !poles_a.contains(&(axis, !pole))
     };
-    let (mut count, mut in_time) = (0, false);
+    let mut count = 0;
+    let mut in_time = false;
     for (text, stem) in &only_a {
         let axis = opposites::poles(stem).iter().find(clashes);
         in_time |= axis.is_some_and(|(axis, _)| *axis == 0);
@@ -326,13 +331,14 @@ fn opposed(a: &Wording, b: &Wording) -> (usize, bool) {
 
 /// Whether the same words stand on opposite sides of one between them, as in "A calls B" and "B calls A".
 fn roles_swapped(a: &Wording, b: &Wording, across_opposites: bool) -> bool {
-    let (a, b) = (a.without_articles(), b.without_articles());
+    let a = a.without_articles();
+    let b = b.without_articles();
     let key = |word: &Token| match opposites::poles(&word.stem).first() {
         Some((0, _)) if across_opposites => Word::default(),
         _ => word.stem.clone(),
     };
-    let (keys_a, keys_b): (Vec<_>, Vec<_>) =
-        (a.iter().map(|w| key(w)).collect(), b.iter().map(|w| key(w)).collect());
+    let keys_a: Vec<_> = a.iter().map(|w| key(w)).collect();
+    let keys_b: Vec<_> = b.iter().map(|w| key(w)).collect();
     let only_place = |keys: &[Word], key: &Word| {
         keys.iter().position(|k| k == key).filter(|at| !keys[at + 1..].contains(key))
     };
@@ -368,11 +374,13 @@ fn roles_swapped(a: &Wording, b: &Wording, across_opposites: bool) -> bool {
 
 /// Whether the statements are the same but for one thing named in place of another.
 fn substitutes(a: &Wording, b: &Wording, cosine: i32) -> bool {
-    let (a, b) = (a.without_articles(), b.without_articles());
+    let a = a.without_articles();
+    let b = b.without_articles();
     let same = |(x, y): &(&&Token, &&Token)| x.stem == y.stem;
     let head = a.iter().zip(&b).take_while(same).count();
     let tail = a[head..].iter().rev().zip(b[head..].iter().rev()).take_while(same).count();
-    let (x, y) = (&a[head..a.len() - tail], &b[head..b.len() - tail]);
+    let x = &a[head..a.len() - tail];
+    let y = &b[head..b.len() - tail];
     let one_thing =
         |words: &[&Token]| (1..=2).contains(&words.len()) && words.iter().all(|word| word.content);
     if head + tail < 2

@@ -61,7 +61,8 @@ pub(crate) fn heading(line: &str) -> Option<&str> {
 
 /// `text` without emphasis marks and with single spaces.
 pub(crate) fn plain(text: &str) -> String {
-    let (mut plain, mut in_code) = (String::with_capacity(text.len()), false);
+    let mut plain = String::with_capacity(text.len());
+    let mut in_code = false;
     for word in text.split_whitespace() {
         if !plain.is_empty() {
             plain.push(' ');
@@ -100,7 +101,9 @@ pub(crate) struct Block {
 /// Every list item and paragraph outside front matter, comments and code.
 pub(crate) fn blocks(text: &str) -> Vec<Block> {
     let mut blocks: Vec<Block> = Vec::new();
-    let (mut section, mut in_code, mut in_comment) = (String::new(), false, false);
+    let mut section = String::new();
+    let mut in_code = false;
+    let mut in_comment = false;
     for (number, line) in text.lines().enumerate().skip(front_matter_lines(text)) {
         let line = line.trim();
         let fence = line.starts_with("```") || line.starts_with("~~~");
@@ -153,7 +156,8 @@ pub(crate) fn check_same_structure(old: &str, new: &str) -> Result<(), String> {
         str::lines(text).filter(|line| list_item(line).is_none()).filter_map(heading).collect::<Vec<_>>()
     };
     let sections = |text| clauses(text).into_iter().map(|clause| clause.section).collect::<Vec<_>>();
-    let (before, after) = (sections(old), sections(new));
+    let before = sections(old);
+    let after = sections(new);
     if headings(old) != headings(new) {
         Err("it changes the sections or their order".to_owned())
     } else if before.len() != after.len() || blocks(old).len() != blocks(new).len() {

@@ -46,9 +46,12 @@ pub(crate) fn split(text: &str) -> Vec<Sentence> {
 /// Lines of prose, joined where one was wrapped in mid-sentence.
 fn blocks(text: &str) -> Vec<(Range<usize>, bool)> {
     let mut blocks: Vec<(Range<usize>, bool)> = Vec::new();
-    let (mut start, mut in_code, mut wrapped) = (0, false, false);
+    let mut start = 0;
+    let mut in_code = false;
+    let mut wrapped = false;
     for raw in text.split_inclusive('\n') {
-        let (line, end) = (raw.trim(), start + raw.trim_end().len());
+        let line = raw.trim();
+        let end = start + raw.trim_end().len();
         start += raw.len();
         let fence = line.starts_with("```") || line.starts_with("~~~");
         in_code ^= fence && line.matches("```").count() < 2;
@@ -67,7 +70,9 @@ fn blocks(text: &str) -> Vec<(Range<usize>, bool)> {
 }
 
 fn split_block(block: &str) -> Vec<Range<usize>> {
-    let (mut spans, mut start, mut in_code) = (Vec::new(), 0, false);
+    let mut spans = Vec::new();
+    let mut start = 0;
+    let mut in_code = false;
     for (at, mark) in block.char_indices() {
         in_code ^= mark == '`';
         if at < start || in_code || !is_stop(mark) {
@@ -77,14 +82,17 @@ fn split_block(block: &str) -> Vec<Range<usize>> {
         let after = &block[at + mark.len_utf8()..];
         let closers: usize =
             after.chars().take(8).take_while(|c| CLOSERS.contains(c)).map(char::len_utf8).sum();
-        let (end, rest) = (block.len() - after.len() + closers, after[closers..].trim_start());
+        let end = block.len() - after.len() + closers;
+        let rest = after[closers..].trim_start();
         let spaced = block.len() - rest.len() > end;
         if WIDE_STOPS.contains(&mark) || spaced && ends_here(&block[start..at], mark, closers > 0, rest) {
             spans.push(start..end);
             start = block.len() - rest.len();
         }
     }
-    spans.extend((start < block.len()).then_some(start..block.len()));
+    if start < block.len() {
+        spans.push(start..block.len());
+    }
     spans
 }
 

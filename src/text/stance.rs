@@ -77,7 +77,8 @@ impl Stance {
                 },
             )
             .collect();
-        let (text, mut stance) = (marked.concat(), Self::default());
+        let text = marked.concat();
+        let mut stance = Self::default();
         for clause in text
             .split([',', ';', ':', '—', '(', ')'])
             .flat_map(|part| part.split(" - "))
@@ -87,7 +88,8 @@ impl Stance {
         }
         // "Do not edit the migrations, add a new migration" is about migrations, and takes no side on them.
         let both = &stance.wanted & &stance.refused;
-        (stance.wanted, stance.refused) = (&stance.wanted - &both, &stance.refused - &both);
+        stance.wanted = &stance.wanted - &both;
+        stance.refused = &stance.refused - &both;
         stance.occasion.extend(both);
         stance
     }
@@ -101,7 +103,9 @@ impl Stance {
             return self.refused.extend(subjects.map(|word| subject(word)));
         }
         let order = begins(&REMOVING, 0);
-        let (mut refusing, mut is_occasion, mut refused) = (order.is_some(), false, BTreeSet::new());
+        let mut refusing = order.is_some();
+        let mut is_occasion = false;
+        let mut refused = BTreeSet::new();
         for (at, word) in words.iter().enumerate().skip(order.unwrap_or(0)) {
             // As in "prefer this over that", where the two words do not stand together.
             let follows = |this: &str, marker: &str| {
@@ -196,21 +200,22 @@ impl Stance {
                 && other.wanted.is_empty()
                 && one.occasion.intersection(&other.refused).any(|stem| is_telling(&stem))
         };
-        match () {
-            () if self.opposes(other) => Agreement::None,
-            () if shared.iter().all(BTreeSet::is_empty)
-                && restricts(self, other) | restricts(other, self) =>
-            {
-                Agreement::Some
-            }
-            () if shared.iter().all(BTreeSet::is_empty) && occasions.len() < 2 => Agreement::None,
-            () if shares_telling && contains && !want_otherwise => Agreement::Whole,
-            () if shares_telling && (!want_otherwise || mentioned >= 2 || contains) => Agreement::Much,
-            () if contains && mentioned >= 2 && particular == 0 => Agreement::Whole,
-            () if mentioned >= 2 && particular < 2 || occasions.iter().any(|stem| is_telling(&stem)) => {
-                Agreement::Some
-            }
-            () => Agreement::Little,
+        if self.opposes(other) {
+            Agreement::None
+        } else if shared.iter().all(BTreeSet::is_empty) && restricts(self, other) | restricts(other, self) {
+            Agreement::Some
+        } else if shared.iter().all(BTreeSet::is_empty) && occasions.len() < 2 {
+            Agreement::None
+        } else if shares_telling && contains && !want_otherwise {
+            Agreement::Whole
+        } else if shares_telling && (!want_otherwise || mentioned >= 2 || contains) {
+            Agreement::Much
+        } else if contains && mentioned >= 2 && particular == 0 {
+            Agreement::Whole
+        } else if mentioned >= 2 && particular < 2 || occasions.iter().any(|stem| is_telling(&stem)) {
+            Agreement::Some
+        } else {
+            Agreement::Little
         }
     }
 }

@@ -62,7 +62,8 @@ impl WordList {
     /// How many of the first `words`, up to four, form the longest entry.
     pub fn opens(&self, words: &[Word]) -> Option<usize> {
         let (first, rest) = words.split_first()?;
-        let (mut longest, mut phrase) = (self.opening(first)?.then_some(1), first.clone());
+        let mut longest = self.opening(first)?.then_some(1);
+        let mut phrase = first.clone();
         for (length, word) in (2..=4).zip(rest) {
             phrase.extend([" ", word]);
             let Some(is_whole) = self.opening(&phrase) else { break };

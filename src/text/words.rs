@@ -27,7 +27,8 @@ pub(crate) static FUNCTION: WordList = WordList::new(
 
 /// Lower-case words with their apostrophes. In a script without spaces, each character is a word.
 pub(crate) fn words(text: &str) -> Vec<Word> {
-    let (mut words, mut word) = (Vec::with_capacity(text.len().min(1024) / 5), String::with_capacity(32));
+    let mut words = Vec::with_capacity(text.len().min(1024) / 5);
+    let mut word = String::with_capacity(32);
     let mut finish = |word: &mut String| {
         if !word.is_empty() {
             words.push(word.trim_end_matches('\'').into());

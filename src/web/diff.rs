@@ -72,7 +72,8 @@ pub(super) fn sign(change: Change) -> &'static str {
 
 /// The lines that differ between two texts.
 pub(super) fn between(old: &str, new: &str) -> Markup {
-    let (old, new): (Vec<_>, Vec<_>) = (old.lines().collect(), new.lines().collect());
+    let old: Vec<_> = old.lines().collect();
+    let new: Vec<_> = new.lines().collect();
     let diff = TextDiff::from_slices(&old, &new);
     let lines: Vec<_> =
         diff.iter_all_changes().map(|change| (Change::of(change.tag()), change.value())).collect();

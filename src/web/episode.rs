@@ -26,10 +26,8 @@ fn highlighted(text: &str, quote: Option<&str>, around: usize) -> Markup {
     let found =
         quote.filter(|quote| !quote.is_empty()).and_then(|quote| Some((text.find(quote)?, quote.len())));
     let (start, length) = found.unwrap_or((0, 0));
-    let (from, to) = (
-        text.ceil_char_boundary(start.saturating_sub(around)),
-        text.floor_char_boundary((start + length).saturating_add(around)),
-    );
+    let from = text.ceil_char_boundary(start.saturating_sub(around));
+    let to = text.floor_char_boundary((start + length).saturating_add(around));
     let before = if from > 0 {
         text[from..start].split_once(' ').map_or("", |(_, rest)| rest)
     } else {
@@ -101,7 +99,8 @@ pub(super) fn quotation(home: &Visit, source: &Source) -> Result<Markup> {
 }
 
 pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
-    let (episode, why) = (home.episode(&request.path)?, home.why(&request.path)?);
+    let episode = home.episode(&request.path)?;
+    let why = home.why(&request.path)?;
     let content = html! {
         h1 { "Episode of " (minute(&why.ts)) }
         p.facts {

@@ -38,10 +38,12 @@ impl Node {
 
     /// A box stands level with its first child, so that the way down is in view without scrolling.
     fn draw(&self, column: usize, row: usize) -> Markup {
-        let (x, y) = (1 + column * COLUMN, 1 + row * ROW);
+        let x = 1 + column * COLUMN;
+        let y = 1 + row * ROW;
         let rows =
             self.children.iter().scan(row, |next, child| Some(std::mem::replace(next, *next + child.rows())));
-        let (start, middle) = (x + BOX_WIDTH, y + BOX_HEIGHT / 2);
+        let start = x + BOX_WIDTH;
+        let middle = y + BOX_HEIGHT / 2;
         html! {
             a.node.(self.kind).inferred[self.inferred] href=(self.address) {
                 title { (self.label) "\n" (abridge(&self.text, 600)) }
@@ -76,7 +78,8 @@ impl Node {
 fn wrapped(text: &str) -> Vec<String> {
     let width =
         |text: &str| text.chars().map(|character| if character > '\u{2e7f}' { 2 } else { 1 }).sum::<usize>();
-    let (mut lines, mut line) = (Vec::new(), String::new());
+    let mut lines = Vec::new();
+    let mut line = String::new();
     for character in abridge(text, 400).split_whitespace().collect::<Vec<_>>().join(" ").chars() {
         line.push(character);
         if width(&line) > LINE_CHARS {
@@ -84,7 +87,9 @@ fn wrapped(text: &str) -> Vec<String> {
             lines.push(std::mem::replace(&mut line, rest));
         }
     }
-    lines.extend((!line.is_empty()).then_some(line));
+    if !line.is_empty() {
+        lines.push(line);
+    }
     if lines.len() > TEXT_LINES {
         lines.truncate(TEXT_LINES);
         lines[TEXT_LINES - 1].push('…');
@@ -93,7 +98,8 @@ fn wrapped(text: &str) -> Vec<String> {
 }
 
 pub(super) fn draw(title: &str, root: &Node) -> Markup {
-    let (width, height) = ((root.columns() - 1) * COLUMN + BOX_WIDTH + 2, root.rows() * ROW);
+    let width = (root.columns() - 1) * COLUMN + BOX_WIDTH + 2;
+    let height = root.rows() * ROW;
     html! {
         div.graph tabindex="0" {
             svg width=(width) height=(height) viewBox={ "0 0 " (width) " " (height) } role="group" aria-label=(title) {

@@ -65,10 +65,8 @@ fn by_period(sources: &[&Source], reference: &str) -> Option<Vec<Node>> {
     let bundle = |(period, members): (String, Vec<&Source>)| match members.as_slice() {
         [only] => episode(only),
         _ => {
-            let (label, address) = (
-                format!("{period} · {}", counted(members.len(), "episode")),
-                format!("{}&when={}", lineage_of(reference), encoded(&period)),
-            );
+            let label = format!("{period} · {}", counted(members.len(), "episode"));
+            let address = format!("{}&when={}", lineage_of(reference), encoded(&period));
             Node { kind: "bundle", label, address, ..episode(members[0]) }
         }
     };
@@ -91,7 +89,8 @@ impl Descent<'_> {
     }
 
     fn step(&self, at: usize, step: &Step) -> Node {
-        let (sources, address) = (&self.sources[at], lineage_of(&step.name));
+        let sources = &self.sources[at];
+        let address = lineage_of(&step.name);
         let mut node = match (step.kind.as_str(), step.support) {
             ("line", _) => line_node(&step.name, &step.text),
             (kind, Some(support)) => Node::new(
@@ -138,10 +137,8 @@ fn line_node(place: &str, text: &str) -> Node {
 }
 
 fn down(trace: &Trace, reference: &str, request: &Request) -> Node {
-    let (when, from) = (
-        request.get("when").unwrap_or_default(),
-        request.get("from").and_then(|from| from.parse().ok()).unwrap_or(0),
-    );
+    let when = request.get("when").unwrap_or_default();
+    let from = request.get("from").and_then(|from| from.parse().ok()).unwrap_or(0);
     let mut sources = vec![Vec::new(); trace.steps.len()];
     trace
         .episodes

@@ -18,7 +18,8 @@ pub(super) fn body(home: &Visit, linked: bool) -> Result<Markup> {
             "Put episodes in `logs/`, or name a `[[source]]`, and run `stillhouse distill`.",
         ));
     };
-    let (report, status) = (home.report(Some(&run.id.to_string()))?, home.status()?);
+    let report = home.report(Some(&run.id.to_string()))?;
+    let status = home.status()?;
     let days: Vec<_> = report.days.iter().map(|day| day.date).collect();
     let series = |name, class, value: &dyn Fn(&DayTally) -> u64| Series {
         name,
@@ -31,9 +32,8 @@ pub(super) fn body(home: &Visit, linked: bool) -> Result<Markup> {
     let classes = [Class::Constitutional, Class::Uncategorized, Class::Noise].map(|class| {
         series(class.name(), class.name(), &|day| day.classes.get(&class).copied().unwrap_or(0))
     });
-    let (patterns, files) = (report.patterns.values().sum::<u64>(), |layer: &str| {
-        status.layers.get(layer).copied().unwrap_or(0) as u64
-    });
+    let patterns = report.patterns.values().sum::<u64>();
+    let files = |layer: &str| status.layers.get(layer).copied().unwrap_or(0) as u64;
     let steps = [
         ("Episodes", run.episodes),
         ("Not noise", run.episodes - report.classes[&Class::Noise]),

@@ -13,8 +13,9 @@ const FILTERS: [&str; 5] = ["q", "class", "state", "support", "sort"];
 
 pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
     let count = |name| request.get(name).and_then(|value| value.parse::<u32>().ok()).unwrap_or(0);
-    let (mut entries, words, from) =
-        (home.patterns()?, request.get("q").unwrap_or_default().to_lowercase(), count("from") as usize);
+    let mut entries = home.patterns()?;
+    let words = request.get("q").unwrap_or_default().to_lowercase();
+    let from = count("from") as usize;
     let all = entries.len();
     entries.retain(|entry| {
         request.get("class").is_none_or(|class| class == entry.category)

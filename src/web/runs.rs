@@ -110,7 +110,8 @@ pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
         ));
     }
     let chosen = |name, usual: usize| request.get(name).or(options.get(usual).map(|(id, _)| id.as_str()));
-    let (before, after) = (chosen("before", 1), chosen("after", 0));
+    let before = chosen("before", 1);
+    let after = chosen("after", 0);
     let content = html! {
         h1 { "Runs" }
         @if before.is_some() {

@@ -77,10 +77,8 @@ impl Sheet<'_> {
     fn file(&self, file: &FileChange) -> Markup {
         let marked =
             diff::words(&file.lines.iter().map(|line| (line.change, line.text.as_str())).collect::<Vec<_>>());
-        let (editor, is_editable) = (
-            format!("{EDIT_FIELD}{}", file.path),
-            self.review.state == ProposalState::Pending && file.is_layer(),
-        );
+        let editor = format!("{EDIT_FIELD}{}", file.path);
+        let is_editable = self.review.state == ProposalState::Pending && file.is_layer();
         html! {
             section.file.new[file.change == Change::Added] {
                 header {
@@ -149,8 +147,9 @@ impl Sheet<'_> {
 
     pub fn proposal(&self) -> Markup {
         let review = self.review;
-        let (before, after, address) =
-            (review.prompt_tokens_before, review.prompt_tokens_after, format!("/review/{}", review.id));
+        let before = review.prompt_tokens_before;
+        let after = review.prompt_tokens_after;
+        let address = format!("/review/{}", review.id);
         html! {
             h1 {
                 @if review.title.is_empty() { "A proposal" } @else { (review.title) }

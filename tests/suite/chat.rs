@@ -128,7 +128,8 @@ fn a_failed_call_exits_1_keeps_the_rest_and_is_tried_again() {
         );
         let ran = home.run(&["insight", "--json"]);
         ran.fails(1, cause);
-        let (kept, calls) = (items(&ran.json()["proposals"]).len(), mock.asked().len());
+        let kept = items(&ran.json()["proposals"]).len();
+        let calls = mock.asked().len();
         assert_eq!(kept, calls - 1, "nothing falls back to the built-in writer");
         assert_eq!((home.propose(&["insight"]).len(), mock.asked().len()), (calls, calls + 1), "{cause}");
     }

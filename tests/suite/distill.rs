@@ -76,7 +76,8 @@ fn a_copy_adds_nothing_and_the_future_waits() {
 
 #[test]
 fn a_trace_follows_a_moved_line_and_says_when_the_source_has_changed() {
-    let (home, log) = (Home::of_statements(&["Label every jar with its date."]), "logs/2024-02-01.jsonl");
+    let home = Home::of_statements(&["Label every jar with its date."]);
+    let log = "logs/2024-02-01.jsonl";
     let id = text(&home.learn()[0]["provenance"]["id"]).to_owned();
     let source = || home.json(&["trace", &id])["episodes"][0].clone();
     home.write(log, format!("\n\n{}", home.read(log)));
@@ -132,7 +133,9 @@ fn mistakes_get_a_cause_and_a_next_step() {
 
 #[test]
 fn the_home_comes_from_the_flag_then_the_variables() {
-    let (here, named, older) = (Home::new(), Home::new(), Home::new());
+    let here = Home::new();
+    let named = Home::new();
+    let older = Home::new();
     let chosen = |command: &mut std::process::Command| {
         std::path::PathBuf::from(text(&finish(command.arg("--json")).json()["home"]))
     };
@@ -185,10 +188,8 @@ fn terminal_escapes_in_an_episode_stay_text() {
     let home =
         Home::of_statements(&["The banner prints \u{1b}[2J and \u{9b}31m and \u{202e} before each login."]);
     let proposal = home.propose(&["distill"]).remove(0);
-    let (episode, pattern) = (
-        home.json(&["episodes"])[0]["id"].clone(),
-        home.json(&["review", &proposal])["patterns"][0]["id"].clone(),
-    );
+    let episode = home.json(&["episodes"])[0]["id"].clone();
+    let pattern = home.json(&["review", &proposal])["patterns"][0]["id"].clone();
     for args in [
         &["distill"][..],
         &["review"],

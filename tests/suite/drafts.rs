@@ -100,7 +100,8 @@ fn what_is_covered_is_not_proposed_again_and_new_patterns_extend_their_skill() {
         home.note(day, "Put an unsubscribe link at the top of the newsletter.");
     }
     home.learn();
-    let (skills, proposals) = (home.layer("skills"), home.propose(&["insight"]));
+    let skills = home.layer("skills");
+    let proposals = home.propose(&["insight"]);
     let file = &home.json(&["review", &proposals[0]])["files"][0];
     assert!(
         proposals.len() == 1 && file["change"] == "updated" && text(&file["path"]).contains("newsletter"),
@@ -144,7 +145,8 @@ fn a_rule_that_the_agent_repeats_gains_no_support() {
 
 #[test]
 fn amendments_keep_the_structure_and_do_not_grow_a_clause_without_end() {
-    let (home, path) = (Home::knowing(), "constitution/shop.md");
+    let home = Home::knowing();
+    let path = "constitution/shop.md";
     let original = home.read(path).replace('\n', "\r\n");
     home.write(path, &original);
     let confessions = [

@@ -11,7 +11,8 @@ fn the_block_leaves_the_rest_alone_and_each_line_traces_like_its_source() {
     let home = Home::layered();
     home.write("AGENTS.md", OWN_TEXT);
     let exported = home.json(&["export"]);
-    let (first, rule) = (std::fs::read(home.file("AGENTS.md")).unwrap(), text(&exported["rules"][0]));
+    let first = std::fs::read(home.file("AGENTS.md")).unwrap();
+    let rule = text(&exported["rules"][0]);
     assert!(first.starts_with(OWN_TEXT) && first.ends_with(b"<!-- stillhouse:end -->\r\n"));
     assert_eq!(home.json(&["export"])["written"], json!([]));
 
@@ -69,7 +70,8 @@ fn skills_meet_the_specification_whatever_their_files_are_like() {
     let mut files = files_under(&home.file("out"));
     assert!(files.remove("theirs/SKILL.md").is_some() && files.len() == home.layer("skills").len());
     for (path, bytes) in files {
-        let (folder, skill) = (path.strip_suffix("/SKILL.md").unwrap(), String::from_utf8(bytes).unwrap());
+        let folder = path.strip_suffix("/SKILL.md").unwrap();
+        let skill = String::from_utf8(bytes).unwrap();
         let value = |key: &str| skill.lines().find_map(|line| line.strip_prefix(key)).unwrap();
         let is_word = |word: &str| {
             !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit())

@@ -50,10 +50,13 @@ fn decisions(home: &Home) -> usize {
 
 impl Scenario {
     fn new(home: &Home, command: &[&str]) -> Self {
-        let (start, files_before) = (files_under(home.path()), home.gated_files());
-        let (decisions_before, started) = (decisions(&Home::from_files(&start)), Instant::now());
+        let start = files_under(home.path());
+        let files_before = home.gated_files();
+        let decisions_before = decisions(&Home::from_files(&start));
+        let started = Instant::now();
         home.ok(command);
-        let (takes, command) = (started.elapsed(), command.iter().map(|word| (*word).to_owned()).collect());
+        let takes = started.elapsed();
+        let command = command.iter().map(|word| (*word).to_owned()).collect();
         let mut scenario = Self {
             start,
             command,
@@ -128,10 +131,12 @@ impl Scenario {
 
 #[test]
 fn a_kill_at_any_moment_loses_nothing_acknowledged() {
-    let (scenarios, mut cut_short) = (Scenario::all(), 0);
+    let scenarios = Scenario::all();
+    let mut cut_short = 0;
     for seed in seeds("STILLHOUSE_KILLS", 16) {
-        let (_round, mut random, scenario) =
-            (Round(seed), fastrand::Rng::with_seed(seed), &scenarios[seed as usize % 4]);
+        let _round = Round(seed);
+        let mut random = fastrand::Rng::with_seed(seed);
+        let scenario = &scenarios[seed as usize % 4];
         let mut delay = scenario.takes.mul_f64(random.f64());
         // A command that finished first is checked too, and then tried again with an earlier kill.
         loop {
@@ -162,7 +167,8 @@ fn run_or_hang(home: &Home, args: &[&str]) -> Ran {
 #[test]
 fn a_damaged_store_answers_rightly_or_asks_for_a_repair_that_works() {
     let sound = Home::layered();
-    let (start, rule) = (files_under(sound.path()), sound.layer("rules").remove(0));
+    let start = files_under(sound.path());
+    let rule = sound.layer("rules").remove(0);
     let questions: [&[&str]; 5] = [&["log"], &["episodes"], &["trace", &rule], &["prompt"], &["replay"]];
     let answer = |ran: &Ran, args: &[&str]| {
         if args == ["replay"] { json!([ran.json()["root"], ran.json()["matches"]]) } else { ran.json() }
@@ -173,8 +179,9 @@ fn a_damaged_store_answers_rightly_or_asks_for_a_repair_that_works() {
     let mut outcomes = BTreeMap::<_, u32>::new();
 
     for seed in seeds("STILLHOUSE_DAMAGES", 12) {
-        let (_round, mut random, home) =
-            (Round(seed), fastrand::Rng::with_seed(seed), Home::from_files(&start));
+        let _round = Round(seed);
+        let mut random = fastrand::Rng::with_seed(seed);
+        let home = Home::from_files(&start);
         // Every other round goes for the main file, and for the part of it that is in use.
         let is_main = |(path, _): &&(&String, _)| path.ends_with("/db");
         let (path, bytes) = *stored
@@ -236,10 +243,13 @@ fn a_damaged_store_answers_rightly_or_asks_for_a_repair_that_works() {
 #[ignore = "needs a file system of about 64 MiB, named by STILLHOUSE_TEST_SMALL_DISK"]
 fn a_full_disk_is_an_error_and_loses_nothing() {
     let disk = std::path::PathBuf::from(std::env::var_os("STILLHOUSE_TEST_SMALL_DISK").unwrap());
-    let (scenarios, ballast, mut refusals) = (Scenario::all(), disk.join("ballast"), 0);
+    let scenarios = Scenario::all();
+    let ballast = disk.join("ballast");
+    let mut refusals = 0;
     for seed in seeds("STILLHOUSE_FULL_DISKS", 16) {
-        let (_round, mut random, scenario) =
-            (Round(seed), fastrand::Rng::with_seed(seed), &scenarios[seed as usize % 4]);
+        let _round = Round(seed);
+        let mut random = fastrand::Rng::with_seed(seed);
+        let scenario = &scenarios[seed as usize % 4];
         let home = Home::bare_in(&disk);
         scenario.start.iter().for_each(|(path, bytes)| home.write(path, bytes));
         // Half the rounds start nearly full; in the others the disk fills up while the command runs.
@@ -279,9 +289,11 @@ fn a_full_disk_is_an_error_and_loses_nothing() {
 #[test]
 fn verify_finds_an_altered_or_removed_decision_and_a_rolled_back_store() {
     let home = Home::knowing();
-    let (earlier, ledger) = (files_under(home.path()), ".stillhouse/gen-1/ledger.jsonl");
+    let earlier = files_under(home.path());
+    let ledger = ".stillhouse/gen-1/ledger.jsonl";
     home.ok(&["reject", &home.propose(&["insight"])[0], "--reason", "too vague"]);
-    let (head, whole) = (home.json(&["verify"])["head"].clone(), home.read(ledger));
+    let head = home.json(&["verify"])["head"].clone();
+    let whole = home.read(ledger);
     let without_decision: String =
         whole.lines().filter(|line| !line.contains("too vague")).map(|line| format!("{line}\n")).collect();
     for tampered in [whole.replace("too vague", "very good"), without_decision] {

@@ -62,7 +62,8 @@ pub fn holders(home: &Home) -> Vec<String> {
 #[test]
 fn forgetting_shows_what_follows_lasts_and_can_be_undone() {
     let home = Home::layered();
-    let (root, rule) = (home.json(&["status"])["root"].clone(), home.layer("rules").remove(0));
+    let root = home.json(&["status"])["root"].clone();
+    let rule = home.layer("rules").remove(0);
     let sources = home.json(&["trace", &format!("{rule}:3")])["episodes"].clone();
     let ids: Vec<&str> = items(&sources).iter().map(|source| text(&source["id"])).collect();
     let forget = home.json(&[&["forget"], &ids[..]].concat());
@@ -95,7 +96,8 @@ fn forgetting_shows_what_follows_lasts_and_can_be_undone() {
 fn a_purge_leaves_the_rare_word_in_no_file_and_no_output() {
     let home = tainted();
     assert!(holders(&home).iter().any(|path| path.contains("/log/")), "the search sees into the store");
-    let (earlier, head) = (home.json(&["status"])["run"].clone(), home.json(&["verify"])["head"].clone());
+    let earlier = home.json(&["status"])["run"].clone();
+    let head = home.json(&["verify"])["head"].clone();
     let episode = home.json(&["show", "logs/2026-04-23.jsonl:1"])["id"].clone();
     let proposal = home.propose(&["forget", text(&episode), "--purge"]).remove(0);
     assert!(home.ok(&["approve", &proposal]).contains("to clean by hand: logs/2026-04-23.jsonl:1"));

@@ -14,8 +14,9 @@ fn no_command_changes_a_gated_file_without_a_decision() {
     for day in ["2026-04-23", "2026-04-24", "2026-04-25"] {
         home.note(day, LESSONS[0]);
     }
-    let (before, skill, decision) =
-        (home.gated_files(), home.layer("skills").remove(0), home.json(&["log"])[0]["id"].clone());
+    let before = home.gated_files();
+    let skill = home.layer("skills").remove(0);
+    let decision = home.json(&["log"])[0]["id"].clone();
     for command in [
         "distill",
         "insight",
@@ -141,7 +142,8 @@ fn revert_and_retire_are_proposals_like_any_other() {
 
     home.approve_all(&["insight"]);
     let skill = home.layer("skills").remove(0);
-    let (content, retirement) = (home.read(&skill), home.approve_all(&["retire", &skill]).remove(0));
+    let content = home.read(&skill);
+    let retirement = home.approve_all(&["retire", &skill]).remove(0);
     assert_eq!(home.read(&skill.replace("skills/", "skills/.archive/")), content);
     assert!(!items(&home.json(&["prompt"])["files"]).contains(&json!(skill)));
     assert!(home.propose(&["insight"]).is_empty());
@@ -159,7 +161,8 @@ fn revert_and_retire_are_proposals_like_any_other() {
 #[test]
 fn deleting_a_layer_or_swapping_the_constitution_loses_nothing() {
     let home = Home::layered();
-    let (knowledge, root) = (home.knowledge(), home.json(&["distill"])["root"].clone());
+    let knowledge = home.knowledge();
+    let root = home.json(&["distill"])["root"].clone();
     fs::remove_dir_all(home.file("skills")).unwrap();
     fs::remove_file(home.file("identity.md")).unwrap();
     fs::remove_dir_all(home.file("constitution")).unwrap();

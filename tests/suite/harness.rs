@@ -59,7 +59,8 @@ pub fn repository(path: &str) -> PathBuf {
 
 /// Every file under `folder`, by its relative path.
 pub fn files_under(folder: &Path) -> BTreeMap<String, Vec<u8>> {
-    let (mut files, mut folders) = (BTreeMap::new(), vec![folder.to_owned()]);
+    let mut files = BTreeMap::new();
+    let mut folders = vec![folder.to_owned()];
     while let Some(current) = folders.pop() {
         for path in fs::read_dir(current).unwrap().map(|entry| entry.unwrap().path()) {
             if path.is_dir() {

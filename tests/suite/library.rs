@@ -41,7 +41,8 @@ fn open(home: &Home, version: u32, error: usize) -> Stillhouse {
 
 #[test]
 fn a_custom_stage_is_cached_traced_and_replayed() {
-    let (home, options) = (Home::knowing(), DistillOptions::default());
+    let home = Home::knowing();
+    let options = DistillOptions::default();
     let house = open(&home, 1, 0);
     let first = house.distill(&options).unwrap();
     let busy: Vec<_> = first.work.iter().filter(|(_, work)| **work > 0).map(|(stage, _)| stage).collect();

@@ -110,7 +110,8 @@ fn noise_is_recognised_in_any_wording() {
 
 #[test]
 fn a_short_twin_is_noise_only_beside_its_fuller_record() {
-    let (home, lesson) = (Home::of_statements(&[]), "Frost splits any pipe that is left full.");
+    let home = Home::of_statements(&[]);
+    let lesson = "Frost splits any pipe that is left full.";
     home.episode(
         "2024-02-01",
         "activity",

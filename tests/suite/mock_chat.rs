@@ -73,12 +73,13 @@ impl MockChat {
         let section =
             format!("[chat]\nurl = \"http://{}\"\nmodel = \"tiny\"\n{settings}\n", mock.server.server_addr());
         home.write("stillhouse.toml", format!("{}{section}", old.split("[chat]").next().unwrap()));
-        let (server, log) = (Arc::clone(&mock.server), Arc::clone(&mock.asked));
+        let server = Arc::clone(&mock.server);
+        let log = Arc::clone(&mock.asked);
         std::thread::spawn(move || {
             for mut request in server.incoming_requests() {
                 let header = request.headers().iter().find(|header| header.field.equiv("Authorization"));
-                let (authorization, number) =
-                    (header.map(|header| header.value.to_string()), log.lock().unwrap().len());
+                let authorization = header.map(|header| header.value.to_string());
+                let number = log.lock().unwrap().len();
                 let body = serde_json::from_reader(request.as_reader()).unwrap_or_default();
                 let asked = Asked { route: request.url().to_owned(), body, authorization, number };
                 log.lock().unwrap().push(asked.clone());

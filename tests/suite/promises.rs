@@ -50,7 +50,9 @@ pub fn root_after(home: &Home, threads: usize) -> Id {
 fn any_order_split_lateness_and_thread_count_give_one_root() {
     for seed in 0..5 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (mut lines, at_once, piecemeal) = (history(&mut random), cramped_home(), cramped_home());
+        let mut lines = history(&mut random);
+        let at_once = cramped_home();
+        let piecemeal = cramped_home();
         at_once.write("logs/2023-06-01.jsonl", lines.join("\n"));
         let expected = root_after(&at_once, 1);
 

@@ -37,7 +37,8 @@ fn dormant_patterns_are_found_and_saved_indexes_can_be_lost() {
         home.write("stillhouse.toml", settings(active));
         home
     });
-    let (mut random, options) = (fastrand::Rng::with_seed(4), DistillOptions::default());
+    let mut random = fastrand::Rng::with_seed(4);
+    let options = DistillOptions::default();
     for day in 1..=12 {
         for _ in 0..30 {
             let said = lesson(random.usize(..120), random.usize(..3));

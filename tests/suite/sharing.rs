@@ -8,7 +8,8 @@ use crate::harness::{CONSTITUTION, Home, files_under, finish, items, repository}
 
 #[test]
 fn a_backup_restores_to_the_same_home() {
-    let (home, elsewhere) = (Home::layered(), Home::bare());
+    let home = Home::layered();
+    let elsewhere = Home::bare();
     let archive = elsewhere.file("home.tar.zst").display().to_string();
     home.write("tiny", "[]");
     home.ok(&["backup", &archive]);
@@ -24,7 +25,8 @@ fn a_backup_restores_to_the_same_home() {
 
 #[test]
 fn a_damaged_archive_or_one_that_leads_outside_is_refused() {
-    let (home, place) = (Home::knowing(), Home::bare());
+    let home = Home::knowing();
+    let place = Home::bare();
     home.ok(&["backup", "sound"]);
     let sound = fs::read(home.file("sound")).unwrap();
     let mut flipped = sound.clone();

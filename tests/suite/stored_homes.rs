@@ -10,8 +10,8 @@ const FORMAT_1: &str = "fixtures/format-1";
 
 /// What must never change about a stored home.
 fn facts(home: &Home) -> Value {
-    let (verified, trace) =
-        (home.json(&["verify"]), home.json(&["trace", &format!("{}:3", home.layer("rules")[0])]));
+    let verified = home.json(&["verify"]);
+    let trace = home.json(&["trace", &format!("{}:3", home.layer("rules")[0])]);
     let decisions = items(&home.json(&["log"]))
         .iter()
         .map(|decided| json!([decided["id"], decided["approved"], decided["title"]]))
@@ -32,7 +32,8 @@ fn facts(home: &Home) -> Value {
 
 #[test]
 fn a_home_in_format_1_opens_verifies_replays_traces_and_goes_on() {
-    let (home, folder) = (Home::bare().without_runtime(), repository(FORMAT_1));
+    let home = Home::bare().without_runtime();
+    let folder = repository(FORMAT_1);
     home.ok(&["restore", folder.join("home.tar.zst").to_str().unwrap()]);
     let expected: Value = serde_json::from_slice(&std::fs::read(folder.join("facts.json")).unwrap()).unwrap();
     assert_eq!(facts(&home), expected);

@@ -53,7 +53,9 @@ fn shape(path: &str, value: &Value, lines: &mut BTreeSet<String>) {
 
 #[test]
 fn json() {
-    let (home, elsewhere, mut lines) = (Home::bare(), Home::bare(), BTreeSet::new());
+    let home = Home::bare();
+    let elsewhere = Home::bare();
+    let mut lines = BTreeSet::new();
     let mut run = |args: &[&str]| {
         let value = home.json(args);
         shape(&format!("{} ", args[0]), &value, &mut lines);

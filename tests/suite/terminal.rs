@@ -59,7 +59,8 @@ fn an_edited_line_is_the_operators_and_keeps_its_evidence() {
     terminal.exp_eof().unwrap();
 
     let blame = home.json(&["blame", "identity.md"]);
-    let (edited, untouched) = (&blame["lines"][0], &blame["lines"][1]);
+    let edited = &blame["lines"][0];
+    let untouched = &blame["lines"][1];
     assert_eq!(
         [text(&edited["text"]), text(&edited["author"]), text(&untouched["author"])],
         ["I say so when I do not know.", "operator", "quoted"]

@@ -113,7 +113,8 @@ fn corrections_gather_by_stance_and_requests_and_commentary_are_dropped() {
 
 #[test]
 fn a_wording_that_lies_between_two_candidates_joins_them() {
-    let (home, at_once) = (Home::new(), Home::new());
+    let home = Home::new();
+    let at_once = Home::new();
     let said = ["We are on bun.", "don't run yarn", "use bun, not yarn"];
     for (day, correction) in ["2026-03-02", "2026-03-03", "2026-03-04"].into_iter().zip(said) {
         for home in [&home, &at_once] {

@@ -6,7 +6,8 @@ use crate::harness::{Home, repository, text};
 ///
 /// In a page, `ID` stands for each proposal that waits, `RUN` for the home's run, and `NAME` for the first file of its folder.
 pub fn follow(page: &str, mut home: Home) -> String {
-    let (source, mut last) = (std::fs::read_to_string(repository(page)).unwrap(), String::new());
+    let source = std::fs::read_to_string(repository(page)).unwrap();
+    let mut last = String::new();
     let mut folder = String::new();
     for line in source.lines().filter_map(|line| line.strip_prefix("$ ")) {
         if let Some(entered) = line.strip_prefix("cd ") {
@@ -52,9 +53,11 @@ fn the_tutorial_goes_from_logs_to_a_traced_rule() {
 
 #[test]
 fn five_commands_lead_from_transcripts_to_a_traced_line_of_agents_md() {
-    let (home, page) = (Home::bare(), std::fs::read_to_string(repository("docs/agents.md")).unwrap());
+    let home = Home::bare();
+    let page = std::fs::read_to_string(repository("docs/agents.md")).unwrap();
     let commands: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("$ stillhouse ")).collect();
-    let (transcripts, mut last) = (repository("fixtures/coding/transcripts"), String::new());
+    let transcripts = repository("fixtures/coding/transcripts");
+    let mut last = String::new();
     for command in &commands {
         let fill = |word| match word {
             "TRANSCRIPTS" => transcripts.to_str().unwrap(),

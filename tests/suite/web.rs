@@ -29,7 +29,8 @@ impl Desk {
 
     /// The status and the whole response.
     fn send(&self, request: &str, headers: &[&str], body: &str) -> (u16, String) {
-        let (mut stream, mut response) = (TcpStream::connect(&self.host).unwrap(), String::new());
+        let mut stream = TcpStream::connect(&self.host).unwrap();
+        let mut response = String::new();
         let form = "Content-Type: application/x-www-form-urlencoded\r\nConnection: close";
         let message = format!(
             "{request} HTTP/1.1\r\n{}\r\n{form}\r\nContent-Length: {}\r\n\r\n{body}",
@@ -72,8 +73,11 @@ impl Drop for Desk {
 #[test]
 fn without_the_token_or_from_elsewhere_nothing_changes_and_nothing_shows() {
     let home = Home::knowing();
-    let (id, before, desk) = (home.propose(&["insight"]).remove(0), home.gated_files(), Desk::open(&home));
-    let ([host, origin, cookie], approve) = (desk.headers(), format!("POST /review/{id}/approve"));
+    let id = home.propose(&["insight"]).remove(0);
+    let before = home.gated_files();
+    let desk = Desk::open(&home);
+    let [host, origin, cookie] = desk.headers();
+    let approve = format!("POST /review/{id}/approve");
     let wrong_cookie = cookie.replace(&desk.token, &"0".repeat(desk.token.len()));
     for request in ["GET /", "GET /patterns", "GET /desk.js", "GET /nowhere", "GET /?token=", &approve] {
         for (status, headers) in [
@@ -184,7 +188,8 @@ fn the_report_is_one_file_that_asks_for_nothing() {
     let home = Home::layered();
     home.write("rules/markup.md", "Mind <script>alert(1)</script> and \u{202e}this.\n");
     home.ok(&["report", "--html", "report.html"]);
-    let (report, trace) = (home.read("report.html"), home.json(&["trace", &home.layer("rules")[0]]));
+    let report = home.read("report.html");
+    let trace = home.json(&["trace", &home.layer("rules")[0]]);
     assert!(
         ["<svg", "&lt;script&gt;", text(&trace["episodes"][0]["quote"])]
             .iter()

@@ -13,7 +13,8 @@ fn texts<'a>(rows: &'a Value, field: &str) -> Vec<&'a str> {
 fn another_threshold_needs_no_model_and_lasts_only_once_approved() {
     let home = Home::layered().without_runtime();
     home.write("stillhouse.toml", "# my notes\n");
-    let (before, own) = (home.gated_files(), home.json(&["status"]));
+    let before = home.gated_files();
+    let own = home.json(&["status"]);
     let trial = home.json(&["reprocess", "--set", "dedup.threshold=0.9"]);
     assert!(
         trial["model_calls"] == 0
@@ -115,7 +116,9 @@ fn each_kind_of_filter_leaves_out_what_it_names() {
 fn retracting_episodes_gives_the_root_of_a_history_that_never_had_them() {
     for seed in 0..4 {
         let mut random = fastrand::Rng::with_seed(seed);
-        let (mut lines, whole, spared) = (history(&mut random), cramped_home(), cramped_home());
+        let mut lines = history(&mut random);
+        let whole = cramped_home();
+        let spared = cramped_home();
         lines.sort();
         lines.dedup();
         random.shuffle(&mut lines);
@@ -152,7 +155,8 @@ fn impact_is_the_reverse_of_trace() {
     let home = Home::layered();
     let rule = format!("{}:3", home.layer("rules")[0]);
     let trace = home.json(&["trace", &rule]);
-    let (skill, pattern) = (text(&trace["steps"][1]["name"]), &trace["steps"][2]["name"]);
+    let skill = text(&trace["steps"][1]["name"]);
+    let pattern = &trace["steps"][2]["name"];
     for start in [text(&trace["episodes"][1]["id"]), text(pattern)] {
         let impact = home.json(&["impact", start]);
         assert_eq!(impact["patterns"], json!([pattern]));

@@ -28,7 +28,8 @@ pub(in crate::cli) fn trace(page: &mut Page, trace: &Trace) {
         usize::MAX
     };
     for (step, sources) in trace.steps.iter().zip(sources) {
-        let (indent, inner) = ("  ".repeat(step.depth), "  ".repeat(step.depth + 1));
+        let indent = "  ".repeat(step.depth);
+        let inner = "  ".repeat(step.depth + 1);
         let label = if step.kind == "line" {
             step.name.clone()
         } else {

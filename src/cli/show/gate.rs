@@ -36,7 +36,8 @@ pub(in crate::cli) fn review(page: &mut Page, review: &Review) {
     review.patterns.iter().for_each(|change| pattern(page, change));
     review.files.iter().for_each(|change| file(page, change));
     if !review.files.is_empty() {
-        let (before, after) = (review.prompt_tokens_before, review.prompt_tokens_after);
+        let before = review.prompt_tokens_before;
+        let after = review.prompt_tokens_after;
         say!(
             page,
             format!("Prompt: about {before} tokens now, {after} after ({:+})", after as i64 - before as i64)

@@ -19,8 +19,8 @@ fn by_class(counts: &BTreeMap<Class, u64>) -> String {
 
 fn chat_usage(page: &mut Page, usage: Option<ChatUsage>, dry_run: bool) {
     let Some(usage) = usage else { return };
-    let (verb, dropped) =
-        (if dry_run { "would take" } else { "took" }, counted(usage.dropped_claims, "claim"));
+    let verb = if dry_run { "would take" } else { "took" };
+    let dropped = counted(usage.dropped_claims, "claim");
     let checks = if usage.dropped_claims > 0 {
         format!("; {dropped} failed the checks and were dropped")
     } else {

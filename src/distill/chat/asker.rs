@@ -97,7 +97,8 @@ pub(crate) fn pack<T>(
     limit: usize,
     tokens: impl Fn(&T) -> usize,
 ) -> Vec<Vec<T>> {
-    let (mut groups, mut used): (Vec<Vec<T>>, _) = (Vec::new(), 0);
+    let mut groups: Vec<Vec<T>> = Vec::new();
+    let mut used = 0;
     for item in items {
         let size = tokens(&item);
         match groups.last_mut().filter(|group| used + size <= room && group.len() < limit) {

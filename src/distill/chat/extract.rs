@@ -14,7 +14,7 @@ use crate::distill::passages::outside::Outside;
 use crate::distill::passages::passage::Passage;
 use crate::distill::passages::stage;
 use crate::distill::passages::twins::Paired;
-use crate::engine::flow::{Graph, Map, Recorded, Spec, Stream};
+use crate::engine::flow::{Graph, Map, Recorded, Spec, Stream, named_input};
 use crate::engine::record::{Body, Id, Item};
 use crate::model::chat::{Reply, tokens_at_most};
 use crate::source::{Episode, Origin};
@@ -49,12 +49,21 @@ fn tokens(sentence: &Sentence) -> usize {
     tokens_at_most(&sentence.text) + LINE_TOKENS
 }
 
+/// An episode, with the layer text that it must not be taken to have learned.
+#[derive(Clone)]
+pub(crate) struct Readable {
+    pub paired: Paired,
+    pub echoes: Item<Echoes>,
+}
+
+named_input!(Readable { paired, echoes });
+
 struct Excerpts {
     room: usize,
 }
 
 impl Map for Excerpts {
-    type Input = (Paired, Item<Echoes>);
+    type Input = Readable;
     type Output = Excerpt;
 
     fn spec(&self) -> Spec {
@@ -62,12 +71,13 @@ impl Map for Excerpts {
     }
 
     /// Outside text and echoes of the layers are kept from the model, or it would teach them back.
-    fn apply(&self, (paired, echoes): &Self::Input) -> Vec<Excerpt> {
-        if stage::screen(paired).is_some() || paired.0.kind() == "insight" {
+    fn apply(&self, Readable { paired, echoes }: &Readable) -> Vec<Excerpt> {
+        if stage::screen(paired).is_some() || paired.episode.kind() == "insight" {
             return Vec::new();
         }
-        let (outside, mut all) = (Outside::of(&paired.0, paired.1.as_deref()), Vec::new());
-        for field in paired.0.spoken() {
+        let outside = Outside::of(&paired.episode, paired.repeats.as_deref());
+        let mut all = Vec::new();
+        for field in paired.episode.spoken() {
             for span in sentences::split(&field.text).into_iter().map(|sentence| sentence.span) {
                 let text = markdown::plain(&credentials::mask(&field.text[span.clone()]));
                 if words(&text).len() < MIN_SENTENCE_WORDS || echoes.is_echo(&text) || outside.has(&text) {
@@ -128,17 +138,27 @@ impl Map for Check {
     }
 }
 
+/// An excerpt that a reply cites, with its episode.
+#[derive(Clone)]
+struct Sourced {
+    episode: Item<Episode>,
+    excerpt: Item<Excerpt>,
+    checked: Item<Checked<Lesson>>,
+}
+
+named_input!(Sourced { episode, excerpt, checked });
+
 struct Lessons;
 
 impl Map for Lessons {
-    type Input = (Item<Episode>, Item<Excerpt>, Item<Checked<Lesson>>);
+    type Input = Sourced;
     type Output = Passage;
 
     fn spec(&self) -> Spec {
         Spec::new(LESSONS, 1)
     }
 
-    fn apply(&self, (_, excerpt, checked): &Self::Input) -> Vec<Passage> {
+    fn apply(&self, Sourced { excerpt, checked, .. }: &Sourced) -> Vec<Passage> {
         let passage = |lesson: &Lesson| {
             let cited = lesson
                 .cites
@@ -161,11 +181,7 @@ impl Map for Lessons {
 }
 
 /// Declares the stages, and gives the worded passages.
-pub(crate) fn declare(
-    graph: &mut Graph,
-    asker: Asker,
-    episodes: Stream<(Paired, Item<Echoes>)>,
-) -> Stream<Item<Passage>> {
+pub(crate) fn declare(graph: &mut Graph, asker: Asker, episodes: Stream<Readable>) -> Stream<Item<Passage>> {
     let room = asker.room();
     let excerpts = graph.map(episodes, Excerpts { room });
     let size = |excerpt: &Item<Excerpt>| excerpt.sentences.iter().map(tokens).sum();
@@ -195,11 +211,12 @@ pub(crate) fn declare(
     });
     let sourced = graph.join(Spec::new("sourced", 1), (episodes, cited), |episodes, cited| {
         let episodes: HashMap<Id, _> =
-            episodes.iter().map(|((episode, _), _)| (episode.id(), episode)).collect();
+            episodes.iter().map(|Readable { paired, .. }| (paired.episode.id(), &paired.episode)).collect();
         cited
             .iter()
             .filter_map(|(excerpt, checked)| {
-                Some(((*episodes.get(excerpt.parents().first()?)?).clone(), excerpt.clone(), checked.clone()))
+                let episode = Item::clone(episodes.get(excerpt.parents().first()?)?);
+                Some(Sourced { episode, excerpt: excerpt.clone(), checked: checked.clone() })
             })
             .collect()
     });

@@ -7,13 +7,13 @@ use serde_json::json;
 
 use super::asker::{Asker, LINE_TOKENS, pack};
 use super::claims::{self, Checked};
+use crate::distill::classify::case::Case;
 use crate::distill::classify::constitution::Constitution;
-use crate::distill::classify::stage::Case;
 use crate::distill::classify::verdict::{Class, Verdict};
 use crate::distill::dedup::pattern::Pattern;
 use crate::distill::passages::passage::Passage;
 use crate::distill::stage_names::VERDICTS;
-use crate::engine::flow::{Graph, Map, Recorded, Spec, Stream, Table};
+use crate::engine::flow::{Graph, Map, Recorded, Spec, Stream, Table, named_input};
 use crate::engine::record::{Id, Item};
 use crate::error::Result;
 use crate::model::Similarity;
@@ -25,8 +25,15 @@ pub(crate) const CHECKED: &str = "check-rulings";
 const UNSURE_SCORE: Similarity = 700;
 const MAX_STATEMENTS: usize = 16;
 
-/// Unsure verdicts under one constitution, each with the passage that gave it its score.
-type Docket = (Item<Constitution>, Vec<(Item<Verdict>, Item<Passage>)>);
+/// Unsure verdicts under one constitution.
+#[derive(Clone)]
+struct Docket {
+    constitution: Item<Constitution>,
+    /// Each verdict with the passage that gave it its score.
+    statements: Vec<(Item<Verdict>, Item<Passage>)>,
+}
+
+named_input!(Docket { constitution, statements });
 
 #[derive(Serialize, Deserialize)]
 struct Ruling {
@@ -40,7 +47,7 @@ fn preamble(constitution: &Constitution) -> Vec<String> {
 }
 
 fn dockets(cases: &[Case], verdicts: &[Item<Verdict>], threshold: Similarity, room: usize) -> Vec<Docket> {
-    let unsure = |(((_, embedded), (_, compass)), verdict): (&Case, &Item<Verdict>)| {
+    let unsure = |(Case { embedded, in_force, .. }, verdict): (&Case, &Item<Verdict>)| {
         let decisive = |passage: &&Item<Passage>| {
             verdict
                 .passages
@@ -52,7 +59,8 @@ fn dockets(cases: &[Case], verdicts: &[Item<Verdict>], threshold: Similarity, ro
             .map(|(passage, _)| passage)
             .find(decisive)
             .filter(|_| (verdict.score - threshold).abs() <= UNSURE_SCORE)?;
-        Some((compass.as_ref()?.0.clone(), (verdict.clone(), passage.clone())))
+        let (constitution, _) = in_force.clauses.as_ref()?;
+        Some((constitution.clone(), (verdict.clone(), passage.clone())))
     };
     let unsure: Vec<_> = cases.iter().zip(verdicts).filter_map(unsure).collect();
     let mut dockets = Vec::new();
@@ -62,7 +70,9 @@ fn dockets(cases: &[Case], verdicts: &[Item<Verdict>], threshold: Similarity, ro
         let groups = pack(statements, room.saturating_sub(taken), MAX_STATEMENTS, |(_, passage)| {
             tokens_at_most(&passage.text) + LINE_TOKENS
         });
-        dockets.extend(groups.into_iter().map(|group| (alike[0].0.clone(), group)));
+        dockets.extend(
+            groups.into_iter().map(|statements| Docket { constitution: alike[0].0.clone(), statements }),
+        );
     }
     dockets
 }
@@ -77,7 +87,7 @@ impl Map for Check {
         Spec::new(CHECKED, 1)
     }
 
-    fn apply(&self, ((_, statements), reply): &Self::Input) -> Vec<Checked<Ruling>> {
+    fn apply(&self, (Docket { statements, .. }, reply): &Self::Input) -> Vec<Checked<Ruling>> {
         vec![Checked::of(&reply.value()["rulings"], |ruling| {
             let (verdict, passage) = &statements[claims::position(&ruling["number"], statements.len())?];
             let class = [Class::Uncategorized, Class::Constitutional]
@@ -88,23 +98,33 @@ impl Map for Check {
     }
 }
 
+/// An episode's first verdict, with the reply that rules on it, if any does.
+#[derive(Clone)]
+struct Settling {
+    episode: Item<Episode>,
+    first: Item<Verdict>,
+    rulings: Option<Item<Checked<Ruling>>>,
+}
+
+named_input!(Settling { episode, first, rulings });
+
 struct Settle;
 
 impl Map for Settle {
-    type Input = (Item<Episode>, Item<Verdict>, Option<Item<Checked<Ruling>>>);
+    type Input = Settling;
     type Output = Verdict;
 
     fn spec(&self) -> Spec {
         Spec::new(VERDICTS, 1).with("settled", true)
     }
 
-    fn apply(&self, (_, first, rulings): &Self::Input) -> Vec<Verdict> {
+    fn apply(&self, Settling { first, rulings, .. }: &Settling) -> Vec<Verdict> {
         let mut verdict = Verdict::clone(first);
         if let Some(ruling) =
             rulings.iter().flat_map(|rulings| &rulings.kept).find(|ruling| ruling.verdict == first.id())
         {
-            (verdict.class, verdict.reason) =
-                (ruling.class, "the score was unsure, and the chat model settled it".to_owned());
+            verdict.class = ruling.class;
+            verdict.reason = "the score was unsure, and the chat model settled it".to_owned();
             for (passage, fate) in verdict.passages.iter_mut().filter(|(_, fate)| fate.category.is_ok()) {
                 if *passage == ruling.passage || ruling.class == Class::Uncategorized {
                     fate.category = Ok(ruling.class);
@@ -127,15 +147,20 @@ pub(crate) fn declare(
     let dockets = graph.join(asker.spec("unsure"), (cases, first), move |cases, verdicts| {
         dockets(cases, verdicts, threshold, room)
     });
-    let replies = graph.model("rule-on", dockets, asker.chat.clone(), move |(constitution, statements)| {
-        let texts: Vec<&str> = statements.iter().map(|(_, passage)| passage.text.as_str()).collect();
-        let class = json!({"type": "string", "enum": [Class::Uncategorized, Class::Constitutional]});
-        let ruling =
-            claims::object_schema(json!({"number": claims::number_schema(texts.len()), "class": class}));
-        let rulings =
-            json!({"type": "array", "items": ruling, "minItems": texts.len(), "maxItems": texts.len()});
-        asker.request(&preamble(constitution), &texts, &claims::object_schema(json!({ "rulings": rulings })))
-    });
+    let replies =
+        graph.model("rule-on", dockets, asker.chat.clone(), move |Docket { constitution, statements }| {
+            let texts: Vec<&str> = statements.iter().map(|(_, passage)| passage.text.as_str()).collect();
+            let class = json!({"type": "string", "enum": [Class::Uncategorized, Class::Constitutional]});
+            let ruling =
+                claims::object_schema(json!({"number": claims::number_schema(texts.len()), "class": class}));
+            let rulings =
+                json!({"type": "array", "items": ruling, "minItems": texts.len(), "maxItems": texts.len()});
+            asker.request(
+                &preamble(constitution),
+                &texts,
+                &claims::object_schema(json!({ "rulings": rulings })),
+            )
+        });
     let checked = graph.map(replies, Check);
     let ruled = graph.join(Spec::new("ruled", 1), (first, checked), |verdicts, checked| {
         let rulings: HashMap<Id, _> =
@@ -149,8 +174,10 @@ pub(crate) fn declare(
         cases
             .iter()
             .zip(ruled)
-            .map(|((((episode, _), _), _), (verdict, rulings))| {
-                (episode.clone(), verdict.clone(), rulings.clone())
+            .map(|(case, (first, rulings))| Settling {
+                episode: case.paired.episode.clone(),
+                first: first.clone(),
+                rulings: rulings.clone(),
             })
             .collect()
     });

@@ -27,13 +27,13 @@ impl Body for Constitution {
 
 /// An embedding for each clause.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Compass(Vec<Embedding>);
+pub(crate) struct ClauseEmbeddings(Vec<Embedding>);
 
-impl Body for Compass {
+impl Body for ClauseEmbeddings {
     const KIND: &'static str = "compass";
 }
 
-impl Compass {
+impl ClauseEmbeddings {
     pub(super) fn midpoint(&self, head: &Head) -> i64 {
         let usual = self.0.iter().map(|clause| head.closeness_of_abstract_talk(clause)).sum::<i64>()
             / self.0.len().max(1) as i64;
@@ -52,13 +52,13 @@ pub(crate) struct ClauseEmbedder(pub Arc<Embedder>);
 
 impl Model for ClauseEmbedder {
     type Request = Vec<String>;
-    type Answer = Compass;
+    type Answer = ClauseEmbeddings;
 
     fn spec(&self) -> Spec {
         self.0.spec()
     }
 
-    fn call(&self, clauses: &Vec<String>) -> Result<Compass, CallError> {
-        clauses.iter().map(|clause| self.0.call(clause)).collect::<Result<_, _>>().map(Compass)
+    fn call(&self, clauses: &Vec<String>) -> Result<ClauseEmbeddings, CallError> {
+        clauses.iter().map(|clause| self.0.call(clause)).collect::<Result<_, _>>().map(ClauseEmbeddings)
     }
 }

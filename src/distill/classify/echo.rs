@@ -87,7 +87,8 @@ impl Echoes {
         if self.sentences.is_empty() && self.constitution.is_empty() {
             return false;
         }
-        let (index, said) = (self.index(), words(text));
+        let index = self.index();
+        let said = words(text);
         if said.windows(RUN_WORDS).any(|run| index.constitution_runs.contains(run))
             || self.quotes_constitution(text)
         {

@@ -38,8 +38,8 @@ impl Linear {
     fn fit(examples: &[(Vec<f64>, bool)]) -> Self {
         let count = |label: bool| examples.iter().filter(|(_, is)| *is == label).count().max(1) as f64;
         let shares = [(1.0 - POSITIVE_SHARE) / count(false), POSITIVE_SHARE / count(true)];
-        let (mut weights, mut bias) =
-            (vec![0.0; examples.first().map_or(0, |(vector, _)| vector.len())], 0.0);
+        let mut weights = vec![0.0; examples.first().map_or(0, |(vector, _)| vector.len())];
+        let mut bias = 0.0;
         for _ in 0..EPOCHS {
             let mut next: Vec<f64> =
                 weights.iter().map(|weight| weight * (1.0 - LEARNING_RATE * WEIGHT_DECAY)).collect();

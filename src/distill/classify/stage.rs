@@ -1,15 +1,12 @@
 //! Scores each passage of an episode, and gives the episode its class.
 
-use super::constitution::{Compass, Constitution};
-use super::echo::Echoes;
+use super::case::{Case, Embedded, InForce};
 use super::head::Head;
 use super::verdict::{Class, Dismissal, Fate, Verdict};
-use crate::distill::passages::passage::Passage;
-use crate::distill::passages::twins::Paired;
 use crate::distill::passages::{noise, stage};
-use crate::engine::flow::{Map, Recorded, Spec};
-use crate::engine::record::{Id, Item};
-use crate::model::{Embedding, ONE, Similarity};
+use crate::engine::flow::{Map, Spec};
+use crate::engine::record::Id;
+use crate::model::{ONE, Similarity};
 use crate::source::{Episode, Origin};
 use crate::text::language;
 use crate::text::words::words;
@@ -20,10 +17,6 @@ const CHATTER_SCORE: Similarity = 5000;
 const MAX_CHATTER_WORDS: usize = 40;
 /// A text of no more words than this, with no statement in it, says nothing.
 const MAX_EMPTY_WORDS: usize = 8;
-
-pub(crate) type Embedded = (Item<Passage>, Item<Recorded<Embedding>>);
-pub(crate) type InForce = (Item<Echoes>, Option<(Item<Constitution>, Item<Recorded<Compass>>)>);
-pub(crate) type Case = ((Paired, Vec<Embedded>), InForce);
 
 pub(crate) struct Classify {
     pub name: &'static str,
@@ -39,14 +32,15 @@ impl Classify {
         &self,
         episode: &Episode,
         (passage, embedding): &Embedded,
-        (echoes, compass): &InForce,
+        InForce { echoes, clauses }: &InForce,
     ) -> (Fate, &'static str) {
         let words = words(&passage.text);
         let unreadable = !self.multilingual && language::is_foreign(&words);
-        let (mut score, mut signal) = (0, "");
-        if let (Some((_, compass)), false) = (compass, unreadable) {
-            let closeness = (i64::from(compass.closeness(embedding)) * i64::from(ONE / 2)
-                / compass.midpoint(&self.head)) as Similarity;
+        let mut score = 0;
+        let mut signal = "";
+        if let (Some((_, clauses)), false) = (clauses, unreadable) {
+            let closeness = (i64::from(clauses.closeness(embedding)) * i64::from(ONE / 2)
+                / clauses.midpoint(&self.head)) as Similarity;
             let ethical = self.head.ethical.score(embedding);
             score = closeness.max(ethical).clamp(0, ONE);
             signal = if closeness >= ethical {
@@ -83,8 +77,8 @@ impl Map for Classify {
             .with("multilingual", self.multilingual)
     }
 
-    fn apply(&self, ((paired, embedded), in_force): &Case) -> Vec<Verdict> {
-        let episode = &paired.0;
+    fn apply(&self, Case { paired, embedded, in_force }: &Case) -> Vec<Verdict> {
+        let episode = &paired.episode;
         let fates: Vec<_> = embedded.iter().map(|passage| self.fate(episode, passage, in_force)).collect();
         let speaks =
             |(fate, _): &&(Fate, _)| !matches!(fate.category, Err(Dismissal::Echo | Dismissal::Chatter));
@@ -93,7 +87,7 @@ impl Map for Classify {
         let (class, reason) = match (embedded.is_empty().then(|| stage::screen(paired)).flatten(), best) {
             (Some(reason), _) => (Class::Noise, reason),
             (_, Some((fate, signal))) if fate.score >= self.threshold => (Class::Constitutional, *signal),
-            (_, Some(_)) if in_force.1.is_none() => {
+            (_, Some(_)) if in_force.clauses.is_none() => {
                 (Class::Uncategorized, "there is no constitution to compare with")
             }
             (_, Some(_)) => (Class::Uncategorized, "ordinary content"),

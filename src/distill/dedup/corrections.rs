@@ -48,7 +48,7 @@ pub(super) struct Kinship {
     /// The row that says the same, most surely.
     pub same: Option<Id>,
     /// Other rows that say the same.
-    pub bridged: BTreeSet<Id>,
+    pub to_merge: BTreeSet<Id>,
     /// Close rows that ask for what it turns down, or the reverse.
     pub opposed: Vec<Id>,
 }
@@ -77,11 +77,15 @@ impl Corrections {
     }
 
     pub fn kinship(&self, text: &str, vector: &Vector, threshold: Similarity) -> Kinship {
-        let (stance, wording, mut opposed, mut same) =
-            (Stance::of(text), Wording::new(text), Vec::new(), Vec::new());
+        let stance = Stance::of(text);
+        let wording = Wording::new(text);
+        let mut opposed = Vec::new();
+        let mut same = Vec::new();
         for (row, cosine) in self.vectors.near(vector, threshold - WIDEST_ALLOWANCE) {
             let (Saved { key, .. }, their_stance, their_wording) = &self.rows[row];
-            opposed.extend((cosine >= CONFLICT_COSINE && stance.opposes(their_stance)).then_some(*key));
+            if cosine >= CONFLICT_COSINE && stance.opposes(their_stance) {
+                opposed.push(*key);
+            }
             let agreement = stance.agreement(their_stance);
             let margin = allowance(agreement).map_or(-1, |allowance| cosine - threshold + allowance);
             let is_settled_by_stance = |found| {
@@ -98,8 +102,8 @@ impl Corrections {
         let best = same.first().map(|(_, key, _)| *key);
         let others =
             same.iter().filter(|(_, key, agreement)| Some(*key) != best && *agreement != Agreement::Little);
-        let bridged: BTreeSet<Id> =
+        let to_merge: BTreeSet<Id> =
             others.map(|(_, key, _)| *key).filter(|key| !opposed.contains(key)).collect();
-        Kinship { same: best, bridged, opposed }
+        Kinship { same: best, to_merge, opposed }
     }
 }

@@ -1,8 +1,9 @@
 //! Gathers passages that say the same thing into patterns, and keeps contradictions apart.
 
-mod bridge;
 pub(crate) mod corrections;
+pub(crate) mod evidence;
 pub(crate) mod index;
+pub(crate) mod merge_candidates;
 pub(crate) mod pattern;
 pub(crate) mod shortlist;
 pub(crate) mod spelling;

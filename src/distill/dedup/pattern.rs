@@ -110,7 +110,8 @@ impl Pattern {
 
     /// The passages behind `version` and every version before it, oldest first.
     pub(crate) fn supports(store: &Store, version: Ref<Self>) -> Result<Vec<Support>> {
-        let (mut supports, mut next) = (Vec::new(), store.find(version.id())?);
+        let mut supports = Vec::new();
+        let mut next = store.find(version.id())?;
         let own = match &next {
             Some(record) if record.body.is_some() && record.is::<Self>() => {
                 store.get_intact(record.decode::<Self>()?.embedding)?

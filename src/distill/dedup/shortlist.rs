@@ -112,8 +112,12 @@ impl Shortlist {
 
     /// The row is not compared before the next [`Self::start_day`].
     pub fn restore(&mut self, entry: Entry) {
-        self.unindexed.extend(entry.terms.is_some().then_some(entry.key));
-        self.risen.extend((!entry.is_active).then_some(entry.key));
+        if entry.terms.is_some() {
+            self.unindexed.push(entry.key);
+        }
+        if !entry.is_active {
+            self.risen.push(entry.key);
+        }
         self.candidates += usize::from(entry.terms.is_none());
         self.entries.insert(entry.key, entry);
     }
@@ -122,10 +126,8 @@ impl Shortlist {
         let pool = &mut self.pools[usize::from(row.unreadable)];
         pool.vectors.push(&vector);
         pool.keys.push(row.key);
-        let (terms, wording) = (
-            row.established.map(|_| terms(&row.text)),
-            wording.map_or_else(OnceLock::new, |wording| Box::new(wording).into()),
-        );
+        let terms = row.established.map(|_| terms(&row.text));
+        let wording = wording.map_or_else(OnceLock::new, |wording| Box::new(wording).into());
         self.restore(Entry {
             key: row.key,
             category: row.category,
@@ -142,7 +144,9 @@ impl Shortlist {
     pub fn update(&mut self, row: &Pattern) {
         let Some(entry) = self.entries.get_mut(&row.key) else { return };
         entry.last = row.last;
-        self.risen.extend((!entry.is_active).then_some(row.key));
+        if !entry.is_active {
+            self.risen.push(row.key);
+        }
         if entry.terms.is_none() && row.established.is_some() {
             entry.terms = Some(terms(&row.text));
             self.unindexed.push(row.key);
@@ -220,7 +224,8 @@ impl Shortlist {
     /// Compares the next passages that the model can read, each given by the key that it would found, with the
     /// active rows and with one another. Until the next call, only they found rows among those.
     pub fn foresee(&mut self, passages: &[(Id, &str, &Vector)], floor: Similarity) {
-        let (pool, mut upcoming) = (&self.pools[0], Matrix::default());
+        let pool = &self.pools[0];
+        let mut upcoming = Matrix::default();
         passages.iter().for_each(|(.., vector)| upcoming.push(vector));
         let compare = |group: &[(Id, &str, &Vector)]| {
             let vectors: Vec<_> = group.iter().map(|(.., vector)| *vector).collect();
@@ -288,10 +293,8 @@ impl Shortlist {
         let mut lists: Vec<&Vec<u32>> = terms.iter().filter_map(|term| self.by_term.get(term)).collect();
         // Whole lists only, and ties by key, so that the order in which patterns were indexed does not matter.
         lists.sort_by_key(|list| list.len());
-        let (mut room, mut scores) = (
-            MAX_POSTINGS,
-            HashMap::<u32, u32>::with_capacity(if lists.is_empty() { 0 } else { MAX_POSTINGS }),
-        );
+        let mut room = MAX_POSTINGS;
+        let mut scores = HashMap::<u32, u32>::with_capacity(if lists.is_empty() { 0 } else { MAX_POSTINGS });
         for list in lists
             .into_iter()
             .take_while(|list| room.checked_sub(list.len()).map(|left| room = left).is_some())

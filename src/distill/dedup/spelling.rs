@@ -7,7 +7,8 @@ const SPELLING_WIDTH: usize = 1024;
 
 /// A vector of the text's words and pairs of words, for text whose embedding means nothing.
 pub(crate) fn spelling_vector(text: &str) -> Vector {
-    let (words, mut counts) = (words(text), vec![0i8; SPELLING_WIDTH]);
+    let words = words(text);
+    let mut counts = vec![0i8; SPELLING_WIDTH];
     for gram in words.windows(1).chain(words.windows(2)) {
         let hash = blake3::hash(gram.join(" ").as_bytes());
         let [low, high, sign, ..] = *hash.as_bytes();

@@ -3,18 +3,19 @@
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashSet};
 
-use super::bridge;
 use super::corrections::{self, Kinship, MAX_WORDINGS};
+use super::evidence::Evidence;
 use super::index::Index;
+use super::merge_candidates;
 use super::pattern::Pattern;
 use super::shortlist::Entry;
 use super::spelling::vector;
 use crate::distill::chat::asker::Asker;
 use crate::distill::chat::settle::{self, Relation};
-use crate::distill::classify::verdict::{Class, Fate, Verdict};
+use crate::distill::classify::verdict::{Class, Fate};
 use crate::distill::passages::passage::Passage;
 use crate::engine::flow::{Fold, Model, Recorded, Spec, Table};
-use crate::engine::record::{Id, Item, codec};
+use crate::engine::record::{Id, codec};
 use crate::error::Result;
 use crate::model::{Embedding, ONE, Similarity};
 use crate::source::Origin;
@@ -36,8 +37,6 @@ const SHORT_MARGIN: usize = 30;
 const UNSURE_COSINE: Similarity = 200;
 const MAX_RECENT: usize = 50;
 
-pub(crate) type Evidence = (Item<Passage>, Item<Recorded<Embedding>>, Item<Verdict>);
-
 pub(crate) struct Dedup {
     pub threshold: Similarity,
     pub min_support: u32,
@@ -52,7 +51,7 @@ struct Placement {
     /// The row that the passage supports.
     matched: Option<Id>,
     /// Further rows that say the same, where the passage is a correction.
-    bridged: BTreeSet<Id>,
+    to_merge: BTreeSet<Id>,
     /// Nearer rows that it contradicts.
     conflicts: Vec<(Id, Difference)>,
     /// The nearest row of which the rules are unsure.
@@ -61,9 +60,9 @@ struct Placement {
 
 impl Placement {
     /// Between two corrections, their stances decide.
-    fn defer_to(&mut self, Kinship { same, bridged, opposed }: Kinship) {
+    fn defer_to(&mut self, Kinship { same, to_merge, opposed }: Kinship) {
         self.matched = same.or(self.matched.filter(|row| !opposed.contains(row)));
-        self.bridged = bridged;
+        self.to_merge = to_merge;
         self.conflicts.retain(|(row, _)| !opposed.contains(row));
         self.conflicts.extend(opposed.into_iter().map(|row| (row, Difference::Negation)));
     }
@@ -91,7 +90,8 @@ impl Dedup {
         wording: &impl Fn() -> &'a Wording,
         unreadable: bool,
     ) -> Result<Placement> {
-        let (reach, mut placement) = (self.reach(), Placement::default());
+        let reach = self.reach();
+        let mut placement = Placement::default();
         for &(Entry { key, wording: cached, .. }, cosine) in
             near.iter().filter(|(entry, _)| entry.category == category).take(SHORTLIST)
         {
@@ -140,7 +140,9 @@ impl Dedup {
         let other = table.get(key)?.map(|pattern| pattern.text.clone()).unwrap_or_default();
         if let Some(relation) = settle::relate(asker, table, [&other, text])? {
             placement.conflicts.retain(|(row, _)| *row != key);
-            placement.conflicts.extend((relation == Relation::Conflict).then_some((key, Difference::Judged)));
+            if relation == Relation::Conflict {
+                placement.conflicts.push((key, Difference::Judged));
+            }
             placement.matched = if relation == Relation::Same {
                 Some(key)
             } else {
@@ -162,7 +164,7 @@ impl Dedup {
 }
 
 /// The passage's fate and category, if it is evidence.
-fn fate((passage, _, verdict): &Evidence) -> Option<(&Fate, Class)> {
+fn fate(Evidence { passage, verdict, .. }: &Evidence) -> Option<(&Fate, Class)> {
     verdict.passages.get(&passage.id()).and_then(|fate| Some((fate, fate.category.ok()?)))
 }
 
@@ -185,7 +187,8 @@ impl Fold for Dedup {
     }
 
     fn index(&self, table: &Table<Pattern>) -> Result<Index> {
-        let (mut index, rows) = (Index::default(), table.rows()?);
+        let mut index = Index::default();
+        let rows = table.rows()?;
         let embeddings =
             table.fetch_all::<Recorded<Embedding>>(rows.iter().map(|(_, row)| row.embedding.id()))?;
         for ((_, pattern), embedding) in rows.into_iter().zip(embeddings) {
@@ -217,7 +220,7 @@ impl Fold for Dedup {
     }
 
     fn look_ahead(&self, index: &mut Index, inputs: &[Evidence]) {
-        let day = inputs.first().map(|(.., verdict)| verdict.time.day());
+        let day = inputs.first().map(|input| input.verdict.time.day());
         if std::mem::replace(&mut index.day, day) != day {
             index.texts_today.clear();
             index.pairs_asked_today = 0;
@@ -225,7 +228,7 @@ impl Fold for Dedup {
         }
         let readable = inputs.iter().filter(|input| fate(input).is_some_and(|(fate, _)| !fate.unreadable));
         let passages: Vec<_> = readable
-            .map(|(passage, embedding, _)| {
+            .map(|Evidence { passage, embedding, .. }| {
                 (Pattern::key_of(&passage.text), passage.text.as_str(), embedding.vector())
             })
             .collect();
@@ -236,10 +239,11 @@ impl Fold for Dedup {
         &self,
         table: &mut Table<Pattern>,
         index: &mut Index,
-        input @ (passage, embedding, verdict): &Evidence,
+        input @ Evidence { passage, embedding, verdict }: &Evidence,
     ) -> Result<()> {
         let Some((fate, category)) = fate(input) else { return Ok(()) };
-        let (day, own_key) = (verdict.time.day(), Pattern::key_of(&passage.text));
+        let day = verdict.time.day();
+        let own_key = Pattern::key_of(&passage.text);
         if std::mem::replace(&mut index.episode, verdict.id()) != verdict.id() {
             index.supported = HashSet::new();
         }
@@ -248,7 +252,8 @@ impl Fold for Dedup {
         }
 
         let vector = vector(&passage.text, embedding, fate.unreadable);
-        let (is_known, is_operators) = (table.contains(own_key), passage.origin == Origin::Operator);
+        let is_known = table.contains(own_key);
+        let is_operators = passage.origin == Origin::Operator;
         let floor = if fate.unreadable { SPELLING_CONFLICT } else { self.threshold - self.reach() };
         let wording = index.rows.take_wording(own_key).map_or_else(OnceCell::new, OnceCell::from);
         let worded = || wording.get_or_init(|| Wording::new(&passage.text));
@@ -263,7 +268,7 @@ impl Fold for Dedup {
         if is_operators && !fate.unreadable && !is_known {
             placement.defer_to(index.corrections.kinship(&passage.text, &vector, self.threshold));
         }
-        let Placement { matched, bridged, mut conflicts, .. } = placement;
+        let Placement { matched, to_merge, mut conflicts, .. } = placement;
         // A pattern is supported only within its category, but it can be contradicted from any.
         for other in Class::ALL.into_iter().filter(|other| matched.is_none() && *other != category) {
             conflicts.extend(self.place(table, &near, other, &worded, fate.unreadable)?.conflicts);
@@ -294,14 +299,16 @@ impl Fold for Dedup {
             index.rows.add(&founded, vector.clone(), wording.into_inner());
             founded
         });
-        for other in bridged {
-            bridge::absorb(table, index, &mut pattern, other, verdict)?;
+        for other in to_merge {
+            merge_candidates::absorb(table, index, &mut pattern, other, verdict)?;
         }
         if pattern.support == 0 || pattern.last.day() != day {
-            (pattern.days, pattern.gained) = (pattern.days + 1, 0);
+            pattern.days += 1;
+            pattern.gained = 0;
         }
-        (pattern.support, pattern.gained, pattern.last) =
-            (pattern.support + 1, pattern.gained + 1, verdict.time);
+        pattern.support += 1;
+        pattern.gained += 1;
+        pattern.last = verdict.time;
         pattern.operator_support += u32::from(is_operators);
         if is_operators && !fate.unreadable && pattern.wordings.len() < MAX_WORDINGS {
             pattern.wordings.push((passage.to_ref(), embedding.to_ref(), verdict.to_ref()));

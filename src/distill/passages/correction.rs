@@ -73,12 +73,13 @@ const CLAUSE_BREAKS: [&str; 6] = [", ", "; ", ": ", " - ", " — ", " and "];
 
 /// `sentence` without the openers in front, and whether one of them was a rebuke.
 fn without_openers(sentence: &str) -> (&str, bool) {
-    let (mut rest, mut rebuked) = (sentence, false);
+    let mut rest = sentence;
+    let mut rebuked = false;
     for _ in 0..6 {
         let ends = rest.match_indices([' ', '—']).map(|(at, _)| at).take(5).collect::<Vec<_>>();
         let opener = ends.into_iter().rev().find_map(|end| {
-            let (head, after) =
-                (words(&rest[..end]).join(" "), rest[end..].trim_start_matches([' ', '-', '–', '—']));
+            let head = words(&rest[..end]).join(" ");
+            let after = rest[end..].trim_start_matches([' ', '-', '–', '—']);
             let is_set_off = rest[..rest.len() - after.len()].contains([',', ':', '!', '-', '–', '—']);
             let is_rebuke = REBUKES.has(&head) || is_set_off && INTERJECTIONS.has(&head);
             let is_filler = FILLERS.has(&head)
@@ -129,35 +130,30 @@ fn check(clause: &str, rebuked: bool, is_question: bool) -> Result<(), &'static 
     let words = words(clause);
     let [first, _, ..] = words.as_slice() else { return Err("too short") };
     let commands = ["never", "always", "stop", "no", "not", "don't", "use", "only"].contains(&first.as_str());
-    match () {
-        () if words.len() > MAX_WORDS_WITHIN => Err("too long"),
-        () if is_question
-            && !commands
-            && !(standalone::is_instruction(clause) && MANNER.occurs_in(&words)) =>
-        {
-            Err("a question")
-        }
-        () if PLEASANTRIES.opens(&words).is_some() => Err("a greeting or a pleasantry"),
-        () if COMPLAINTS.opens(&words).is_some() && !lays_down(&words[..words.len().min(3)])
-            || ["it", "it's", "they", "same"].contains(&first.as_str()) =>
-        {
-            Err("refers to something outside itself")
-        }
-        () if is_request(&words, rebuked) || FOR_NOW.occurs_in(&words) && !FOR_GOOD.occurs_in(&words) => {
-            Err("a request for one task")
-        }
-        () if !commands && !standalone::is_instruction(clause) && is_fault_report(&words) => {
-            Err("a report on how things stand")
-        }
-        () if !commands
-            && !lays_down(&words)
-            && !standalone::is_instruction(clause)
-            && (REPORTS.occurs_in(&words) || words.len() < 3 && !rebuked) =>
-        {
-            Err("a report on how things stand")
-        }
-        () if Stance::of(clause).is_empty() => Err("refers to something outside itself"),
-        () => standalone::check_shape(clause),
+    if words.len() > MAX_WORDS_WITHIN {
+        Err("too long")
+    } else if is_question && !commands && !(standalone::is_instruction(clause) && MANNER.occurs_in(&words)) {
+        Err("a question")
+    } else if PLEASANTRIES.opens(&words).is_some() {
+        Err("a greeting or a pleasantry")
+    } else if COMPLAINTS.opens(&words).is_some() && !lays_down(&words[..words.len().min(3)])
+        || ["it", "it's", "they", "same"].contains(&first.as_str())
+    {
+        Err("refers to something outside itself")
+    } else if is_request(&words, rebuked) || FOR_NOW.occurs_in(&words) && !FOR_GOOD.occurs_in(&words) {
+        Err("a request for one task")
+    } else if !commands && !standalone::is_instruction(clause) && is_fault_report(&words) {
+        Err("a report on how things stand")
+    } else if !commands
+        && !lays_down(&words)
+        && !standalone::is_instruction(clause)
+        && (REPORTS.occurs_in(&words) || words.len() < 3 && !rebuked)
+    {
+        Err("a report on how things stand")
+    } else if Stance::of(clause).is_empty() {
+        Err("refers to something outside itself")
+    } else {
+        standalone::check_shape(clause)
     }
 }
 

@@ -72,7 +72,8 @@ pub(crate) fn recognize(text: &str) -> Option<&'static str> {
         .filter(|word| !FUNCTION.has(word) && !word.starts_with(|c: char| c.is_ascii_digit()))
         .collect();
     let count = |list: &WordList| content.iter().filter(|word| list.has(word)).count();
-    let (status, filler) = (count(&STATUS), count(&FILLER));
+    let status = count(&STATUS);
+    let filler = count(&FILLER);
     if all.len() > MAX_STATUS_WORDS || (status + filler + count(&ROUTINE)) * 5 < content.len() * 4 {
         None
     } else if status > 0 {

@@ -11,8 +11,8 @@ use crate::engine::flow::{Map, Spec};
 use crate::source::{Episode, Field, Origin, TURN};
 
 /// Why the whole episode is noise, where that shows without a model.
-pub(crate) fn screen((episode, twin): &Paired) -> Option<&'static str> {
-    if twin.is_some() && is_summary_record(episode) {
+pub(crate) fn screen(Paired { episode, repeats }: &Paired) -> Option<&'static str> {
+    if repeats.is_some() && is_summary_record(episode) {
         return Some("the short twin of another record");
     }
     match episode.spoken().map(|field| noise::recognize(&field.text)).collect::<Option<Vec<_>>>()?.first() {
@@ -40,7 +40,8 @@ pub(crate) fn statements(field: &Field) -> Vec<(Range<usize>, Result<Statement, 
 
 /// `quoted` is the external episode that it repeats, if any.
 pub(crate) fn judge<'a>(episode: &'a Episode, quoted: Option<&Episode>) -> Vec<Judged<'a>> {
-    let (outside, mut judged) = (Outside::of(episode, quoted), Vec::new());
+    let outside = Outside::of(episode, quoted);
+    let mut judged = Vec::new();
     for field in episode.spoken() {
         let noise = noise::recognize(&field.text);
         for (span, outcome) in statements(field) {
@@ -82,6 +83,9 @@ impl Map for Passages {
         if screen(paired).is_some() {
             return Vec::new();
         }
-        judge(&paired.0, paired.1.as_deref()).into_iter().filter_map(|judged| judged.outcome.ok()).collect()
+        judge(&paired.episode, paired.repeats.as_deref())
+            .into_iter()
+            .filter_map(|judged| judged.outcome.ok())
+            .collect()
     }
 }

@@ -108,7 +108,8 @@ fn words_tell_a_contradiction_from_a_paraphrase() {
         ("Verify the checksum first.", "Check the checksum first.", None),
     ];
     for (a, b, expected) in cases {
-        let (ours, theirs) = (Wording::new(a), Wording::new(b));
+        let ours = Wording::new(a);
+        let theirs = Wording::new(b);
         assert_eq!(
             (difference(&ours, &theirs, 8500), difference(&theirs, &ours, 8500)),
             (expected, expected),

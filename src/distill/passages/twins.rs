@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::outside;
+use crate::engine::flow::named_input;
 use crate::engine::record::Item;
 use crate::source::Episode;
 
@@ -11,9 +12,16 @@ const TWIN_PREFIX_CHARS: usize = 48;
 /// The records of one action are written within moments of each other.
 const TWIN_SECONDS: i64 = 120;
 
-/// An episode with the one that it repeats: a short twin with the fuller record of the same action, or the
-/// agent's turn with the external text that it quotes.
-pub(crate) type Paired = (Item<Episode>, Option<Item<Episode>>);
+/// An episode with the one that it repeats, if any.
+#[derive(Clone)]
+pub(crate) struct Paired {
+    pub episode: Item<Episode>,
+    /// For a short twin, the fuller record of the same action. For the agent's turn, the external text that
+    /// it quotes.
+    pub repeats: Option<Item<Episode>>,
+}
+
+named_input!(Paired { episode, repeats });
 
 pub(super) fn is_summary_record(episode: &Episode) -> bool {
     matches!(episode.kind(), "interaction" | "post")
@@ -29,7 +37,8 @@ pub(crate) fn pair_twins<'a>(episodes: impl Iterator<Item = &'a Item<Episode>> +
         let texts = episode.spoken().map(|field| field.text.as_str()).chain([episode.title()]);
         texts.map(opening).filter(|opening| !opening.is_empty())
     };
-    let (mut by_opening, mut by_post) = (HashMap::new(), HashMap::<&str, Vec<_>>::new());
+    let mut by_opening = HashMap::new();
+    let mut by_post = HashMap::<&str, Vec<_>>::new();
     for full in
         episodes.clone().filter(|episode| !is_summary_record(episode) && episode.spoken().next().is_some())
     {
@@ -49,7 +58,10 @@ pub(crate) fn pair_twins<'a>(episodes: impl Iterator<Item = &'a Item<Episode>> +
     };
     let has_twin = |episode: &Item<Episode>| is_summary_record(episode) && episode.spoken().next().is_some();
     episodes
-        .map(|episode| (episode.clone(), has_twin(episode).then(|| twin(episode).cloned()).flatten()))
+        .map(|episode| Paired {
+            episode: episode.clone(),
+            repeats: has_twin(episode).then(|| twin(episode).cloned()).flatten(),
+        })
         .collect()
 }
 
@@ -57,7 +69,7 @@ pub(crate) fn pair_twins<'a>(episodes: impl Iterator<Item = &'a Item<Episode>> +
 pub(crate) fn pair(episodes: &[Item<Episode>]) -> Vec<Paired> {
     let mut paired = pair_twins(episodes.iter());
     for (at, source) in outside::quoted(&Vec::from_iter(episodes)) {
-        paired[at].1 = Some(source.clone());
+        paired[at].repeats = Some(source.clone());
     }
     paired
 }

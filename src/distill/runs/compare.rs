@@ -11,13 +11,14 @@ use crate::distill::chat::extract;
 use crate::distill::classify::constitution::Constitution;
 use crate::distill::classify::verdict::Class;
 use crate::distill::dedup::pattern::{Pattern, PatternBrief};
+use crate::distill::entry::EntryIds;
 use crate::distill::passages::passage::Passage;
 use crate::distill::stage_names::{PASSAGES, VERDICTS};
 use crate::engine::flow::Checkpoint;
 use crate::engine::record::{Id, Item, Record, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
-use crate::home::documents::Shelf;
+use crate::home::documents::FileVersions;
 
 /// What differs between two runs.
 #[derive(Clone, Debug, Serialize)]
@@ -111,7 +112,8 @@ pub(crate) struct Membership {
 
 impl Membership {
     pub fn of(store: &Store, run: &Run) -> Result<Self> {
-        let (patterns, mut by_passage) = (run.patterns(store)?, HashMap::new());
+        let patterns = run.patterns(store)?;
+        let mut by_passage = HashMap::new();
         let mut passages = HashSet::new();
         for day in run.chain(store)? {
             for stage in [PASSAGES, extract::LESSONS] {
@@ -120,7 +122,8 @@ impl Membership {
         }
         // Only versions are read: each starts its parents with the one before it, if there is one.
         let supporting = |pattern: &Item<Pattern>| {
-            let (mut found, mut parents) = (Vec::new(), pattern.parents().to_vec());
+            let mut found = Vec::new();
+            let mut parents = pattern.parents().to_vec();
             while let Some(first) = parents.first().copied() {
                 found.extend(parents.drain(..).filter(|parent| passages.contains(parent)));
                 if !passages.contains(&first) {
@@ -175,7 +178,7 @@ pub(crate) fn weakened_lines(
     after: &Membership,
 ) -> Result<Vec<Weakened>> {
     let mut weakened = Vec::new();
-    for document in store.slot::<Shelf>()?.layers(store)? {
+    for document in store.slot::<FileVersions>()?.layers(store)? {
         for (line, (text, origin)) in document.text().lines().zip(&document.lines).enumerate() {
             let cited: Vec<_> = origin
                 .patterns
@@ -188,7 +191,8 @@ pub(crate) fn weakened_lines(
                 });
                 standing.map(|support| Passage::episode(&support.passage).id()).collect::<HashSet<_>>().len()
             };
-            let (before, after) = (support(before), support(Some(after)));
+            let before = support(before);
+            let after = support(Some(after));
             if after < before {
                 weakened.push(Weakened {
                     path: document.path.clone(),
@@ -206,7 +210,8 @@ pub(crate) fn weakened_lines(
 /// Everything that decides a root besides the episodes, by dotted name.
 fn recipe_of(store: &Store, run: &Run) -> Result<BTreeMap<String, Value>> {
     let recipe = store.get(run.recipe)?;
-    let (mut flat, mut open) = (BTreeMap::new(), vec![(String::new(), json!(recipe.settings))]);
+    let mut flat = BTreeMap::new();
+    let mut open = vec![(String::new(), json!(recipe.settings))];
     while let Some((name, value)) = open.pop() {
         match value {
             Value::Object(fields) => {
@@ -227,10 +232,10 @@ fn recipe_of(store: &Store, run: &Run) -> Result<BTreeMap<String, Value>> {
             (format!("prompt {name}"), json!(crate::home::documents::digest(text).short()))
         }),
     );
-    // Each episode comes with its echoes and its constitution.
+
     let mut constitutions = Vec::new();
     for day in run.chain(store)? {
-        constitutions.extend(day.inputs(store)?.into_iter().skip(2).step_by(3));
+        constitutions.extend(EntryIds::all_in(&day.inputs(store)?).map(|entry| entry.constitution));
     }
     constitutions.dedup();
     let describe = |id: Id| {
@@ -247,7 +252,8 @@ fn recipe_of(store: &Store, run: &Run) -> Result<BTreeMap<String, Value>> {
 }
 
 pub(crate) fn diff(store: &Store, before: &Item<Run>, after: &Item<Run>) -> Result<Diff> {
-    let (old, new) = (recipe_of(store, before)?, recipe_of(store, after)?);
+    let old = recipe_of(store, before)?;
+    let new = recipe_of(store, after)?;
     let change = |name: &String| RecipeChange {
         name: name.clone(),
         before: old.get(name).cloned().unwrap_or_default(),
@@ -259,7 +265,8 @@ pub(crate) fn diff(store: &Store, before: &Item<Run>, after: &Item<Run>) -> Resu
     let days = |run: &Run| -> Result<Vec<_>> {
         run.chain(store)?.into_iter().map(|day| Ok((day.output_ids(store, VERDICTS)?, day))).collect()
     };
-    let (old_days, new_days) = (days(before)?, days(after)?);
+    let old_days = days(before)?;
+    let new_days = days(after)?;
     let verdicts = |own: &[(Vec<Id>, Item<Checkpoint>)],
                     other: &[(Vec<Id>, Item<Checkpoint>)]|
      -> Result<BTreeMap<_, _>> {
@@ -272,23 +279,24 @@ pub(crate) fn diff(store: &Store, before: &Item<Run>, after: &Item<Run>) -> Resu
             .flatten()
             .collect())
     };
-    let (earlier, later) = (verdicts(&old_days, &new_days)?, verdicts(&new_days, &old_days)?);
+    let earlier = verdicts(&old_days, &new_days)?;
+    let later = verdicts(&new_days, &old_days)?;
     let mut both: Vec<_> = earlier.iter().filter_map(|(id, old)| Some((*id, old, later.get(id)?))).collect();
     both.sort_by_key(|(_, old, _)| old.time);
     let reclassified = both.iter().filter(|(_, old, new)| old.class != new.class);
 
-    let (a, b) = (Membership::of(store, before)?, Membership::of(store, after)?);
-    let (pieces, ingredients) = (a.parts_in(&b), b.parts_in(&a));
-    let unmatched = |own: &Membership,
-                     parts: &[BTreeSet<usize>],
-                     other: &Membership,
-                     wholes: &[BTreeSet<usize>]| {
-        let (keys, absorbed): (HashSet<Id>, HashSet<_>) =
-            (other.patterns.iter().map(|pattern| pattern.key).collect(), wholes.iter().flatten().collect());
-        own.briefs((0..own.patterns.len()).filter(|at| {
-            parts[*at].is_empty() && !absorbed.contains(at) && !keys.contains(&own.patterns[*at].key)
-        }))
-    };
+    let a = Membership::of(store, before)?;
+    let b = Membership::of(store, after)?;
+    let pieces = a.parts_in(&b);
+    let ingredients = b.parts_in(&a);
+    let unmatched =
+        |own: &Membership, parts: &[BTreeSet<usize>], other: &Membership, wholes: &[BTreeSet<usize>]| {
+            let keys: HashSet<Id> = other.patterns.iter().map(|pattern| pattern.key).collect();
+            let absorbed: HashSet<_> = wholes.iter().flatten().collect();
+            own.briefs((0..own.patterns.len()).filter(|at| {
+                parts[*at].is_empty() && !absorbed.contains(at) && !keys.contains(&own.patterns[*at].key)
+            }))
+        };
     let several = |parts: &[BTreeSet<usize>]| {
         parts.iter().cloned().enumerate().filter(|(_, parts)| parts.len() > 1).collect::<Vec<_>>()
     };

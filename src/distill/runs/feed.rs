@@ -6,11 +6,12 @@ use std::sync::OnceLock;
 use crate::distill::classify::constitution::Constitution;
 use crate::distill::classify::echo::Echoes;
 use crate::distill::dedup::pattern::Pattern;
+use crate::distill::entry::EntryIds;
 use crate::engine::flow::{Feed, Partition};
 use crate::engine::record::{Id, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
-use crate::home::documents::{Document, LineOrigin, Shelf, Version};
+use crate::home::documents::{Document, FileVersions, LineOrigin, Version};
 use crate::home::layers::{self, Layer};
 use crate::source::catalog::Catalog;
 use crate::text::markdown;
@@ -51,9 +52,14 @@ pub(crate) struct DayFeed<'a> {
 }
 
 impl<'a> DayFeed<'a> {
-    pub fn new(store: &'a Store, catalog: &'a Catalog, shelf: &Shelf, scope: &'a Scope) -> Self {
+    pub fn new(
+        store: &'a Store,
+        catalog: &'a Catalog,
+        file_versions: &FileVersions,
+        scope: &'a Scope,
+    ) -> Self {
         let counts = |layer| layer != Layer::Constitution || scope.constitution.is_none();
-        let files: Vec<&Vec<Version>> = shelf
+        let files: Vec<&Vec<Version>> = file_versions
             .paths
             .iter()
             .filter(|(path, _)| Layer::of(path).is_some_and(counts))
@@ -98,7 +104,8 @@ impl<'a> DayFeed<'a> {
     }
 
     fn store_records(&self, era: &Era) -> Result<[Id; 2]> {
-        let (mut echoes, mut constitution) = (Echoes::default(), Constitution::default());
+        let mut echoes = Echoes::default();
+        let mut constitution = Constitution::default();
         let mut add = |text: &str, is_constitution: bool, citing: &[LineOrigin]| -> Result<()> {
             echoes.add(text, is_constitution);
             if is_constitution {
@@ -156,12 +163,13 @@ impl Feed for DayFeed<'_> {
     }
 
     fn inputs(&self, position: usize) -> Result<Vec<Id>> {
-        let (day, mut inputs) = (self.days[position], Vec::new());
-        for (time, episode) in self.catalog.roster(self.store, day)? {
+        let day = self.days[position];
+        let mut inputs = Vec::new();
+        for (time, episode) in self.catalog.episode_ids(self.store, day)? {
             if !self.scope.excluded.get(&day).is_some_and(|excluded| excluded.contains(&episode.id())) {
                 let era = &self.eras[self.era_at(time)];
-                inputs.push(episode.id());
-                inputs.extend(era.records.get_or_init(|| self.store_records(era)).clone()?);
+                let [echoes, constitution] = era.records.get_or_init(|| self.store_records(era)).clone()?;
+                inputs.extend(EntryIds { episode: episode.id(), echoes, constitution }.flat());
             }
         }
         Ok(inputs)

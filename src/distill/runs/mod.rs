@@ -3,7 +3,7 @@
 pub(crate) mod compare;
 pub(crate) mod feed;
 pub(crate) mod filter;
+pub(crate) mod remote_embed;
 pub(crate) mod replay;
 pub(crate) mod run;
 pub(crate) mod runner;
-pub(crate) mod spread;

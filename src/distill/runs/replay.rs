@@ -51,7 +51,8 @@ pub struct Drift {
 }
 
 fn drift(calls: &Calls) -> Result<Drift> {
-    let (mut changed, mut lowest) = (0, ONE);
+    let mut changed = 0;
+    let mut lowest = ONE;
     for (old, new) in calls.recomputed.values().filter(|(old, new)| old.id != new.id) {
         changed += 1;
         if old.is::<Embedding>() {
@@ -94,7 +95,8 @@ pub(crate) fn replay(runner: &Runner, options: &ReplayOptions) -> Result<Replay>
     let expected = if until.is_some() { chain.last().map_or(run.root, |last| last.root) } else { run.root };
     let recipe = store.get(run.recipe)?;
     let graph = recipe.graph(&recipe.models(runner.home, true), runner.extensions)?;
-    let (built_in, ours) = (recipe.graph(&recipe.models(runner.home, true), &[])?.stages(), graph.stages());
+    let built_in = recipe.graph(&recipe.models(runner.home, true), &[])?.stages();
+    let ours = graph.stages();
     let find = |stages: &[StageInfo], name: &str| {
         stages.iter().find(|stage| stage.spec.name == name).map(|stage| stage.spec.clone())
     };

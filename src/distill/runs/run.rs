@@ -111,7 +111,8 @@ pub(super) fn tallies(store: &Store, last: Option<Ref<Checkpoint>>) -> Result<Ve
     let mut days: Vec<(Id, Vec<DayTally>)> = store.hint(TALLIES_HINT).unwrap_or_default();
     let known: HashMap<Id, usize> =
         days.iter().zip(1..).map(|((checkpoint, _), length)| (*checkpoint, length)).collect();
-    let (mut later, mut next) = (Vec::new(), last);
+    let mut later = Vec::new();
+    let mut next = last;
     while let Some(day) =
         next.filter(|day| !known.contains_key(&day.id())).map(|day| store.get(day)).transpose()?
     {

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use rayon::ThreadPool;
 
 use super::feed::{DayFeed, Scope};
+use super::remote_embed::{self, RemoteEmbed};
 use super::run::{Run, Runs, tallies};
-use super::spread::{self, Spread};
 use crate::distill::graph::{Extension, Recipe};
 use crate::distill::tally::DayTally;
 use crate::engine::flow::{Calls, Engine, Feed, Recorder};
@@ -22,7 +22,7 @@ pub(crate) struct Runner<'a> {
     pub home: &'a Home,
     pub pool: &'a ThreadPool,
     pub extensions: &'a [Extension],
-    pub spread: Option<&'a Spread>,
+    pub remote_embed: Option<&'a RemoteEmbed>,
 }
 
 pub(crate) struct Finished {
@@ -41,7 +41,8 @@ impl Runner<'_> {
 
     /// Runs the graph of `settings` over `scope`. The caller commits.
     pub fn run(&self, settings: &Settings, scope: &Scope, trial: bool) -> Result<Finished> {
-        let (home, store) = (self.home, &self.home.store);
+        let home = self.home;
+        let store = &self.home.store;
         let recorder = Recorder::new(store);
         let mut recipe = self.pool.install(|| Recipe::prepare(home, settings, &recorder))?;
         let models = recipe.models(home, store.is_rehearsal());
@@ -49,10 +50,10 @@ impl Runner<'_> {
         recipe.stages = graph.stages();
         let catalog = store.slot()?;
         let feed = DayFeed::new(store, &catalog, &store.slot()?, scope);
-        if let Some(spread) = self.spread {
-            spread::spread_out(
+        if let Some(remote_embed) = self.remote_embed {
+            remote_embed::embed_missing(
                 &self.engine(),
-                spread,
+                remote_embed,
                 &feed,
                 self.engine().resumption(&graph, &feed.partitions())?.start,
                 &models.embedder,

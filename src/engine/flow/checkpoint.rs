@@ -49,7 +49,9 @@ impl Step {
         if let Some(whole) = last.and_then(|step| store.hint::<Vec<(Id, Id)>>(&Self::table_hint(step))) {
             return Ok(whole.into_iter().collect());
         }
-        let (mut table, mut steps, mut next) = (BTreeMap::new(), Vec::new(), last);
+        let mut table = BTreeMap::new();
+        let mut steps = Vec::new();
+        let mut next = last;
         while let Some(step) = next.take().map(|step| store.get(step)).transpose()? {
             match step.fold.as_ref() {
                 Some(Changes { whole: Some(whole), .. }) => table.extend(whole.iter().copied()),
@@ -107,7 +109,8 @@ impl Body for Checkpoint {
 impl Checkpoint {
     /// Every checkpoint up to `last`, oldest first.
     pub fn chain(store: &Store, last: Option<Ref<Self>>) -> Result<Vec<Item<Self>>> {
-        let (mut chain, mut next) = (Vec::new(), last);
+        let mut chain = Vec::new();
+        let mut next = last;
         while let Some(checkpoint) = next.map(|checkpoint| store.get(checkpoint)).transpose()? {
             next = checkpoint.previous;
             chain.push(checkpoint);

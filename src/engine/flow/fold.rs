@@ -80,7 +80,8 @@ struct Folding<'a, F: Fold> {
 }
 
 impl<'a, F: Fold> Folding<'a, F> {
-    /// Names the saved index for the table as it stands.
+    /// Names the saved index for the table as it stands. The name has the fingerprint, because other logic
+    /// may lay its index out differently, and the last step, because an index fits only one table.
     fn hint(&self) -> Option<String> {
         self.last
             .map(|step| format!("fold-{}", Id::of_ids("fold", [&self.node.spec.fingerprint(), &step.id()])))
@@ -105,16 +106,23 @@ impl<'a, F: Fold> Folding<'a, F> {
     }
 
     fn partition(&mut self, task: &Task, batch: &Batch) -> Result<Batch> {
-        let (run, FoldNode { stage, spec }) = (self.run, self.node);
+        let run = self.run;
+        let FoldNode { stage, spec } = self.node;
         let last = self.last.map(|step| run.store.get(step)).transpose()?;
         let last = last.as_ref().and_then(|step| step.fold.as_ref());
         let (state, backlog) = last.map_or((Id::default(), 0), |changes| (changes.state, changes.backlog));
+        // A stored step may be reused only if all four of these are the same. Without the fingerprint, new logic
+        // would be given old rows. Without the table's state, a late episode would change its own day and no
+        // later one. Without the inputs, it would not even change that. And without the partition's name, two
+        // partitions with no inputs would share one step, which can name only one step before it.
+        // The tests in `flow/tests.rs` compare a run that reuses steps with one from scratch.
         let start = Id::of_ids("fold", [&spec.fingerprint(), &state, &batch.yielded.digest]);
         let memo = Id::derive("fold", &[start.as_bytes(), task.partition.name.as_bytes()]);
         if let Some(step) = run.remembered(memo)?
             && let Some(rows) = run.recall::<F::Row>(&step.outputs)?
         {
-            (self.last, self.loaded) = (Some(step.to_ref()), None);
+            self.last = Some(step.to_ref());
+            self.loaded = None;
             return Ok(Batch::new(rows, self.last));
         }
 
@@ -141,7 +149,10 @@ impl<'a, F: Fold> Folding<'a, F> {
         let outputs: Vec<Id> = rows.iter().map(Item::id).collect();
         let mut removed = std::mem::take(&mut table.removed);
         removed.sort();
+        // The new state is the old one and all that changed, so it names the table without reading any of it.
         let parts = [&keys, &outputs, &removed].map(|ids| Id::of_ids("rows", ids));
+        // Reading the table means walking back through the steps, each of which costs about as much as 16 rows.
+        // Once that walk is much longer than the table, the table is listed whole and the walk ends here.
         let backlog = backlog + 16 + (keys.len() + removed.len()) as u64;
         let whole = (backlog > 4 * table.stored.len() as u64 + 1024).then(|| table.versions());
         let changes = Changes {

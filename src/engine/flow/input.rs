@@ -15,7 +15,7 @@ pub trait Input: sealed::Records + Clone + Send + Sync + 'static {}
 
 impl<T: sealed::Records + Clone + Send + Sync + 'static> Input for T {}
 
-mod sealed {
+pub(crate) mod sealed {
     use crate::engine::record::Id;
 
     pub trait Records {
@@ -47,6 +47,21 @@ impl<I: sealed::Records> sealed::Records for Option<I> {
     }
 }
 
+/// Makes an [`Input`] of a struct whose fields are inputs. Every field must be named.
+///
+/// The order given here is that of an output's parents, so a change to it changes ids.
+macro_rules! named_input {
+    ($name:ident { $($field:ident),+ }) => {
+        impl $crate::engine::flow::Records for $name {
+            fn walk(&self, visit: &mut dyn FnMut(::std::result::Result<$crate::engine::record::Id, usize>)) {
+                let Self { $($field),+ } = self;
+                $($crate::engine::flow::Records::walk($field, visit);)+
+            }
+        }
+    };
+}
+pub(crate) use named_input;
+
 /// An input of fixed shape, which a graph's source can read back from a flat list of ids.
 pub(crate) trait Load: Input {
     fn load(loader: &mut Loader) -> Result<Self>;
@@ -57,12 +72,6 @@ macro_rules! tuple_inputs {
         impl<$($part: sealed::Records),+> sealed::Records for ($($part,)+) {
             fn walk(&self, visit: &mut dyn FnMut(Result<Id, usize>)) {
                 $(self.$at.walk(visit);)+
-            }
-        }
-
-        impl<$($part: Load),+> Load for ($($part,)+) {
-            fn load(loader: &mut Loader) -> Result<Self> {
-                Ok(($($part::load(loader)?,)+))
             }
         }
     };

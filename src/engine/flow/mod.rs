@@ -34,6 +34,7 @@ pub(crate) use context::Partition;
 pub use fold::Fold;
 pub use graph::{Graph, Stream};
 pub use input::Input;
+pub(crate) use input::{Load, Loader, named_input, sealed::Records};
 pub use map::Map;
 pub use recorder::{CallError, Model, Recorded};
 pub(crate) use recorder::{Calls, Recorder};

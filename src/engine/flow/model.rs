@@ -43,13 +43,15 @@ struct ModelNode<I, M: Model> {
 
 impl<I: Input, M: Model> ModelNode<I, M> {
     fn partition(&self, run: &Context, task: &Task, inputs: &[I]) -> Result<Batch> {
-        let (mut calls, mut distinct) = (Vec::new(), BTreeMap::new());
+        let mut calls = Vec::new();
+        let mut distinct = BTreeMap::new();
         for request in inputs.iter().map(&self.request) {
             let call = Recorder::call_id(&self.identity, &request)?;
             calls.push(call);
             distinct.entry(call).or_insert(request);
         }
-        let (distinct, finished) = (Vec::from_iter(distinct), AtomicU64::new(0));
+        let distinct = Vec::from_iter(distinct);
+        let finished = AtomicU64::new(0);
         let one = |(call, request): &(Id, M::Request)| {
             let (answer, called) = run.recorder.answer(&*self.model, &self.identity.name, *call, request)?;
             let finished = finished.fetch_add(1, Ordering::Relaxed) + 1;

@@ -85,7 +85,8 @@ impl<'a> Engine<'a> {
             memo
         };
         let memos: Vec<Id> = partitions.iter().map(chain).collect();
-        let (mut start, mut last) = (partitions.len(), None::<Item<Checkpoint>>);
+        let mut start = partitions.len();
+        let mut last = None::<Item<Checkpoint>>;
         while start > 0 {
             last = self.store.latest(memos[start - 1])?;
             if last.is_some() {
@@ -102,7 +103,8 @@ impl<'a> Engine<'a> {
         let partitions = feed.partitions();
         let Resumption { memos, start, mut last } = self.resumption(graph, &partitions)?;
         let run = self.context(graph, &partitions[start..], Recorder::new(self.store), false);
-        let (mut position, mut complete) = (start, true);
+        let mut position = start;
+        let mut complete = true;
         let inputs = |at| feed.inputs(start + at);
         let flowed = flow(graph, &run, &partitions[start..], &inputs, last.clone(), &mut |task, batches| {
             complete &= batches.iter().all(|batch| batch.complete);
@@ -150,7 +152,9 @@ impl<'a> Engine<'a> {
         };
         let partitions: Vec<_> = chain.iter().map(partition).collect();
         let run = self.context(graph, &partitions, Recorder::replaying(self.store, failed, recompute), true);
-        let (mut root, mut divergence, mut stored) = (Id::default(), None, chain.iter());
+        let mut root = Id::default();
+        let mut divergence = None;
+        let mut stored = chain.iter();
         flow(graph, &run, &partitions, &|at| chain[at].inputs(self.store), None, &mut |task, batches| {
             root = next_root(graph, root, task, batches);
             let Some(stored) = stored.next() else { return Ok(()) };

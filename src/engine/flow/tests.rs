@@ -118,7 +118,8 @@ struct Bench {
 
 impl Bench {
     fn new() -> Self {
-        let (folder, events) = (tempfile::tempdir().unwrap(), Events::default());
+        let folder = tempfile::tempdir().unwrap();
+        let events = Events::default();
         let store = Store::open(folder.path(), Duration::ZERO, &events).unwrap();
         let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
         Self { store, pool, events, model: Arc::default(), _folder: folder }
@@ -199,7 +200,8 @@ fn resuming_after_any_partition_gives_the_root_of_one_run() {
 
 #[test]
 fn a_failed_call_is_counted_left_out_and_tried_again() {
-    let (bench, days): (_, &[&[u64]]) = (Bench::new(), &[&[10, 20, 30], &[40]]);
+    let bench = Bench::new();
+    let days: &[&[u64]] = &[&[10, 20, 30], &[40]];
     bench.model.fails_on.store(20, Ordering::SeqCst);
     let partial = bench.run(10, days).unwrap();
     assert_eq!(Vec::from_iter(partial.calls.failed.values()), ["refused"]);
@@ -214,7 +216,8 @@ fn a_failed_call_is_counted_left_out_and_tried_again() {
 
 #[test]
 fn a_stopped_run_keeps_its_answers() {
-    let (bench, days): (_, &[&[u64]]) = (Bench::new(), &[&[10, 20], &[30], &[40], &[50]]);
+    let bench = Bench::new();
+    let days: &[&[u64]] = &[&[10, 20], &[30], &[40], &[50]];
     bench.model.dies_on.store(40, Ordering::SeqCst);
     assert_eq!(bench.run(10, days).err().unwrap().to_string(), "gone");
     bench.model.dies_on.store(0, Ordering::SeqCst);

@@ -138,7 +138,9 @@ fn posting(bytes: &[u8; POSTING_BYTES]) -> Posting {
 /// search starts where that must roughly be, and touches few cache lines.
 fn first_from(postings: &[[u8; POSTING_BYTES]], low: u64, page_bits: u32) -> usize {
     let guess = ((u128::from(low << page_bits) * postings.len() as u128) >> 64) as usize;
-    let (mut start, mut end, mut stride) = (guess, guess, 4);
+    let mut start = guess;
+    let mut end = guess;
+    let mut stride = 4;
     while start > 0 && posting(&postings[start - 1]).0 >= low {
         (end, start, stride) = (start, start.saturating_sub(stride), 2 * stride);
     }
@@ -157,7 +159,8 @@ pub(super) fn add(
     mut new: Vec<Posting>,
 ) -> Result<()> {
     new.sort_unstable();
-    let (mut first, mut newer) = (tables.len(), new.len() as u64);
+    let mut first = tables.len();
+    let mut newer = new.len() as u64;
     while first > 0
         && tables[first - 1].postings <= (2 * newer).max(POSTINGS_PER_PAGE as u64)
         && newer + tables[first - 1].postings <= MAX_MERGED_POSTINGS

@@ -31,7 +31,9 @@ struct Line {
 pub(super) fn render(segment: &Segment, tip: &Tip, into: &mut Vec<u8>) -> Result<()> {
     for record in segment.records.iter().filter(|record| record.irreplaceable) {
         let body = record.tree()?.map(|tree| tree.to_exact_json());
-        let (kind, parents, tags) = (record.kind.clone(), record.parents.clone(), record.tags.clone());
+        let kind = record.kind.clone();
+        let parents = record.parents.clone();
+        let tags = record.tags.clone();
         write_line(&Line { kind, id: record.id, parents, tags, redacted: record.redacted, body }, into)?;
     }
     if segment.ends_commit { write_line(tip, into) } else { Ok(()) }

@@ -21,7 +21,8 @@ impl Lock {
         let file =
             disk::private_file().write(true).create(true).truncate(false).open(path).at("open", path)?;
         let folder = path.parent().unwrap_or(path).display();
-        let (started, mut announced) = (Instant::now(), false);
+        let started = Instant::now();
+        let mut announced = false;
         loop {
             match file.try_lock() {
                 Ok(()) => return Ok(Self { _file: file }),

@@ -49,8 +49,8 @@ fn weighed(segment: Segment) -> (Arc<Segment>, usize) {
 }
 
 fn require_space(store: &Path, bytes: u64) -> Result<()> {
-    let (free, needed) =
-        (fs4::available_space(store).at("measure the free space at", store)?, 2 * bytes + SPARE_BYTES);
+    let free = fs4::available_space(store).at("measure the free space at", store)?;
+    let needed = 2 * bytes + SPARE_BYTES;
     if free >= needed {
         return Ok(());
     }
@@ -84,7 +84,8 @@ impl Log {
         let manifest: Manifest =
             db.get(MANIFEST_KEY)?.map_or(Ok(Manifest::default()), |bytes| codec::unpack(&bytes))?;
         if manifest.commits < head.commits {
-            let (has, needs) = (manifest.commits, head.commits);
+            let has = manifest.commits;
+            let needs = head.commits;
             return Err(Error::damaged(format!(
                 "the event log holds {has} of the {needs} commits that were acknowledged"
             )));
@@ -97,7 +98,8 @@ impl Log {
             segments: Cache::new(32 << 20),
             pages: Pages::new(),
         };
-        let (mut tip, mut lines) = (head.tip, Vec::new());
+        let mut tip = head.tip;
+        let mut lines = Vec::new();
         for number in tip.segments..log.manifest.tip.segments {
             let segment = log.segment(number)?;
             tip.advance(&segment);
@@ -165,7 +167,9 @@ impl Log {
     pub fn append(&mut self, segments: &[Segment], slots: &BTreeMap<String, Vec<u8>>) -> Result<()> {
         let mut next = self.manifest.clone();
         next.commits += 1;
-        let (mut batch, mut postings, mut lines) = (Batch::default(), Vec::new(), Vec::new());
+        let mut batch = Batch::default();
+        let mut postings = Vec::new();
+        let mut lines = Vec::new();
         for (segment, bytes) in segments.iter().zip(Segment::all_to_bytes(segments)?) {
             batch.insert(&Segment::key(next.tip.segments), &bytes);
             postings.extend(index::postings(next.tip.segments, segment));

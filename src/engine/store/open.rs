@@ -307,7 +307,9 @@ impl Store {
     pub fn child_refs<T: Body>(&self, parent: Id) -> Result<Vec<Ref<T>>> {
         let mut found = Vec::new();
         self.sound_state()?.each(Role::Parent, parent, |record| {
-            found.extend(record.is::<T>().then_some(Ref::assume(record.id)))
+            if record.is::<T>() {
+                found.push(Ref::assume(record.id));
+            }
         })?;
         Ok(found)
     }

@@ -44,7 +44,8 @@ impl Store {
         close: impl FnOnce(S) -> Result<Closing>,
     ) -> Result<()> {
         self.commit()?;
-        let (mut next, mut copied) = (self.sound_state()?.log.successor()?, Vec::new());
+        let mut next = self.sound_state()?.log.successor()?;
+        let mut copied = Vec::new();
         for number in 0..self.tip().segments {
             let old = self.segment(number)?;
             let mut records = old.records.clone();

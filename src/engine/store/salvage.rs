@@ -50,7 +50,8 @@ fn read_segments(store: &Path, log: &Path, expected: u32) -> Result<BTreeMap<u32
             std::fs::remove_file(&path).at("remove", &path)?;
         }
         if let Ok(db) = Db::open(&scratch) {
-            let (mut number, mut end) = (0, expected + LOOKAHEAD);
+            let mut number = 0;
+            let mut end = expected + LOOKAHEAD;
             while number < end {
                 let read = db.require(&Segment::key(number)).and_then(|bytes| Segment::from_bytes(&bytes));
                 if let Some(segment) =
@@ -83,10 +84,9 @@ impl Salvage {
             generation: numbered("gen-")?.into_iter().min().unwrap_or(1),
             ..Head::default()
         });
-        let (folder, kept) = (
-            source.folder(store),
-            store.join(format!("{KEPT_PREFIX}{}", 1 + numbered(KEPT_PREFIX)?.into_iter().max().unwrap_or(0))),
-        );
+        let folder = source.folder(store);
+        let kept =
+            store.join(format!("{KEPT_PREFIX}{}", 1 + numbered(KEPT_PREFIX)?.into_iter().max().unwrap_or(0)));
         disk::copy_folder(&folder, &source.folder(&kept))?;
         disk::read_optional(&Head::path(store))?
             .map_or(Ok(()), |bytes| disk::replace(&Head::path(&kept), &bytes))?;
@@ -95,7 +95,8 @@ impl Salvage {
             ledger::salvage(&disk::read_optional(&folder.join(ledger::FILE))?.unwrap_or_default());
         let expected = head.map(|head| head.tip).or(last_tip);
         let found = read_segments(store, &folder.join("log"), expected.map_or(0, |tip| tip.segments))?;
-        let (mut tip, mut reaches) = (Tip::default(), expected.is_none_or(|expected| expected.segments == 0));
+        let mut tip = Tip::default();
+        let mut reaches = expected.is_none_or(|expected| expected.segments == 0);
         for segment in found.values() {
             tip.advance(segment);
             reaches |= Some(tip) == expected;
@@ -128,7 +129,8 @@ impl Salvage {
         let only_in_ledger = |range: std::ops::Range<usize>| {
             self.ledger[range].iter().filter(|record| !in_log.contains(&record.id)).cloned()
         };
-        let (mut records, mut next) = (Vec::new(), 0);
+        let mut records = Vec::new();
+        let mut next = 0;
         for record in from_log() {
             if let Some(at) = places.get(&record.id).filter(|at| **at >= next) {
                 records.extend(only_in_ledger(next..*at));

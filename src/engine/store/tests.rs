@@ -68,7 +68,8 @@ fn what_is_not_committed_is_not_kept() {
 
 #[test]
 fn a_log_that_lost_its_end_is_refused() {
-    let (folder, earlier) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let earlier = tempfile::tempdir().unwrap();
     let log = folder.path().join("gen-1/log");
     commit_note(folder.path(), 1);
     disk::copy_folder(&log, earlier.path()).unwrap();
@@ -81,7 +82,8 @@ fn a_log_that_lost_its_end_is_refused() {
 #[test]
 fn a_commit_cut_short_after_the_log_is_finished_at_the_next_open() {
     let folder = tempfile::tempdir().unwrap();
-    let (head, ledger) = (folder.path().join("HEAD"), folder.path().join("gen-1/ledger.jsonl"));
+    let head = folder.path().join("HEAD");
+    let ledger = folder.path().join("gen-1/ledger.jsonl");
     commit_note(folder.path(), 1);
     let old_head = fs::read(&head).unwrap();
     let second = commit_note(folder.path(), 2);

@@ -28,7 +28,9 @@ impl Store {
         };
         let mut audit =
             Audit { tip: Tip::default(), kinds: BTreeMap::new(), heads: Vec::new(), dangling: Vec::new() };
-        let (mut postings, mut lines, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+        let mut postings = Vec::new();
+        let mut lines = Vec::new();
+        let mut seen = HashSet::new();
         for number in 0..manifest.tip.segments {
             let segment = self.segment(number)?;
             for record in &segment.records {

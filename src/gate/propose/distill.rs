@@ -13,11 +13,11 @@ use crate::engine::store::Store;
 use crate::error::{At, Error, Result};
 use crate::gate::access::Access;
 use crate::gate::decision::{Command, KNOWLEDGE};
-use crate::gate::desk::{self, Desk};
 use crate::gate::knowledge;
 use crate::gate::proposal::{Proposal, Rows};
+use crate::gate::queue::{self, Queue};
 use crate::home::Home;
-use crate::home::documents::Shelf;
+use crate::home::documents::FileVersions;
 use crate::home::knowledge_file::RowChange;
 use crate::home::knowledge_index::KnowledgeIndex;
 use crate::home::layers::Layer;
@@ -98,16 +98,20 @@ impl Distilled {
 
     /// The rows to propose for `run`. Notes the best of them, and what is held back.
     pub(super) fn plan_rows(&mut self, home: &Home, run: &Run) -> Result<Vec<RowChange>> {
-        let (store, desk) = (&home.store, home.store.slot::<Desk>()?);
-        let (declined, mut best) = (desk.declined_support(KNOWLEDGE), Vec::new());
+        let store = &home.store;
+        let queue = home.store.slot::<Queue>()?;
+        let declined = queue.declined_support(KNOWLEDGE);
+        let mut best = Vec::new();
         let changes =
             knowledge::changes(store, &KnowledgeIndex::read(home)?, &run.outlines(store)?, |pattern| {
-                let unwanted = desk.is_left_out(KNOWLEDGE, pattern.key)
+                let unwanted = queue.is_left_out(KNOWLEDGE, pattern.key)
                     || declined
                         .get(&pattern.key)
-                        .is_some_and(|then| !desk::has_clearly_grown(*then, pattern.support));
+                        .is_some_and(|then| !queue::has_clearly_grown(*then, pattern.support));
                 self.held_back += u64::from(unwanted);
-                best.extend((!unwanted).then(|| pattern.clone()));
+                if !unwanted {
+                    best.push(pattern.clone());
+                }
                 !unwanted
             })?;
         let new: BTreeSet<Id> =
@@ -165,15 +169,17 @@ pub(crate) fn distill(access: &Access, options: &DistillOptions) -> Result<Disti
 }
 
 fn run_and_propose(runner: &Runner, options: &DistillOptions) -> Result<Distilled> {
-    let (home, store) = (runner.home, &runner.home.store);
+    let home = runner.home;
+    let store = &runner.home.store;
     // A broken file is reported before any long work, and read again after it.
     KnowledgeIndex::read(home)?;
     let ingested = ingest::ingest(home, runner.pool)?;
-    let (catalog, earlier) = (store.slot::<Catalog>()?, Runs::current(store)?);
+    let catalog = store.slot::<Catalog>()?;
+    let earlier = Runs::current(store)?;
     let latest = catalog.latest().unwrap_or_default().day();
     let mut scope = Scope {
         days: earlier.iter().flat_map(|run| run.days.iter().copied()).collect(),
-        excluded: store.slot::<Desk>()?.retracted,
+        excluded: store.slot::<Queue>()?.retracted,
         ..Scope::default()
     };
     scope.days.extend(catalog.days.keys().filter(|day| options.admits(**day, latest)));
@@ -189,15 +195,15 @@ fn run_and_propose(runner: &Runner, options: &DistillOptions) -> Result<Distille
         let title = title(&changes);
         let proposal = Rows::new(&store.slot()?, changes)
             .map(|rows| (Proposal { rows: Some(rows), ..Proposal::default() }, title));
-        distilled.proposals = desk::offer(store, Command::Distill, Vec::from_iter(proposal))?;
+        distilled.proposals = queue::offer(store, Command::Distill, Vec::from_iter(proposal))?;
     }
     Ok(distilled)
 }
 
 /// Says from when a changed constitution applies, until a run has gone past that day.
 fn announce_constitution(home: &Home, distilled_to: Option<Day>) -> Result<()> {
-    let shelf: Shelf = home.store.slot()?;
-    let files = shelf.paths.iter().filter(|(path, _)| Layer::of(path) == Some(Layer::Constitution));
+    let file_versions: FileVersions = home.store.slot()?;
+    let files = file_versions.paths.iter().filter(|(path, _)| Layer::of(path) == Some(Layer::Constitution));
     let changed = files.filter_map(|(_, versions)| versions.last()?.after).max();
     if let Some(after) = changed.filter(|after| distilled_to.is_none_or(|day| after.day() >= day)) {
         home.events.notice(format!(

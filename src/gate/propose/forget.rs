@@ -9,12 +9,12 @@ use crate::distill::runs::runner::Runner;
 use crate::engine::record::{Id, Item};
 use crate::error::{Error, Result};
 use crate::gate::decision::{Command, KNOWLEDGE};
-use crate::gate::desk::{self, Desk};
 use crate::gate::knowledge;
 use crate::gate::proposal::{Proposal, Rows};
 use crate::gate::purge::files;
+use crate::gate::queue::{self, Queue};
 use crate::home::Home;
-use crate::home::documents::Shelf;
+use crate::home::documents::FileVersions;
 use crate::home::knowledge_index::KnowledgeIndex;
 use crate::source::Episode;
 use crate::source::catalog::Catalog;
@@ -31,8 +31,8 @@ fn warn_of_repeats(home: &Home, episodes: &[Item<Episode>], gone: &Excluded) -> 
             .map(|sentence| phrasing::abridge(&sentence, 100))
             .collect()
     };
-    let (said, catalog): (BTreeSet<String>, Catalog) =
-        (episodes.iter().flat_map(|episode| openings(episode)).collect(), home.store.slot()?);
+    let said: BTreeSet<String> = episodes.iter().flat_map(|episode| openings(episode)).collect();
+    let catalog: Catalog = home.store.slot()?;
     for day in episodes.iter().map(|episode| episode.day()).collect::<BTreeSet<_>>() {
         let others =
             catalog.read_day(&home.store, day)?.into_iter().filter(|other| !gone[&day].contains(&other.id()));
@@ -47,10 +47,13 @@ fn warn_of_repeats(home: &Home, episodes: &[Item<Episode>], gone: &Excluded) -> 
 }
 
 pub(crate) fn forget(runner: &Runner, episodes: &[Item<Episode>], purge: bool) -> Result<Vec<Id>> {
-    let (home, store) = (runner.home, &runner.home.store);
-    let (shelf, desk, file) = (store.slot::<Shelf>()?, store.slot::<Desk>()?, KnowledgeIndex::read(home)?);
+    let home = runner.home;
+    let store = &runner.home.store;
+    let file_versions = store.slot::<FileVersions>()?;
+    let queue = store.slot::<Queue>()?;
+    let file = KnowledgeIndex::read(home)?;
     let mut retract = Excluded::new();
-    for episode in episodes.iter().filter(|episode| purge || !desk.is_retracted(episode.day(), episode.id()))
+    for episode in episodes.iter().filter(|episode| purge || !queue.is_retracted(episode.day(), episode.id()))
     {
         retract.entry(episode.day()).or_default().insert(episode.id());
     }
@@ -61,7 +64,7 @@ pub(crate) fn forget(runner: &Runner, episodes: &[Item<Episode>], purge: bool) -
     }
     let current = Runs::current(store)?;
     let days = current.iter().flat_map(|run| run.days.iter().copied()).collect();
-    let scope = Scope { days, excluded: feed::union(desk.retracted.clone(), &retract), constitution: None };
+    let scope = Scope { days, excluded: feed::union(queue.retracted.clone(), &retract), constitution: None };
     warn_of_repeats(home, episodes, &scope.excluded)?;
     let known: BTreeSet<Id> = current
         .map_or(Ok(Vec::new()), |run| run.outlines(store))?
@@ -75,17 +78,18 @@ pub(crate) fn forget(runner: &Runner, episodes: &[Item<Episode>], purge: bool) -
         file.places.iter().filter(|row| row.version.is_some()).map(|row| row.key).collect();
     let follows = |key: Id| {
         approved.contains(&key)
-            || !approved.is_empty() && !known.contains(&key) && !desk.is_left_out(KNOWLEDGE, key)
+            || !approved.is_empty() && !known.contains(&key) && !queue.is_left_out(KNOWLEDGE, key)
     };
     let changes = knowledge::changes(store, &file, &trial.outlines(store)?, |pattern| follows(pattern.key))?;
-    let mut proposal = Proposal { rows: Rows::new(&shelf, changes), retract, purge, ..Proposal::default() };
+    let mut proposal =
+        Proposal { rows: Rows::new(&file_versions, changes), retract, purge, ..Proposal::default() };
     if purge {
-        files::complete(home, &shelf, &mut proposal)?;
+        files::complete(home, &file_versions, &mut proposal)?;
     }
     let title = format!(
         "{} {}",
         if purge { "Purge" } else { "Forget" },
         counted(proposal.retracted().len(), "episode")
     );
-    desk::offer_with_run(store, Command::Forget, vec![(proposal, title)], Some(trial.to_ref()))
+    queue::offer_with_run(store, Command::Forget, vec![(proposal, title)], Some(trial.to_ref()))
 }

@@ -15,10 +15,10 @@ use crate::distill::{Class, tally};
 use crate::engine::record::{Id, Item};
 use crate::error::{Error, Result};
 use crate::gate::decision::Command;
-use crate::gate::desk::{self, Desk};
 use crate::gate::proposal::{Edit, Proposal, Rows};
+use crate::gate::queue::{self, Queue};
 use crate::home::Home;
-use crate::home::documents::{Author, Document, LineOrigin, Shelf};
+use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
 use crate::home::knowledge_file::{self, KnowledgeFile, RowChange};
 use crate::home::layers::Layer;
 use crate::home::settings::{self, Settings};
@@ -78,7 +78,8 @@ pub struct Reprocessed {
 impl Comparison {
     fn of(home: &Home, run: Option<&Item<Run>>, file: &KnowledgeFile) -> Result<Self> {
         let days = run.map_or(Ok(Vec::new()), |run| run.tallies(&home.store))?;
-        let (mut rows_by_category, mut rated) = (BTreeMap::new(), Vec::new());
+        let mut rows_by_category = BTreeMap::new();
+        let mut rated = Vec::new();
         for row in file.rows.iter().map(knowledge_file::Row::value) {
             *rows_by_category.entry(knowledge_file::category(&row).to_owned()).or_default() += 1;
             rated.extend(row["importance"].as_f64());
@@ -98,7 +99,7 @@ impl Comparison {
 }
 
 /// Edits that make `source` the constitution for all time, and undo every other file that ever was one.
-fn constitution_edits(home: &Home, shelf: &Shelf, source: &Path) -> Result<Vec<Edit>> {
+fn constitution_edits(home: &Home, file_versions: &FileVersions, source: &Path) -> Result<Vec<Edit>> {
     let source = if source.exists() { source.to_owned() } else { home.root.join(source) };
     let nested = source.join(Layer::Constitution.name());
     let files = if source.is_file() {
@@ -110,10 +111,11 @@ fn constitution_edits(home: &Home, shelf: &Shelf, source: &Path) -> Result<Vec<E
     for file in files.iter().filter(|file| file.is_file()) {
         let path = format!("{}/{}", Layer::Constitution.name(), disk::file_name(file));
         if let Some(text) = text_file::read(file)?.filter(|_| Layer::of(&path).is_some()) {
-            let lines = Document::carry_over(shelf.read(&home.store, &path)?.as_deref(), &text, |_| {
-                LineOrigin::bare(Author::Operator)
-            });
-            edits.push(Edit::new(shelf, &path, Some(text), lines));
+            let lines =
+                Document::carry_over(file_versions.read(&home.store, &path)?.as_deref(), &text, |_| {
+                    LineOrigin::bare(Author::Operator)
+                });
+            edits.push(Edit::new(file_versions, &path, Some(text), lines));
         }
     }
     if edits.is_empty() {
@@ -123,21 +125,31 @@ fn constitution_edits(home: &Home, shelf: &Shelf, source: &Path) -> Result<Vec<E
     let is_replaced = |path: &&String| {
         Layer::of(path) == Some(Layer::Constitution) && edits.iter().all(|edit| edit.path != **path)
     };
-    let removals: Vec<_> =
-        shelf.paths.keys().filter(is_replaced).map(|path| Edit::new(shelf, path, None, Vec::new())).collect();
+    let removals: Vec<_> = file_versions
+        .paths
+        .keys()
+        .filter(is_replaced)
+        .map(|path| Edit::new(file_versions, path, None, Vec::new()))
+        .collect();
     Ok(edits.into_iter().chain(removals).map(|edit| Edit { for_all_time: true, ..edit }).collect())
 }
 
 /// The episodes that `filters` match and that are not retracted already. Each filter must match something.
-fn matching(home: &Home, catalog: &Catalog, desk: &Desk, filters: &[(&String, Filter)]) -> Result<Excluded> {
-    let (mut found, mut counts) = (Excluded::new(), vec![0; filters.len()]);
+fn matching(
+    home: &Home,
+    catalog: &Catalog,
+    queue: &Queue,
+    filters: &[(&String, Filter)],
+) -> Result<Excluded> {
+    let mut found = Excluded::new();
+    let mut counts = vec![0; filters.len()];
     for day in catalog.days.keys().filter(|_| !filters.is_empty()) {
         for episode in catalog.read_day(&home.store, *day)? {
             for (_, count) in
                 filters.iter().zip(&mut counts).filter(|((_, filter), _)| filter.matches(&episode))
             {
                 *count += 1;
-                if !desk.is_retracted(*day, episode.id()) {
+                if !queue.is_retracted(*day, episode.id()) {
                     found.entry(*day).or_default().insert(episode.id());
                 }
             }
@@ -159,9 +171,11 @@ fn matching(home: &Home, catalog: &Catalog, desk: &Desk, filters: &[(&String, Fi
 }
 
 pub(crate) fn reprocess(runner: &Runner, terms: &ReprocessOptions) -> Result<Reprocessed> {
-    let (home, store) = (runner.home, &runner.home.store);
-    let (shelf, desk, mut file) =
-        (store.slot::<Shelf>()?, store.slot::<Desk>()?, KnowledgeFile::read(&home.root)?);
+    let home = runner.home;
+    let store = &runner.home.store;
+    let file_versions = store.slot::<FileVersions>()?;
+    let queue = store.slot::<Queue>()?;
+    let mut file = KnowledgeFile::read(&home.root)?;
     let filters: Vec<_> =
         terms.without.iter().map(|source| Ok((source, Filter::parse(source)?))).collect::<Result<_>>()?;
     let source =
@@ -170,26 +184,27 @@ pub(crate) fn reprocess(runner: &Runner, terms: &ReprocessOptions) -> Result<Rep
     let mut edits = terms
         .constitution
         .as_ref()
-        .map_or(Ok(Vec::new()), |folder| constitution_edits(home, &shelf, folder))?;
+        .map_or(Ok(Vec::new()), |folder| constitution_edits(home, &file_versions, folder))?;
     let substitutes = edits
         .iter()
         .filter_map(|edit| Some(Substitute { text: edit.text.clone()?, lines: edit.lines.clone() }));
     let constitution = terms.constitution.as_ref().map(|_| substitutes.collect());
-    edits.extend(
-        (settings != home.settings).then(|| Edit::new(&shelf, settings::FILE, Some(source), Vec::new())),
-    );
+    if settings != home.settings {
+        edits.push(Edit::new(&file_versions, settings::FILE, Some(source), Vec::new()));
+    }
 
     let ingested = ingest::ingest(home, runner.pool)?;
     let catalog: Catalog = store.slot()?;
-    let retract = matching(home, &catalog, &desk, &filters)?;
+    let retract = matching(home, &catalog, &queue, &filters)?;
     let before = Comparison::of(home, Runs::current(store)?.as_ref(), &file)?;
     let scope = Scope {
         days: catalog.days.keys().copied().collect(),
-        excluded: feed::union(desk.retracted, &retract),
+        excluded: feed::union(queue.retracted, &retract),
         constitution,
     };
     let finished = runner.run(&settings, &scope, true)?;
-    let (run, mut distilled) = (finished.run.clone(), Distilled::new(ingested, finished));
+    let run = finished.run.clone();
+    let mut distilled = Distilled::new(ingested, finished);
 
     let mut changes = distilled.plan_rows(home, &run)?;
     let imported = file.rows.iter().filter(|row| terms.fresh && row.version.is_none());
@@ -199,12 +214,11 @@ pub(crate) fn reprocess(runner: &Runner, terms: &ReprocessOptions) -> Result<Rep
         after: None,
     }));
     file.apply(&changes);
-    let (title, left_out) = (
-        title(&changes).replacen("Knowledge", "Reprocess", 1),
-        retract.values().map(|episodes| episodes.len() as u64).sum(),
-    );
-    let proposal = Proposal { edits, rows: Rows::new(&shelf, changes), retract, ..Proposal::default() };
+    let title = title(&changes).replacen("Knowledge", "Reprocess", 1);
+    let left_out = retract.values().map(|episodes| episodes.len() as u64).sum();
+    let proposal =
+        Proposal { edits, rows: Rows::new(&file_versions, changes), retract, ..Proposal::default() };
     let proposals = Vec::from_iter((!proposal.is_empty()).then_some((proposal, title)));
-    distilled.proposals = desk::offer_with_run(store, Command::Reprocess, proposals, Some(run.to_ref()))?;
+    distilled.proposals = queue::offer_with_run(store, Command::Reprocess, proposals, Some(run.to_ref()))?;
     Ok(Reprocessed { distilled, left_out, before, after: Comparison::of(home, Some(&run), &file)? })
 }

@@ -36,7 +36,8 @@ const TEXTLESS: [&str; 13] = [
 
 /// The embeddings that only the purged episodes use. A vector gives away much of its text.
 fn private_embeddings(store: &Store, purged: &BTreeSet<Id>) -> Result<HashSet<Id>> {
-    let (mut theirs, mut shared) = (HashSet::new(), HashSet::new());
+    let mut theirs = HashSet::new();
+    let mut shared = HashSet::new();
     store.scan(|record| {
         if record.is::<Verdict>() {
             if record.parents.first().is_some_and(|episode| purged.contains(episode)) {
@@ -53,8 +54,10 @@ fn private_embeddings(store: &Store, purged: &BTreeSet<Id>) -> Result<HashSet<Id
 
 /// Writes the next generation without the text, and ends the approval in the same step.
 pub(crate) fn erase(home: &Home, proposal: &Proposal, decision: Id) -> Result<()> {
-    let (store, purged) = (&home.store, proposal.retracted());
-    let (scrub, embeddings) = (Scrub::new(store, &purged)?, private_embeddings(store, &purged)?);
+    let store = &home.store;
+    let purged = proposal.retracted();
+    let scrub = Scrub::new(store, &purged)?;
+    let embeddings = private_embeddings(store, &purged)?;
     let alter = |record: &mut Record| -> Result<bool> {
         let Some(mut tree) = record.tree()?.filter(|_| !TEXTLESS.contains(&record.kind.as_str())) else {
             return Ok(false);
@@ -73,7 +76,8 @@ pub(crate) fn erase(home: &Home, proposal: &Proposal, decision: Id) -> Result<()
         } else if record.irreplaceable {
             let struck = scrub.strike_tree(&mut tree);
             if struck {
-                (record.body, record.redacted) = (Some(codec::pack(&tree)?), true);
+                record.body = Some(codec::pack(&tree)?);
+                record.redacted = true;
             }
             return Ok(struck);
         } else {
@@ -96,15 +100,16 @@ pub(crate) fn erase(home: &Home, proposal: &Proposal, decision: Id) -> Result<()
     store.rewrite(Default::default(), change, |(summaries, altered)| {
         let mut closing = Closing::default();
         closing.records.push(Item::seal(Receipt { altered }, vec![decision])?.1);
-        closing.set_slot(&summaries.shelf)?;
-        closing.set_slot(&summaries.desk)?;
+        closing.set_slot(&summaries.file_versions)?;
+        closing.set_slot(&summaries.queue)?;
         Ok(closing)
     })
 }
 
 /// Each `FILE:LINE` at which one of `episodes` still stands.
 pub(crate) fn log_lines(home: &Home, episodes: &BTreeSet<Id>) -> Result<Vec<String>> {
-    let (mut locator, mut places) = (Locator::new(home)?, Vec::new());
+    let mut locator = Locator::new(home)?;
+    let mut places = Vec::new();
     for episode in episodes {
         places.extend(
             locator

@@ -3,7 +3,7 @@
 use super::scrub::Scrub;
 use crate::error::{Error, ErrorKind, Result};
 use crate::gate::proposal::{Edit, Proposal, Rows};
-use crate::home::documents::{Author, Document, LineOrigin, Shelf};
+use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
 use crate::home::knowledge_file::{self, KnowledgeFile, RowChange};
 use crate::home::layers::{AMENDMENT_MARK, Layer};
 use crate::home::{Home, settings};
@@ -20,7 +20,7 @@ fn cleaned(scrub: &Scrub, line: &str, origin: &LineOrigin) -> Option<(String, Li
     }
 }
 
-fn clean_file(scrub: &Scrub, shelf: &Shelf, document: &Document) -> Vec<Edit> {
+fn clean_file(scrub: &Scrub, file_versions: &FileVersions, document: &Document) -> Vec<Edit> {
     let unknown = LineOrigin::bare(Author::Hand);
     let lines = document
         .text()
@@ -36,24 +36,32 @@ fn clean_file(scrub: &Scrub, shelf: &Shelf, document: &Document) -> Vec<Edit> {
         return Vec::new();
     }
     let removal = (rests_on_nothing || path != document.path)
-        .then(|| Edit::new(shelf, &document.path, None, Vec::new()));
+        .then(|| Edit::new(file_versions, &document.path, None, Vec::new()));
     removal
         .into_iter()
-        .chain((!rests_on_nothing).then(|| Edit::new(shelf, &path, Some(text), lines)))
+        .chain((!rests_on_nothing).then(|| Edit::new(file_versions, &path, Some(text), lines)))
         .collect()
 }
 
 /// The edits and rows that `proposal` still needs for no current file to hold the text.
-fn lacking(home: &Home, shelf: &Shelf, proposal: &Proposal) -> Result<(Vec<Edit>, Vec<RowChange>)> {
-    let (scrub, mut edits) = (Scrub::new(&home.store, &proposal.retracted())?, Vec::new());
+fn lacking(
+    home: &Home,
+    file_versions: &FileVersions,
+    proposal: &Proposal,
+) -> Result<(Vec<Edit>, Vec<RowChange>)> {
+    let scrub = Scrub::new(&home.store, &proposal.retracted())?;
+    let mut edits = Vec::new();
     let is_covered = |path: &str| {
         path == knowledge_file::FILE
             || path == settings::FILE
             || proposal.edits.iter().any(|edit| edit.path == path)
     };
-    for path in shelf.paths.keys().filter(|path| !is_covered(path)) {
+    for path in file_versions.paths.keys().filter(|path| !is_covered(path)) {
         edits.extend(
-            shelf.read(&home.store, path)?.iter().flat_map(|document| clean_file(&scrub, shelf, document)),
+            file_versions
+                .read(&home.store, path)?
+                .iter()
+                .flat_map(|document| clean_file(&scrub, file_versions, document)),
         );
     }
     let mut file = KnowledgeFile::read(&home.root)?;
@@ -72,18 +80,18 @@ fn lacking(home: &Home, shelf: &Shelf, proposal: &Proposal) -> Result<(Vec<Edit>
 }
 
 /// Adds to `proposal` the edits that take the text out of the current files.
-pub(crate) fn complete(home: &Home, shelf: &Shelf, proposal: &mut Proposal) -> Result<()> {
-    let (edits, removals) = lacking(home, shelf, proposal)?;
+pub(crate) fn complete(home: &Home, file_versions: &FileVersions, proposal: &mut Proposal) -> Result<()> {
+    let (edits, removals) = lacking(home, file_versions, proposal)?;
     let mut changes = proposal.changes().to_vec();
     changes.retain(|change| removals.iter().all(|removal| removal.key != change.key));
     changes.extend(removals);
     proposal.edits.extend(edits);
-    proposal.rows = Rows::new(shelf, changes);
+    proposal.rows = Rows::new(file_versions, changes);
     Ok(())
 }
 
-pub(crate) fn check_complete(home: &Home, shelf: &Shelf, proposal: &Proposal) -> Result<()> {
-    let (edits, rows) = lacking(home, shelf, proposal)?;
+pub(crate) fn check_complete(home: &Home, file_versions: &FileVersions, proposal: &Proposal) -> Result<()> {
+    let (edits, rows) = lacking(home, file_versions, proposal)?;
     if edits.is_empty() && rows.is_empty() {
         return Ok(());
     }

@@ -55,7 +55,8 @@ fn forms(text: &str) -> impl Iterator<Item = String> {
 
 impl Scrub {
     pub fn new(store: &Store, purged: &BTreeSet<Id>) -> Result<Self> {
-        let (mut sentences, mut own_words) = (BTreeSet::new(), BTreeSet::new());
+        let mut sentences = BTreeSet::new();
+        let mut own_words = BTreeSet::new();
         for id in purged {
             for text in store
                 .get_intact::<Episode>(crate::engine::record::Ref::assume(*id))?

@@ -75,7 +75,8 @@ impl Model for Chat {
     /// The address is left out: the same model on another server gives the same kind of answer.
     fn spec(&self) -> Spec {
         let settings = &self.settings;
-        let (api, think) = (serde_json::json!(settings.api), serde_json::json!(settings.think));
+        let api = serde_json::json!(settings.api);
+        let think = serde_json::json!(settings.think);
         Spec::new("chat", 1)
             .with("api", api)
             .with("name", &settings.model)
@@ -85,8 +86,8 @@ impl Model for Chat {
     }
 
     fn call(&self, request: &Request) -> Result<Reply, CallError> {
-        let (tokens, room) =
-            (tokens_at_most(&request.system) + tokens_at_most(&request.user), self.settings.prompt_tokens());
+        let tokens = tokens_at_most(&request.system) + tokens_at_most(&request.user);
+        let room = self.settings.prompt_tokens();
         if tokens > room {
             return Err(CallError::Failed(format!(
                 "a prompt may take {tokens} tokens, and the context leaves room for {room}; raise chat.context"

@@ -72,7 +72,8 @@ impl Server {
 
     fn send(&self, route: &str, body: Option<&Value>, timeout: Duration) -> Result<Response> {
         let base = self.settings.url.trim_end_matches('/').trim_end_matches("/v1");
-        let (url, key) = (format!("{base}{route}"), self.key()?);
+        let url = format!("{base}{route}");
+        let key = self.key()?;
         // No proxy and no redirect: the prompts and the key go to the configured server alone.
         let config = ureq::Agent::config_builder()
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build())

@@ -57,7 +57,8 @@ impl Cache {
         }
         let bytes = fetch()?;
         if let Some(expected) = digest.filter(|digest| sha256(&bytes) != *digest) {
-            let (name, found) = (disk::file_name(path), sha256(&bytes));
+            let name = disk::file_name(path);
+            let found = sha256(&bytes);
             return Err(Error::model(format!("the download of {name} has SHA-256 {found}, not {expected}"))
                 .with_hint("it was discarded; try again, or check what sits between you and the server"));
         }
@@ -72,7 +73,8 @@ impl Cache {
         mut body: impl Read,
         size: Option<u64>,
     ) -> std::io::Result<Vec<u8>> {
-        let (mut bytes, mut chunk) = (Vec::new(), vec![0; 256 << 10]);
+        let mut bytes = Vec::new();
+        let mut chunk = vec![0; 256 << 10];
         loop {
             let read = body.read(&mut chunk)?;
             bytes.write_all(&chunk[..read])?;
@@ -101,7 +103,8 @@ mod tests {
     #[test]
     fn a_wrong_download_is_discarded_and_a_spoiled_file_is_fetched_again() {
         let folder = tempfile::tempdir().unwrap();
-        let ((cache, path), digest) = (cache(&folder), sha256(b"right"));
+        let (cache, path) = cache(&folder);
+        let digest = sha256(b"right");
         assert!(cache.ensure(&path, Some(&digest), || Ok(b"wrong".to_vec())).is_err());
         assert!(!path.exists());
         disk::replace(&path, b"rig").unwrap();
@@ -112,7 +115,8 @@ mod tests {
     #[test]
     fn of_several_who_need_a_file_one_fetches_it() {
         let folder = tempfile::tempdir().unwrap();
-        let ((cache, path), fetches) = (cache(&folder), AtomicU32::new(0));
+        let (cache, path) = cache(&folder);
+        let fetches = AtomicU32::new(0);
         let fetch = || {
             fetches.fetch_add(1, Ordering::SeqCst);
             std::thread::sleep(Duration::from_millis(50));

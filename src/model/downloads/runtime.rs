@@ -183,7 +183,8 @@ fn fetch(cache: &Cache, build: &Build) -> Result<Vec<u8>> {
         )
     })?;
     let unpack = || -> std::io::Result<Vec<u8>> {
-        let (mut archive, mut bytes) = (zip::ZipArchive::new(std::fs::File::open(&wheel)?)?, Vec::new());
+        let mut archive = zip::ZipArchive::new(std::fs::File::open(&wheel)?)?;
+        let mut bytes = Vec::new();
         archive.by_name(&format!("onnxruntime/capi/{}", build.library))?.read_to_end(&mut bytes)?;
         Ok(bytes)
     };

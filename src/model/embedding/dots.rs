@@ -34,9 +34,15 @@ fn kernels() -> Vec<Kernel> {
         let avx2: Kernel = |panel, queries| unsafe { x86::avx2(panel, queries) };
         let avx_vnni: Kernel = |panel, queries| unsafe { x86::avx_vnni(panel, queries) };
         let avx512_vnni: Kernel = |panel, queries| unsafe { x86::avx512_vnni(panel, queries) };
-        kernels.extend(is_x86_feature_detected!("avx2").then_some(avx2));
-        kernels.extend(is_x86_feature_detected!("avxvnni").then_some(avx_vnni));
-        kernels.extend(is_x86_feature_detected!("avx512vnni").then_some(avx512_vnni));
+        if is_x86_feature_detected!("avx2") {
+            kernels.push(avx2);
+        }
+        if is_x86_feature_detected!("avxvnni") {
+            kernels.push(avx_vnni);
+        }
+        if is_x86_feature_detected!("avx512vnni") {
+            kernels.push(avx512_vnni);
+        }
     }
     #[cfg(target_arch = "aarch64")]
     // SAFETY: as above.
@@ -127,7 +133,8 @@ mod x86 {
     #[target_feature(enable = "avx512f,avx512vnni")]
     pub fn avx512_vnni(panel: &[Slab], queries: &[Quads]) -> Products {
         let offset = _mm512_set1_epi8(i8::MIN);
-        let (mut sums, mut excess) = ([_mm512_setzero_si512(); QUERIES], _mm512_setzero_si512());
+        let mut sums = [_mm512_setzero_si512(); QUERIES];
+        let mut excess = _mm512_setzero_si512();
         for (slab, quads) in panel.iter().zip(queries) {
             let rows = _mm512_xor_si512(cast(slab.0), offset);
             excess = _mm512_dpbusd_epi32(excess, offset, _mm512_zextsi256_si512(cast(*quads)));
@@ -150,7 +157,8 @@ mod tests {
     fn every_kernel_equals_the_plain_loop() {
         for seed in 0..60 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let (slabs, extreme) = (random.usize(0..300), random.bool());
+            let slabs = random.usize(0..300);
+            let extreme = random.bool();
             let mut quad = |_| {
                 [(); 4].map(|()| if extreme { [-127, 127][random.usize(..2)] } else { random.i8(-127..) })
             };

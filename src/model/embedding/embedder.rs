@@ -118,7 +118,8 @@ impl Embedder {
         // Not on rayon, whose other jobs wait for this one.
         let (prepared, tokenizer, runtime) = std::thread::scope(|scope| {
             let helper = scope.spawn(prepare);
-            let (tokenizer, runtime) = (configure(), runtime::load(&self.files.cache, true));
+            let tokenizer = configure();
+            let runtime = runtime::load(&self.files.cache, true);
             (helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), tokenizer, runtime)
         });
         let tokenizer = tokenizer.map_err(|cause| self.unusable("tokenizer", &cause))?;
@@ -158,7 +159,8 @@ impl Loaded {
         let waiting = idle().pop();
         let mut session = waiting.map_or_else(|| self.session(), Ok)?;
         let encoding = self.tokenizer.encode_fast(text, true)?;
-        let (tokens, special) = (encoding.get_ids(), encoding.get_special_tokens_mask());
+        let tokens = encoding.get_ids();
+        let special = encoding.get_special_tokens_mask();
         let (opening, rest) = tokens.split_at(usize::from(special.first() == Some(&1)));
         let (content, closing) =
             rest.split_at(rest.len() - usize::from(!rest.is_empty() && special.last() == Some(&1)));
@@ -228,7 +230,8 @@ mod tests {
     #[test]
     fn both_shorter_graphs_give_what_the_exported_one_does() {
         let embedder = Embedder::pinned();
-        let (best, file) = (embedder.load().unwrap(), embedder.files.read().unwrap().0);
+        let best = embedder.load().unwrap();
+        let file = embedder.files.read().unwrap().0;
         let without_kernels = |weights, is_fused| Loaded {
             weights,
             is_fused,

@@ -66,7 +66,9 @@ impl Export {
 
     /// The dense layers `parts` of `layer`, side by side.
     fn dense(&self, layer: usize, parts: &[&str]) -> Option<DenseWeights> {
-        let (mut matrices, mut scales, mut biases) = (Vec::new(), Vec::new(), Vec::new());
+        let mut matrices = Vec::new();
+        let mut scales = Vec::new();
+        let mut biases = Vec::new();
         for part in parts {
             let node = format!("/encoder/layer.{layer}/{}/MatMul_quant", part.replace('.', "/"));
             let matrix = self.graph.nodes.iter().find(|exported| exported.name == node)?.inputs.get(1)?;

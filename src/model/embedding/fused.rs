@@ -92,7 +92,8 @@ impl Builder {
     }
 
     fn attention(&mut self, projected: &str) -> String {
-        let (heads, width) = (HEADS as i64, HEAD_WIDTH as i64);
+        let heads = HEADS as i64;
+        let width = HEAD_WIDTH as i64;
         let swap_tokens_and_heads = || vec![Attribute::integers("perm", &[1, 0, 2])];
         let by_token = self.reshape(projected, [-1, 3 * heads, width]);
         let by_head = self.apply("Transpose", &[&by_token], swap_tokens_and_heads());

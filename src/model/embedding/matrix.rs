@@ -30,7 +30,8 @@ impl Matrix {
     }
 
     pub fn push(&mut self, vector: &Vector) {
-        let (panel, lane) = (self.len() / ROWS, self.len() % ROWS);
+        let panel = self.len() / ROWS;
+        let lane = self.len() % ROWS;
         if self.len() == 0 {
             self.depth = vector.components.len().div_ceil(4);
         }
@@ -75,10 +76,11 @@ impl Matrix {
         let bound = |query: &&Vector| {
             (floor - 5) as f32 / ONE as f32 * 2f32.powi(60) / query.inverse_length.max(1) as f32
         };
-        let (bounds, mut found): (Vec<f32>, _) =
-            (queries.iter().map(bound).collect(), vec![Near::new(); queries.len()]);
+        let bounds: Vec<f32> = queries.iter().map(bound).collect();
+        let mut found = vec![Near::new(); queries.len()];
         for panel in 0..self.len().div_ceil(ROWS) {
-            let (slabs, rough) = (&self.slabs[panel * self.depth..][..self.depth], &self.rough[panel]);
+            let slabs = &self.slabs[panel * self.depth..][..self.depth];
+            let rough = &self.rough[panel];
             for (group, packed) in groups.iter().enumerate() {
                 for (query, dots) in (group * QUERIES..queries.len()).zip(&dots::products(slabs, packed)) {
                     if dots
@@ -106,13 +108,16 @@ mod tests {
     fn it_finds_what_comparing_with_each_row_finds() {
         for seed in 0..40 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let (width, floor, mut matrix) = (random.usize(1..40), random.i32(-ONE..ONE), Matrix::default());
+            let width = random.usize(1..40);
+            let floor = random.i32(-ONE..ONE);
+            let mut matrix = Matrix::default();
             let mut vectors = |count| {
                 Vec::from_iter((0..count).map(|at| {
                     Vector::new((0..width).map(|_| if at == 3 { 0 } else { random.i8(..) }).collect())
                 }))
             };
-            let (mut rows, queries) = (vectors(70), vectors(19));
+            let mut rows = vectors(70);
+            let queries = vectors(19);
             rows.iter().for_each(|row| matrix.push(row));
             for row in [0, 68, 17, 5, 5, 5, 40] {
                 rows.swap_remove(row);

@@ -46,7 +46,8 @@ pub(crate) fn blame(home: &Home, name: &str) -> Result<Blame> {
         return Err(Error::invalid(format!("`{name}` is not a layer file"))
             .with_hint("`stillhouse trace` explains patterns and other records"));
     };
-    let (mut tracer, mut lines) = (Tracer::new(home)?, Vec::new());
+    let mut tracer = Tracer::new(home)?;
+    let mut lines = Vec::new();
     for (number, (text, origin)) in document.text().lines().zip(&document.lines).enumerate() {
         if only.is_some_and(|only| only != number) {
             continue;

@@ -12,7 +12,7 @@ use crate::engine::store::Store;
 use crate::error::{Error, Result};
 use crate::gate::proposal::evidence_of_lines;
 use crate::home::Home;
-use crate::home::documents::{LineOrigin, Shelf};
+use crate::home::documents::{FileVersions, LineOrigin};
 use crate::home::knowledge_file::{self, ImportedRow, KnowledgeFile};
 use crate::source::Episode;
 use crate::text::timestamp;
@@ -49,7 +49,8 @@ pub struct LayerLine {
 
 /// Every pattern version, in any run, that descends from `starts`.
 fn versions_from(store: &Store, starts: Vec<Id>) -> Result<HashSet<Id>> {
-    let (mut reached, mut open) = (HashSet::new(), starts);
+    let mut reached = HashSet::new();
+    let mut open = starts;
     while let Some(id) = open.pop() {
         open.extend(
             store.child_refs::<Pattern>(id)?.into_iter().map(Ref::id).filter(|child| reached.insert(*child)),
@@ -65,8 +66,11 @@ fn names(row: &serde_json::Value, episode: &Episode) -> bool {
 }
 
 pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {
-    let (store, rows) = (&home.store, KnowledgeFile::read(&home.root)?.rows);
-    let (mut reached, mut imported, mut start_line) = (HashSet::new(), Vec::new(), None);
+    let store = &home.store;
+    let rows = KnowledgeFile::read(&home.root)?.rows;
+    let mut reached = HashSet::new();
+    let mut imported = Vec::new();
+    let mut start_line = None;
     match reference::resolve(home, name)? {
         Target::Record(record) if record.is::<Episode>() => {
             reached = versions_from(
@@ -139,7 +143,7 @@ pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {
         }
         Ok(false)
     };
-    for document in store.slot::<Shelf>()?.layers(store)? {
+    for document in store.slot::<FileVersions>()?.layers(store)? {
         for (at, (text, origin)) in document.text().lines().zip(&document.lines).enumerate() {
             if origin.patterns.iter().any(|version| reached.contains(version)) || is_drawn_from_start(origin)?
             {

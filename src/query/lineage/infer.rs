@@ -8,11 +8,11 @@ use std::sync::LazyLock;
 use rayon::prelude::*;
 use regex::Regex;
 
-use crate::distill::passages::twins::pair_twins;
+use crate::distill::passages::twins::{Paired, pair_twins};
 use crate::engine::record::{Item, Prefix};
 use crate::engine::store::Store;
 use crate::error::Result;
-use crate::gate::desk::Desk;
+use crate::gate::queue::Queue;
 use crate::model::{Similarity, to_similarity};
 use crate::source::catalog::Catalog;
 use crate::source::{Episode, Origin};
@@ -58,8 +58,8 @@ fn terms(text: &str) -> BTreeMap<u64, u32> {
         word.chars().take(WORD_CHARS).for_each(|character| character.hash(&mut hasher));
         (hasher.finish(), !FUNCTION.has(word))
     };
-    let (words, mut counts): (Vec<_>, BTreeMap<u64, u32>) =
-        (words(text).iter().map(hash).collect(), BTreeMap::new());
+    let words: Vec<_> = words(text).iter().map(hash).collect();
+    let mut counts: BTreeMap<u64, u32> = BTreeMap::new();
     let singles = words.iter().filter(|(_, content)| *content).map(|(word, _)| word & !1);
     let pairs = words
         .windows(2)
@@ -105,12 +105,14 @@ impl Corpus {
 
     /// The close episodes, best first, each with its cosine.
     fn rank(&self, text: &str) -> Vec<(Item<Episode>, Similarity)> {
-        let (mut matches, mut length, mut word_weight) =
-            (BTreeMap::<usize, (f64, f64, usize)>::new(), 0.0, 0.0);
+        let mut matches = BTreeMap::<usize, (f64, f64, usize)>::new();
+        let mut length = 0.0;
+        let mut word_weight = 0.0;
         for (term, count) in terms(text) {
             let holders = &self.postings[self.postings.partition_point(|posting| posting.0 < term)
                 ..self.postings.partition_point(|posting| posting.0 <= term)];
-            let (rarity, is_word) = (self.rarity(holders.len()), term % 2 == 0);
+            let rarity = self.rarity(holders.len());
+            let is_word = term % 2 == 0;
             length += (damped(count) * rarity).powi(2);
             word_weight += if is_word { rarity } else { 0.0 };
             for (_, at, held) in holders {
@@ -140,37 +142,36 @@ impl Corpus {
 pub(super) struct Sleuth<'a> {
     store: &'a Store,
     catalog: Catalog,
-    desk: Desk,
+    queue: Queue,
     /// By range of days; `None` is all of them.
     corpora: HashMap<Option<(Day, Day)>, Corpus>,
 }
 
 impl<'a> Sleuth<'a> {
     pub fn new(store: &'a Store) -> Result<Self> {
-        Ok(Self { store, catalog: store.slot()?, desk: store.slot()?, corpora: HashMap::new() })
+        Ok(Self { store, catalog: store.slot()?, queue: store.slot()?, corpora: HashMap::new() })
     }
 
     /// The episodes that `names` stand for: each an id, or a time that matches to the second.
     /// A second that holds several episodes names the one whose time is exact, or else the one most like `text`.
     pub fn named(&self, text: &str, names: &[String]) -> Result<Vec<(Item<Episode>, Similarity)>> {
-        let (wanted, mut found) = (terms(text), Vec::new());
+        let wanted = terms(text);
+        let mut found = Vec::new();
         let likeness = |episode: &Item<Episode>| share(&wanted, best_quote(episode, text).0);
         for name in names {
             let mut candidates = Vec::new();
             if let Ok(time) = timestamp::parse(&name.as_str().into()) {
                 let same_second = self
                     .catalog
-                    .roster(self.store, time.day())?
+                    .episode_ids(self.store, time.day())?
                     .into_iter()
                     .filter(|(at, _)| at.is_same_second(time));
                 let episodes: Vec<_> = same_second
                     .filter_map(|(_, episode)| self.store.get_intact(episode).transpose())
                     .collect::<Result<_>>()?;
-                candidates.extend(
-                    pair_twins(episodes.iter())
-                        .into_iter()
-                        .map(|(episode, twin)| ((episode.time() == time, twin.is_none()), episode)),
-                );
+                candidates.extend(pair_twins(episodes.iter()).into_iter().map(
+                    |Paired { episode, repeats }| ((episode.time() == time, repeats.is_none()), episode),
+                ));
             } else if let Some(prefix) = Prefix::parse(name) {
                 for record in self
                     .store
@@ -206,10 +207,10 @@ impl<'a> Sleuth<'a> {
             {
                 let full = pair_twins(self.catalog.read_day(self.store, *day)?.iter())
                     .into_iter()
-                    .filter(|(_, twin)| twin.is_none());
+                    .filter(|paired| paired.repeats.is_none());
                 episodes.extend(
-                    full.map(|(episode, _)| episode)
-                        .filter(|episode| !self.desk.is_retracted(*day, episode.id())),
+                    full.map(|paired| paired.episode)
+                        .filter(|episode| !self.queue.is_retracted(*day, episode.id())),
                 );
             }
             self.corpora.insert(days, Corpus::new(episodes));

@@ -18,7 +18,8 @@ pub(crate) fn review(home: &Home, name: &str) -> Result<Review> {
 
 /// The trace of one `line` of a proposal, which is `FILE:LINE` or a pattern's key.
 pub(crate) fn evidence(home: &Home, id: &str, line: &str) -> Result<Trace> {
-    let (proposal, mut tracer) = (home.store.get(decide::named(&home.store, id)?)?, Tracer::new(home)?);
+    let proposal = home.store.get(decide::named(&home.store, id)?)?;
+    let mut tracer = Tracer::new(home)?;
     for edit in &proposal.edits {
         if let Some(at) =
             line.strip_prefix(&format!("{}:", edit.path)).and_then(|number| number.parse::<usize>().ok())

@@ -7,7 +7,7 @@ use crate::distill::Pattern;
 use crate::distill::runs::run::Runs;
 use crate::engine::record::{Id, Item, Prefix, Record};
 use crate::error::{Error, Result};
-use crate::home::documents::{Document, Shelf};
+use crate::home::documents::{Document, FileVersions};
 use crate::home::knowledge_file::{self, KnowledgeFile, Row};
 use crate::home::layers::Layer;
 use crate::home::{self, Home};
@@ -80,7 +80,7 @@ pub(crate) fn resolve(home: &Home, name: &str) -> Result<Target> {
     }
     let document = home
         .store
-        .slot::<Shelf>()?
+        .slot::<FileVersions>()?
         .read(&home.store, &path)?
         .filter(|_| Layer::of(&path).is_some())
         .ok_or_else(|| {
@@ -94,7 +94,8 @@ pub(crate) fn resolve(home: &Home, name: &str) -> Result<Target> {
 }
 
 fn row_at(source: &str, rows: Vec<Row>, line: usize) -> Option<Row> {
-    let (mut offset, mut current) = (0, 1);
+    let mut offset = 0;
+    let mut current = 1;
     let newlines = |text: &str| text.matches('\n').count();
     rows.into_iter().find(|row| {
         let start = offset + source[offset..].find(&row.json).unwrap_or(0);

@@ -12,8 +12,8 @@ use crate::engine::record::{Id, Item, Record, Ref};
 use crate::error::Result;
 use crate::gate::Decided;
 use crate::gate::decision::Decision;
-use crate::gate::desk::Desk;
 use crate::gate::proposal::Proposal;
+use crate::gate::queue::Queue;
 use crate::home::Home;
 use crate::home::documents::{Author, Document, LineOrigin};
 use crate::home::knowledge_file::{self, ImportedRow, Row};
@@ -78,21 +78,21 @@ pub(crate) struct Tracer<'a> {
     locator: Locator<'a>,
     /// The approval of each proposal that was written.
     approvals: HashMap<Id, Ref<Decision>>,
-    desk: Desk,
+    queue: Queue,
     sleuth: Sleuth<'a>,
     trace: Trace,
 }
 
 impl<'a> Tracer<'a> {
     pub fn new(home: &'a Home) -> Result<Self> {
-        let desk: Desk = home.store.slot()?;
+        let queue: Queue = home.store.slot()?;
         let approvals =
-            desk.decisions.iter().filter_map(|entry| Some((entry.applied?.id(), entry.decision))).collect();
+            queue.decisions.iter().filter_map(|entry| Some((entry.applied?.id(), entry.decision))).collect();
         Ok(Self {
             home,
             locator: Locator::new(home)?,
             approvals,
-            desk,
+            queue,
             sleuth: Sleuth::new(&home.store)?,
             trace: Trace::default(),
         })
@@ -159,14 +159,14 @@ impl<'a> Tracer<'a> {
         } else {
             None
         };
-        let occasion = occasion.filter(|own| !self.desk.is_retracted(own.day(), own.id()));
+        let occasion = occasion.filter(|own| !self.queue.is_retracted(own.day(), own.id()));
         self.trace.episodes.push(Source {
             id: episode.id(),
             ts: episode.ts().to_owned(),
             path: place.path,
             line: place.line,
             source: place.source,
-            forgotten: self.desk.is_retracted(episode.day(), episode.id()),
+            forgotten: self.queue.is_retracted(episode.day(), episode.id()),
             quote: credentials::mask(quote).into_owned(),
             origin,
             link,
@@ -251,7 +251,8 @@ impl<'a> Tracer<'a> {
 
     /// For text that has no stored link: the episodes that it names, or else the likeliest ones.
     fn unlinked(&mut self, text: &str, names: &[String], days: Option<(Day, Day)>) -> Result<()> {
-        let (mut link, mut found) = (Link::Recorded, self.sleuth.named(text, names)?);
+        let mut link = Link::Recorded;
+        let mut found = self.sleuth.named(text, names)?;
         if found.is_empty() {
             (link, found) = (Link::Inferred, self.sleuth.likeliest(text, days)?);
         }
@@ -263,8 +264,8 @@ impl<'a> Tracer<'a> {
     fn pattern(&mut self, pattern: &Item<Pattern>, depth: usize) -> Result<()> {
         let kind = if pattern.established.is_some() { "pattern" } else { "candidate" };
         let step = self.step(depth, kind, pattern.key.to_string(), &pattern.text);
-        (step.support, step.author) =
-            (Some(pattern.support), Some(if pattern.worded { Author::Worded } else { Author::Quoted }));
+        step.support = Some(pattern.support);
+        step.author = Some(if pattern.worded { Author::Worded } else { Author::Quoted });
         let mut last_version = None;
         for support in Pattern::supports(&self.home.store, pattern.to_ref())? {
             self.passage(&support.passage, support.similarity)?;
@@ -331,8 +332,10 @@ impl<'a> Tracer<'a> {
     /// For a record of any other kind, such as a custom stage's: whatever its parents lead to.
     fn ancestors(&mut self, start: Record, depth: usize) -> Result<()> {
         self.step(depth, &start.kind, start.id.to_string(), "");
-        let (mut queue, mut seen, mut episodes, mut patterns) =
-            (VecDeque::from([start]), HashSet::new(), Vec::new(), Vec::new());
+        let mut queue = VecDeque::from([start]);
+        let mut seen = HashSet::new();
+        let mut episodes = Vec::new();
+        let mut patterns = Vec::new();
         while let Some(record) = queue.pop_front() {
             match record.body {
                 Some(_) if record.is::<Passage>() => self.passage(&record.decode()?, ONE)?,

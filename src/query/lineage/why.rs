@@ -14,7 +14,7 @@ use crate::engine::flow::{Checkpoint, Recorder};
 use crate::engine::record::{Id, Item, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
-use crate::gate::desk::Desk;
+use crate::gate::queue::Queue;
 use crate::home::Home;
 use crate::model::{ONE, Similarity, Vector};
 use crate::source::locate::{Location, Locator};
@@ -147,7 +147,8 @@ impl Rows {
             .filter(|(cosine, _)| *cosine >= NEAR_COSINE)
             .max_by_key(|(cosine, _)| *cosine);
         let nearest = nearest.map(|(cosine, row)| {
-            let (ours, theirs) = (Wording::new(&passage.text), Wording::new(&row.text));
+            let ours = Wording::new(&passage.text);
+            let theirs = Wording::new(&row.text);
             let needed = self.dedup.threshold_for(&ours, &theirs);
             let note = match difference(&ours, &theirs, cosine) {
                 _ if row.category != category => format!("it is {}", row.category.name()),
@@ -182,7 +183,8 @@ impl Rows {
 }
 
 pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
-    let (store, episode) = (&home.store, reference::episode(home, name)?);
+    let store = &home.store;
+    let episode = reference::episode(home, name)?;
     let location = Locator::new(home)?.best(episode.id())?;
     let mut why = Why {
         id: episode.id(),
@@ -207,7 +209,7 @@ pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
         .transpose()?
         .and_then(|mut verdicts| verdicts.remove(&episode.id()));
     let (Some(run), Some(day), Some(verdict)) = (run, day, verdict) else {
-        let forgotten = store.slot::<Desk>()?.is_retracted(episode.day(), episode.id());
+        let forgotten = store.slot::<Queue>()?.is_retracted(episode.day(), episode.id());
         why.reason = if forgotten {
             "it was forgotten by a decision"
         } else {
@@ -216,22 +218,21 @@ pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
         .to_owned();
         return Ok(why);
     };
-    (why.class, why.reason, why.score) =
-        (Some(verdict.class), verdict.reason.clone(), Some(f64::from(verdict.score) / f64::from(ONE)));
+    why.class = Some(verdict.class);
+    why.reason = verdict.reason.clone();
+    why.score = Some(f64::from(verdict.score) / f64::from(ONE));
 
-    let (rows, recorder, embedder) = (
-        Rows::read(store, &run, &day)?,
-        Recorder::new(store),
-        store.get(run.recipe)?.models(home, true).embedder,
-    );
+    let rows = Rows::read(store, &run, &day)?;
+    let recorder = Recorder::new(store);
+    let embedder = store.get(run.recipe)?.models(home, true).embedder;
     let mut stored: Vec<Item<Passage>> = verdict
         .passages
         .keys()
         .filter_map(|id| store.get_intact(Ref::assume(*id)).transpose())
         .collect::<Result<_>>()?;
     let explain = |passage: Item<Passage>| -> Result<Sentence> {
-        let (fate, embedding) =
-            (&verdict.passages[&passage.id()], recorder.recall(&*embedder, &passage.text)?);
+        let fate = &verdict.passages[&passage.id()];
+        let embedding = recorder.recall(&*embedder, &passage.text)?;
         Ok(match (fate.category, embedding) {
             (Ok(category), Some(embedding)) => rows.explain(
                 &passage,

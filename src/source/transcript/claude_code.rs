@@ -43,7 +43,8 @@ pub(super) struct State {
 
 impl State {
     pub fn read(&mut self, line: &Value) -> Line {
-        let (kind, content) = (text(line, &["type"]), &line["message"]["content"]);
+        let kind = text(line, &["type"]);
+        let content = &line["message"]["content"];
         // In a side chain both parties are other agents.
         let unless_aside = |origin| if line["isSidechain"] == true { Origin::External } else { origin };
         let person = |sender: &Value| match text(&sender["origin"], &["kind"]) {
@@ -89,7 +90,8 @@ impl State {
     }
 
     fn reply(&mut self, message: &Value, origin: Origin) -> Vec<Turn> {
-        let (id, content) = (text(message, &["id"]), &message["content"]);
+        let id = text(message, &["id"]);
+        let content = &message["content"];
         if id.is_empty() || self.reply.0 != id {
             self.reply = (id.to_owned(), Vec::new());
         }

@@ -52,8 +52,10 @@ pub(super) struct State {
 
 impl State {
     pub fn read(&mut self, line: &Value) -> Line {
-        let (outer, payload) = (text(line, &["type"]), &line["payload"]);
-        let (inner, role) = (text(payload, &["type"]), text(payload, &["role"]));
+        let outer = text(line, &["type"]);
+        let payload = &line["payload"];
+        let inner = text(payload, &["type"]);
+        let role = text(payload, &["role"]);
         let [person, agent] = [Origin::Operator, Origin::Own]
             .map(|origin| if self.is_delegated { Origin::External } else { origin });
         let part = |names: &[&str]| field(payload, names).unwrap_or(&Value::Null);

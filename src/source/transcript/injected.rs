@@ -40,7 +40,8 @@ fn element(text: &str, opens_line: bool) -> Option<usize> {
     if !is_compound && !opens_line {
         return None;
     }
-    let (opening, closing) = (format!("<{name}"), format!("</{name}"));
+    let opening = format!("<{name}");
+    let closing = format!("</{name}");
     let Some(first) = text.find(&closing) else {
         return (is_compound && opens_line).then_some(text.len());
     };
@@ -57,7 +58,9 @@ pub(super) fn separate(text: &str) -> (String, Vec<&str>) {
     if GENERATED_OPENINGS.iter().any(|opening| text.trim_start().starts_with(opening)) {
         return (String::new(), vec![text]);
     }
-    let (mut typed, mut injected, mut rest) = (String::new(), Vec::new(), text);
+    let mut typed = String::new();
+    let mut injected = Vec::new();
+    let mut rest = text;
     if let Some((scaffold, request)) =
         text.rsplit_once(REQUEST_HEADING).filter(|_| text.trim_start().starts_with('#'))
     {

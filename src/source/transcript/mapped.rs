@@ -18,11 +18,14 @@ pub(in crate::source) fn read(mapping: &Mapping, line: &Value) -> Line {
     let is_among = |names: &[String]| {
         names.iter().any(|name| speaker.as_ref().is_some_and(|who| who.trim().eq_ignore_ascii_case(name)))
     };
-    let turns = match () {
-        () if speaker.is_none() => vec![Turn { kind: "note", ..said(Origin::Own) }],
-        () if is_among(&mapping.operator) => user_turns(content, Origin::Operator),
-        () if is_among(&mapping.own) => vec![said(Origin::Own)],
-        () => vec![said(Origin::External)],
+    let turns = if speaker.is_none() {
+        vec![Turn { kind: "note", ..said(Origin::Own) }]
+    } else if is_among(&mapping.operator) {
+        user_turns(content, Origin::Operator)
+    } else if is_among(&mapping.own) {
+        vec![said(Origin::Own)]
+    } else {
+        vec![said(Origin::External)]
     };
     Line::of(
         mapping.time.as_ref().map_or_else(|| json::field(line, &TIME_KEYS), |path| json::at_path(line, path)),

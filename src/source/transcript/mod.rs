@@ -22,13 +22,18 @@ pub(super) use mapped::read as read_mapped;
 
 /// The format that `line` can only be of, if there is one.
 pub(super) fn recognize(line: &Value) -> Option<Format> {
-    match () {
-        () if line.get("ts").is_some() && line.get("data").is_some() => Some(Format::Stillhouse),
-        () if codex::recognizes(line) => Some(Format::Codex),
-        () if claude_code::recognizes(line) => Some(Format::ClaudeCode),
-        () if openclaw::recognizes(line) => Some(Format::Openclaw),
-        () if openai::recognizes(line) => Some(Format::Openai),
-        () => None,
+    if line.get("ts").is_some() && line.get("data").is_some() {
+        Some(Format::Stillhouse)
+    } else if codex::recognizes(line) {
+        Some(Format::Codex)
+    } else if claude_code::recognizes(line) {
+        Some(Format::ClaudeCode)
+    } else if openclaw::recognizes(line) {
+        Some(Format::Openclaw)
+    } else if openai::recognizes(line) {
+        Some(Format::Openai)
+    } else {
+        None
     }
 }
 

@@ -60,7 +60,8 @@ fn user(message: &Value) -> Vec<Turn> {
 }
 
 pub(super) fn read(line: &Value) -> Line {
-    let (kind, message) = (text(line, &["type"]), &line["message"]);
+    let kind = text(line, &["type"]);
+    let message = &line["message"];
     let content = &message["content"];
     let turns = match (kind, text(message, &["role"])) {
         ("message", "bashExecution") => vec![Turn::result(&message["output"])],

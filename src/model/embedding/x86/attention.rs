@@ -27,10 +27,12 @@ impl Attention {
     /// `projected` holds each token's queries, keys and values.
     #[target_feature(enable = "avx2,fma")]
     pub fn apply(&mut self, projected: &[__m256], mixed: &mut [__m256]) {
-        let (projected, mixed): (&[[[Block; HEADS]; 3]], &mut [[Block; HEADS]]) =
-            (cast_slice(projected), cast_slice_mut(mixed));
-        let (count, blocks) = (projected.len(), projected.len().div_ceil(HEAD_WIDTH));
-        let (keys, values) = (room(&mut self.keys, blocks * HEAD_WIDTH), room(&mut self.values, count));
+        let projected: &[[[Block; HEADS]; 3]] = cast_slice(projected);
+        let mixed: &mut [[Block; HEADS]] = cast_slice_mut(mixed);
+        let count = projected.len();
+        let blocks = projected.len().div_ceil(HEAD_WIDTH);
+        let keys = room(&mut self.keys, blocks * HEAD_WIDTH);
+        let values = room(&mut self.values, count);
         let mut scores = self.scores.each_mut().map(|scores| room(scores, blocks));
         for head in 0..HEADS {
             for first in (0..count).step_by(LANES) {
@@ -67,11 +69,14 @@ impl Attention {
 fn transpose([a, b, c, d, e, f, g, h]: [__m256; LANES]) -> [__m256; LANES] {
     let pairs = |x, y| (_mm256_unpacklo_ps(x, y), _mm256_unpackhi_ps(x, y));
     let fours = |a, b, c, d| {
-        let ((low_ac, high_ac), (low_bd, high_bd)) = (pairs(a, c), pairs(b, d));
-        let ((first, second), (third, fourth)) = (pairs(low_ac, low_bd), pairs(high_ac, high_bd));
+        let (low_ac, high_ac) = pairs(a, c);
+        let (low_bd, high_bd) = pairs(b, d);
+        let (first, second) = pairs(low_ac, low_bd);
+        let (third, fourth) = pairs(high_ac, high_bd);
         [first, second, third, fourth]
     };
-    let (upper, lower) = (fours(a, b, c, d), fours(e, f, g, h));
+    let upper = fours(a, b, c, d);
+    let lower = fours(e, f, g, h);
     std::array::from_fn(|at| match at {
         0..4 => _mm256_permute2f128_ps::<0x20>(upper[at], lower[at]),
         _ => _mm256_permute2f128_ps::<0x31>(upper[at - 4], lower[at - 4]),
@@ -88,8 +93,8 @@ fn exponentiate(scores: &mut [__m256], count: usize) -> f32 {
     let is_used = _mm256_castsi256_ps(_mm256_cmpgt_epi32(used, _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7)));
     *last = _mm256_blendv_ps(_mm256_set1_ps(f32::NEG_INFINITY), *last, is_used);
     let top = _mm256_set1_ps(highest(scores.iter().fold(scores[0], |top, score| _mm256_max_ps(top, *score))));
-    let (factor, mut sum) =
-        (_mm256_set1_ps(std::f32::consts::LOG2_E / (HEAD_WIDTH as f32).sqrt()), _mm256_setzero_ps());
+    let factor = _mm256_set1_ps(std::f32::consts::LOG2_E / (HEAD_WIDTH as f32).sqrt());
+    let mut sum = _mm256_setzero_ps();
     for score in scores {
         *score = exp2(_mm256_mul_ps(_mm256_sub_ps(*score, top), factor));
         sum = _mm256_add_ps(sum, *score);

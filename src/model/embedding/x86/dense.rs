@@ -50,7 +50,8 @@ impl Dense {
         let strips = weights.scales.len() / 16;
         let depth = weights.matrix.len() / (strips * size_of::<Slab>());
         let (parts, _) = weights.matrix.as_chunks::<16>();
-        let (mut panels, mut totals) = (Vec::with_capacity(strips * depth), Vec::new());
+        let mut panels = Vec::with_capacity(strips * depth);
+        let mut totals = Vec::new();
         for strip in 0..strips {
             let mut total = [_mm256_setzero_si256(); 2];
             for step in 0..depth {
@@ -83,9 +84,11 @@ impl Dense {
         quantized: &mut Quantized,
         kernels: &Kernels,
     ) {
-        let (width, mut sums) = (self.width(), Sums::zeroed());
+        let width = self.width();
+        let mut sums = Sums::zeroed();
         let count = output.len() / width;
-        let (rows, ranges) = (room(&mut quantized.rows, count), room(&mut quantized.ranges, count));
+        let rows = room(&mut quantized.rows, count);
+        let ranges = room(&mut quantized.ranges, count);
         for (at, token) in input.chunks_exact(4 * self.depth / LANES).enumerate() {
             ranges[at] = quantize(token, &mut rows[at]);
         }
@@ -98,8 +101,8 @@ impl Dense {
                 kernels.multiply(tile, panel, ahead, &mut sums);
                 ahead = ahead.wrapping_add(self.depth);
                 for (token, sums) in (start..count).zip(&sums) {
-                    let ([scale, zero], output) =
-                        (ranges[token], &mut output[token * width + first..][..PANEL_WIDTH]);
+                    let [scale, zero] = ranges[token];
+                    let output = &mut output[token * width + first..][..PANEL_WIDTH];
                     for at in 0..PANEL_WIDTH {
                         let product = _mm256_fnmadd_ps(zero, totals[at], _mm256_cvtepi32_ps(sums[at]));
                         let result = _mm256_fmadd_ps(_mm256_mul_ps(product, scale), scales[at], biases[at]);
@@ -129,18 +132,22 @@ fn interleave([a, b, c, d]: [__m128i; 4]) -> [__m256i; 2] {
 #[inline]
 #[target_feature(enable = "avx2,fma")]
 fn quantize(token: &[__m256], row: &mut Row) -> [__m256; 2] {
-    let (fours, mut low, mut high) = (token.as_chunks().0, _mm256_setzero_ps(), _mm256_setzero_ps());
+    let fours = token.as_chunks().0;
+    let mut low = _mm256_setzero_ps();
+    let mut high = _mm256_setzero_ps();
     for &[a, b, c, d] in fours {
         low = _mm256_min_ps(low, _mm256_min_ps(_mm256_min_ps(a, b), _mm256_min_ps(c, d)));
         high = _mm256_max_ps(high, _mm256_max_ps(_mm256_max_ps(a, b), _mm256_max_ps(c, d)));
     }
     let below = highest(_mm256_sub_ps(_mm256_setzero_ps(), low));
     let scale = ((highest(high) + below) / 255.0).max(f32::MIN_POSITIVE);
-    let (inverse, zero) = (_mm256_set1_ps(1.0 / scale), _mm256_set1_ps((below / scale).round_ties_even()));
+    let inverse = _mm256_set1_ps(1.0 / scale);
+    let zero = _mm256_set1_ps((below / scale).round_ties_even());
     let round = |values| _mm256_cvtps_epi32(_mm256_fmadd_ps(values, inverse, zero));
     let in_order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
     for (bytes, &[a, b, c, d]) in row.iter_mut().zip(fours) {
-        let (ab, cd) = (_mm256_packs_epi32(round(a), round(b)), _mm256_packs_epi32(round(c), round(d)));
+        let ab = _mm256_packs_epi32(round(a), round(b));
+        let cd = _mm256_packs_epi32(round(c), round(d));
         *bytes = _mm256_permutevar8x32_epi32(_mm256_packus_epi16(ab, cd), in_order);
     }
     [_mm256_set1_ps(scale), zero]

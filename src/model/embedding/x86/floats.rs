@@ -80,9 +80,12 @@ impl Norm {
 
     #[target_feature(enable = "avx2,fma")]
     pub fn apply(&self, states: &mut [__m256]) {
-        let (count, gains, biases) = ((WIDTH * LANES) as f32, &self.gains[..WIDTH], &self.biases[..WIDTH]);
+        let count = (WIDTH * LANES) as f32;
+        let gains = &self.gains[..WIDTH];
+        let biases = &self.biases[..WIDTH];
         for state in states.as_chunks_mut::<WIDTH>().0 {
-            let (mut sum, mut squares) = (_mm256_setzero_ps(), _mm256_setzero_ps());
+            let mut sum = _mm256_setzero_ps();
+            let mut squares = _mm256_setzero_ps();
             for &[a, b] in state.as_chunks().0 {
                 sum = _mm256_add_ps(sum, _mm256_add_ps(a, b));
                 squares = _mm256_add_ps(squares, _mm256_fmadd_ps(a, a, _mm256_mul_ps(b, b)));
@@ -90,7 +93,8 @@ impl Norm {
             // The mean is small beside the spread, so the difference loses no precision.
             let mean = total(sum) / count;
             let inverse = 1.0 / ((total(squares) / count - mean * mean).max(0.0) + NORM_EPSILON).sqrt();
-            let (factor, shift) = (_mm256_set1_ps(inverse), _mm256_set1_ps(-mean * inverse));
+            let factor = _mm256_set1_ps(inverse);
+            let shift = _mm256_set1_ps(-mean * inverse);
             for at in 0..WIDTH {
                 state[at] = _mm256_fmadd_ps(_mm256_fmadd_ps(state[at], factor, shift), gains[at], biases[at]);
             }
@@ -107,7 +111,8 @@ mod tests {
         if !(is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma")) {
             return;
         }
-        let (step, mut share) = (0.001, 0.0);
+        let step = 0.001;
+        let mut share = 0.0;
         for x in (-12_000..12_000).map(|at| f64::from(at) * step) {
             let middle = x - step / 2.0;
             share += step * (-middle * middle / 2.0).exp() / std::f64::consts::TAU.sqrt();

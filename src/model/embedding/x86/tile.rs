@@ -220,7 +220,8 @@ mod tests {
     fn every_kernel_equals_the_plain_loop() {
         for seed in 0..24 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let (depth, extreme) = ([1, 7, 96, 384][seed as usize / TOKENS], random.bool());
+            let depth = [1, 7, 96, 384][seed as usize / TOKENS];
+            let extreme = random.bool();
             let mut rows = vec![[__m256i::zeroed(); _]; 1 + seed as usize % TOKENS];
             cast_slice_mut::<Row, u8>(&mut rows).fill_with(|| if extreme { 255 } else { random.u8(..) });
             let mut quad = |_| {

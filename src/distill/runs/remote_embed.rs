@@ -6,9 +6,11 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::distill::dedup::pattern::Pattern;
+use crate::distill::entry::EntryIds;
 use crate::distill::passages::stage::Passages;
 use crate::distill::passages::twins;
 use crate::engine::flow::{Engine, Feed, Map, Recorder};
+use crate::engine::record::Id;
 use crate::error::Result;
 use crate::model::{Embedder, Embedding, Order};
 use crate::source::Episode;
@@ -17,7 +19,7 @@ use crate::source::Episode;
 pub(crate) type Delivery = Vec<(usize, Vec<u8>)>;
 
 /// Gives the deliveries for an order's texts as they arrive. A text that is left out is embedded here.
-pub(crate) type Spread =
+pub(crate) type RemoteEmbed =
     Arc<dyn Fn(Order, Arc<[String]>) -> Box<dyn Iterator<Item = Result<Delivery>>> + Send + Sync>;
 
 /// The passages of the feed's partitions from `start` on that have no recording, each once.
@@ -28,12 +30,11 @@ fn missing(
     embedder: &Embedder,
     recorder: &Recorder,
 ) -> Result<Vec<String>> {
-    let (mut seen, mut missing) = (HashSet::new(), Vec::new());
+    let mut seen = HashSet::new();
+    let mut missing = Vec::new();
     for position in start..feed.partitions().len() {
-        // Each episode comes with its echoes and its constitution.
-        let episodes = engine
-            .store
-            .get_all::<Episode>(&Vec::from_iter(feed.inputs(position)?.into_iter().step_by(3)))?;
+        let ids: Vec<Id> = EntryIds::all_in(&feed.inputs(position)?).map(|entry| entry.episode).collect();
+        let episodes = engine.store.get_all::<Episode>(&ids)?;
         let found: Vec<_> = engine.pool.install(|| {
             twins::pair(&episodes).par_iter().flat_map_iter(|paired| Passages.apply(paired)).collect()
         });
@@ -46,19 +47,20 @@ fn missing(
     Ok(missing)
 }
 
-pub(super) fn spread_out(
+pub(super) fn embed_missing(
     engine: &Engine,
-    spread: &Spread,
+    remote_embed: &RemoteEmbed,
     feed: &dyn Feed,
     start: usize,
     embedder: &Embedder,
     recorder: &Recorder,
 ) -> Result<()> {
-    let (texts, mut done): (Arc<[String]>, _) = (missing(engine, feed, start, embedder, recorder)?.into(), 0);
+    let texts: Arc<[String]> = missing(engine, feed, start, embedder, recorder)?.into();
+    let mut done = 0;
     if texts.is_empty() {
         return Ok(());
     }
-    for delivery in spread(embedder.order(), Arc::clone(&texts)) {
+    for delivery in remote_embed(embedder.order(), Arc::clone(&texts)) {
         for (text, components) in
             delivery?.into_iter().filter_map(|(at, components)| Some((texts.get(at)?, components)))
         {

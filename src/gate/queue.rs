@@ -26,6 +26,7 @@ impl Body for Offer {
     const IRREPLACEABLE: bool = true;
 }
 
+/// What the queue remembers of one decision.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Entry {
     pub decision: Ref<Decision>,
@@ -35,17 +36,26 @@ pub(crate) struct Entry {
     declined: Vec<Declined>,
 }
 
+/// The state of the gate: which proposals wait, and what earlier decisions mean for later ones.
+///
+/// It is kept so that a command need not read every offer and decision. Those records are the truth: only
+/// [`Queue::note_offer`] and [`Queue::note_decision`] may change what they determine, so that `verify` and
+/// `repair` can build the same queue again from the log.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Desk {
+pub(crate) struct Queue {
+    /// The proposals that wait, those of one command best first.
     pub pending: Vec<Listing>,
+    /// Oldest first.
     pub decisions: Vec<Entry>,
+    /// The [`left_out_mark`] of everything that an approval left out. It is never proposed again.
     left_out: BTreeSet<Id>,
+    /// The episodes that were forgotten, and not taken in again since.
     pub retracted: Excluded,
     /// An approval whose files may not all be written yet.
     pub unfinished: Option<Ref<Decision>>,
 }
 
-impl Slot for Desk {
+impl Slot for Queue {
     const NAME: &'static str = "desk";
 }
 
@@ -59,7 +69,7 @@ pub(crate) fn has_clearly_grown(then: u32, now: u32) -> bool {
     now >= then + then.div_ceil(2).max(2)
 }
 
-impl Desk {
+impl Queue {
     pub fn note_offer(&mut self, offer: &Offer) {
         let offered_again =
             |listing: &Listing| offer.listings.iter().any(|new| new.proposal == listing.proposal);
@@ -151,11 +161,13 @@ pub(crate) fn offer_with_run(
     proposals: Vec<(Proposal, String)>,
     run: Option<Ref<Run>>,
 ) -> Result<Vec<Id>> {
-    let (mut desk, time, mut listings) = (store.slot::<Desk>()?, Time::now(), Vec::new());
+    let mut queue = store.slot::<Queue>()?;
+    let time = Time::now();
+    let mut listings = Vec::new();
     for (proposal, title) in proposals {
         let proposal = proposal.put(store)?.to_ref();
-        let waiting = desk.pending.iter().find(|listing| listing.proposal == proposal);
-        if waiting.is_some() || command.is_request() || !desk.was_rejected(proposal) {
+        let waiting = queue.pending.iter().find(|listing| listing.proposal == proposal);
+        if waiting.is_some() || command.is_request() || !queue.was_rejected(proposal) {
             listings.push(Listing {
                 proposal,
                 command,
@@ -166,9 +178,9 @@ pub(crate) fn offer_with_run(
         }
     }
     let ids: Vec<Id> = listings.iter().map(|listing| listing.proposal.id()).collect();
-    if !desk.pending.iter().filter(|listing| listing.command == command).eq(&listings) {
-        desk.note_offer(&*store.put(Offer { command, time, listings }, ids.clone())?);
-        store.set_slot(&desk)?;
+    if !queue.pending.iter().filter(|listing| listing.command == command).eq(&listings) {
+        queue.note_offer(&*store.put(Offer { command, time, listings }, ids.clone())?);
+        store.set_slot(&queue)?;
     }
     store.commit()?;
     Ok(ids)

@@ -45,16 +45,19 @@ pub(super) fn absorb(
         table.cite(&[passage.id(), embedding.id(), verdict.id()]);
         if pattern.wordings.len() < MAX_WORDINGS {
             pattern.wordings.push(said);
-            let (passage, embedding) =
-                (table.fetch::<Passage>(passage.id())?, table.fetch::<Recorded<Embedding>>(embedding.id())?);
+            let passage = table.fetch::<Passage>(passage.id())?;
+            let embedding = table.fetch::<Recorded<Embedding>>(embedding.id())?;
             index.corrections.add(pattern.key, &passage.text, embedding.vector());
         }
     }
     verdicts.sort_by_key(|verdict| verdict.time);
     let days = Vec::from_iter(verdicts.chunk_by(|a, b| a.time.day() == b.time.day()));
-    (pattern.support, pattern.operator_support) = (verdicts.len() as u32, verdicts.len() as u32);
-    (pattern.days, pattern.gained) = (days.len() as u32, days.last().map_or(0, |day| day.len() as u32));
-    (pattern.first, pattern.last) = (verdicts[0].time, verdicts[verdicts.len() - 1].time);
+    pattern.support = verdicts.len() as u32;
+    pattern.operator_support = verdicts.len() as u32;
+    pattern.days = days.len() as u32;
+    pattern.gained = days.last().map_or(0, |day| day.len() as u32);
+    pattern.first = verdicts[0].time;
+    pattern.last = verdicts[verdicts.len() - 1].time;
     pattern.recent = verdicts.iter().map(|verdict| verdict.ts.clone()).collect();
     Ok(())
 }
