@@ -176,6 +176,8 @@ impl Stillhouse {
     }
 
     /// Computes a run again from its episodes and recorded model outputs. It needs no model and no logs.
+    ///
+    /// The outputs of a stage that has changed since the run are checked and taken from the record.
     pub fn replay(&self, options: &ReplayOptions) -> Result<Replay> {
         self.access.with_runner(&self.enter()?, |runner| replay::replay(runner, options))
     }

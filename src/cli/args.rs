@@ -270,6 +270,9 @@ pub(super) enum HomeCommand {
         /// Run the embedding model too, and report drift
         #[arg(long)]
         recompute: bool,
+        /// Fail unless every stage is computed again
+        #[arg(long)]
+        strict: bool,
     },
     /// Check every hash, link and index, the chain and the ledger
     Verify {

@@ -184,8 +184,8 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
             front.print(&house.diff(&before, after.as_deref())?, show::redo::diff)
         }
         HomeCommand::Forget { episodes, purge } => requested(front, house, &house.forget(&episodes, purge)?)?,
-        HomeCommand::Replay { run, until, recompute } => {
-            let replay = house.replay(&ReplayOptions { run, until, recompute })?;
+        HomeCommand::Replay { run, until, recompute, strict } => {
+            let replay = house.replay(&ReplayOptions { run, until, recompute, strict })?;
             front.print(&replay, show::learn::replay);
             return Ok(check(replay.matches));
         }

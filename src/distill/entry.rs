@@ -2,10 +2,12 @@
 
 use super::classify::constitution::Constitution;
 use super::classify::echo::Echoes;
-use crate::engine::flow::{Load, Loader, named_input};
+use super::logic;
+use crate::engine::flow::{Load, Loader, Spec, named_input};
 use crate::engine::record::{Id, Item};
 use crate::error::Result;
 use crate::source::Episode;
+use crate::text::lists;
 
 /// One input of the graph's source.
 #[derive(Clone)]
@@ -16,6 +18,14 @@ pub(crate) struct Entry {
 }
 
 named_input!(Entry { episode, echoes, constitution });
+
+impl Entry {
+    /// Its version covers how a layer's text becomes echoes and clauses: `Echoes::add`, `markdown::clauses`, and
+    /// the feed's choice of the text in force.
+    pub fn spec() -> Spec {
+        logic::with_lists(Spec::new("entries", 2), &[lists::ABBREVIATIONS])
+    }
+}
 
 impl Load for Entry {
     fn load(loader: &mut Loader) -> Result<Self> {

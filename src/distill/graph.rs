@@ -16,12 +16,13 @@ use super::dedup::evidence::evidence;
 use super::dedup::pattern::Pattern;
 use super::dedup::stage::Dedup;
 use super::entry::Entry;
+use super::logic;
 use super::passages::passage::Passage;
 use super::passages::stage::Passages;
 use super::passages::twins;
-use super::stage_names::VERDICTS;
+use super::stage_names::{PATTERNS, VERDICTS};
 use super::tally::{DayOutputs, Tally};
-use crate::engine::flow::{Graph, Recorded, Recorder, Spec, StageInfo, Stream};
+use crate::engine::flow::{Declared, Graph, Recorded, Recorder, Spec, StageInfo, Stream};
 use crate::engine::record::{Body, Id, Item, codec};
 use crate::error::{Error, Result};
 use crate::home::Home;
@@ -29,6 +30,11 @@ use crate::home::settings::Settings;
 use crate::model::chat::{Chat, Use};
 use crate::model::{Cache, Embedder, Embedding, ModelFiles, ModelId, to_similarity};
 use crate::source::Episode;
+
+pub(crate) const RELEASE: &str = env!("CARGO_PKG_VERSION");
+const FIRST_RELEASE: &str = "0.1.0";
+/// The digest of the word lists that the first release had built into its dedup stage.
+const FIRST_DEDUP_LISTS: &str = "df0c23a8443aae970571abaeb5571a78a21b772c8fc3d86f1aa7a2b62c6e71ec";
 
 /// The streams of the distill graph that a stage of your own can read.
 #[non_exhaustive]
@@ -55,7 +61,14 @@ pub(crate) struct Recipe {
     pub model: ModelId,
     pub head: Head,
     pub prompts: Prompts,
-    pub stages: Vec<StageInfo>,
+    /// Read them with [`Recipe::declared`].
+    stages: Vec<StageInfo>,
+    /// The stages whose outputs the root covers, in order. The first release did not record them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rooted: Option<Vec<String>>,
+    /// The release that made it. The first did not record its name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    release: Option<String>,
 }
 
 impl Body for Recipe {
@@ -100,7 +113,45 @@ impl Recipe {
             head,
             prompts: asker::read_prompts(&home.root, &uses)?,
             stages: Vec::new(),
+            rooted: None,
+            release: Some(RELEASE.to_owned()),
         })
+    }
+
+    /// Records the graph that the recipe is run with.
+    pub fn declare(&mut self, graph: &Graph) {
+        let Declared { stages, rooted } = graph.declared();
+        self.stages = stages;
+        self.rooted = Some(rooted);
+    }
+
+    pub fn release(&self) -> &str {
+        self.release.as_deref().unwrap_or(FIRST_RELEASE)
+    }
+
+    /// The graph that it was run with, completed with what the first release left unsaid.
+    pub fn declared(&self) -> Declared {
+        let mut stages = self.stages.clone();
+        for stage in stages.iter_mut().filter(|stage| self.release.is_none() && stage.spec.name == PATTERNS) {
+            stage.spec.settings.insert(logic::WORDS.to_owned(), FIRST_DEDUP_LISTS.to_owned());
+        }
+        let rooted = self.rooted.clone().unwrap_or_else(|| vec![VERDICTS.to_owned(), PATTERNS.to_owned()]);
+        Declared { stages, rooted }
+    }
+
+    /// The stages that this program would run otherwise under the same settings: those whose logic has changed,
+    /// and the built-in ones that are new.
+    pub fn superseded(&self, home: &Home, extensions: &[Extension]) -> Result<Vec<String>> {
+        let models = self.models(home, true);
+        let built_in = self.graph(&models, &[])?.stages().len();
+        let then = self.declared().stages;
+        let now = self.graph(&models, extensions)?.stages().into_iter().enumerate();
+        let differing =
+            now.filter(|(at, stage)| match then.iter().find(|old| old.spec.name == stage.spec.name) {
+                Some(old) => old.spec != stage.spec,
+                None => *at < built_in,
+            });
+        Ok(differing.map(|(_, stage)| stage.spec.name).collect())
     }
 
     /// Loads and contacts nothing yet.
@@ -122,8 +173,8 @@ impl Recipe {
         }
     }
 
+    /// The number beside a join or a model stage is the version of the function that it is given.
     pub fn graph(&self, models: &Models, extensions: &[Extension]) -> Result<Graph> {
-        let spec = |name| Spec::new(name, 1);
         let embedder = &models.embedder;
         let asker = |task| {
             models
@@ -132,33 +183,37 @@ impl Recipe {
                 .filter(|_| self.prompts.contains_key(task))
                 .map(|chat| Asker::new(chat, &self.prompts, task))
         };
-        let (mut graph, entries) = Graph::with_source::<Entry>(spec("entries"));
-        let episodes = graph
-            .select(spec("episodes"), entries, |day| day.iter().map(|entry| entry.episode.clone()).collect());
-        let paired = graph.select(spec("twins"), episodes, twins::pair);
+        let (mut graph, entries) = Graph::with_source::<Entry>(Entry::spec());
+        let episodes = graph.select(Spec::new("episodes", 1), entries, |day| {
+            day.iter().map(|entry| entry.episode.clone()).collect()
+        });
+        let paired = graph.select(logic::reading_episodes(Spec::new("twins", 1)), episodes, twins::pair);
         let mut passages = graph.map(paired, Passages);
         if let Some(asker) = asker("extract") {
-            let readable = graph.join(spec("readable"), (paired, entries), |paired, entries| {
+            let readable = graph.join(Spec::new("readable", 1), (paired, entries), |paired, entries| {
                 let both = paired.iter().zip(entries);
                 both.map(|(paired, entry)| Readable { paired: paired.clone(), echoes: entry.echoes.clone() })
                     .collect()
             });
             let worded = extract::declare(&mut graph, asker, readable);
             // Worded ones first, so that they found the patterns that both kinds then support.
-            passages = graph
-                .join(spec("all-passages"), (worded, passages), |worded, quoted| [worded, quoted].concat());
+            passages = graph.join(Spec::new("all-passages", 1), (worded, passages), |worded, quoted| {
+                [worded, quoted].concat()
+            });
         }
-        let embedded = graph.model("embed", passages, Arc::clone(embedder), |passage| passage.text.clone());
-        let gathered = graph.join(spec("gather"), (paired, embedded), case::gather);
+        let embedded =
+            graph.versioned_model("embed", 1, passages, Arc::clone(embedder), |passage| passage.text.clone());
+        let gathered = graph.join(Spec::new("gather", 1), (paired, embedded), case::gather);
 
-        let constitutions = graph.select(spec("constitutions"), entries, case::constitutions);
+        let constitutions = graph.select(Spec::new("constitutions", 1), entries, case::constitutions);
         let clause_embedder = Arc::new(ClauseEmbedder(Arc::clone(embedder)));
-        let clauses = graph.model("embed-clauses", constitutions, clause_embedder, |constitution| {
-            constitution.clauses.clone()
-        });
-        let in_force = graph.join(spec("in-force"), (entries, clauses), case::in_force);
+        let clauses =
+            graph.versioned_model("embed-clauses", 1, constitutions, clause_embedder, |constitution| {
+                constitution.clauses.clone()
+            });
+        let in_force = graph.join(Spec::new("in-force", 1), (entries, clauses), case::in_force);
 
-        let cases = graph.join(spec("cases"), (gathered, in_force), case::cases);
+        let cases = graph.join(Spec::new("cases", 1), (gathered, in_force), case::cases);
         let threshold = to_similarity(self.settings.classify.threshold);
         let settler = asker("classify");
         let classify = Classify {
@@ -171,9 +226,9 @@ impl Recipe {
         let scored = graph.map(cases, classify);
         let verdicts =
             settler.map_or(scored, |asker| settle::declare(&mut graph, asker, threshold, cases, scored));
-        let evidence = graph.join(spec("evidence"), (cases, verdicts), evidence);
+        let evidence = graph.join(Spec::new("evidence", 1), (cases, verdicts), evidence);
         let patterns = graph.fold(evidence, Dedup { chat: asker("dedup"), ..self.dedup() });
-        let days = graph.join(spec("day"), (verdicts, patterns), |verdicts, patterns| {
+        let days = graph.join(Spec::new("day", 1), (verdicts, patterns), |verdicts, patterns| {
             vec![DayOutputs { verdicts: verdicts.to_vec(), rows: patterns.to_vec() }]
         });
         graph.map(days, Tally);

@@ -1,37 +1,19 @@
 //! What part a statement can play in a draft, judged from its words.
 
 use crate::distill::passages::standalone::{at_first_comma, is_instruction};
+use crate::text::lists;
 use crate::text::word_list::{Word, WordList};
 use crate::text::words::words;
 
-static OBLIGATIONS: WordList = WordList::new("should must ought shouldn't mustn't");
-static NEEDS: WordList = WordList::new("need needs requires require");
-static REMEDIES: WordList = WordList::new(
-    "helps help prevents prevent avoids avoid reduces improves improved allows enables keeps saves fixes \
-     solves works better faster easier clearer safer ensures calms catches",
-);
-static TROUBLES: WordList = WordList::new(
-    "fail fails failed failure failures risk risks danger dangerous problem problems error errors breaks broke broken \
-     wrong mistake mistakes lose loses lost loss trap brittle rigid rigidity drift friction confuses confusion confusing \
-     slow slower stall stalls stale ignored ignore annoys harm harms hurts worse erodes degrade degrades collapse \
-     collapses hallucination hallucinations outage crash crashes timeout complaints complain angry miss misses missed \
-     too oversell oversold overwrite overwrites overwritten duplicate duplicates dogma",
-);
-static CONDITIONS: WordList = WordList::new("when whenever if before after once while during unless");
-static STANDING: WordList = WordList::new(
-    "am prefer value tend try aim care work like believe hold keep see treat think find notice feel strive rely do \
-     would never always usually often don't can't cannot make take want need recognize view operate exist remain",
-);
-static PAST: WordList = WordList::new(
-    "was were had did found saw ran built began felt tried told got went made took said once recently yesterday",
-);
-
-static FIRST_PERSON: WordList = WordList::new("i i'm i've i'd my me myself");
-/// Marks a remark on a discussion or on the constitution, as opposed to a lesson.
-static ABOUT_TALK: WordList = WordList::new(
-    "the_premise the_claim the_distinction the_framing the_idea the_instruction the_principle the_agents mentioned \
-     clause clauses constitution axiom axioms",
-);
+static OBLIGATIONS: WordList = lists::ROLE.list("obligations");
+static NEEDS: WordList = lists::ROLE.list("needs");
+static REMEDIES: WordList = lists::ROLE.list("remedies");
+static TROUBLES: WordList = lists::ROLE.list("troubles");
+static CONDITIONS: WordList = lists::ROLE.list("conditions");
+static STANDING: WordList = lists::ROLE.list("standing");
+static PAST: WordList = lists::ROLE.list("past");
+static FIRST_PERSON: WordList = lists::ROLE.list("first_person");
+static ABOUT_TALK: WordList = lists::ROLE.list("about_talk");
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Role {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use crate::text::lists;
 use crate::text::phrasing::capitalized;
 use crate::text::word_list::{Word, WordList};
 use crate::text::words::{FUNCTION, content_stems, stem};
@@ -12,25 +13,12 @@ const MAX_SLUG_BYTES: usize = 50;
 
 const ADJECTIVE_ENDINGS: [&str; 9] = ["al", "ive", "ous", "ic", "id", "ful", "ble", "ant", "ing"];
 
-/// A noun phrase tends to follow one of these.
-static BEFORE_NOUN: WordList = WordList::new(
-    "a an the my our their its your of in on for with about from between without every each into by",
-);
-static AFTER_NOUN: WordList = WordList::new("is are was were can will should must may of that often");
-static EMPTY: WordList = WordList::new(
-    "thing things way ways time times kind sort lot new true real specific recent first like make makes made become \
-     becomes becoming create creates creating found find using use used seems feels simple actual genuine experiments two three \
-     hold holds show shows suggest suggests mean means lead leads need needs require requires allow allows",
-);
-static CLAUSE_BREAKS: WordList = WordList::new(
-    "because so since which that when while if unless rather instead but and until before after",
-);
-
-static PHRASE_BREAKS: WordList = WordList::new("in on at for from by with");
-/// Too broad to be half of a title.
-static VAGUE: WordList = WordList::new(
-    "system systems agent agents model models claim principle idea concept approach process work",
-);
+static BEFORE_NOUN: WordList = lists::TITLE.list("before_noun");
+static AFTER_NOUN: WordList = lists::TITLE.list("after_noun");
+static EMPTY: WordList = lists::TITLE.list("empty");
+static CLAUSE_BREAKS: WordList = lists::TITLE.list("clause_breaks");
+static PHRASE_BREAKS: WordList = lists::TITLE.list("phrase_breaks");
+static VAGUE: WordList = lists::TITLE.list("vague");
 
 /// In how many statements each stem occurs, out of how many.
 pub(crate) struct Background {

@@ -128,7 +128,8 @@ fn on_handle(house: &Stillhouse, method: &str, given: &Arguments) -> Result<Valu
         "replay" => json!(house.replay(&ReplayOptions {
             run: given.get("run")?,
             until,
-            recompute: given.get("recompute")?
+            recompute: given.get("recompute")?,
+            strict: given.get("strict")?
         })?),
         "reprocess" => json!(house.reprocess(&ReprocessOptions {
             set: given.get("set")?,

@@ -45,7 +45,7 @@ pub(crate) fn diff(store: &Store, before: Option<&str>, after: Option<&str>) -> 
 /// What the map or fold named `stage` made in the latest run, day after day.
 pub(crate) fn outputs<T: Body>(store: &Store, stage: &str) -> Result<Vec<Item<T>>> {
     let run = Runs::named(store, None)?;
-    if store.get(run.recipe)?.stages.iter().all(|known| known.spec.name != stage) {
+    if store.get(run.recipe)?.declared().stages.iter().all(|known| known.spec.name != stage) {
         return Err(Error::not_found(format!("the latest run has no stage `{stage}`"))
             .with_hint("add it with `with_stages`, then distill"));
     }

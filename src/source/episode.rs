@@ -70,6 +70,11 @@ struct View {
 }
 
 impl Episode {
+    /// The version of [`Episode::view`], which decides an episode's type, its texts and whose they are.
+    /// Raise it whenever the same JSON would be read otherwise. Every stage that looks inside an episode has
+    /// it in its spec.
+    pub(crate) const VIEW_VERSION: u32 = 1;
+
     /// The episode in `value`, or why it is none.
     pub(crate) fn new(value: Value) -> Result<Self, String> {
         let time = timestamp::parse(json::field(&value, &TIME_KEYS).ok_or(NO_TIME)?)?;

@@ -7,50 +7,27 @@ use std::collections::BTreeSet;
 use compact_str::{ToCompactString, format_compact};
 use serde::{Deserialize, Serialize};
 
-use super::opposites;
 use super::word_list::{Word, WordList};
 use super::words::{FUNCTION, stem, words};
+use super::{lists, opposites};
 
 /// Swapping a word for its synonym leaves two statements at least this close. Cosines are in ten-thousandths.
 const SYNONYM_COSINE: i32 = 9300;
 
-static NEGATORS: WordList = WordList::new(
-    "not no never cannot nor neither none nothing nobody without \
-     forbid forbids forbidden prohibit prohibits prohibited disallow disallowed banned avoid skip \
-     nicht kein keine keinen nie niemals pas jamais nunca não non mai niet geen nooit không đừng chưa \
-     tidak jangan inte ikke не нет никогда нельзя لا لم لن ليس नहीं मत 不 没 沒 别 別 勿 禁 无 無",
-);
-/// Negators before a word in -ing, as in "stop caching".
-static GIVING_UP: WordList = WordList::new("stop stopped quit cease ceased");
-/// Negators before `to`, as in "a mistake to retry".
-static CONDEMNING: WordList = WordList::new("mistake wrong pointless unwise needless");
-/// They negate in meaning but not reliably, so they can excuse a difference and never make one.
-static SOFT_NEGATORS: WordList = WordList::new(
-    "avoids avoided avoiding prevent prevents prevented stop stops stopped fail fails failed lack lacks lacking \
-     rarely seldom hardly unless until only refuse refused refuses reject rejects rejected skips skipped skipping \
-     forget ignore ignored ignores omit omits impossible unable missing unanswered unread",
-);
-/// After `not`, these make it an intensifier or a contrast.
-static NOT_ONLY: WordList = WordList::new("just only merely simply");
-static CLAUSE_OPENERS: WordList =
-    WordList::new("but because although while whereas so when whenever if unless since");
+static NEGATORS: WordList = lists::CONFLICT.list("negators");
+static GIVING_UP: WordList = lists::CONFLICT.list("giving_up");
+static CONDEMNING: WordList = lists::CONFLICT.list("condemning");
+static SOFT_NEGATORS: WordList = lists::CONFLICT.list("soft_negators");
+static NOT_ONLY: WordList = lists::CONFLICT.list("not_only");
+static CLAUSE_OPENERS: WordList = lists::CONFLICT.list("clause_openers");
 const NUMBERS: [&str; 13] = [
     "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve",
 ];
-static QUANTITIES: WordList = WordList::new(
-    "fifteen twenty thirty forty fifty sixty seventy eighty ninety hundred thousand million billion half dozen",
-);
-static UNITS: WordList = WordList::new(
-    "kb mb gb tb kib mib gib byte kilobyte megabyte gigabyte ms millisecond second minute hour day week month year \
-     am pm cent euro dollar pound metre meter km mile kg gram",
-);
-static DATES: WordList = WordList::new(
-    "monday tuesday wednesday thursday friday saturday sunday january february april june july august september \
-     october november december yesterday today tomorrow noon midnight hourly daily weekly monthly quarterly yearly",
-);
-/// What stands on either side of these can trade places.
-static SYMMETRIC: WordList = WordList::new("and or nor is are was were with equals");
-static ARTICLES: WordList = WordList::new("a an the");
+static QUANTITIES: WordList = lists::CONFLICT.list("quantities");
+static UNITS: WordList = lists::CONFLICT.list("units");
+static DATES: WordList = lists::CONFLICT.list("dates");
+static SYMMETRIC: WordList = lists::CONFLICT.list("symmetric");
+static ARTICLES: WordList = lists::CONFLICT.list("articles");
 
 /// What sets two close statements against each other.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

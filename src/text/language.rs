@@ -1,17 +1,10 @@
 //! Telling English from other languages.
 
+use super::lists;
 use super::word_list::{Word, WordList};
 use super::words::FUNCTION;
 
-/// Frequent words of Latin-script languages that are not English words too.
-static FOREIGN: WordList = WordList::new(
-    "el los las una unos del que por para con antes siempre nunca es está pero cuando hay \
-     le les des une du est sont dans avec avant toujours jamais pas ne il faut nous sur et \
-     der das den dem ein eine einen und ist sind nicht mit vor immer nie wird werden muss für auf zu \
-     uma não dos das ao com sempre deve gli della delle che di non prima sono \
-     het een van niet voor altijd zijn wordt yang dan tidak untuk dengan harus sebelum selalu \
-     och inte att är ikke jest nie się przed bir ve için de la se",
-);
+static FOREIGN: WordList = lists::FOREIGN.list("foreign");
 
 /// Whether `words` are in a language other than English.
 pub(crate) fn is_foreign(words: &[Word]) -> bool {

@@ -2,6 +2,10 @@
 
 use std::ops::Range;
 
+use super::prose::{self, list_item};
+
+const HEADING_MARKS: [char; 5] = ['#', '*', '_', ':', ' '];
+
 /// How many lines the front matter takes, with its fences.
 pub(crate) fn front_matter_lines(text: &str) -> usize {
     let mut lines = text.lines().map(str::trim_end);
@@ -26,18 +30,6 @@ pub(crate) fn front_matter_value(text: &str, key: &str) -> Option<String> {
     Some(unquoted).filter(|value: &String| !value.is_empty())
 }
 
-/// What follows the marker, if the line is a list item.
-pub(crate) fn list_item(line: &str) -> Option<&str> {
-    let line = line.trim_start();
-    let digits = line.bytes().take_while(u8::is_ascii_digit).count();
-    let rest = match digits {
-        0 => line.strip_prefix(['-', '*', '+', '•'])?,
-        1..=3 => line[digits..].strip_prefix(['.', ')'])?,
-        _ => return None,
-    };
-    rest.starts_with([' ', '\t']).then(|| rest.trim_start())
-}
-
 /// The line without its list marker or a bold label such as `**Do:**`.
 pub(crate) fn unlabelled(line: &str) -> &str {
     let line = list_item(line).unwrap_or(line).trim();
@@ -49,7 +41,7 @@ pub(crate) fn unlabelled(line: &str) -> &str {
 /// The name, if the line is a heading: with `#`, all bold, or a few words and a colon.
 pub(crate) fn heading(line: &str) -> Option<&str> {
     let line = line.trim();
-    let name = line.trim_matches(['#', '*', '_', ':', ' ']);
+    let name = line.trim_matches(HEADING_MARKS);
     let bold = line.starts_with("**")
         && line.trim_end_matches(':').ends_with("**")
         && !name.contains("**")
@@ -98,36 +90,31 @@ pub(crate) struct Block {
     pub listed: bool,
 }
 
-/// Every list item and paragraph outside front matter, comments and code.
+/// Every list item and paragraph outside front matter, comments, tables and fenced code.
 pub(crate) fn blocks(text: &str) -> Vec<Block> {
     let mut blocks: Vec<Block> = Vec::new();
     let mut section = String::new();
-    let mut in_code = false;
-    let mut in_comment = false;
-    for (number, line) in text.lines().enumerate().skip(front_matter_lines(text)) {
-        let line = line.trim();
-        let fence = line.starts_with("```") || line.starts_with("~~~");
-        in_code ^= fence;
-        let comment = in_comment || line.starts_with("<!--");
-        in_comment = comment && !line.contains("-->");
-        if fence || in_code || comment || !line.chars().any(char::is_alphanumeric) {
+    let skipped = front_matter_lines(text);
+    let body = &text[text.split_inclusive('\n').take(skipped).map(str::len).sum()..];
+    for line in prose::lines(body) {
+        let words = &body[line.span];
+        let number = skipped + line.number;
+        if !words.chars().any(char::is_alphanumeric) {
             continue;
         }
-        match (heading(line), list_item(line), blocks.last_mut()) {
-            (Some(name), None, _) => name.clone_into(&mut section),
-            (_, None, Some(open)) if open.lines.end == number => {
-                open.text = format!("{} {line}", open.text);
+        let name = if line.is_heading { Some(words.trim_matches(HEADING_MARKS)) } else { heading(words) };
+        match (name, blocks.last_mut()) {
+            (Some(name), _) if !line.listed => name.clone_into(&mut section),
+            (_, Some(open)) if line.continues && !line.listed && open.lines.end == number => {
+                open.text = format!("{} {words}", open.text);
                 open.lines.end += 1;
             }
-            (_, item, _) => {
-                let text = item.unwrap_or(line).trim_start_matches(['>', ' ']).to_owned();
-                blocks.push(Block {
-                    section: section.clone(),
-                    lines: number..number + 1,
-                    text,
-                    listed: item.is_some(),
-                });
-            }
+            _ => blocks.push(Block {
+                section: section.clone(),
+                lines: number..number + 1,
+                text: words.to_owned(),
+                listed: line.listed,
+            }),
         }
     }
     for block in &mut blocks {

@@ -3,9 +3,11 @@
 pub(crate) mod conflict;
 pub(crate) mod credentials;
 pub(crate) mod language;
+pub(crate) mod lists;
 pub(crate) mod markdown;
 mod opposites;
 pub(crate) mod phrasing;
+pub(crate) mod prose;
 pub(crate) mod sentences;
 pub(crate) mod stance;
 pub(crate) mod text_file;

@@ -2,12 +2,13 @@
 
 use std::ops::Range;
 
-use super::markdown;
 use super::word_list::WordList;
+use super::{lists, prose};
 
-static ABBREVIATIONS: WordList =
-    WordList::new("e.g i.e vs cf mr mrs ms dr prof st approx fig al inc ltd jr sr u.s u.k");
+static ABBREVIATIONS: WordList = lists::ABBREVIATIONS.list("abbreviations");
 
+/// A shorter line ended where its writer meant it to.
+const WRAPPED_LINE_BYTES: usize = 38;
 /// Stops that end a sentence whatever follows.
 const WIDE_STOPS: [char; 9] = ['。', '！', '？', '।', '॥', '؟', '۔', '።', '։'];
 const CLOSERS: [char; 10] = ['"', '\'', '”', '’', ')', ']', '*', '_', '」', '』'];
@@ -43,28 +44,25 @@ pub(crate) fn split(text: &str) -> Vec<Sentence> {
     sentences
 }
 
-/// Lines of prose, joined where one was wrapped in mid-sentence.
+/// Lines of prose, joined where one was wrapped in mid-sentence, each with whether it is a list item.
 fn blocks(text: &str) -> Vec<(Range<usize>, bool)> {
     let mut blocks: Vec<(Range<usize>, bool)> = Vec::new();
-    let mut start = 0;
-    let mut in_code = false;
     let mut wrapped = false;
-    for raw in text.split_inclusive('\n') {
-        let line = raw.trim();
-        let end = start + raw.trim_end().len();
-        start += raw.len();
-        let fence = line.starts_with("```") || line.starts_with("~~~");
-        in_code ^= fence && line.matches("```").count() < 2;
-        let continues = std::mem::take(&mut wrapped) && line.starts_with(char::is_lowercase);
-        if fence || in_code || line.is_empty() || line.starts_with(['#', '|', '>']) {
+    for line in prose::lines(text) {
+        let words = &text[line.span.clone()];
+        let goes_on = std::mem::take(&mut wrapped)
+            && line.continues
+            && !line.listed
+            && words.starts_with(char::is_lowercase);
+        if line.is_heading || line.quoted {
             continue;
         }
-        let item = markdown::list_item(line);
         match blocks.last_mut() {
-            Some((open, _)) if continues => open.end = end,
-            _ => blocks.push((end - item.unwrap_or(line).len()..end, item.is_some())),
+            Some((open, _)) if goes_on => open.end = line.span.end,
+            _ => blocks.push((line.span, line.listed)),
         }
-        wrapped = line.len() >= 40 && !last_mark(line).is_some_and(|mark| is_stop(mark) || mark == ':');
+        wrapped = words.len() >= WRAPPED_LINE_BYTES
+            && !last_mark(words).is_some_and(|mark| is_stop(mark) || mark == ':');
     }
     blocks
 }

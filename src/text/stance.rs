@@ -8,33 +8,17 @@ use std::sync::LazyLock;
 
 use compact_str::format_compact;
 
-use super::opposites;
 use super::word_list::{Word, WordList};
 use super::words::{FUNCTION, stem, words};
+use super::{lists, opposites};
 
-static REFUSING: WordList = WordList::new(
-    "not no never don't doesn't shouldn't mustn't can't cannot stop quit avoid skip skipping forget without instead_of rather_than drop ditch \
-     bypass bypassing",
-);
-/// These turn down what stands before them: "secrets stay out of the logs".
-static BANNING: WordList = WordList::new(
-    "out_of away_from off_limits forbidden banned prohibited not_allowed never_allowed deprecated",
-);
-/// As an order, these turn down their object.
-static REMOVING: WordList = WordList::new("remove strip get_rid");
-/// After a refusal, these bring in what must be done: "never push without testing".
-static EXCEPTING: WordList = WordList::new("without until unless before haven't hasn't");
-/// After a refusal, these set a limit to what is otherwise wanted.
-static LIMITING: WordList = WordList::new("longer_than more_than larger_than bigger_than exceed");
-/// These bring in the occasion, which is neither asked for nor refused.
-static OCCASIONS: WordList =
-    WordList::new("before after when whenever if unless until once while because since then prior");
-/// Words that any correction may have.
-static COMMON: WordList = WordList::new(
-    "use uses using used prefer stick go goes repo repository project codebase again anymore ever first time thing \
-     things stuff way like want need needs sure make keep put longer right now directly straight everything anything \
-     add adding call calls calling code new worry bother mind care leave leaving yourself already work working",
-);
+static REFUSING: WordList = lists::STANCE.list("refusing");
+static BANNING: WordList = lists::STANCE.list("banning");
+static REMOVING: WordList = lists::STANCE.list("removing");
+static EXCEPTING: WordList = lists::STANCE.list("excepting");
+static LIMITING: WordList = lists::STANCE.list("limiting");
+static OCCASIONS: WordList = lists::STANCE.list("occasions");
+static COMMON: WordList = lists::STANCE.list("common");
 const SAME_AS: [(&str, &str); 9] = [
     ("check with", "ask"),
     ("my approval", "ask"),

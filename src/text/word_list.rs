@@ -8,7 +8,7 @@ use foldhash::HashMap;
 /// A word or a stem. Nearly all are short enough to need no allocation.
 pub(crate) type Word = CompactString;
 
-/// A set of words, written as one string. `_` stands for a space within an entry.
+/// A set of words and phrases: one section of a file in `lists/`.
 pub(crate) struct WordList {
     source: &'static str,
     lookup: OnceLock<Lookup>,
@@ -21,6 +21,11 @@ struct Lookup {
     lengths: [u32; 256],
 }
 
+/// The entries of a list as it is written, without its comments.
+pub(super) fn entries(source: &str) -> impl Iterator<Item = &str> {
+    source.lines().filter(|line| !line.starts_with('#')).flat_map(str::split_whitespace)
+}
+
 fn length_bit(text: &str) -> u32 {
     1 << (text.len() % 32)
 }
@@ -28,7 +33,7 @@ fn length_bit(text: &str) -> u32 {
 impl Lookup {
     fn new(source: &str) -> Self {
         let mut lookup = Self { openings: HashMap::default(), lengths: [0; 256] };
-        for entry in source.split_whitespace().map(|entry| entry.replace('_', " ")) {
+        for entry in entries(source).map(|entry| entry.replace('_', " ")) {
             for end in entry.match_indices(' ').map(|(at, _)| at).chain([entry.len()]) {
                 *lookup.openings.entry(entry[..end].into()).or_default() |= end == entry.len();
                 lookup.lengths[usize::from(entry.as_bytes()[0])] |= length_bit(&entry[..end]);
@@ -39,7 +44,7 @@ impl Lookup {
 }
 
 impl WordList {
-    pub const fn new(source: &'static str) -> Self {
+    pub(super) const fn new(source: &'static str) -> Self {
         Self { source, lookup: OnceLock::new() }
     }
 

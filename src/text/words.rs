@@ -6,24 +6,13 @@ use std::collections::BTreeSet;
 use foldhash::HashMap;
 use rust_stemmers::{Algorithm, Stemmer};
 
+use super::lists;
 use super::word_list::{Word, WordList};
 
 const REMEMBERED_STEMS: usize = 20_000;
 
 /// Words that carry grammar and not subject matter.
-pub(crate) static FUNCTION: WordList = WordList::new(
-    "a an the this that these those some any each every all both either neither such other another own same \
-     i me my mine myself we us our ours you your yours he him his she her hers it its itself they them their one ones \
-     i'm i've i'd i'll we're we've you're you've it's that's there's they're let's \
-     who whom whose which what when whenever where why how whether there here \
-     am is are was were be been being do does did done doing have has had having get gets got \
-     can cannot could may might must shall should will would ought \
-     don't doesn't didn't isn't aren't wasn't weren't can't couldn't won't wouldn't shouldn't mustn't haven't hasn't \
-     no not never nor none nothing always often also just only even still yet very too so quite really simply merely \
-     and or but if then than because since although though while unless until as once however thus rather instead \
-     of to in on at by for from with without into onto about over under above below before after between through \
-     during within against up down out off upon via per more most less least much many please",
-);
+pub(crate) static FUNCTION: WordList = lists::FUNCTION.list("function");
 
 /// Lower-case words with their apostrophes. In a script without spaces, each character is a word.
 pub(crate) fn words(text: &str) -> Vec<Word> {

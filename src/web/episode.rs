@@ -112,6 +112,9 @@ pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
             " · "
             a href=(lineage_of(why.id)) { "What it touched" }
         }
+        @if let Some(note) = &why.outdated {
+            p.facts { "Note: " (layout::prose(note)) "." }
+        }
         article.quotation {
             @if !episode.title().is_empty() {
                 h3 { (credentials::mask(episode.title())) }

@@ -11,8 +11,8 @@ use super::graph::{self, Node};
 use super::layout::{self, encoded, lineage_of, minute};
 use crate::error::{ErrorKind, Result};
 use crate::handle::Visit;
-use crate::text::markdown;
 use crate::text::phrasing::counted;
+use crate::text::{markdown, prose};
 use crate::{Impact, LayerLine, Link, Origin, Source, Step, Trace};
 
 /// Children of one box, on one page.
@@ -133,7 +133,7 @@ impl Descent<'_> {
 fn line_node(place: &str, text: &str) -> Node {
     let (path, number) = place.rsplit_once(':').unwrap_or((place, ""));
     let label = format!("{}:{number}", crate::text::phrasing::abridge(path, 33));
-    Node::new("line", label, &markdown::plain(markdown::list_item(text).unwrap_or(text)), lineage_of(place))
+    Node::new("line", label, &markdown::plain(prose::list_item(text).unwrap_or(text)), lineage_of(place))
 }
 
 fn down(trace: &Trace, reference: &str, request: &Request) -> Node {

@@ -157,6 +157,7 @@ pub(in crate::cli) fn why(page: &mut Page, why: &Why) {
     );
     let score = why.score.map_or(String::new(), |score| format!(" (score {score:.2})"));
     say!(page, bold(why.class.map_or("no class", |class| class.name())), ": ", &why.reason, score);
+    why.outdated.iter().for_each(|note| say!(page, yellow("note: "), note));
     for passage in &why.passages {
         say!(
             page,

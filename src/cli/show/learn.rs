@@ -148,6 +148,21 @@ pub(in crate::cli) fn replay(page: &mut Page, replay: &Replay) {
     if replay.root != replay.expected {
         say!(page, "expected ", replay.expected);
     }
+    if replay.from_record.is_empty() && !replay.recomputed.is_empty() {
+        say!(page, "All ", counted(replay.recomputed.len(), "stage"), " were computed again.");
+    } else if !replay.from_record.is_empty() {
+        let recomputed =
+            if replay.recomputed.is_empty() { "none".to_owned() } else { replay.recomputed.join(", ") };
+        say!(page, "Computed again: ", recomputed);
+        say!(page, "Taken from the record, with hashes and links checked: ", replay.from_record.join(", "));
+        say!(
+            page,
+            dim(format!(
+                "The run was made with Stillhouse {}, and this program cannot run those as it did.",
+                replay.release
+            ))
+        );
+    }
     if let Some(drift) = &replay.drift {
         say!(
             page,
@@ -158,11 +173,7 @@ pub(in crate::cli) fn replay(page: &mut Page, replay: &Replay) {
         );
     }
     if !replay.unchecked_stages.is_empty() {
-        say!(
-            page,
-            "Custom stages that this program lacks and did not check: ",
-            replay.unchecked_stages.join(", ")
-        );
+        say!(page, "Stages that this program does not have: ", replay.unchecked_stages.join(", "));
     }
 }
 

@@ -59,10 +59,8 @@ impl Asker {
     }
 
     /// For a stage whose work depends on the prompt.
-    pub fn spec(&self, name: &str) -> Spec {
-        Spec::new(name, 1)
-            .with("prompt", Id::derive("prompt", &[self.prompt.as_bytes()]))
-            .with("room", self.room())
+    pub fn with_prompt(&self, spec: Spec) -> Spec {
+        spec.with("prompt", Id::derive("prompt", &[self.prompt.as_bytes()])).with("room", self.room())
     }
 
     /// Numbers `evidence` from 1, after `preamble`, with credentials masked and inside a fence.

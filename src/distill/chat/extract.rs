@@ -10,6 +10,7 @@ use super::asker::{Asker, LINE_TOKENS, pack};
 use super::claims::{self, Checked};
 use crate::distill::classify::echo::Echoes;
 use crate::distill::dedup::pattern::Pattern;
+use crate::distill::logic;
 use crate::distill::passages::outside::Outside;
 use crate::distill::passages::passage::Passage;
 use crate::distill::passages::stage;
@@ -19,7 +20,7 @@ use crate::engine::record::{Body, Id, Item};
 use crate::model::chat::{Reply, tokens_at_most};
 use crate::source::{Episode, Origin};
 use crate::text::words::words;
-use crate::text::{credentials, markdown, sentences};
+use crate::text::{credentials, lists, markdown, sentences};
 
 pub(crate) const CHECKED: &str = "check-lessons";
 pub(crate) const LESSONS: &str = "lessons";
@@ -67,7 +68,8 @@ impl Map for Excerpts {
     type Output = Excerpt;
 
     fn spec(&self) -> Spec {
-        Spec::new("excerpts", 1).with("room", self.room)
+        let files = &[lists::ABBREVIATIONS, lists::CONFLICT, lists::FUNCTION, lists::NOISE, lists::OPPOSITES];
+        logic::with_lists(logic::reading_episodes(Spec::new("excerpts", 2)), files).with("room", self.room)
     }
 
     /// Outside text and echoes of the layers are kept from the model, or it would teach them back.
@@ -185,9 +187,10 @@ pub(crate) fn declare(graph: &mut Graph, asker: Asker, episodes: Stream<Readable
     let room = asker.room();
     let excerpts = graph.map(episodes, Excerpts { room });
     let size = |excerpt: &Item<Excerpt>| excerpt.sentences.iter().map(tokens).sum();
-    let groups = graph
-        .select(asker.spec("groups"), excerpts, move |day| pack(day.iter().cloned(), room, usize::MAX, size));
-    let replies = graph.model("extract", groups, asker.chat.clone(), move |group| {
+    let groups = graph.select(asker.with_prompt(Spec::new("groups", 1)), excerpts, move |day| {
+        pack(day.iter().cloned(), room, usize::MAX, size)
+    });
+    let replies = graph.versioned_model("extract", 1, groups, asker.chat.clone(), move |group| {
         let texts = texts(group);
         let lessons = claims::schema(
             texts.len(),

@@ -144,11 +144,16 @@ pub(crate) fn declare(
     first: Stream<Item<Verdict>>,
 ) -> Stream<Item<Verdict>> {
     let room = asker.room();
-    let dockets = graph.join(asker.spec("unsure"), (cases, first), move |cases, verdicts| {
-        dockets(cases, verdicts, threshold, room)
-    });
-    let replies =
-        graph.model("rule-on", dockets, asker.chat.clone(), move |Docket { constitution, statements }| {
+    let dockets =
+        graph.join(asker.with_prompt(Spec::new("unsure", 1)), (cases, first), move |cases, verdicts| {
+            dockets(cases, verdicts, threshold, room)
+        });
+    let replies = graph.versioned_model(
+        "rule-on",
+        1,
+        dockets,
+        asker.chat.clone(),
+        move |Docket { constitution, statements }| {
             let texts: Vec<&str> = statements.iter().map(|(_, passage)| passage.text.as_str()).collect();
             let class = json!({"type": "string", "enum": [Class::Uncategorized, Class::Constitutional]});
             let ruling =
@@ -160,7 +165,8 @@ pub(crate) fn declare(
                 &texts,
                 &claims::object_schema(json!({ "rulings": rulings })),
             )
-        });
+        },
+    );
     let checked = graph.map(replies, Check);
     let ruled = graph.join(Spec::new("ruled", 1), (first, checked), |verdicts, checked| {
         let rulings: HashMap<Id, _> =

@@ -3,13 +3,14 @@
 use super::case::{Case, Embedded, InForce};
 use super::head::Head;
 use super::verdict::{Class, Dismissal, Fate, Verdict};
+use crate::distill::logic;
 use crate::distill::passages::{noise, stage};
 use crate::engine::flow::{Map, Spec};
 use crate::engine::record::Id;
 use crate::model::{ONE, Similarity};
 use crate::source::{Episode, Origin};
-use crate::text::language;
 use crate::text::words::words;
+use crate::text::{language, lists};
 
 /// The score from which the head calls a statement chatter.
 const CHATTER_SCORE: Similarity = 5000;
@@ -71,7 +72,15 @@ impl Map for Classify {
     type Output = Verdict;
 
     fn spec(&self) -> Spec {
-        Spec::new(self.name, 1)
+        let files = &[
+            lists::ABBREVIATIONS,
+            lists::CONFLICT,
+            lists::FOREIGN,
+            lists::FUNCTION,
+            lists::NOISE,
+            lists::OPPOSITES,
+        ];
+        logic::with_lists(logic::reading_episodes(Spec::new(self.name, 2)), files)
             .with("threshold", self.threshold)
             .with("head", self.head_digest)
             .with("multilingual", self.multilingual)

@@ -13,13 +13,16 @@ use super::spelling::vector;
 use crate::distill::chat::asker::Asker;
 use crate::distill::chat::settle::{self, Relation};
 use crate::distill::classify::verdict::{Class, Fate};
+use crate::distill::logic;
 use crate::distill::passages::passage::Passage;
+use crate::distill::stage_names::PATTERNS;
 use crate::engine::flow::{Fold, Model, Recorded, Spec, Table};
 use crate::engine::record::{Id, codec};
 use crate::error::Result;
 use crate::model::{Embedding, ONE, Similarity};
 use crate::source::Origin;
 use crate::text::conflict::{Difference, Wording, difference};
+use crate::text::lists;
 
 /// How many of the nearest rows are compared word by word.
 const SHORTLIST: usize = 6;
@@ -174,12 +177,14 @@ impl Fold for Dedup {
     type Index = Index;
 
     fn spec(&self) -> Spec {
-        let spec = self.chat.as_ref().map_or(Spec::new("dedup", 1), |asker| {
-            asker
-                .spec("dedup")
+        let files = &[lists::CONFLICT, lists::FUNCTION, lists::OPPOSITES, lists::STANCE];
+        let mut spec = logic::with_lists(Spec::new(PATTERNS, 1), files);
+        if let Some(asker) = &self.chat {
+            spec = asker
+                .with_prompt(spec)
                 .with("chat", asker.chat.spec().fingerprint())
-                .with("pairs_per_day", asker.chat.settings.pairs_per_day)
-        });
+                .with("pairs_per_day", asker.chat.settings.pairs_per_day);
+        }
         spec.with("threshold", self.threshold)
             .with("min_support", self.min_support)
             .with("working_set", self.working_set)

@@ -1,26 +1,14 @@
 //! An agent at work in a conversation narrates its steps and reports its results. Neither is a lesson.
 
+use crate::text::lists;
 use crate::text::word_list::{Word, WordList};
 use crate::text::words::{FUNCTION, words};
 
-/// A sentence with one of these speaks of the work in hand, wherever in it they stand.
-static IN_HAND: WordList = WordList::new(
-    "let_me let's i'll i_will i'm i_am i've i_have i_need i_see i_can i_should i_was i_ran i_made i_found we'll now \
-     successfully done sorry apologies apologize you're_right you_asked as_requested looks_good look_good already \
-     has_been have_been the_issue the_problem the_fix the_change the_changes the_bug the_failure the_error",
-);
-/// How things stand after a step.
-static OUTCOMES: WordList = WordList::new(
-    "pass passes passed passing fail fails failed failing green succeeded succeeds compiles builds complete completed \
-     finished ready clean fixed works working unchanged in_place",
-);
-/// These make a general statement of one that would otherwise be a report.
-static GENERAL: WordList = WordList::new(
-    "always never whenever when unless because must should only if usually often without before after otherwise",
-);
-static IRREGULAR_PAST: WordList =
-    WordList::new("ran got made took wrote found built read set put kept left split sent");
-static FINITE: WordList = WordList::new("is are can will must should may");
+static IN_HAND: WordList = lists::COMMENTARY.list("in_hand");
+static OUTCOMES: WordList = lists::COMMENTARY.list("outcomes");
+static GENERAL: WordList = lists::COMMENTARY.list("general");
+static IRREGULAR_PAST: WordList = lists::COMMENTARY.list("irregular_past");
+static FINITE: WordList = lists::COMMENTARY.list("finite");
 /// The most words in a report whose subject says no more than "the tests".
 const MAX_OUTCOME_WORDS: usize = 14;
 

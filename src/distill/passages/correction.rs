@@ -10,65 +10,23 @@ use crate::text::sentences::{self, is_stop, last_mark};
 use crate::text::stance::Stance;
 use crate::text::word_list::{Word, WordList};
 use crate::text::words::{FUNCTION, words};
-use crate::text::{credentials, language, markdown};
+use crate::text::{credentials, language, lists, markdown};
 
-/// Openers that say nothing.
-static FILLERS: WordList = WordList::new(
-    "please pls plz also and but so ok okay hey hi oh hmm um well actually btw just now then note fyi right yes yeah \
-     thanks thank_you great good nice cool one_thing one_more_thing one_note quick_note nit by_the_way i_want_you_to i'd_like_you_to i_need_you_to \
-     can_you could_you would_you will_you let's",
-);
-/// Openers which show that what follows corrects the agent, or is to hold from now on.
-static REBUKES: WordList = WordList::new(
-    "nope nah ugh argh seriously once_again yet_again again i_told_you_to i_told_you i've_told_you i_said i_said_to as_i_said \
-     like_i_said i_keep_telling_you i_already_told_you i_asked_you_to for_the_last_time remember remember_to remember_that \
-     reminder don't_forget don't_forget_to you_forgot_to you_forgot_again make_sure_to make_sure_you be_sure_to \
-     you_need_to you_should you_must you_have_to from_now_on going_forward next_time in_future in_the_future important",
-);
-/// These too, but only before a comma or the like: "no, run it" and not "no tabs".
-static INTERJECTIONS: WordList =
-    WordList::new("no no_no wait stop wrong hold_on careful not_like_that come_on");
-/// How a complaint opens, as in "you used npm again, use pnpm".
-static COMPLAINTS: WordList = WordList::new(
-    "you you're you've why that that's how_many how_often this_is we've_been_over we_talked not_again",
-);
-/// Words that make a rule of any request.
-static FOR_GOOD: WordList =
-    WordList::new("always never whenever every_time each_time now_on going_forward policy convention");
-/// Words that make a rule of a request to do something routine.
-static MANNER: WordList = WordList::new(
-    "first before after when instead rather not every each any only here this_repo this_project this_codebase \
-     this_repository per without unless start_with begin_with daily weekly monthly nightly",
-);
-/// Verbs that ask for a piece of work.
-static ERRANDS: WordList = WordList::new(
-    "fix implement refactor rename investigate debug find look show explain summarize summarise describe bump upgrade \
-     migrate port rewrite redo help tell give list inspect figure continue proceed go try retry revert undo finish \
-     clean speed optimize optimise improve extract replace change convert take see get set_up resolve address handle analyze \
-     wire hook extend translate integrate split",
-);
-/// Verbs that ask for a piece of work or for a habit, by what follows them.
-static ROUTINES: WordList = WordList::new(
-    "add create build write update remove delete move make check run rerun commit push open deploy merge generate install \
-     read review test document send ship start restart do pull rebase print draft release set",
-);
-/// How a wish for one thing opens.
-static ORDERS: WordList =
-    WordList::new("i_want_a i_want_an i_need_a i_need_an we_need_a we_need_an i'd_like_a i'd_like_an");
-static PARTICULAR: WordList =
-    WordList::new("a an the this that these those it them my our some one all me up out to and");
-/// The words of a report on how things stand just now.
-static REPORTS: WordList = WordList::new(
-    "failing fails failed broken broke crashes crashing crashed flaky red bug error errors hangs hanging slow stuck \
-     throws throwing still worked works working looks lgtm perfect i'm i'll i've i_think i_see i_just i_get i_got today",
-);
-static OBLIGATIONS: WordList = WordList::new(
-    "should must shouldn't mustn't use uses prefer don't do_not has_to have_to belong belongs go_in goes_in",
-);
-static FOR_NOW: WordList = WordList::new("for_now right_now this_time this_once for_today just_yet");
-/// What something fails to do, where that is not said of us or of the agent.
-static FAILINGS: WordList = WordList::new("can't cannot won't doesn't isn't aren't didn't");
-static WISHES: WordList = WordList::new("want prefer like rather hate expect use uses should must allowed");
+static FILLERS: WordList = lists::CORRECTION.list("fillers");
+static REBUKES: WordList = lists::CORRECTION.list("rebukes");
+static INTERJECTIONS: WordList = lists::CORRECTION.list("interjections");
+static COMPLAINTS: WordList = lists::CORRECTION.list("complaints");
+static FOR_GOOD: WordList = lists::CORRECTION.list("for_good");
+static MANNER: WordList = lists::CORRECTION.list("manner");
+static ERRANDS: WordList = lists::CORRECTION.list("errands");
+static ROUTINES: WordList = lists::CORRECTION.list("routines");
+static ORDERS: WordList = lists::CORRECTION.list("orders");
+static PARTICULAR: WordList = lists::CORRECTION.list("particular");
+static REPORTS: WordList = lists::CORRECTION.list("reports");
+static OBLIGATIONS: WordList = lists::CORRECTION.list("obligations");
+static FOR_NOW: WordList = lists::CORRECTION.list("for_now");
+static FAILINGS: WordList = lists::CORRECTION.list("failings");
+static WISHES: WordList = lists::CORRECTION.list("wishes");
 const CLAUSE_BREAKS: [&str; 6] = [", ", "; ", ": ", " - ", " — ", " and "];
 
 /// `sentence` without the openers in front, and whether one of them was a rebuke.

@@ -4,36 +4,18 @@ use std::sync::LazyLock;
 
 use regex::RegexBuilder;
 
+use crate::text::lists;
 use crate::text::word_list::{Word, WordList};
 use crate::text::words::{FUNCTION, words};
 
 /// Longer texts are never judged by their vocabulary.
 const MAX_STATUS_WORDS: usize = 16;
 
-static STATUS: WordList = WordList::new(
-    "heartbeat heartbeats keepalive alive ping pong tick ok okay ack healthy nominal uptime idle noop watchdog \
-     liveness readiness operational",
-);
-static FILLER: WordList = WordList::new("dummy placeholder lorem ipsum foo bar baz qux asdf qwerty xxx blah");
-static ROUTINE: WordList = WordList::new(
-    "test testing sample example mock fake status check health probe system systems service agent worker running \
-     passed normal normally fine good green sent received beat cycle seq number ms s seconds message post title \
-     content text body reply comment data entry ignore hello world keep report",
-);
-
-/// Words of status lines, test data, error output and empty courtesy.
-static CHATTER: WordList = WordList::new(
-    "test testing sample example mock fake fixture ignore disregard fox \
-     status check checks checking health probe running online up nothing normal normally fine green passing passed \
-     started ended finished complete completed successfully succeeded waiting sleeping standing polling responsive \
-     anomalies issues changes changed no cpu ready acknowledged \
-     error errors exception failed failure timeout timed refused denied unavailable unreachable exceeded exited \
-     retrying attempts attempt could_not problems fault unable connect connection thank thanks",
-);
-/// A text with one of these gives a reason, a condition or a rule, and so says something.
-static REASONING: WordList = WordList::new(
-    "because when whenever if unless until should must so before never always usually often whether means",
-);
+static STATUS: WordList = lists::NOISE.list("status");
+static FILLER: WordList = lists::NOISE.list("filler");
+static ROUTINE: WordList = lists::NOISE.list("routine");
+static CHATTER: WordList = lists::NOISE.list("chatter");
+static REASONING: WordList = lists::NOISE.list("reasoning");
 
 /// Whether the trained head may throw a statement away. It alone would lose too many real ones.
 pub(crate) fn may_be_chatter(text: &str, words: &[Word]) -> bool {

@@ -7,8 +7,11 @@ use super::passage::Passage;
 use super::standalone::{self, Statement};
 use super::twins::{Paired, is_summary_record};
 use super::{commentary, correction, noise};
+use crate::distill::logic;
+use crate::distill::stage_names::PASSAGES;
 use crate::engine::flow::{Map, Spec};
 use crate::source::{Episode, Field, Origin, TURN};
+use crate::text::lists;
 
 /// Why the whole episode is noise, where that shows without a model.
 pub(crate) fn screen(Paired { episode, repeats }: &Paired) -> Option<&'static str> {
@@ -76,7 +79,18 @@ impl Map for Passages {
     type Output = Passage;
 
     fn spec(&self) -> Spec {
-        Spec::new(crate::distill::stage_names::PASSAGES, 1)
+        let files = &[
+            lists::ABBREVIATIONS,
+            lists::COMMENTARY,
+            lists::CORRECTION,
+            lists::FOREIGN,
+            lists::FUNCTION,
+            lists::NOISE,
+            lists::OPPOSITES,
+            lists::STANCE,
+            lists::STANDALONE,
+        ];
+        logic::with_lists(logic::reading_episodes(Spec::new(PASSAGES, 2)), files)
     }
 
     fn apply(&self, paired: &Paired) -> Vec<Passage> {

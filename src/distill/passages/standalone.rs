@@ -8,106 +8,35 @@ use std::ops::Range;
 use crate::text::sentences::{self, Sentence, is_stop, last_mark};
 use crate::text::word_list::{Word, WordList};
 use crate::text::words::{FUNCTION, words};
-use crate::text::{credentials, language, markdown};
+use crate::text::{credentials, language, lists, markdown};
 
 pub(super) const MAX_WORDS_WITHIN: usize = 42;
 const MAX_WORDS_ALONE: usize = 120;
 /// Without a full stop, a longer text was more likely cut off than left unpunctuated.
 const MAX_UNPUNCTUATED_CHARS: usize = 170;
 
-/// Openers that tie a sentence to the one before and can be left off without changing what it says.
-static CONNECTIVES: WordList = WordList::new(
-    "however yet but and so also still thus therefore hence ultimately furthermore moreover additionally conversely \
-     meanwhile indeed actually interestingly crucially importantly specifically similarly consequently finally \
-     first second third overall essentially honestly in_fact in_short in_practice in_other_words in_contrast \
-     that_said for_example for_instance after_all of_course as_a_result on_the_other_hand in_my_experience \
-     note lesson takeaway reminder remember lesson_learned note_to_self no nope ok okay again yes please",
-);
-/// Those that need no comma or colon after them.
-static BARE_CONNECTIVES: WordList = WordList::new("but yet and please");
-/// Openers that report the statement which follows `that`.
-static REPORTS: WordList = WordList::new(
-    "this_suggests this_implies this_means this_shows it_suggests it_seems it_turns_out it_appears \
-     i've_found i_have_found i_found i've_noticed i_have_noticed i_noticed i've_observed i_have_observed i_observed \
-     i've_learned i_have_learned i_learned i_realized i_realised i_discovered we_found we've_found we_learned",
-);
-static INSTRUCTIONS: WordList = WordList::new(
-    "always never don't do avoid use run keep check prefer ask make write read add remove put set stop start test \
-     verify confirm treat back commit push pin wait tell say give take leave let send save store retry restart review \
-     update remember ensure be try call name log record quote reply answer state show split batch rotate deploy \
-     install format lint rebase squash merge look compare measure cap limit document explain include mention get",
-);
-static ADDRESSED_INSTRUCTIONS: WordList = WordList::new(
-    "you_should you_must you_need you_have_to you_can't you_cannot you_shouldn't you_mustn't you_never you_always you_may_not",
-);
-static CONDITIONS: WordList = WordList::new("if when whenever before after once unless");
-pub(super) static PLEASANTRIES: WordList = WordList::new(
-    "hello hi hey greetings welcome thanks thank cheers congrats congratulations sorry apologies wow absolutely \
-     exactly agreed sure well_said good_morning good_evening good_point good_question good_catch good_luck \
-     great_point great_post great_question great_work great_insight nice_work nice_post what_a love_this love_the \
-     looking_forward glad happy_to got_it sounds_good best_regards have_a_great have_a_nice feel_free hope",
-);
-/// The speaker steering a conversation or narrating their next step.
-static COMMENTARY: WordList = WordList::new(
-    "let_me let's let_us now_let now_i next_i i'll we'll i'm_going i_am_going i'm_curious i_am_curious \
-     i'm_also_curious i'm_particularly i_am_particularly i_wonder i'm_wondering i'd_love i_would_love i'd_like \
-     i_would_like i'd_be i_appreciate i_agree i_love i_await i_look_forward i_hope i_invite i_propose i'm_glad i_am_glad i'm_happy i'm_excited \
-     i_need_to_clarify i_must_ask i_ask looking_at my_question my_honest_question here_is here's here_are",
-);
-/// Openers that stand for something said before.
-static BACK_REFERENCES: WordList = WordList::new(
-    "it it's its that that's they they're they'd they've they'll it'd he's she's their he she his her both either neither such which or instead otherwise \
-     then rather not nor like just_as much_like because the_former the_latter the_same the_other another one_is \
-     in_that in_such in_doing_so by_doing doing_so if_so if_not",
-);
-static DEMONSTRATIVES: WordList = WordList::new("this these those here");
-/// What `this` may point at without an earlier sentence.
-static SURROUNDINGS: WordList = WordList::new(
-    "repo repository project codebase team company machine server cluster service app site package workspace \
-     branch week month year morning platform forum",
-);
-static DISCOURSE: WordList = WordList::new(
-    "post author text fragment passage comment reply message point observation question argument framing metaphor \
-     analogy insight idea description distinction claim phrase sentence excerpt example response suggestion \
-     reflection premise thread discussion snippet statement perspective experience",
-);
-/// `the` and one of these names what is being replied to.
-static REPLIED_TO: WordList = WordList::new(
-    "post post's author author's text fragment passage excerpt snippet metaphor analogy phrase sentence",
-);
-static REACTIONS: WordList = WordList::new(
-    "resonates resonate resonated resonant chord fascinating intriguing wonder wondering curious hits_hard hits_home \
-     hits_close lands_hard cuts_deep cuts_right strikes_me struck_me reminds_me aligns_with mirrors_my echoes_my \
-     drew_me draws_me drew_my caught_me caught_my catches_my pushed_me pulled_me the_preceding \
-     our_thread our_chat our_conversation our_exchange our_discussion",
-);
-/// Phrases that compare with, or point at, something said before.
-static BACKWARD: WordList = WordList::new(
-    "similar that's that_exact that_specific that_same that_very that_kind that_sort such_a such_an the_answer \
-     of_that in_that to_that for_that with_that without_that from_that on_that about_that into_that by_that at_that",
-);
-/// Words in -ing after which `that` opens a clause and points at nothing.
-static REPORTING: WordList = WordList::new(
-    "something anything nothing everything thing recognizing recognising admitting acknowledging knowing realizing \
-     realising ensuring suggesting showing assuming accepting understanding believing saying meaning finding \
-     claiming checking confirming proving noting",
-);
-/// Past tenses with which a diary line opens, besides those in -ed.
-static DIARY: WordList = WordList::new("spent ran got made took went did sent wrote found built had saw met");
-/// Bare words that can stand before a noun phrase without being a command.
-static ADVERBS: WordList = WordList::new(
-    "maybe perhaps now today yesterday half unlike like given despite beyond across almost imagine consider",
-);
-static DETERMINERS: WordList = WordList::new("the a an all every each any your");
-static SECOND_PERSON: WordList = WordList::new("you your yours you're you've you'd you'll yourself");
-static SPEECH: WordList = WordList::new(
-    "say said mention mentioned describe described note noted ask asked suggest suggested mean meant raise raised \
-     wrote point pointed highlight highlighted identify identified frame framed propose proposed state stated",
-);
-static IMPERSONAL: WordList = WordList::new(
-    "better best safer faster easier harder cheaper important essential necessary wrong unfair fine safe unsafe \
-     worth possible impossible hard easy acceptable risky wise unwise mistake pointless useful good bad dangerous helps takes pays",
-);
+static CONNECTIVES: WordList = lists::STANDALONE.list("connectives");
+static BARE_CONNECTIVES: WordList = lists::STANDALONE.list("bare_connectives");
+static REPORTS: WordList = lists::STANDALONE.list("reports");
+static INSTRUCTIONS: WordList = lists::STANDALONE.list("instructions");
+static ADDRESSED_INSTRUCTIONS: WordList = lists::STANDALONE.list("addressed_instructions");
+static CONDITIONS: WordList = lists::STANDALONE.list("conditions");
+pub(super) static PLEASANTRIES: WordList = lists::STANDALONE.list("pleasantries");
+static COMMENTARY: WordList = lists::STANDALONE.list("commentary");
+static BACK_REFERENCES: WordList = lists::STANDALONE.list("back_references");
+static DEMONSTRATIVES: WordList = lists::STANDALONE.list("demonstratives");
+static SURROUNDINGS: WordList = lists::STANDALONE.list("surroundings");
+static DISCOURSE: WordList = lists::STANDALONE.list("discourse");
+static REPLIED_TO: WordList = lists::STANDALONE.list("replied_to");
+static REACTIONS: WordList = lists::STANDALONE.list("reactions");
+static BACKWARD: WordList = lists::STANDALONE.list("backward");
+static REPORTING: WordList = lists::STANDALONE.list("reporting");
+static DIARY: WordList = lists::STANDALONE.list("diary");
+static ADVERBS: WordList = lists::STANDALONE.list("adverbs");
+static DETERMINERS: WordList = lists::STANDALONE.list("determiners");
+static SECOND_PERSON: WordList = lists::STANDALONE.list("second_person");
+static SPEECH: WordList = lists::STANDALONE.list("speech");
+static IMPERSONAL: WordList = lists::STANDALONE.list("impersonal");
 
 /// A sentence that passed: where it stands, and how it reads on its own.
 pub(crate) struct Statement {

@@ -12,9 +12,10 @@ use crate::distill::classify::constitution::Constitution;
 use crate::distill::classify::verdict::Class;
 use crate::distill::dedup::pattern::{Pattern, PatternBrief};
 use crate::distill::entry::EntryIds;
+use crate::distill::logic;
 use crate::distill::passages::passage::Passage;
 use crate::distill::stage_names::{PASSAGES, VERDICTS};
-use crate::engine::flow::Checkpoint;
+use crate::engine::flow::{Checkpoint, StageInfo};
 use crate::engine::record::{Id, Item, Record, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
@@ -221,12 +222,13 @@ fn recipe_of(store: &Store, run: &Run) -> Result<BTreeMap<String, Value>> {
         }
     }
     flat.insert("models.embedding digest".to_owned(), json!(recipe.model.digest.short()));
-    flat.extend(
-        recipe
-            .stages
-            .iter()
-            .map(|stage| (format!("stage {} version", stage.spec.name), json!(stage.spec.version))),
-    );
+    flat.insert("release".to_owned(), json!(recipe.release()));
+    for StageInfo { spec, .. } in recipe.declared().stages {
+        flat.insert(format!("stage {} version", spec.name), json!(spec.version));
+        if let Some(digest) = spec.settings.get(logic::WORDS) {
+            flat.insert(format!("stage {} word lists", spec.name), json!(digest.get(..12)));
+        }
+    }
     flat.extend(
         recipe.prompts.iter().map(|(name, text)| {
             (format!("prompt {name}"), json!(crate::home::documents::digest(text).short()))

@@ -1,4 +1,4 @@
-//! Computes a run again from its episodes and recorded model outputs, and compares the roots.
+//! Derives a run's root again from its episodes and what it recorded, and says how each stage was checked.
 
 use serde::Serialize;
 
@@ -6,7 +6,7 @@ use super::run::{Runs, established};
 use super::runner::Runner;
 use crate::distill::dedup::pattern::PatternBrief;
 use crate::distill::stage_names::PATTERNS;
-use crate::engine::flow::{Calls, Recorded, StageInfo};
+use crate::engine::flow::{Calls, Recorded, Recording};
 use crate::engine::record::Id;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Embedding, ONE};
@@ -30,7 +30,14 @@ pub struct Replay {
     pub days: u64,
     /// Why there is no match, where there is none.
     pub mismatch: Option<String>,
-    /// Custom stages of the run that this program does not have, and so did not check.
+    /// The release that made the run.
+    pub release: String,
+    /// The stages that were computed again.
+    pub recomputed: Vec<String>,
+    /// The stages whose outputs were taken from the record, with their hashes and links checked. This program
+    /// has another version of each or none, or could not compute its inputs.
+    pub from_record: Vec<String>,
+    /// Those of the run's stages that this program does not have at all, such as another program's custom ones.
     pub unchecked_stages: Vec<String>,
     /// Where the embeddings were recomputed: how far they moved.
     pub drift: Option<Drift>,
@@ -78,12 +85,14 @@ pub struct ReplayOptions {
     pub until: Option<Day>,
     /// Runs the embedding model too, and reports drift.
     pub recompute: bool,
+    /// Gives no match unless every stage was computed again.
+    pub strict: bool,
 }
 
 pub(crate) fn replay(runner: &Runner, options: &ReplayOptions) -> Result<Replay> {
     let store = &runner.home.store;
     let run = Runs::named(store, options.run.as_deref())?;
-    let ReplayOptions { until, recompute, .. } = *options;
+    let ReplayOptions { until, recompute, strict, .. } = *options;
     let mut chain = run.chain(store)?;
     if let Some(until) = until.map(|day| day.to_string()) {
         chain.retain(|day| day.partition <= until);
@@ -95,11 +104,10 @@ pub(crate) fn replay(runner: &Runner, options: &ReplayOptions) -> Result<Replay>
     let expected = if until.is_some() { chain.last().map_or(run.root, |last| last.root) } else { run.root };
     let recipe = store.get(run.recipe)?;
     let graph = recipe.graph(&recipe.models(runner.home, true), runner.extensions)?;
-    let built_in = recipe.graph(&recipe.models(runner.home, true), &[])?.stages();
-    let ours = graph.stages();
-    let find = |stages: &[StageInfo], name: &str| {
-        stages.iter().find(|stage| stage.spec.name == name).map(|stage| stage.spec.clone())
-    };
+    let then = recipe.declared();
+    let names: Vec<String> = then.stages.iter().map(|stage| stage.spec.name.clone()).collect();
+    let today = graph.stages();
+    let is_unknown = |name: &&String| today.iter().all(|stage| stage.spec.name != **name);
     let mut replay = Replay {
         run: run.id(),
         root: expected,
@@ -108,58 +116,37 @@ pub(crate) fn replay(runner: &Runner, options: &ReplayOptions) -> Result<Replay>
         model_calls: 0,
         days: chain.len() as u64,
         mismatch: None,
-        unchecked_stages: recipe
-            .stages
-            .iter()
-            .map(|stage| stage.spec.name.clone())
-            .filter(|name| find(&ours, name).is_none())
-            .collect(),
+        release: recipe.release().to_owned(),
+        recomputed: Vec::new(),
+        from_record: Vec::new(),
+        unchecked_stages: names.iter().filter(is_unknown).cloned().collect(),
         drift: None,
         knowledge: None,
     };
-
-    let change = |stage: &StageInfo| match (find(&recipe.stages, &stage.spec.name), &stage.spec) {
-        (Some(old), new) if old.version != new.version => Some(format!(
-            "stage `{}` was version {} and is now version {}",
-            new.name, old.version, new.version
-        )),
-        (Some(old), new) if old != *new => Some(format!("stage `{}` has other settings now", new.name)),
-        (None, new) if find(&built_in, &new.name).is_some() => {
-            Some(format!("stage `{}` did not exist then", new.name))
+    let recording = Recording { graph: then, chain: &chain, failed: &run.failed };
+    let replayed = match runner.engine().replay(graph, recording, recompute.then(|| "embedder".to_owned())) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            replay.mismatch = Some(format!("this run can no longer be replayed: {error}"));
+            return Ok(replay);
         }
-        _ => None,
+        other => other?,
     };
-    let changes: Vec<_> = ours.iter().filter_map(change).collect();
-    if !changes.is_empty() {
-        let mut checked = 0;
-        for day in &chain {
-            for stage in &recipe.stages {
-                let outputs = day.output_ids(store, &stage.spec.name)?;
-                outputs.iter().try_for_each(|id| store.record(*id).map(drop))?;
-                checked += outputs.len();
-            }
-        }
-        replay.mismatch = Some(format!(
-            "{}, so the run cannot be computed again; its {checked} stored records match their hashes",
-            changes.join("; ")
-        ));
-        return Ok(replay);
-    }
-
-    let replayed =
-        match runner.engine().replay(&graph, &chain, &run.failed, recompute.then(|| "embedder".to_owned())) {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                replay.mismatch = Some(format!("this run can no longer be replayed: {error}"));
-                return Ok(replay);
-            }
-            other => other?,
-        };
     replay.root = replayed.root;
     replay.model_calls = replayed.calls.made.values().sum();
     replay.drift = recompute.then(|| drift(&replayed.calls)).transpose()?;
-    replay.mismatch = match replayed.divergence {
-        Some((day, stage)) => Some(format!("stage `{stage}` first gives something else on {day}")),
-        None => (replayed.root != expected).then(|| "the roots differ".to_owned()),
+    (replay.from_record, replay.recomputed) =
+        names.into_iter().partition(|name| replayed.from_record.contains(name));
+    replay.mismatch = if let Some((day, stage)) = replayed.divergence {
+        Some(format!("stage `{stage}` first gives something else on {day}"))
+    } else if replayed.root != expected {
+        Some("the roots differ".to_owned())
+    } else if strict && !replay.from_record.is_empty() {
+        Some(format!(
+            "the root holds, but a strict replay computes every stage again, which only the program that made the run can do (Stillhouse {})",
+            replay.release
+        ))
+    } else {
+        None
     };
     replay.matches = replay.mismatch.is_none();
     if let (Some(today), Some(last)) = (until, chain.last()) {

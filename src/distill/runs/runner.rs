@@ -47,7 +47,7 @@ impl Runner<'_> {
         let mut recipe = self.pool.install(|| Recipe::prepare(home, settings, &recorder))?;
         let models = recipe.models(home, store.is_rehearsal());
         let graph = recipe.graph(&models, self.extensions)?;
-        recipe.stages = graph.stages();
+        recipe.declare(&graph);
         let catalog = store.slot()?;
         let feed = DayFeed::new(store, &catalog, &store.slot()?, scope);
         if let Some(remote_embed) = self.remote_embed {

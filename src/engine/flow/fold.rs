@@ -6,7 +6,7 @@ use super::checkpoint::{Changes, Step};
 use super::context::{Context, Task};
 use super::graph::{Graph, Stream};
 use super::input::{self, Input};
-use super::node::{Batch, Node, Worker};
+use super::node::{Batch, Node, Past, Worker};
 use super::spec::{Spec, StageKind};
 use super::table::{Stored, Table};
 use crate::engine::record::{Body, Id, Item, Ref};
@@ -68,6 +68,10 @@ impl<F: Fold> Node for FoldNode<F> {
     fn worker<'a>(&'a self, run: &'a Context, resume: Option<Ref<Step>>) -> Worker<'a> {
         let mut folding = Folding { node: self, run, last: resume, loaded: None };
         Box::new(move |task, batches| folding.partition(task, &batches[0]))
+    }
+
+    fn restore(&self, _: &Context, past: &Past) -> Option<Batch> {
+        past.outputs_as::<F::Row>()
     }
 }
 

@@ -1,12 +1,13 @@
 //! Declaring stages and the streams between them.
 
+use std::any::TypeId;
 use std::marker::PhantomData;
 
 use super::checkpoint::Step;
 use super::context::Context;
 use super::input::{Input, Load, Loader};
-use super::node::{Batch, Node, Worker};
-use super::spec::{Spec, StageInfo, StageKind};
+use super::node::{Batch, Node, Past, Worker};
+use super::spec::{Declared, Spec, StageInfo, StageKind};
 use crate::engine::record::{Id, Ref};
 use crate::error::{Error, Result};
 
@@ -27,6 +28,8 @@ impl<I> Copy for Stream<I> {}
 pub(super) struct Stage {
     pub info: StageInfo,
     pub inputs: Vec<usize>,
+    /// The type of the items that it gives.
+    pub output: TypeId,
     pub node: Box<dyn Node>,
 }
 
@@ -44,7 +47,7 @@ impl Graph {
         (graph, source)
     }
 
-    pub(super) fn add<I>(
+    pub(super) fn add<I: Input>(
         &mut self,
         spec: Spec,
         kind: StageKind,
@@ -54,7 +57,12 @@ impl Graph {
         let names =
             inputs.iter().filter_map(|at| self.stages.get(*at)).map(|stage| stage.info.spec.name.clone());
         let info = StageInfo { spec, kind, inputs: names.collect() };
-        self.stages.push(Stage { info, inputs: inputs.to_vec(), node: Box::new(node) });
+        self.stages.push(Stage {
+            info,
+            inputs: inputs.to_vec(),
+            output: TypeId::of::<I>(),
+            node: Box::new(node),
+        });
         Stream { stage: self.stages.len() - 1, input: PhantomData }
     }
 
@@ -91,6 +99,11 @@ impl Graph {
         self.stages.iter().map(|stage| stage.info.clone()).collect()
     }
 
+    pub(crate) fn declared(&self) -> Declared {
+        let rooted = self.rooted.iter().map(|at| self.stages[*at].info.spec.name.clone());
+        Declared { stages: self.stages(), rooted: rooted.collect() }
+    }
+
     pub(super) fn fingerprint(&self) -> Result<Id> {
         for (at, stage) in self.stages.iter().enumerate() {
             let name = &stage.info.spec.name;
@@ -114,6 +127,11 @@ impl<I: Load> Node for Source<I> {
         let mut loader = Loader::new(run.store);
         Box::new(move |task, _| Ok(Batch::new(loader.partition::<I>(task.inputs.clone())?, None)))
     }
+
+    fn restore(&self, run: &Context, past: &Past) -> Option<Batch> {
+        let inputs = Loader::new(run.store).partition::<I>(past.task.inputs.clone()).ok()?;
+        Some(Batch::new(inputs, None))
+    }
 }
 
 struct Arrange<F>(F);
@@ -121,5 +139,10 @@ struct Arrange<F>(F);
 impl<F: Fn(&[Batch]) -> Result<Batch> + Send + Sync> Node for Arrange<F> {
     fn worker<'a>(&'a self, _: &'a Context, _: Option<Ref<Step>>) -> Worker<'a> {
         Box::new(|_, batches| self.0(batches))
+    }
+
+    /// A join stores nothing, but its new version may well arrange these inputs as the old one did.
+    fn restore(&self, _: &Context, past: &Past) -> Option<Batch> {
+        self.0(past.inputs?).ok()
     }
 }

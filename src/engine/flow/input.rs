@@ -142,3 +142,10 @@ impl<T: Body> Load for Item<T> {
         Ok(item)
     }
 }
+
+/// The [`digest`] of a stream of single records.
+pub(super) fn digest_of_records(ids: &[Id]) -> Id {
+    let mut bytes = (ids.len() as u64).to_le_bytes().to_vec();
+    ids.iter().for_each(|id| bytes.extend_from_slice(id.as_bytes()));
+    Id::derive("inputs", &[&bytes])
+}

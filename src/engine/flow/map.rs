@@ -8,7 +8,7 @@ use super::checkpoint::Step;
 use super::context::Context;
 use super::graph::{Graph, Stream};
 use super::input::{self, Input};
-use super::node::{Batch, Node, Worker};
+use super::node::{Batch, Node, Past, Worker};
 use super::spec::{Spec, StageKind};
 use crate::engine::record::{Body, Id, Item, Ref};
 use crate::error::Result;
@@ -84,5 +84,9 @@ impl<M: Map> MapNode<M> {
 impl<M: Map> Node for MapNode<M> {
     fn worker<'a>(&'a self, run: &'a Context, _: Option<Ref<Step>>) -> Worker<'a> {
         Box::new(move |task, batches| self.partition(run, &task.partition.name, &batches[0]))
+    }
+
+    fn restore(&self, _: &Context, past: &Past) -> Option<Batch> {
+        past.outputs_as::<M::Output>()
     }
 }

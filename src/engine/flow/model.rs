@@ -10,11 +10,15 @@ use super::checkpoint::Step;
 use super::context::{Context, Task};
 use super::graph::{Graph, Stream};
 use super::input::Input;
-use super::node::{Batch, Node, Worker};
+use super::node::{Batch, Node, Past, Worker};
 use super::recorder::{Model, Recorded, Recorder};
 use super::spec::{Spec, StageKind};
 use crate::engine::record::{Id, Item, Ref};
 use crate::error::Result;
+
+/// The settings that a model stage adds to its model's own.
+const MODEL: &str = "model";
+const REQUEST: &str = "request version";
 
 impl Graph {
     /// Pairs each input with `model`'s answer to `request(input)`. An input whose call fails is left out.
@@ -25,8 +29,23 @@ impl Graph {
         model: Arc<M>,
         request: impl Fn(&I) -> M::Request + Send + Sync + 'static,
     ) -> Stream<(I, Item<Recorded<M::Answer>>)> {
+        self.versioned_model(name, 1, stream, model, request)
+    }
+
+    /// As [`Graph::model`], with a version for `request`. Raise it whenever the same input would make another
+    /// request. Answers stay recorded under the request itself, so one that is unchanged is not asked again.
+    pub fn versioned_model<I: Input, M: Model>(
+        &mut self,
+        name: &str,
+        request_version: u32,
+        stream: Stream<I>,
+        model: Arc<M>,
+        request: impl Fn(&I) -> M::Request + Send + Sync + 'static,
+    ) -> Stream<(I, Item<Recorded<M::Answer>>)> {
         let identity = model.spec();
-        let spec = Spec { name: name.to_owned(), ..identity.clone() }.with("model", &identity.name);
+        let spec = Spec { name: name.to_owned(), ..identity.clone() }
+            .with(MODEL, &identity.name)
+            .with_version_of(REQUEST, request_version);
         let node = ModelNode { name: name.to_owned(), model, identity, request: Box::new(request) };
         self.add(spec, StageKind::Model, &[stream.stage], node)
     }
@@ -76,5 +95,18 @@ impl<I: Input, M: Model> ModelNode<I, M> {
 impl<I: Input, M: Model> Node for ModelNode<I, M> {
     fn worker<'a>(&'a self, run: &'a Context, _: Option<Ref<Step>>) -> Worker<'a> {
         Box::new(move |task, batches| self.partition(run, task, batches[0].items()?))
+    }
+
+    /// Looks up the answers of the model as it then was. An input with none is left out, as a failed call was.
+    fn restore(&self, run: &Context, past: &Past) -> Option<Batch> {
+        let mut identity = past.spec.clone();
+        identity.name = identity.settings.remove(MODEL)?;
+        identity.settings.remove(REQUEST);
+        let mut pairs = Vec::new();
+        for input in past.inputs?[0].items::<I>().ok()? {
+            let call = Recorder::call_id(&identity, &(self.request)(input)).ok()?;
+            pairs.extend(run.recorder.recall_call::<M>(call).ok()?.map(|answer| (input.clone(), answer)));
+        }
+        Some(Batch::new(pairs, None))
     }
 }

@@ -110,7 +110,11 @@ impl<'a> Recorder<'a> {
 
     /// The recorded answer, without asking.
     pub fn recall<M: Model>(&self, model: &M, request: &M::Request) -> Result<Option<Answer<M>>> {
-        self.store.latest(Self::call_id(&model.spec(), request)?)
+        self.recall_call::<M>(Self::call_id(&model.spec(), request)?)
+    }
+
+    pub(super) fn recall_call<M: Model>(&self, call: Id) -> Result<Option<Answer<M>>> {
+        if self.calls().failed.contains_key(&call) { Ok(None) } else { self.store.latest(call) }
     }
 
     /// Records an answer that the model gave elsewhere.

@@ -1,4 +1,4 @@
-//! Runs a graph over partitions, either for real or as a replay.
+//! Runs a graph over partitions, and stores a checkpoint after each.
 
 use std::collections::BTreeMap;
 use std::sync::{Mutex, PoisonError};
@@ -43,13 +43,6 @@ pub(crate) struct Outcome {
     pub calls: Calls,
 }
 
-pub(crate) struct Replayed {
-    pub root: Id,
-    /// The first partition, and the first stage in it, whose output is not what the run stored.
-    pub divergence: Option<(String, String)>,
-    pub calls: Calls,
-}
-
 pub(crate) struct Engine<'a> {
     pub store: &'a Store,
     pub pool: &'a ThreadPool,
@@ -57,7 +50,7 @@ pub(crate) struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
-    fn context(
+    pub(super) fn context(
         &self,
         graph: &Graph,
         partitions: &[Partition],
@@ -135,41 +128,9 @@ impl<'a> Engine<'a> {
         let work = std::mem::take(&mut *run.work.lock().unwrap_or_else(PoisonError::into_inner));
         Ok(Outcome { last, skipped: start, work, calls: run.recorder.finish() })
     }
-
-    /// Computes `chain` again from its inputs and the recorded answers, and compares as it goes.
-    pub fn replay(
-        &self,
-        graph: &Graph,
-        chain: &[Item<Checkpoint>],
-        failed: &[Id],
-        recompute: Option<String>,
-    ) -> Result<Replayed> {
-        graph.fingerprint()?;
-        let partition = |stored: &Item<Checkpoint>| Partition {
-            name: stored.partition.clone(),
-            digest: stored.id(),
-            size: stored.size,
-        };
-        let partitions: Vec<_> = chain.iter().map(partition).collect();
-        let run = self.context(graph, &partitions, Recorder::replaying(self.store, failed, recompute), true);
-        let mut root = Id::default();
-        let mut divergence = None;
-        let mut stored = chain.iter();
-        flow(graph, &run, &partitions, &|at| chain[at].inputs(self.store), None, &mut |task, batches| {
-            root = next_root(graph, root, task, batches);
-            let Some(stored) = stored.next() else { return Ok(()) };
-            for (name, batch) in graph.stages.iter().map(|stage| &stage.info.spec.name).zip(batches) {
-                if stored.stages.get(name).is_some_and(|yielded| yielded.digest != batch.yielded.digest) {
-                    divergence.get_or_insert_with(|| (task.partition.name.clone(), name.clone()));
-                }
-            }
-            Ok(())
-        })?;
-        Ok(Replayed { root, divergence, calls: run.recorder.finish() })
-    }
 }
 
-fn next_root(graph: &Graph, root: Id, task: &Task, batches: &[Batch]) -> Id {
+pub(super) fn next_root(graph: &Graph, root: Id, task: &Task, batches: &[Batch]) -> Id {
     let outputs = Id::of_ids("outputs", graph.rooted.iter().map(|stage| &batches[*stage].yielded.digest));
     Id::derive("root", &[root.as_bytes(), task.partition.name.as_bytes(), outputs.as_bytes()])
 }

@@ -31,6 +31,13 @@ impl Spec {
         self
     }
 
+    /// Adds the version of a `part` of the logic that several stages share. Version 1 adds nothing, so that work
+    /// which was stored before the part had a version still counts.
+    #[must_use]
+    pub(crate) fn with_version_of(self, part: &str, version: u32) -> Self {
+        if version == 1 { self } else { self.with(part, version) }
+    }
+
     pub(crate) fn fingerprint(&self) -> Id {
         let version = self.version.to_le_bytes();
         let mut parts = vec![self.name.as_bytes(), &version];
@@ -66,4 +73,11 @@ pub struct StageInfo {
     pub kind: StageKind,
     /// The names of the stages that it reads.
     pub inputs: Vec<String>,
+}
+
+/// All that a run has to keep of its graph in order to be replayed by a later one.
+pub(crate) struct Declared {
+    pub stages: Vec<StageInfo>,
+    /// The names of the stages whose outputs the root covers, in order.
+    pub rooted: Vec<String>,
 }

@@ -12,7 +12,8 @@ use super::fold::Fold;
 use super::graph::Graph;
 use super::map::Map;
 use super::recorder::{CallError, Model, Recorded};
-use super::run::{Engine, Feed, Outcome, Replayed};
+use super::replay::{Recording, Replayed};
+use super::run::{Engine, Feed, Outcome};
 use super::spec::Spec;
 use super::table::Table;
 use crate::engine::record::{Body, Id, Item};
@@ -148,7 +149,8 @@ impl Bench {
     fn replay(&self, outcome: &Outcome, bias: u64) -> Replayed {
         let chain = Checkpoint::chain(&self.store, outcome.last.as_ref().map(Item::to_ref)).unwrap();
         let failed = Vec::from_iter(outcome.calls.failed.keys().copied());
-        self.engine().replay(&self.graph(10, bias), &chain, &failed, None).unwrap()
+        let recording = Recording { graph: self.graph(10, 0).declared(), chain: &chain, failed: &failed };
+        self.engine().replay(self.graph(10, bias), recording, None).unwrap()
     }
 }
 

@@ -71,6 +71,10 @@ impl Record {
         if !self.is::<T>() {
             return Err(Error::invalid(format!("{} is not of the kind {}", name(), T::KIND)));
         }
+        // Only a purge's receipt vouches for a struck body, and a purge strikes no other kind.
+        if self.redacted && !T::IRREPLACEABLE {
+            return Err(Error::damaged(format!("{} does not match its hash", name())));
+        }
         let body = self
             .body
             .as_ref()

@@ -13,24 +13,15 @@ use crate::home::knowledge_file::{self, KnowledgeFile};
 use crate::source::Episode;
 use crate::text::word_list::WordList;
 use crate::text::words::{FUNCTION, words};
-use crate::text::{credentials, markdown, sentences};
+use crate::text::{credentials, lists, markdown, sentences};
 
 const STRUCK: &str = "[purged]";
 /// A shorter text is too likely to be someone else's as well.
 const MIN_SENTENCE_BYTES: usize = 12;
 const MIN_WORD_CHARS: usize = 3;
 
-/// Words that we write ourselves, in rows, titles, headings and paths.
-static OUR_WORDS: WordList = WordList::new(
-    "pattern patterns distilled importance category uncategorized constitutional source provenance version writer \
-     stillhouse support episode episodes ids conflicts json toml knowledge new updated removed skill skills rule rules \
-     identity statement statements amendment clause clauses deepened extend revert reopened retire reprocess forget \
-     purge purged archive constitution name description origin lessons experience context problem solution use \
-     observations practice null true false",
-);
-/// Fields of our records that hold names and labels, and no text of an episode.
-static LABELS: WordList =
-    WordList::new("field origin category author channel command who recent conflicts class");
+static OUR_WORDS: WordList = lists::PURGE.list("our_words");
+static LABELS: WordList = lists::PURGE.list("labels");
 
 pub(super) struct Scrub {
     /// In each form in which we may have stored one, longest first.

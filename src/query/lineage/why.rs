@@ -1,27 +1,29 @@
 //! An episode's fate: its class, and what became of each of its sentences.
 
+use std::collections::HashMap;
+
 use serde::Serialize;
 
 use super::reference;
-use crate::distill::classify::verdict::Dismissal;
+use crate::distill::classify::verdict::{Dismissal, Verdict};
 use crate::distill::dedup::spelling;
 use crate::distill::dedup::stage::Dedup;
 use crate::distill::passages::stage;
 use crate::distill::runs::run::{Run, Runs};
-use crate::distill::stage_names::PATTERNS;
+use crate::distill::stage_names::{PASSAGES, PATTERNS};
 use crate::distill::{Class, Passage, Pattern};
-use crate::engine::flow::{Checkpoint, Recorder};
+use crate::engine::flow::{Checkpoint, Recorded};
 use crate::engine::record::{Id, Item, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
 use crate::gate::queue::Queue;
 use crate::home::Home;
-use crate::model::{ONE, Similarity, Vector};
+use crate::model::{Embedding, ONE, Similarity, Vector};
 use crate::source::locate::{Location, Locator};
 use crate::source::{Episode, Origin};
 use crate::text::conflict::{Wording, difference};
-use crate::text::credentials;
 use crate::text::stance::Stance;
+use crate::text::{credentials, sentences};
 
 /// A row further away than this was not nearly matched.
 const NEAR_COSINE: Similarity = 4000;
@@ -45,6 +47,8 @@ pub struct Why {
     pub score: Option<f64>,
     /// Each of its sentences.
     pub passages: Vec<Sentence>,
+    /// Where the rules have changed since the verdict: a sentence that says so. Only what the run recorded is shown.
+    pub outdated: Option<String>,
 }
 
 /// What became of a sentence.
@@ -111,11 +115,12 @@ impl Neighbour {
 struct Rows {
     table: Vec<(Item<Pattern>, Vector)>,
     of_day: Vec<Item<Pattern>>,
-    dedup: Dedup,
+    /// `None` where the run used other rules than this program has.
+    dedup: Option<Dedup>,
 }
 
 impl Rows {
-    fn read(store: &Store, run: &Run, day: &Checkpoint) -> Result<Self> {
+    fn read(store: &Store, run: &Run, day: &Checkpoint, dedup: Option<Dedup>) -> Result<Self> {
         let mut table = Vec::new();
         for version in run.table(store)?.into_values() {
             if let Some(pattern) = store.get_intact::<Pattern>(Ref::assume(version))?
@@ -125,7 +130,7 @@ impl Rows {
                     .push((pattern.clone(), spelling::vector(&pattern.text, &embedding, pattern.unreadable)));
             }
         }
-        Ok(Self { table, of_day: day.outputs(store, PATTERNS)?, dedup: store.get(run.recipe)?.dedup() })
+        Ok(Self { table, of_day: day.outputs(store, PATTERNS)?, dedup })
     }
 
     fn explain(&self, passage: &Item<Passage>, category: Class, vector: &Vector) -> Sentence {
@@ -147,9 +152,12 @@ impl Rows {
             .filter(|(cosine, _)| *cosine >= NEAR_COSINE)
             .max_by_key(|(cosine, _)| *cosine);
         let nearest = nearest.map(|(cosine, row)| {
+            let Some(dedup) = &self.dedup else {
+                return Neighbour::of(row, cosine, "the rules of that time kept them apart".to_owned());
+            };
             let ours = Wording::new(&passage.text);
             let theirs = Wording::new(&row.text);
-            let needed = self.dedup.threshold_for(&ours, &theirs);
+            let needed = dedup.threshold_for(&ours, &theirs);
             let note = match difference(&ours, &theirs, cosine) {
                 _ if row.category != category => format!("it is {}", row.category.name()),
                 _ if passage.origin == Origin::Operator
@@ -171,14 +179,46 @@ impl Rows {
             };
             Neighbour::of(row, cosine, note)
         });
-        let repeat =
-            "added no support: the same text counts once a day, and an episode once for each pattern";
+        let repeat = match self.dedup {
+            Some(_) => {
+                "added no support: the same text counts once a day, and an episode once for each pattern"
+            }
+            None => "added no support",
+        };
         let rule = if passage.is_worded() {
             Some("worded by a chat model")
         } else {
             supports.is_none().then_some(repeat)
         };
         Sentence { text: passage.text.clone(), kept: true, rule: rule.map(str::to_owned), supports, nearest }
+    }
+}
+
+/// What a verdict was made from, besides its episode.
+#[derive(Default)]
+struct Grounds {
+    /// The episode that its own repeats.
+    repeated: Option<Item<Episode>>,
+    /// By passage.
+    embeddings: HashMap<Id, Item<Recorded<Embedding>>>,
+}
+
+impl Grounds {
+    fn of(store: &Store, verdict: &Item<Verdict>) -> Result<Self> {
+        let mut grounds = Self::default();
+        // Each passage is followed by its embedding.
+        for pair in verdict.parents().windows(2) {
+            let Some(record) = store.find(pair[1])?.filter(|record| record.body.is_some()) else { continue };
+            if record.is::<Verdict>() {
+                // A chat model has had the last word on this first verdict.
+                return Self::of(store, &record.decode()?);
+            } else if record.is::<Episode>() {
+                grounds.repeated = Some(record.decode()?);
+            } else if record.is::<Embedding>() {
+                grounds.embeddings.insert(pair[0], record.decode()?);
+            }
+        }
+        Ok(grounds)
     }
 }
 
@@ -194,6 +234,7 @@ pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
         reason: String::new(),
         score: None,
         passages: Vec::new(),
+        outdated: None,
     };
     let run = Runs::current(store)?.map_or_else(|| Runs::latest(store), |run| Ok(Some(run)))?;
     let day = run
@@ -222,9 +263,14 @@ pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
     why.reason = verdict.reason.clone();
     why.score = Some(f64::from(verdict.score) / f64::from(ONE));
 
-    let rows = Rows::read(store, &run, &day)?;
-    let recorder = Recorder::new(store);
-    let embedder = store.get(run.recipe)?.models(home, true).embedder;
+    let recipe = store.get(run.recipe)?;
+    let superseded = recipe.superseded(home, &[])?;
+    let is_current = |stage: &str| superseded.iter().all(|name| name != stage);
+    why.outdated = (!superseded.is_empty()).then(|| {
+        format!("the verdict is from Stillhouse {}, whose rules differ, so only what it recorded is shown; `stillhouse distill` judges the episode again", recipe.release())
+    });
+    let rows = Rows::read(store, &run, &day, is_current(PATTERNS).then(|| recipe.dedup()))?;
+    let grounds = Grounds::of(store, &verdict)?;
     let mut stored: Vec<Item<Passage>> = verdict
         .passages
         .keys()
@@ -232,13 +278,11 @@ pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
         .collect::<Result<_>>()?;
     let explain = |passage: Item<Passage>| -> Result<Sentence> {
         let fate = &verdict.passages[&passage.id()];
-        let embedding = recorder.recall(&*embedder, &passage.text)?;
+        let embedding = grounds.embeddings.get(&passage.id());
         Ok(match (fate.category, embedding) {
-            (Ok(category), Some(embedding)) => rows.explain(
-                &passage,
-                category,
-                &spelling::vector(&passage.text, &embedding, fate.unreadable),
-            ),
+            (Ok(category), Some(embedding)) => {
+                rows.explain(&passage, category, &spelling::vector(&passage.text, embedding, fate.unreadable))
+            }
             (Ok(_), None) => Sentence::dropped(&passage.text, "its embedding is gone"),
             (Err(Dismissal::Echo), _) => Sentence::dropped(&passage.text, "an echo of a layer in force"),
             (Err(Dismissal::Chatter), _) => {
@@ -249,14 +293,24 @@ pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
             }
         })
     };
-    let mut others = verdict.parents().iter().skip(1).filter_map(|parent| store.find(*parent).transpose());
-    let quoted = others
-        .next()
-        .transpose()?
-        .filter(|record| record.is::<Episode>() && record.body.is_some())
-        .map(|record| record.decode::<Episode>())
-        .transpose()?;
-    for judged in stage::judge(&episode, quoted.as_deref()) {
+    if !is_current(PASSAGES) {
+        for field in episode.spoken() {
+            for span in sentences::split(&field.text).into_iter().map(|sentence| sentence.span) {
+                let overlaps = |passage: &Item<Passage>| {
+                    passage.field == field.name
+                        && passage.span.start < span.end
+                        && span.start < passage.span.end
+                };
+                if !stored.iter().any(overlaps) {
+                    why.passages.push(Sentence::dropped(&field.text[span], "it gave no passage"));
+                }
+            }
+        }
+        stored.sort_by_key(|passage| (passage.field.clone(), passage.span.start));
+        why.passages.splice(..0, stored.into_iter().map(explain).collect::<Result<Vec<_>>>()?);
+        return Ok(why);
+    }
+    for judged in stage::judge(&episode, grounds.repeated.as_deref()) {
         let is_it = |passage: &Item<Passage>| {
             judged.outcome.as_ref().is_ok_and(|own| {
                 !passage.is_worded() && (&own.field, &own.span) == (&passage.field, &passage.span)
