@@ -80,7 +80,7 @@ mod python;
 pub mod fuzz;
 
 #[cfg(test)]
-mod pins;
+mod releases;
 
 pub use care::backup::Archived;
 pub use care::repair::Repaired;
@@ -97,6 +97,7 @@ pub use export::ExportOptions;
 pub use export::change::Exported;
 pub use gate::propose::distill::{DistillOptions, Distilled};
 pub use gate::propose::reprocess::{Comparison, ReprocessOptions, Reprocessed};
+pub use gate::propose::upgrade::Upgrade;
 pub use gate::review::{
     Change, DiffLine, FileChange, Forgotten, Nearest, PatternChange, ProposalState, Review,
 };

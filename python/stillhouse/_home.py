@@ -213,10 +213,13 @@ class Home:
         return self._call(results.Why, "why", episode=episode)
 
     def replay(
-        self, run: str | None = None, *, until: Day | None = None, recompute: bool = False
+        self, run: str | None = None, *, until: Day | None = None, recompute: bool = False, strict: bool = False
     ) -> results.Replay:
-        """Computes a run again from its recordings, and compares the roots."""
-        return self._call(results.Replay, "replay", run=run, until=until, recompute=recompute)
+        """Computes a run again from its recordings, and compares the roots.
+
+        The outputs of a stage that has changed since are taken from the record; `strict` then gives no match.
+        """
+        return self._call(results.Replay, "replay", run=run, until=until, recompute=recompute, strict=strict)
 
     def reprocess(
         self,

@@ -3,7 +3,7 @@
 A field whose name is a Python keyword ends in `_`. Ids are 64 hex digits, and days `YYYY-MM-DD`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +25,7 @@ class Ingested:
     unknown_types: dict[str, int]
     skipped: list[Skipped]
     passed_over: list[str]
+    superseded: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +67,17 @@ class PatternBrief:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Upgrade:
+    """What is different about the first run after an upgrade."""
+
+    before: str
+    after: str
+    stages: list[str]
+    cause: str
+    effect: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class Distilled(Ingested):
     """What a distill did."""
 
@@ -81,6 +93,7 @@ class Distilled(Ingested):
     proposals: list[str]
     best: list[PatternBrief]
     held_back: int
+    upgrade: Upgrade | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -230,6 +243,7 @@ class PatternChange:
     support_before: int
     importance: float
     conflicts: list[str]
+    text_before: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -404,6 +418,7 @@ class Why(Location):
     reason: str
     score: float | None
     passages: list[Sentence]
+    outdated: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -429,6 +444,9 @@ class Replay:
     unchecked_stages: list[str]
     drift: Drift | None
     knowledge: list[PatternBrief] | None
+    release: str = ""
+    recomputed: list[str] = field(default_factory=list)
+    from_record: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ use crate::engine::record::{Body, Id};
 
 /// What a repair could not keep. Links to these records may lead nowhere.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Gaps {
+pub(crate) struct Gaps {
     pub missing: BTreeSet<Id>,
 }
 

@@ -1,6 +1,6 @@
 //! Rebuilds a damaged store from what is sound in its log, its ledger and the log files.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::Duration;
 
 use serde::Serialize;
@@ -15,7 +15,8 @@ use crate::error::{ErrorKind, Result};
 use crate::gate::access::Access;
 use crate::gate::decision::Decision;
 use crate::gate::purge::receipt::Receipts;
-use crate::gate::queue::{Offer, Queue};
+use crate::gate::queue::Offer;
+use crate::gate::retracted::Retracted;
 use crate::gate::summaries::Summaries;
 use crate::home::documents::Document;
 use crate::home::settings::Settings;
@@ -24,6 +25,8 @@ use crate::source::Episode;
 use crate::source::catalog::{Catalog, FileEntry, Sighting};
 use crate::source::ingest::Intake;
 use crate::source::terms::Terms;
+use crate::source::turns::{Rereading, Turns};
+use crate::source::versions::ReaderVersions;
 use crate::text::phrasing::counted;
 
 /// Kinds that list other records in their bodies, and so cannot be trusted once any record is gone.
@@ -80,6 +83,7 @@ struct Inventory {
     runs: Vec<Item<Run>>,
     episodes: Vec<(crate::time::Time, Ref<Episode>)>,
     catalog: Catalog,
+    turns: Turns,
 }
 
 impl Inventory {
@@ -88,6 +92,9 @@ impl Inventory {
         for record in records {
             all.summaries.note(record)?;
             all.receipts.note(record)?;
+            if record.is::<Rereading>() {
+                all.turns.note(&*record.decode()?);
+            }
             // An approval is unfinished for as long as nothing but its own documents follows it.
             let unfinished = &mut all.summaries.queue.unfinished;
             match record.body {
@@ -98,7 +105,11 @@ impl Inventory {
                     let sighting = record.decode::<Sighting>()?;
                     all.catalog.files.insert(
                         sighting.path.clone(),
-                        FileEntry { terms: sighting.terms.clone(), ..FileEntry::default() },
+                        FileEntry {
+                            terms: sighting.terms.clone(),
+                            readers: sighting.readers.clone(),
+                            ..FileEntry::default()
+                        },
                     );
                 }
                 Some(_) if record.is::<Decision>() => {
@@ -118,13 +129,17 @@ impl Inventory {
 
     /// Fills the slots of `store`. A purged episode gets its stub back, so that its log cannot restore it.
     fn install(mut self, store: &Store, is_whole: bool) -> Result<()> {
-        for (day, episode) in self
-            .summaries
-            .queue
-            .retracted
-            .iter()
-            .flat_map(|(day, episodes)| episodes.iter().map(move |episode| (day, *episode)))
-        {
+        let mut retracted = BTreeMap::new();
+        for (day, episodes) in &self.summaries.queue.retracted {
+            retracted.extend(episodes.iter().map(|episode| (*episode, day.start())));
+            retracted.extend(
+                episodes
+                    .iter()
+                    .flat_map(|episode| self.turns.relatives(*episode))
+                    .map(|other| (other.id, other.time)),
+            );
+        }
+        for (episode, time) in retracted {
             if self.receipts.erased(episode) {
                 store.insert(Record {
                     id: episode,
@@ -135,10 +150,15 @@ impl Inventory {
                     redacted: false,
                     body: None,
                 })?;
-                self.episodes.push((day.start(), Ref::assume(episode)));
+                self.episodes.push((time, Ref::assume(episode)));
             }
         }
-        self.catalog.add(store, self.episodes)?;
+        let listed: HashSet<Id> = self.episodes.iter().map(|(_, episode)| episode.id()).collect();
+        let superseded: Vec<_> =
+            self.turns.superseded().filter(|episode| listed.contains(&episode.id)).collect();
+        // Any of them may be from the first readers.
+        self.catalog.add(store, self.episodes, &ReaderVersions::default())?;
+        self.catalog.revise(store, &superseded, &[])?;
         let mut runs = Runs::default();
         self.runs.iter().filter(|_| is_whole).for_each(|run| runs.note(run));
         store.set_slot(&self.catalog)?;
@@ -246,7 +266,7 @@ fn recompute(
         let Some(old) = last_run else { return Ok(()) };
         let scope = Scope {
             days: old.days.clone(),
-            excluded: home.store.slot::<Queue>()?.retracted,
+            excluded: Retracted::load(&home.store)?.into_current(),
             constitution: None,
         };
         let hint = "the store is sound again; `stillhouse distill` finishes the work";

@@ -15,7 +15,7 @@ use crate::engine::flow::Recorded;
 use crate::engine::record::Item;
 use crate::error::Result;
 use crate::gate::amend::check_amendment;
-use crate::gate::proposal::{Proposal, evidence_of_lines};
+use crate::gate::proposal::Proposal;
 use crate::home::documents::{Author, Document};
 use crate::home::layers::{AMENDMENT_MARK as MARK, Layer, without_amendment};
 use crate::model::{Embedding, ONE, Similarity};
@@ -116,7 +116,9 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
         let mut chosen: Vec<Lesson> =
             group::varied(good, MAX_LESSONS_PER_CLAUSE, REPEAT_COSINE).into_iter().cloned().collect();
         keep_within_limit(&mut chosen, |lesson| lesson.text.len());
-        let cited: BTreeSet<_> = evidence_of_lines(store, files[clause.file].lines.get(clause.last_line))?
+        let cited: BTreeSet<_> = drafting
+            .queue
+            .evidence_of_lines(store, files[clause.file].lines.get(clause.last_line))?
             .into_iter()
             .map(|(key, _)| key)
             .collect();

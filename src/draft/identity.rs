@@ -9,7 +9,7 @@ use super::writer::{Brief, Task};
 use super::{group, role};
 use crate::distill::Class;
 use crate::error::Result;
-use crate::gate::proposal::{Proposal, evidence_of_lines};
+use crate::gate::proposal::Proposal;
 use crate::home::documents::{Author, Document, LineOrigin};
 use crate::home::layers::{IDENTITY, Layer};
 use crate::model::Similarity;
@@ -50,7 +50,9 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
     let old = drafting.file_versions.read(store, IDENTITY)?;
     let origins = || old.iter().flat_map(|old| &old.lines);
     let keys = |generated: bool| -> Result<BTreeSet<_>> {
-        Ok(evidence_of_lines(store, origins().filter(|line| is_generated(line) == generated))?
+        Ok(drafting
+            .queue
+            .evidence_of_lines(store, origins().filter(|line| is_generated(line) == generated))?
             .into_iter()
             .map(|(key, _)| key)
             .collect())

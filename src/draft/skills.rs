@@ -13,7 +13,7 @@ use super::writer::{Brief, Draft, Section, Task};
 use crate::distill::Class;
 use crate::engine::record::{Id, Item};
 use crate::error::Result;
-use crate::gate::proposal::{Proposal, evidence_of_lines};
+use crate::gate::proposal::Proposal;
 use crate::home::documents::Document;
 use crate::home::layers::Layer;
 use crate::model::{ONE, Similarity};
@@ -51,7 +51,7 @@ pub(super) fn existing(drafting: &Drafting, layer: Layer) -> Result<Vec<Skill>> 
         let mut statements = Vec::new();
         for (line, text) in statements_of(document.text()) {
             let origin = &document.lines[line];
-            let evidence = evidence_of_lines(store, [origin])?;
+            let evidence = drafting.queue.evidence_of_lines(store, [origin])?;
             let support = evidence.iter().map(|(_, support)| support).sum::<u32>();
             let key = evidence.first().map_or_else(|| crate::gate::amend::line_key(&text), |(key, _)| *key);
             let origin = crate::home::documents::LineOrigin {
@@ -81,7 +81,12 @@ pub(super) fn existing(drafting: &Drafting, layer: Layer) -> Result<Vec<Skill>> 
             .unwrap_or(&document.path)
             .trim()
             .to_owned();
-        let cited = evidence_of_lines(store, &document.lines)?.into_iter().map(|(key, _)| key).collect();
+        let cited = drafting
+            .queue
+            .evidence_of_lines(store, &document.lines)?
+            .into_iter()
+            .map(|(key, _)| key)
+            .collect();
         Ok(Skill { document, title, statements, cited })
     };
     drafting.file_versions.layer(store, layer)?.into_iter().map(read).collect()

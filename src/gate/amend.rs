@@ -5,8 +5,8 @@ use std::collections::BTreeSet;
 use similar::{DiffTag, TextDiff};
 
 use super::decision::{Approval, Command, KNOWLEDGE};
-use super::proposal::{self, Edit, Proposal};
-use super::queue::left_out_mark;
+use super::proposal::{Edit, Proposal};
+use super::queue::{Queue, left_out_mark};
 use crate::distill::Pattern;
 use crate::engine::record::{Id, Prefix, Ref};
 use crate::engine::store::Store;
@@ -109,12 +109,14 @@ fn rewrite(edit: &mut Edit, new: &str) {
 }
 
 fn leave_out(store: &Store, proposal: &mut Proposal, names: &[String]) -> Result<Vec<Id>> {
+    let queue: Queue = store.slot()?;
     // Each changed line of a layer, as (edit, line), with the keys of its patterns.
     let mut lines = Vec::new();
     for (at, edit) in proposal.edits.iter().enumerate().filter(|(_, edit)| Layer::of(&edit.path).is_some()) {
         let base = edit.base_document(store)?;
         for (line, _) in changed_lines(base.as_deref().map_or("", Document::text), edit.text()) {
-            let keys: Vec<Id> = proposal::evidence_of_lines(store, edit.lines.get(line))?
+            let keys: Vec<Id> = queue
+                .evidence_of_lines(store, edit.lines.get(line))?
                 .into_iter()
                 .map(|(key, _)| key)
                 .collect();

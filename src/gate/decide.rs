@@ -14,6 +14,7 @@ use crate::engine::store::Store;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
 use crate::home::documents::{FileVersions, LineOrigin};
+use crate::home::knowledge_file::RowChange;
 use crate::home::layers::Layer;
 use crate::text::phrasing::counted;
 use crate::time::Time;
@@ -82,6 +83,7 @@ fn undecided(listing: Listing, reason: Option<String>, channel: Channel) -> Deci
         retracted: Excluded::new(),
         restored: Excluded::new(),
         changes_recipe: false,
+        refounded: Vec::new(),
     }
 }
 
@@ -119,8 +121,19 @@ pub(crate) fn approve(home: &Home, name: &str, terms: &Approval, channel: Channe
     } else {
         Vec::new()
     };
+    let moves_a_key = |change: &&RowChange| {
+        change.key_before() != change.key
+            || change.after.is_some() && queue.current_key(change.key) != change.key
+    };
+    let refounded = applied
+        .changes()
+        .iter()
+        .filter(moves_a_key)
+        .map(|change| (change.key_before(), change.key))
+        .collect();
     let decision = Decision {
         applied: Some(applied.to_ref()),
+        refounded,
         left_out,
         declined,
         retracted: applied.retract.clone(),
@@ -143,7 +156,8 @@ pub(crate) fn approve(home: &Home, name: &str, terms: &Approval, channel: Channe
     store.set_slot(&queue)?;
     store.commit()?;
     write::finish(home)?;
-    let to_clean = if applied.purge { erase::log_lines(home, &applied.retracted())? } else { Vec::new() };
+    let to_clean =
+        if applied.purge { erase::log_lines(home, &applied.retracted_turns(store)?)? } else { Vec::new() };
     Ok(Decided { to_clean, ..Decided::of(&store.get(decision.to_ref())?) })
 }
 
@@ -168,6 +182,7 @@ pub(super) enum Side {
 
 /// The evidence behind the lines and rows that `proposal` adds, or behind those that it removes.
 pub(super) fn evidence(store: &Store, proposal: &Proposal, side: Side) -> Result<Vec<Declined>> {
+    let queue: Queue = store.slot()?;
     let mut by_scope: BTreeMap<&str, proposal::Evidence> = BTreeMap::new();
     for edit in &proposal.edits {
         let (Some(layer), base) = (Layer::of(&edit.path), edit.base_document(store)?) else { continue };
@@ -177,7 +192,7 @@ pub(super) fn evidence(store: &Store, proposal: &Proposal, side: Side) -> Result
         let other: HashSet<&str> = other.lines().collect();
         let lines =
             text.lines().zip(origins).filter(|(line, _)| !other.contains(line)).map(|(_, origin)| origin);
-        by_scope.entry(layer.name()).or_default().extend(proposal::evidence_of_lines(store, lines)?);
+        by_scope.entry(layer.name()).or_default().extend(queue.evidence_of_lines(store, lines)?);
     }
     for change in proposal.changes() {
         let row = if side == Side::Added { &change.after } else { &change.before };

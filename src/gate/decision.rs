@@ -103,6 +103,9 @@ pub(crate) struct Decision {
     pub retracted: Excluded,
     pub restored: Excluded,
     pub changes_recipe: bool,
+    /// The key before and the key after, of each row that the approval gave another.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub refounded: Vec<(Id, Id)>,
 }
 
 impl Body for Decision {

@@ -4,11 +4,16 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value, json};
 
+use super::carry_over::{CarryOver, Orphan};
+use super::decision::KNOWLEDGE;
+use super::queue::{Queue, has_clearly_grown};
 use crate::distill::Pattern;
 use crate::distill::dedup::pattern::Outline;
+use crate::distill::runs::feed::Excluded;
+use crate::distill::runs::run::Run;
 use crate::engine::record::{Id, Item};
-use crate::engine::store::Store;
 use crate::error::Result;
+use crate::home::Home;
 use crate::home::knowledge_file::{self, Row, RowChange, WRITER};
 use crate::home::knowledge_index::{KnowledgeIndex, Place};
 
@@ -34,39 +39,126 @@ fn row(pattern: &Item<Pattern>, contradicts: &[Id], old: Option<&Row>) -> Value 
     row
 }
 
-/// Adds and updates a row for each of `patterns` that `wanted` lets through, and removes our rows that
-/// are no longer patterns. Other tools' rows are not touched. Only the patterns that differ are read.
-pub(crate) fn changes(
-    store: &Store,
+/// Which patterns a plan may write.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Reach {
+    /// All that have not been turned down.
+    Everything,
+    /// Only those that have a row, or take the place of one that has.
+    ApprovedRows,
+}
+
+#[derive(Default)]
+pub(crate) struct Plan {
+    pub changes: Vec<RowChange>,
+    /// The patterns that would get their first row.
+    pub added: Vec<Item<Pattern>>,
+    /// Patterns that are not proposed, because they were rejected or left out before.
+    pub held_back: u64,
+    /// Rows that are no longer patterns, and that stay because the operator reworded them.
+    pub kept: u64,
+}
+
+/// A pattern that its row is not up to date with.
+struct Behind {
+    version: Id,
+    row: Option<Row>,
+    contradicts: Vec<Id>,
+}
+
+/// Only the rows that may differ are read.
+fn behind(
     file: &KnowledgeIndex,
+    ours: &BTreeMap<Id, &Place>,
     patterns: &[Outline],
-    mut wanted: impl FnMut(&Item<Pattern>) -> bool,
-) -> Result<Vec<RowChange>> {
-    let mut ours: BTreeMap<Id, &Place> =
-        file.places.iter().filter(|row| row.version.is_some()).map(|row| (row.key, row)).collect();
-    let keys: HashSet<Id> = patterns.iter().map(|pattern| pattern.key).collect();
+    keys: &HashSet<Id>,
+) -> Result<Vec<Behind>> {
     let mut behind = Vec::new();
-    let mut changes = Vec::new();
     for pattern in patterns {
-        let old = ours.remove(&pattern.key);
+        let place = ours.get(&pattern.key);
         let contradicts = Vec::from_iter(pattern.conflicts.iter().copied().filter(|key| keys.contains(key)));
-        if contradicts.is_empty() && old.is_some_and(|old| old.version == Some(pattern.version)) {
+        if contradicts.is_empty() && place.is_some_and(|place| place.version == Some(pattern.version)) {
             continue;
         }
-        let old = old.map(|place| file.row(place)).transpose()?;
-        let lacks_link = |old: &Row| contradicts.iter().any(|key| !old.json.contains(&key.to_string()));
-        if old.as_ref().is_none_or(|old| old.version != Some(pattern.version) || lacks_link(old)) {
-            behind.push((pattern.version, old, contradicts));
+        let row = place.map(|place| file.row(place)).transpose()?;
+        let lacks_link = |row: &Row| contradicts.iter().any(|key| !row.json.contains(&key.to_string()));
+        if row.as_ref().is_none_or(|row| row.version != Some(pattern.version) || lacks_link(row)) {
+            behind.push(Behind { version: pattern.version, row, contradicts });
         }
     }
-    let versions = store.get_all::<Pattern>(&Vec::from_iter(behind.iter().map(|(version, ..)| *version)))?;
-    for (pattern, (_, old, contradicts)) in versions.iter().zip(behind).filter(|(pattern, _)| wanted(pattern))
-    {
-        let after = Some(knowledge_file::indent(&row(pattern, &contradicts, old.as_ref())));
-        changes.push(RowChange { key: pattern.key, before: old.map(|old| old.json), after });
+    Ok(behind)
+}
+
+/// Adds and updates our rows, and removes those that are no longer patterns. Other tools' rows are not touched.
+/// `retracting` are the episodes that the same proposal forgets.
+pub(crate) fn plan(home: &Home, run: &Run, reach: Reach, retracting: &Excluded) -> Result<Plan> {
+    let store = &home.store;
+    let file = KnowledgeIndex::read(home)?;
+    let queue: Queue = store.slot()?;
+    let patterns = run.outlines(store)?;
+    let keys: HashSet<Id> = patterns.iter().map(|pattern| pattern.key).collect();
+    let ours: BTreeMap<Id, &Place> =
+        file.places.iter().filter(|row| row.version.is_some()).map(|row| (row.key, row)).collect();
+    let has_row = |key| ours.contains_key(&key);
+    let behind = behind(&file, &ours, &patterns, &keys)?;
+
+    let carry_over = CarryOver::new(store, &patterns)?;
+    let lost = ours.values().filter(|place| !keys.contains(&place.key)).map(|place| file.row(place));
+    let orphans = carry_over.orphans(
+        lost.collect::<Result<_>>()?,
+        has_row,
+        &retracting.values().flatten().copied().collect(),
+    )?;
+    let bequests: BTreeMap<Id, &Orphan> =
+        orphans.iter().filter_map(|orphan| Some((orphan.heir?, orphan))).collect();
+    let may_add = reach == Reach::Everything && behind.iter().any(|pattern| pattern.row.is_none());
+    let turned_down = if may_add { carry_over.turned_down(&queue, has_row)? } else { BTreeMap::new() };
+    let declined = queue.declined_support(KNOWLEDGE);
+
+    let mut plan = Plan::default();
+    let mut carried_over = HashSet::new();
+    let versions = store.get_all::<Pattern>(&Vec::from_iter(behind.iter().map(|pattern| pattern.version)))?;
+    for (pattern, Behind { row: own, contradicts, .. }) in versions.into_iter().zip(behind) {
+        let orphan = bequests.get(&pattern.key);
+        let old = own.as_ref().or(orphan.map(|orphan| &orphan.row));
+        let holds_back = |key: &Id| {
+            queue.is_left_out(KNOWLEDGE, *key)
+                || declined.get(key).is_some_and(|then| !has_clearly_grown(*then, pattern.support))
+        };
+        let mut former_keys = turned_down.get(&pattern.key).filter(|_| old.is_none()).into_iter().flatten();
+        if reach == Reach::ApprovedRows && old.is_none() {
+            continue;
+        }
+        if reach == Reach::Everything && (holds_back(&pattern.key) || former_keys.any(holds_back)) {
+            plan.held_back += 1;
+            continue;
+        }
+        let mut after = row(&pattern, &contradicts, old);
+        if let Some(orphan) = orphan {
+            carried_over.insert(orphan.row.key);
+            if !orphan.is_reworded {
+                after["pattern"] = json!(pattern.text);
+            }
+        }
+        plan.changes.push(RowChange {
+            key: pattern.key,
+            before: old.map(|old| old.json.clone()),
+            after: Some(knowledge_file::indent(&after)),
+        });
+        if old.is_none() {
+            plan.added.push(pattern);
+        }
     }
-    for place in ours.into_values() {
-        changes.push(RowChange { key: place.key, before: Some(file.row(place)?.json), after: None });
+    for Orphan { row, is_reworded, loses_evidence, heir } in orphans {
+        if carried_over.contains(&row.key) {
+            continue;
+        }
+        // A row whose heir is held back stays as it is, like any row whose update was turned down.
+        if loses_evidence || !is_reworded && heir.is_none() {
+            plan.changes.push(RowChange { key: row.key, before: Some(row.json), after: None });
+        } else {
+            plan.kept += u64::from(is_reworded);
+        }
     }
-    Ok(changes)
+    Ok(plan)
 }

@@ -2,6 +2,7 @@
 
 pub(crate) mod access;
 pub(crate) mod amend;
+mod carry_over;
 pub(crate) mod decide;
 pub(crate) mod decision;
 pub(crate) mod knowledge;
@@ -9,6 +10,7 @@ pub(crate) mod proposal;
 pub(crate) mod propose;
 pub(crate) mod purge;
 pub(crate) mod queue;
+pub(crate) mod retracted;
 pub(crate) mod review;
 pub(crate) mod summaries;
 pub(crate) mod undo;

@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::distill::Pattern;
 use crate::distill::runs::feed::Excluded;
 use crate::engine::record::{Body, Id, Item, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
 use crate::home::documents::{Document, FileVersions, LineOrigin};
 use crate::home::knowledge_file::{self, Row, RowChange};
+use crate::source::turns::Turns;
 
 /// The latest version of a path when the proposal was made; `None` where it has never existed.
 pub(crate) type Base = Option<Ref<Document>>;
@@ -100,6 +100,12 @@ impl Proposal {
         self.retract.values().flatten().copied().collect()
     }
 
+    /// Every id that the retracted turns have had. A purge has to erase them all.
+    pub fn retracted_turns(&self, store: &Store) -> Result<BTreeSet<Id>> {
+        let turns = Turns::load(store)?;
+        Ok(self.retracted().into_iter().flat_map(|episode| turns.all_ids(episode)).collect())
+    }
+
     /// Whether it changes what later runs compute.
     pub fn changes_recipe(&self) -> bool {
         !self.retract.is_empty()
@@ -151,25 +157,6 @@ impl Proposal {
         };
         Some(format!("{path} {happened} since the proposal was made"))
     }
-}
-
-/// The evidence behind `lines`.
-pub(crate) fn evidence_of_lines<'a>(
-    store: &Store,
-    lines: impl IntoIterator<Item = &'a LineOrigin>,
-) -> Result<Evidence> {
-    let mut evidence = Vec::new();
-    for version in lines.into_iter().flat_map(|line| &line.patterns) {
-        evidence.push(
-            match store.find(*version)?.filter(|record| record.is::<Pattern>() && record.body.is_some()) {
-                Some(record) => record.decode::<Pattern>().map(|pattern| (pattern.key, pattern.support))?,
-                None => (*version, 1),
-            },
-        );
-    }
-    evidence.sort();
-    evidence.dedup();
-    Ok(evidence)
 }
 
 /// The support that a row of ours states.

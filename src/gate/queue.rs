@@ -4,14 +4,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::decision::{Command, Decision, Declined, Listing};
+use super::decision::{Command, Decision, Declined, KNOWLEDGE, Listing};
 use super::proposal::{Evidence, Proposal};
+use crate::distill::Pattern;
 use crate::distill::runs::feed::Excluded;
 use crate::distill::runs::run::Run;
 use crate::engine::record::{Body, Id, Item, Ref};
 use crate::engine::store::{Slot, Store};
 use crate::error::Result;
-use crate::time::{Day, Time};
+use crate::home::documents::LineOrigin;
+use crate::home::layers::Layer;
+use crate::time::Time;
 
 /// What one call of a command put in the queue, best first.
 #[derive(Serialize, Deserialize)]
@@ -49,10 +52,21 @@ pub(crate) struct Queue {
     pub decisions: Vec<Entry>,
     /// The [`left_out_mark`] of everything that an approval left out. It is never proposed again.
     left_out: BTreeSet<Id>,
-    /// The episodes that were forgotten, and not taken in again since.
+    /// For each key that an approved row has lost, the one that it has now.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    refounded: BTreeMap<Id, Id>,
+    /// The ids that decisions have forgotten, and not taken in again. `Retracted` follows them to today's ids.
     pub retracted: Excluded,
     /// An approval whose files may not all be written yet.
     pub unfinished: Option<Ref<Decision>>,
+}
+
+impl Entry {
+    /// Whether the decision may have turned a row of knowledge down, or left one out.
+    pub fn may_hold_back_rows(&self) -> bool {
+        self.applied.is_some_and(|applied| applied != self.proposal)
+            || self.declined.iter().any(|declined| declined.scope == KNOWLEDGE)
+    }
 }
 
 impl Slot for Queue {
@@ -94,6 +108,7 @@ impl Queue {
             declined: decision.declined.clone(),
         });
         self.left_out.extend(&decision.left_out);
+        decision.refounded.iter().for_each(|(then, now)| self.note_refounding(*then, *now));
         for (day, episodes) in &decision.retracted {
             self.retracted.entry(*day).or_default().extend(episodes);
         }
@@ -110,8 +125,60 @@ impl Queue {
         }
     }
 
-    pub fn is_retracted(&self, day: Day, episode: Id) -> bool {
-        self.retracted.get(&day).is_some_and(|episodes| episodes.contains(&episode))
+    /// The key that the row which once had `key` has now.
+    pub fn current_key(&self, key: Id) -> Id {
+        self.refounded.get(&key).copied().unwrap_or(key)
+    }
+
+    /// The keys that the row under `key` has had before.
+    pub fn former_keys(&self, key: Id) -> impl Iterator<Item = Id> {
+        self.refounded.iter().filter(move |(_, now)| **now == key).map(|(then, _)| *then)
+    }
+
+    /// What was decided of a lesson under one key holds under the other. Equal keys end an earlier refounding.
+    fn note_refounding(&mut self, then: Id, now: Id) {
+        self.refounded.remove(&now);
+        if then == now {
+            return;
+        }
+        self.refounded.values_mut().filter(|key| **key == then).for_each(|key| *key = now);
+        self.refounded.insert(then, now);
+        for layer in Layer::ALL {
+            if self.is_left_out(layer.name(), then) {
+                self.left_out.insert(left_out_mark(layer.name(), now));
+            }
+        }
+        let declined = self
+            .decisions
+            .iter_mut()
+            .flat_map(|entry| &mut entry.declined)
+            .filter(|declined| declined.scope != KNOWLEDGE);
+        declined
+            .flat_map(|declined| &mut declined.evidence)
+            .filter(|(key, _)| *key == then)
+            .for_each(|(key, _)| *key = now);
+    }
+
+    /// The evidence behind `lines`, under the keys that its rows have now.
+    pub fn evidence_of_lines<'a>(
+        &self,
+        store: &Store,
+        lines: impl IntoIterator<Item = &'a LineOrigin>,
+    ) -> Result<Evidence> {
+        let mut evidence = Vec::new();
+        for version in lines.into_iter().flat_map(|line| &line.patterns) {
+            evidence.push(
+                match store.find(*version)?.filter(|record| record.is::<Pattern>() && record.body.is_some()) {
+                    Some(record) => record
+                        .decode::<Pattern>()
+                        .map(|pattern| (self.current_key(pattern.key), pattern.support))?,
+                    None => (*version, 1),
+                },
+            );
+        }
+        evidence.sort();
+        evidence.dedup();
+        Ok(evidence)
     }
 
     pub fn is_left_out(&self, scope: &str, key: Id) -> bool {

@@ -122,6 +122,8 @@ pub struct PatternChange {
     pub change: Change,
     /// What it says.
     pub text: String,
+    /// What it says now, where it has another founding sentence and would take that on.
+    pub text_before: Option<String>,
     /// Its category; another tool's row may have any.
     pub category: String,
     /// The episodes that would support it.
@@ -295,10 +297,16 @@ fn pattern_change(home: &Home, change: &RowChange, today: crate::time::Day) -> R
         .map(|version| home.store.get_intact::<Pattern>(Ref::assume(version)))
         .transpose()?
         .flatten();
+    let text = knowledge_file::statement(&value);
+    let before = change
+        .before
+        .as_deref()
+        .map(|before| knowledge_file::statement(&Row::parse(before).value()).to_owned());
     let change = PatternChange {
+        text_before: before.filter(|before| before != text),
         id: change.key,
         change: Change::between(change.before.is_some(), change.after.is_some()),
-        text: knowledge_file::statement(&value).to_owned(),
+        text: text.to_owned(),
         category: knowledge_file::category(&value).to_owned(),
         support: change.after.as_deref().map_or(0, proposal::support_of_row),
         support_before: change.before.as_deref().map_or(0, proposal::support_of_row),

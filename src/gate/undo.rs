@@ -66,7 +66,7 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
         let now: std::collections::HashMap<Id, String> =
             KnowledgeFile::read(&home.root)?.rows.into_iter().map(|row| (row.key, row.json)).collect();
         let undone = |change: &RowChange| RowChange {
-            key: change.key,
+            key: change.key_before(),
             before: now.get(&change.key).cloned(),
             after: change.before.clone(),
         };

@@ -146,8 +146,7 @@ impl FileVersions {
 
     /// All layer files as they are now, in the prompt's order.
     pub fn layers(&self, store: &Store) -> Result<Vec<Item<Document>>> {
-        let layers = [Layer::Identity, Layer::Constitution, Layer::Skills, Layer::Rules]
-            .map(|layer| self.layer(store, layer));
+        let layers = Layer::ALL.map(|layer| self.layer(store, layer));
         Ok(layers.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 

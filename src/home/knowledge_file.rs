@@ -31,9 +31,18 @@ pub(crate) struct Row {
 /// A row added, replaced or removed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct RowChange {
+    /// The key that the row has after the change, or had before its removal.
     pub key: Id,
     pub before: Option<String>,
     pub after: Option<String>,
+}
+
+impl RowChange {
+    /// It differs from `key` where a lesson has another founding sentence now.
+    pub fn key_before(&self) -> Id {
+        let replaced = self.before.as_deref().filter(|_| self.after.is_some()).map(Row::parse);
+        replaced.filter(|row| row.version.is_some()).map_or(self.key, |row| row.key)
+    }
 }
 
 /// The little that is read of every row; the rest, such as another tool's embedding, is passed over.
@@ -145,13 +154,14 @@ impl KnowledgeFile {
     /// Replaced rows keep their place, and new ones go to the end.
     pub fn apply(&mut self, changes: &[RowChange]) {
         let mut by_key: HashMap<Id, (&RowChange, bool)> =
-            changes.iter().map(|change| (change.key, (change, false))).collect();
+            changes.iter().map(|change| (change.key_before(), (change, false))).collect();
         self.rows.retain_mut(|row| {
             let Some((change, met)) = by_key.get_mut(&row.key) else { return true };
             *met = true;
             change.after.as_deref().map(|json| *row = Row::parse(json)).is_some()
         });
-        let new = changes.iter().filter(|change| by_key.get(&change.key).is_some_and(|(_, met)| !met));
+        let new =
+            changes.iter().filter(|change| by_key.get(&change.key_before()).is_some_and(|(_, met)| !met));
         self.rows.extend(new.filter_map(|change| change.after.as_deref().map(Row::parse)));
     }
 

@@ -22,6 +22,7 @@ pub(crate) enum Layer {
 }
 
 impl Layer {
+    pub const ALL: [Self; 4] = [Self::Identity, Self::Constitution, Self::Skills, Self::Rules];
     const FOLDERS: [Self; 3] = [Self::Constitution, Self::Skills, Self::Rules];
 
     pub fn name(self) -> &'static str {

@@ -9,7 +9,7 @@ use crate::distill::runs::run::{Run, Runs};
 use crate::engine::record::Id;
 use crate::engine::store::Store;
 use crate::error::Result;
-use crate::gate::queue::Queue;
+use crate::gate::retracted::Retracted;
 use crate::model::ONE;
 use crate::source::catalog::Catalog;
 use crate::time::Day;
@@ -58,7 +58,7 @@ pub(crate) fn list(store: &Store, filter: &EpisodesOptions) -> Result<Vec<Episod
     let chain = run.map_or(Ok(Vec::new()), |run| run.chain(store))?;
     let checkpoints: HashMap<_, _> = chain.iter().map(|day| (day.partition.as_str(), day)).collect();
     let catalog = store.slot::<Catalog>()?;
-    let queue = store.slot::<Queue>()?;
+    let retracted = Retracted::load(store)?;
     let mut rows = Vec::new();
     for day in catalog.days.keys().filter(|day| day.is_within(filter.since, filter.until)) {
         let verdicts = checkpoints
@@ -69,7 +69,7 @@ pub(crate) fn list(store: &Store, filter: &EpisodesOptions) -> Result<Vec<Episod
             let class = verdict.map(|verdict| verdict.class);
             if let (true, Some(episode)) = (
                 (filter.class.is_none() || filter.class == class)
-                    && (verdict.is_some() || !queue.is_retracted(*day, episode.id())),
+                    && (verdict.is_some() || !retracted.contains(*day, episode.id())),
                 store.get_intact(episode)?,
             ) {
                 rows.push(EpisodeRow {

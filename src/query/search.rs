@@ -12,7 +12,7 @@ use crate::distill::{Class, Passage};
 use crate::engine::flow::{CallError, Model, Recorder};
 use crate::engine::record::{Id, Item};
 use crate::error::Result;
-use crate::gate::queue::Queue;
+use crate::gate::retracted::Retracted;
 use crate::home::Home;
 use crate::home::documents::FileVersions;
 use crate::home::knowledge_file::{self, KnowledgeFile};
@@ -167,7 +167,7 @@ fn entries(home: &Home, query: &SearchOptions) -> Result<Vec<Entry>> {
         }
     }
     let catalog = store.slot::<Catalog>()?;
-    let queue = store.slot::<Queue>()?;
+    let retracted = Retracted::load(store)?;
     let chain =
         run.filter(|_| query.wants(HitKind::Episode)).map_or(Ok(Vec::new()), |run| run.chain(store))?;
     let checkpoints: HashMap<_, _> = chain.iter().map(|day| (day.partition.as_str(), day)).collect();
@@ -182,7 +182,7 @@ fn entries(home: &Home, query: &SearchOptions) -> Result<Vec<Entry>> {
         for episode in catalog
             .read_day(store, *day)?
             .into_iter()
-            .filter(|episode| !queue.is_retracted(*day, episode.id()))
+            .filter(|episode| !retracted.contains(*day, episode.id()))
         {
             let verdict = verdicts.get(&episode.id());
             let own =

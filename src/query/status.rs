@@ -10,6 +10,7 @@ use crate::engine::record::Id;
 use crate::engine::store::Store;
 use crate::error::Result;
 use crate::gate::queue::Queue;
+use crate::gate::retracted::Retracted;
 use crate::home::Home;
 use crate::home::documents::FileVersions;
 use crate::home::knowledge_index::{self, KnowledgeIndex};
@@ -108,13 +109,14 @@ pub(crate) fn status(home: &Home) -> Result<Status> {
     let rows = knowledge_index::summary(home)
         .map_or_else(|| KnowledgeIndex::read(home).map(|index| index.places.len()), |file| Ok(file.rows));
     let rows = rows.inspect_err(|error| home.events.warn(error.to_string()));
-    let forgotten = store.slot::<Queue>()?.retracted.values().map(|episodes| episodes.len() as u64).sum();
+    let forgotten =
+        Retracted::load(store)?.into_current().values().map(|episodes| episodes.len() as u64).sum();
     Ok(Status {
         home: home.root.display().to_string(),
         episodes: catalog.episodes(),
         first_day: catalog.days.keys().next().copied(),
         last_day: catalog.days.keys().next_back().copied(),
-        days: catalog.days.len(),
+        days: catalog.days.values().filter(|day| day.episodes > 0).count(),
         forgotten,
         undistilled: catalog
             .episodes()

@@ -12,10 +12,11 @@ use serde::Serialize;
 use super::catalog::{Catalog, FileEntry, Sighting};
 use super::episode::Origin;
 use super::files::Found;
-use super::reader::{Parsed, Reader};
+use super::reader::{BATCH_LINES, Parsed, Reader};
+use super::reread::{self, Reading, Rereader};
 use super::terms::Terms;
-use crate::engine::record::{Record, Ref};
-use crate::engine::store::Store;
+use super::versions::ReaderVersions;
+use crate::engine::record::Ref;
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::home::sources::Format;
 use crate::home::{self, Home, stamp};
@@ -50,6 +51,8 @@ pub struct Ingested {
     pub episodes: u64,
     /// How many of them are new.
     pub added: u64,
+    /// Episodes that a better reader has now read otherwise, or left out. They no longer count.
+    pub superseded: u64,
     /// The new ones by whose they are.
     pub origins: BTreeMap<Origin, u64>,
     /// Lines of transcripts that were read now and left out because their type is not known, by format and type.
@@ -76,6 +79,8 @@ pub struct IngestOptions {
 struct Unread {
     shown: String,
     entry: FileEntry,
+    /// Whether it is just as it was when it was last read.
+    is_unchanged: bool,
     /// `None` for what came through a pipe.
     path: Option<PathBuf>,
 }
@@ -117,6 +122,7 @@ pub(crate) struct Intake<'a> {
     home: &'a Home,
     pool: &'a ThreadPool,
     catalog: Catalog,
+    rereader: Rereader<'a>,
     report: Ingested,
     /// A later episode would become "now" and age all knowledge.
     horizon: Time,
@@ -138,10 +144,18 @@ impl<'a> Intake<'a> {
             home,
             pool,
             catalog: home.store.slot()?,
+            rereader: Rereader::new(home, ReaderVersions::today())?,
             report,
             horizon: Time::now().plus_days(1),
             changed: false,
         })
+    }
+
+    /// Records what it reads as the work of other versions of the readers.
+    #[cfg(test)]
+    pub fn posing_as(mut self, readers: ReaderVersions) -> Self {
+        self.rereader.readers = readers;
+        self
     }
 
     /// `given` fills in what a source's own settings leave open.
@@ -164,7 +178,19 @@ impl<'a> Intake<'a> {
                 other => other?,
             }
         }
-        Ok(())
+        self.outdated_files()
+    }
+
+    /// Reads again the files that were once named to an ingest, where the readers have changed since.
+    fn outdated_files(&mut self) -> Result<()> {
+        let outdated = self.catalog.files.iter().filter(|(_, entry)| entry.readers != self.rereader.readers);
+        let files: Vec<_> = outdated
+            .map(|(path, entry)| (self.home.root.join(path), entry.terms.clone()))
+            .filter(|(path, _)| path.is_file())
+            .collect();
+        files
+            .into_iter()
+            .try_for_each(|(path, terms)| self.all(Found { logs: vec![path], others: Vec::new() }, &terms))
     }
 
     pub fn place(&mut self, path: &Path, terms: &Terms) -> Result<()> {
@@ -182,8 +208,15 @@ impl<'a> Intake<'a> {
 
     /// What came through a pipe, and has no file to be found in again.
     pub fn stream(&mut self, spool: File, terms: &Terms) -> Result<()> {
-        let entry = FileEntry { terms: terms.clone(), ..FileEntry::default() };
-        self.read_all(vec![Unread { shown: STDIN.to_owned(), entry, path: None }], Some(spool))
+        let entry = FileEntry {
+            terms: terms.clone(),
+            readers: self.rereader.readers.clone(),
+            ..FileEntry::default()
+        };
+        self.read_all(
+            vec![Unread { shown: STDIN.to_owned(), entry, is_unchanged: false, path: None }],
+            Some(spool),
+        )
     }
 
     pub fn finish(self) -> Result<Ingested> {
@@ -214,15 +247,21 @@ impl<'a> Intake<'a> {
                     && *terms == Terms { at: terms.at.and(entry.terms.at), ..entry.terms.clone() }
             };
             match known.filter(is_same) {
-                Some(unchanged) => self.note_skipped(&shown, unchanged.skipped.clone()),
-                None => {
+                Some(same) if same.readers == self.rereader.readers => {
+                    self.note_skipped(&shown, same.skipped.clone())
+                }
+                same => {
+                    let read_once = known.is_none() || same.is_some_and(|same| same.read_once);
+                    // Lines without a time keep the day that they were given.
+                    let terms = same.map_or(terms, |same| &same.terms).clone();
                     let entry = FileEntry {
                         stamp,
-                        read_once: known.is_none(),
+                        read_once,
                         skipped: Vec::new(),
-                        terms: terms.clone(),
+                        terms,
+                        readers: self.rereader.readers.clone(),
                     };
-                    unread.push(Unread { shown, entry, path: Some(path) });
+                    unread.push(Unread { shown, entry, is_unchanged: same.is_some(), path: Some(path) });
                 }
             }
         }
@@ -258,12 +297,22 @@ impl<'a> Intake<'a> {
         };
         std::thread::scope(move |scope| {
             scope.spawn(read_ahead);
-            for (Unread { shown, mut entry, path }, done) in files.into_iter().zip(1..) {
+            for (Unread { shown, mut entry, is_unchanged, path }, done) in files.into_iter().zip(1..) {
                 self.changed = true;
+                // What supersedes an episode may be anywhere in the rest of the file, so that is taken in as one.
+                let mut held = Vec::new();
                 while let Read::Batch(batch) =
                     receiver.recv().map_err(|_| Error::invalid(format!("reading {shown} broke off")))??
                 {
-                    self.take(batch, &shown, &mut entry)?;
+                    if held.is_empty() && !self.rereader.may_supersede(&self.catalog, &batch) {
+                        self.take(batch, &shown, &mut entry)?;
+                        self.commit_if_due()?;
+                    } else {
+                        held.extend(batch);
+                    }
+                }
+                if !held.is_empty() {
+                    self.take_again(held, &shown, &mut entry, is_unchanged)?;
                 }
                 if entry.skipped.last().is_some_and(|(_, reason)| reason == NOT_A_LOG) {
                     let last = entry.skipped.len() - 1;
@@ -277,6 +326,31 @@ impl<'a> Intake<'a> {
         })
     }
 
+    fn commit_if_due(&self) -> Result<()> {
+        if self.home.store.is_commit_due() {
+            self.home.store.set_slot(&self.catalog)?;
+            self.home.store.commit()?;
+        }
+        Ok(())
+    }
+
+    /// Takes lines that an earlier reader may have read.
+    fn take_again(
+        &mut self,
+        lines: Vec<(u64, Parsed)>,
+        path: &str,
+        entry: &mut FileEntry,
+        is_unchanged: bool,
+    ) -> Result<()> {
+        let reading = Reading { path, terms: &entry.terms, is_unchanged, lines: &lines };
+        self.report.superseded += self.rereader.supersede(&mut self.catalog, &reading)?;
+        let mut lines = lines.into_iter();
+        while lines.len() > 0 {
+            self.take(lines.by_ref().take(BATCH_LINES).collect(), path, entry)?;
+        }
+        self.commit_if_due()
+    }
+
     fn take(&mut self, batch: Vec<(u64, Parsed)>, shown: &str, entry: &mut FileEntry) -> Result<()> {
         let store = &self.home.store;
         let mut seen = Vec::new();
@@ -285,6 +359,7 @@ impl<'a> Intake<'a> {
         for (line, parsed) in batch {
             match parsed {
                 Parsed::Skipped(reason) => entry.skipped.push((line, reason)),
+                Parsed::Silent { .. } => {}
                 Parsed::UnknownType(name) => *self.report.unknown_types.entry(name).or_default() += 1,
                 Parsed::Episode { time, .. } if time > self.horizon => {
                     entry.skipped.push((
@@ -295,13 +370,17 @@ impl<'a> Intake<'a> {
                     ));
                     entry.stamp = None;
                 }
-                Parsed::Episode { time, origin, record } => {
+                Parsed::Episode { time, origin, mut record, .. } => {
                     let id = record.id;
 
                     // A purged episode keeps its id, and must not get its body back.
                     if !store.contains(id)? {
-                        if is_copy(store, &record)? {
+                        let turns = &self.rereader.turns;
+                        if reread::original_of(store, &record, |id| !turns.is_superseded(id))?.is_some() {
                             continue;
+                        }
+                        if turns.is_withheld(id) {
+                            record.body = None;
                         }
                         store.insert_missing(record)?;
                         added.push((time, Ref::assume(id)));
@@ -314,21 +393,19 @@ impl<'a> Intake<'a> {
         }
         entry.skipped.dedup();
         if !seen.is_empty() {
-            store.put(Sighting { path: shown.to_owned(), lines, terms: entry.terms.clone() }, seen)?;
+            store.put(
+                Sighting {
+                    path: shown.to_owned(),
+                    lines,
+                    terms: entry.terms.clone(),
+                    readers: entry.readers.clone(),
+                },
+                seen,
+            )?;
         }
         self.report.added += added.len() as u64;
-        self.catalog.add(store, added)?;
-        if store.is_commit_due() {
-            store.set_slot(&self.catalog)?;
-            store.commit()?;
-        }
-        Ok(())
+        self.catalog.add(store, added, &entry.readers)
     }
-}
-
-/// Whether the store has the same turn under another time.
-fn is_copy(store: &Store, record: &Record) -> Result<bool> {
-    record.tags.iter().try_fold(false, |found, mark| Ok(found || !store.tagged_ids(*mark)?.is_empty()))
 }
 
 /// Standard input as a file, if `options` name it. It is read to its end before the store is taken, which the

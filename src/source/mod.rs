@@ -5,15 +5,19 @@ pub(crate) mod catalog;
 pub(crate) mod citation;
 mod episode;
 mod files;
+mod heirs;
 pub(crate) mod ingest;
 mod json;
 pub(crate) mod locate;
 pub(crate) mod reader;
+mod reread;
 pub(crate) mod scan;
 pub(crate) mod terms;
 #[cfg(test)]
 mod tests;
 mod transcript;
+pub(crate) mod turns;
+pub(crate) mod versions;
 
 pub(crate) use episode::TURN;
 pub use episode::{Episode, Field, Origin};

@@ -14,10 +14,11 @@ use super::transcript::turn::{Line, Turn};
 use super::transcript::{self, Conversation};
 use crate::engine::record::{Id, Item, Record};
 use crate::home::sources::Format;
-use crate::time::Time;
+use crate::text::timestamp;
+use crate::time::{Day, Time};
 
 /// Lines parsed together, and located by one sighting.
-const BATCH_LINES: usize = 512;
+pub(super) const BATCH_LINES: usize = 512;
 const BATCH_BYTES: usize = 2 << 20;
 const LINES_PER_JOB: usize = 16;
 const LAST_SECOND: i64 = 86_399;
@@ -29,26 +30,42 @@ pub(crate) enum Parsed {
         time: Time,
         origin: Origin,
         record: Record,
+        reader: &'static str,
+    },
+    /// A line of a transcript that holds no turn. An earlier reader may have found one in it.
+    Silent {
+        time: Time,
+        reader: &'static str,
     },
     Skipped(String),
     UnknownType(String),
+}
+
+impl Parsed {
+    /// When the line was written and which reader understood it, if one did.
+    pub fn time_and_reader(&self) -> Option<(Time, &'static str)> {
+        match self {
+            Self::Episode { time, reader, .. } | Self::Silent { time, reader } => Some((*time, reader)),
+            Self::Skipped(_) | Self::UnknownType(_) => None,
+        }
+    }
 }
 
 enum Progress {
     Done(Parsed),
     /// A line whose meaning depends on those before it.
     Read(Value, Option<Format>),
-    /// An episode's JSON, with its marks.
-    Worded(Value, Vec<Id>),
+    /// An episode's JSON, with its marks and its reader.
+    Worded(Value, Vec<Id>, &'static str),
 }
 
-fn seal(value: Value, marks: Vec<Id>) -> Parsed {
+fn seal(value: Value, marks: Vec<Id>, reader: &'static str) -> Parsed {
     let origin = episode::origin_of(&value);
     match Episode::new(value)
         .and_then(|episode| Item::seal(episode, Vec::new()).map_err(|error| error.to_string()))
     {
         Ok((episode, record)) => {
-            Parsed::Episode { time: episode.time(), origin, record: Record { tags: marks, ..record } }
+            Parsed::Episode { time: episode.time(), origin, record: Record { tags: marks, ..record }, reader }
         }
         Err(reason) => Parsed::Skipped(reason),
     }
@@ -62,7 +79,7 @@ fn decode(piece: &Piece, terms: &Terms) -> Option<Progress> {
             Some(Format::Stillhouse)
                 if terms.fields.is_none() && json::field(&value, &TIME_KEYS).is_some() =>
             {
-                Some(Progress::Done(seal(value, Vec::new())))
+                Some(Progress::Done(seal(value, Vec::new(), Format::Stillhouse.name())))
             }
             format => Some(Progress::Read(value, format)),
         },
@@ -137,7 +154,7 @@ impl Parser<'_> {
         self.format = format.or(self.format);
         let format = self.format.unwrap_or(Format::Stillhouse);
         let (line, name) = match &self.terms.fields {
-            Some(mapping) => (Some(transcript::read_mapped(mapping, &value)), "mapped"),
+            Some(mapping) => (Some(transcript::read_mapped(mapping, &value)), transcript::MAPPED),
             None => (self.conversation.read(format, &value), format.name()),
         };
         let (time, turns) = match line {
@@ -152,7 +169,7 @@ impl Parser<'_> {
                 {
                     value["ts"] = day.start().to_string().into();
                 }
-                return vec![Progress::Worded(value, Vec::new())];
+                return vec![Progress::Worded(value, Vec::new(), name)];
             }
         };
         if time.is_none() && self.terms.at.is_none() && !turns.is_empty() {
@@ -162,13 +179,21 @@ impl Parser<'_> {
             self.undated = 0;
         }
         let start = self.terms.at.unwrap_or_default().start();
+        if turns.is_empty() {
+            let written = time
+                .as_ref()
+                .or_else(|| json::field(&value, &TIME_KEYS))
+                .and_then(|time| timestamp::parse(time).ok());
+            let time = written.or(self.terms.at.map(Day::start));
+            return Vec::from_iter(time.map(|time| Progress::Done(Parsed::Silent { time, reader: name })));
+        }
         let word = |mut turn: Turn| {
             let ts = time.clone().unwrap_or_else(|| {
                 self.undated += 1;
                 start.plus_seconds((self.undated - 1).min(LAST_SECOND)).to_string().into()
             });
             let marks = std::mem::take(&mut turn.marks);
-            Progress::Worded(turn.into_episode(ts, name), marks)
+            Progress::Worded(turn.into_episode(ts, name), marks, name)
         };
         turns.into_iter().map(word).collect()
     }
@@ -201,7 +226,7 @@ impl Parser<'_> {
         }
         let finish = |(line, progress)| match progress {
             Progress::Done(parsed) => Some((line, parsed)),
-            Progress::Worded(value, marks) => Some((line, seal(value, marks))),
+            Progress::Worded(value, marks, reader) => Some((line, seal(value, marks, reader))),
             Progress::Read(..) => None,
         };
         worded.into_par_iter().with_min_len(LINES_PER_JOB).filter_map(finish).collect()

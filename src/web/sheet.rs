@@ -65,6 +65,9 @@ impl Sheet<'_> {
                             };
                             (self.choosable(&pattern.id.to_string(), text, &support))
                         }
+                        @if let Some(before) = &pattern.text_before {
+                            p.conflict { "The same evidence was approved as: " (before) }
+                        }
                         @for earlier in &pattern.conflicts {
                             p.conflict { "Conflicts with the earlier: " (earlier) }
                         }

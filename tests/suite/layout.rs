@@ -126,7 +126,7 @@ fn modules_use_only_those_before_them_and_never_in_a_circle() {
     for (path, bytes) in files_under(&repository("src")) {
         let Some(name) = path.strip_suffix(".rs") else { continue };
         let module = name.trim_end_matches("/mod").replace('/', "::");
-        if !["lib", "main", "fuzz", "pins"].contains(&top(&module)) && !module.ends_with("::tests") {
+        if !["lib", "main", "fuzz", "releases"].contains(&top(&module)) && !module.ends_with("::tests") {
             sources.insert(module, String::from_utf8(bytes).unwrap());
         }
     }

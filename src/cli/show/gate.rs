@@ -75,6 +75,7 @@ fn pattern(page: &mut Page, pattern: &PatternChange) {
         yellow(category),
         &pattern.text
     );
+    pattern.text_before.iter().for_each(|before| say!(page, dim("    was: "), before));
     pattern
         .conflicts
         .iter()

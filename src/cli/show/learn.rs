@@ -29,6 +29,14 @@ pub(in crate::cli) fn ingested(page: &mut Page, ingested: &Ingested) {
         ingested.episodes,
         "."
     );
+    if ingested.superseded > 0 {
+        say!(
+            page,
+            "The readers have improved: what they read now replaces ",
+            counted(ingested.superseded, "earlier episode"),
+            "."
+        );
+    }
 }
 
 fn curve(page: &mut Page, days: &[DayTally], with_classes: bool) {
@@ -56,6 +64,7 @@ fn curve(page: &mut Page, days: &[DayTally], with_classes: bool) {
 }
 
 pub(in crate::cli) fn distilled(page: &mut Page, run: &Distilled, dry_run: bool) {
+    super::upgrade(page, run);
     let episodes: u64 = run.classes.values().sum();
     if episodes == 0 {
         return say!(

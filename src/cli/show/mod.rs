@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 use super::page::{Page, dim, say};
 use crate::text::phrasing::{abridge, counted};
-use crate::{ChatUsage, Class, PatternBrief};
+use crate::{ChatUsage, Class, Distilled, PatternBrief};
 
 /// "12 noise, 30 uncategorized, 1 constitutional".
 fn by_class(counts: &BTreeMap<Class, u64>) -> String {
@@ -44,4 +44,12 @@ fn brief(page: &mut Page, pattern: &PatternBrief) {
         format!(" ×{:<3}", pattern.support),
         abridge(&pattern.text, 240)
     );
+}
+
+fn upgrade(page: &mut Page, run: &Distilled) {
+    if let Some(upgrade) = &run.upgrade {
+        say!(page, &upgrade.cause);
+        say!(page, &upgrade.effect);
+        say!(page);
+    }
 }

@@ -11,6 +11,7 @@ use crate::{Class, Comparison, Diff, PatternBrief, Reprocessed, Weakened};
 const SHOWN: usize = 8;
 
 pub(in crate::cli) fn reprocessed(page: &mut Page, done: &Reprocessed) {
+    super::upgrade(page, &done.distilled);
     say!(page, dim(format!("{:<26}{:>16}{:>16}", "", "before", "after")));
     let mut row = |label: &str, cell: &dyn Fn(&Comparison) -> String| {
         let label = format!("{label:<26}");

@@ -100,12 +100,10 @@ fn check(clause: &str, rebuked: bool, is_question: bool) -> Result<(), &'static 
         Err("refers to something outside itself")
     } else if is_request(&words, rebuked) || FOR_NOW.occurs_in(&words) && !FOR_GOOD.occurs_in(&words) {
         Err("a request for one task")
-    } else if !commands && !standalone::is_instruction(clause) && is_fault_report(&words) {
-        Err("a report on how things stand")
     } else if !commands
-        && !lays_down(&words)
         && !standalone::is_instruction(clause)
-        && (REPORTS.occurs_in(&words) || words.len() < 3 && !rebuked)
+        && (is_fault_report(&words)
+            || !lays_down(&words) && (REPORTS.occurs_in(&words) || words.len() < 3 && !rebuked))
     {
         Err("a report on how things stand")
     } else if Stance::of(clause).is_empty() {

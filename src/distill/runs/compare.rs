@@ -7,10 +7,11 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::run::Run;
+use super::succession::Succession;
 use crate::distill::chat::extract;
 use crate::distill::classify::constitution::Constitution;
 use crate::distill::classify::verdict::Class;
-use crate::distill::dedup::pattern::{Pattern, PatternBrief};
+use crate::distill::dedup::pattern::{Pattern, PatternBrief, Support};
 use crate::distill::entry::EntryIds;
 use crate::distill::logic;
 use crate::distill::passages::passage::Passage;
@@ -108,6 +109,7 @@ pub struct Weakened {
 /// A run's patterns, and which of them each passage supports.
 pub(crate) struct Membership {
     patterns: Vec<Item<Pattern>>,
+    passages: HashSet<Id>,
     by_passage: HashMap<Id, usize>,
 }
 
@@ -143,18 +145,33 @@ impl Membership {
         for (at, passages) in supports.into_iter().enumerate() {
             by_passage.extend(passages.into_iter().map(|passage| (passage, at)));
         }
-        Ok(Self { patterns, by_passage })
+        Ok(Self { patterns, passages, by_passage })
+    }
+
+    /// The pattern that `passage` supports, or else that a passage from the same place does.
+    fn pattern_of(&self, succession: &Succession, passage: &Item<Passage>) -> Result<Option<usize>> {
+        if let Some(at) = self.by_passage.get(&passage.id()) {
+            return Ok(Some(*at));
+        }
+        Ok(succession.same_place_as(passage)?.iter().find_map(|other| self.by_passage.get(other).copied()))
     }
 
     /// For each pattern, the patterns of `other` that have most of their passages from it, or the same key.
-    fn parts_in(&self, other: &Self) -> Vec<BTreeSet<usize>> {
+    fn parts_in(&self, store: &Store, other: &Self) -> Result<Vec<BTreeSet<usize>>> {
+        let succession = Succession::new(store)?;
         let mut shared = BTreeMap::<(usize, usize), u32>::new();
         for (passage, own) in &self.by_passage {
-            other
-                .by_passage
-                .get(passage)
-                .into_iter()
-                .for_each(|theirs| *shared.entry((*own, *theirs)).or_default() += 1);
+            let mut theirs = other.by_passage.get(passage).copied();
+            // A passage that the other run has too, and that supports no pattern there, has not moved.
+            if theirs.is_none()
+                && !other.passages.contains(passage)
+                && let Some(passage) = store.get_intact(Ref::assume(*passage))?
+            {
+                theirs = other.pattern_of(&succession, &passage)?;
+            }
+            if let Some(theirs) = theirs {
+                *shared.entry((*own, theirs)).or_default() += 1;
+            }
         }
         let mut parts = vec![BTreeSet::new(); self.patterns.len()];
         for ((own, theirs), count) in shared {
@@ -164,7 +181,7 @@ impl Membership {
                 parts[own].insert(theirs);
             }
         }
-        parts
+        Ok(parts)
     }
 
     fn briefs(&self, positions: impl IntoIterator<Item = usize>) -> Vec<PatternBrief> {
@@ -178,6 +195,7 @@ pub(crate) fn weakened_lines(
     before: Option<&Membership>,
     after: &Membership,
 ) -> Result<Vec<Weakened>> {
+    let succession = Succession::new(store)?;
     let mut weakened = Vec::new();
     for document in store.slot::<FileVersions>()?.layers(store)? {
         for (line, (text, origin)) in document.text().lines().zip(&document.lines).enumerate() {
@@ -186,14 +204,19 @@ pub(crate) fn weakened_lines(
                 .iter()
                 .map(|version| Pattern::supports(store, Ref::assume(*version)))
                 .collect::<Result<_>>()?;
-            let support = |run: Option<&Membership>| {
-                let standing = cited.iter().flatten().filter(|support| {
-                    run.is_none_or(|run| run.by_passage.contains_key(&support.passage.id()))
-                });
-                standing.map(|support| Passage::episode(&support.passage).id()).collect::<HashSet<_>>().len()
+            let support = |run: Option<&Membership>| -> Result<usize> {
+                let mut episodes = HashSet::new();
+                for Support { passage, .. } in cited.iter().flatten() {
+                    if run.map_or(Ok(true), |run| {
+                        run.pattern_of(&succession, passage).map(|pattern| pattern.is_some())
+                    })? {
+                        episodes.insert(Passage::episode(passage).id());
+                    }
+                }
+                Ok(episodes.len())
             };
-            let before = support(before);
-            let after = support(Some(after));
+            let before = support(before)?;
+            let after = support(Some(after))?;
             if after < before {
                 weakened.push(Weakened {
                     path: document.path.clone(),
@@ -289,8 +312,8 @@ pub(crate) fn diff(store: &Store, before: &Item<Run>, after: &Item<Run>) -> Resu
 
     let a = Membership::of(store, before)?;
     let b = Membership::of(store, after)?;
-    let pieces = a.parts_in(&b);
-    let ingredients = b.parts_in(&a);
+    let pieces = a.parts_in(store, &b)?;
+    let ingredients = b.parts_in(store, &a)?;
     let unmatched =
         |own: &Membership, parts: &[BTreeSet<usize>], other: &Membership, wholes: &[BTreeSet<usize>]| {
             let keys: HashSet<Id> = other.patterns.iter().map(|pattern| pattern.key).collect();

@@ -155,7 +155,10 @@ impl Feed for DayFeed<'_> {
             let excluded = Id::of_ids("excluded", self.scope.excluded.get(day).into_iter().flatten());
             Partition {
                 name: day.to_string(),
-                digest: Id::of_ids("day", [&entry.digest, &excluded].into_iter().chain(&eras)),
+                digest: Id::of_ids(
+                    "day",
+                    [&entry.digest, &excluded].into_iter().chain(&entry.revision).chain(&eras),
+                ),
                 size: entry.episodes,
             }
         };
@@ -174,9 +177,4 @@ impl Feed for DayFeed<'_> {
         }
         Ok(inputs)
     }
-}
-
-pub(crate) fn union(mut excluded: Excluded, more: &Excluded) -> Excluded {
-    more.iter().for_each(|(day, episodes)| excluded.entry(*day).or_default().extend(episodes));
-    excluded
 }

@@ -7,3 +7,4 @@ pub(crate) mod remote_embed;
 pub(crate) mod replay;
 pub(crate) mod run;
 pub(crate) mod runner;
+pub(crate) mod succession;

@@ -123,6 +123,11 @@ impl Checkpoint {
         Ok(store.get(self.inputs)?.0.clone())
     }
 
+    /// Of all that `stage` gave in this partition.
+    pub fn digest(&self, stage: &str) -> Option<Id> {
+        Some(self.stages.get(stage)?.digest)
+    }
+
     pub(super) fn step(&self, stage: &str) -> Option<Ref<Step>> {
         self.stages.get(stage)?.step
     }

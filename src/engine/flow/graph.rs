@@ -99,6 +99,17 @@ impl Graph {
         self.stages.iter().map(|stage| stage.info.clone()).collect()
     }
 
+    /// Puts the stage that `declare` adds in the place of its namesake, as a later release would have it.
+    #[cfg(test)]
+    pub(crate) fn replace<A, O>(&mut self, declare: impl FnOnce(&mut Self, Stream<A>) -> Stream<O>) {
+        declare(self, Stream { stage: 0, input: PhantomData });
+        let Stage { info, output, node, .. } = self.stages.pop().unwrap();
+        let old = self.stages.iter_mut().find(|old| old.info.spec.name == info.spec.name).unwrap();
+        old.info.spec = info.spec;
+        old.output = output;
+        old.node = node;
+    }
+
     pub(crate) fn declared(&self) -> Declared {
         let rooted = self.rooted.iter().map(|at| self.stages[*at].info.spec.name.clone());
         Declared { stages: self.stages(), rooted: rooted.collect() }

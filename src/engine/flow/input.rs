@@ -52,10 +52,10 @@ impl<I: sealed::Records> sealed::Records for Option<I> {
 /// The order given here is that of an output's parents, so a change to it changes ids.
 macro_rules! named_input {
     ($name:ident { $($field:ident),+ }) => {
-        impl $crate::engine::flow::Records for $name {
+        impl $crate::engine::flow::input::sealed::Records for $name {
             fn walk(&self, visit: &mut dyn FnMut(::std::result::Result<$crate::engine::record::Id, usize>)) {
                 let Self { $($field),+ } = self;
-                $($crate::engine::flow::Records::walk($field, visit);)+
+                $($crate::engine::flow::input::sealed::Records::walk($field, visit);)+
             }
         }
     };

@@ -13,11 +13,11 @@
 //! [`Graph::select`] and [`Graph::join`] arrange records into a stage's inputs. The engine links every
 //! record to the inputs that it was made from, so a stage has no lineage to write.
 
-mod checkpoint;
+pub(crate) mod checkpoint;
 mod context;
 mod fold;
 pub(crate) mod graph;
-mod input;
+pub(crate) mod input;
 mod map;
 mod model;
 mod node;
@@ -35,7 +35,7 @@ pub(crate) use context::Partition;
 pub use fold::Fold;
 pub use graph::{Graph, Stream};
 pub use input::Input;
-pub(crate) use input::{Load, Loader, named_input, sealed::Records};
+pub(crate) use input::{Load, Loader, named_input};
 pub use map::Map;
 pub use recorder::{CallError, Model, Recorded};
 pub(crate) use recorder::{Calls, Recorder};

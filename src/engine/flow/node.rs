@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::Spec;
 use super::checkpoint::{Step, Yield};
 use super::context::{Context, Task};
 use super::input::{self, Input};
+use super::spec::Spec;
 use crate::engine::record::{Body, Id, Item, Record, Ref};
 use crate::error::{Error, Result};
 

@@ -110,7 +110,7 @@ impl StoredStage {
             StageKind::Map | StageKind::Fold => {
                 input::digest_of_records(&Vec::from_iter(outputs.iter().map(|record| record.id)))
             }
-            _ => checkpoint.stages.get(name).map(|yielded| yielded.digest).unwrap_or_default(),
+            _ => checkpoint.digest(name).unwrap_or_default(),
         };
         let inputs = Some(inputs).filter(|inputs| self.fits_inputs && inputs.iter().all(Batch::has_items));
         let past = Past { spec: &self.then.spec, task, inputs, outputs: &outputs };
@@ -190,9 +190,9 @@ impl Engine<'_> {
         let mut divergence = None;
         flow(&graph, &run, &partitions, &|at| chain[at].inputs(self.store), None, &mut |task, batches| {
             root = next_root(&graph, root, task, batches);
-            let stored = &chain[chain.len() - 1 - task.remaining].stages;
+            let stored = &chain[chain.len() - 1 - task.remaining];
             for (name, batch) in graph.stages.iter().map(|stage| &stage.info.spec.name).zip(batches) {
-                if stored.get(name).is_none_or(|yielded| yielded.digest != batch.yielded.digest) {
+                if stored.digest(name) != Some(batch.yielded.digest) {
                     divergence.get_or_insert_with(|| (task.partition.name.clone(), name.clone()));
                 }
             }

@@ -1,21 +1,23 @@
 //! Takes in the logs, runs the graph, and proposes what `knowledge.json` lacks.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::distill::runs::feed::Scope;
+use super::upgrade::Upgrade;
+use crate::distill::runs::feed::{Excluded, Scope};
 use crate::distill::runs::run::{Run, Runs};
 use crate::distill::runs::runner::{Finished, Runner};
 use crate::distill::{Class, DayTally, PatternBrief, tally};
-use crate::engine::record::Id;
+use crate::engine::record::{Id, Item};
 use crate::engine::store::Store;
 use crate::error::{At, Error, Result};
 use crate::gate::access::Access;
-use crate::gate::decision::{Command, KNOWLEDGE};
-use crate::gate::knowledge;
+use crate::gate::decision::Command;
+use crate::gate::knowledge::{self, Plan, Reach};
 use crate::gate::proposal::{Proposal, Rows};
-use crate::gate::queue::{self, Queue};
+use crate::gate::queue;
+use crate::gate::retracted::Retracted;
 use crate::home::Home;
 use crate::home::documents::FileVersions;
 use crate::home::knowledge_file::RowChange;
@@ -74,6 +76,8 @@ pub struct Distilled {
     pub best: Vec<PatternBrief>,
     /// Patterns not proposed because they were rejected or left out before.
     pub held_back: u64,
+    /// What has changed and why, where this is the first run after an upgrade.
+    pub upgrade: Option<Upgrade>,
 }
 
 impl Distilled {
@@ -93,34 +97,19 @@ impl Distilled {
             proposals: Vec::new(),
             best: Vec::new(),
             held_back: 0,
+            upgrade: None,
         }
     }
 
-    /// The rows to propose for `run`. Notes the best of them, and what is held back.
-    pub(super) fn plan_rows(&mut self, home: &Home, run: &Run) -> Result<Vec<RowChange>> {
-        let store = &home.store;
-        let queue = home.store.slot::<Queue>()?;
-        let declined = queue.declined_support(KNOWLEDGE);
-        let mut best = Vec::new();
-        let changes =
-            knowledge::changes(store, &KnowledgeIndex::read(home)?, &run.outlines(store)?, |pattern| {
-                let unwanted = queue.is_left_out(KNOWLEDGE, pattern.key)
-                    || declined
-                        .get(&pattern.key)
-                        .is_some_and(|then| !queue::has_clearly_grown(*then, pattern.support));
-                self.held_back += u64::from(unwanted);
-                if !unwanted {
-                    best.push(pattern.clone());
-                }
-                !unwanted
-            })?;
-        let new: BTreeSet<Id> =
-            changes.iter().filter(|change| change.before.is_none()).map(|change| change.key).collect();
-        best.retain(|pattern| new.contains(&pattern.key));
+    /// Notes the best of what `plan` adds, what it holds back, and any upgrade since the home's `earlier` run.
+    pub(super) fn sum_up(&mut self, runner: &Runner, earlier: Option<&Item<Run>>, plan: &Plan) -> Result<()> {
+        self.held_back = plan.held_back;
+        self.upgrade = Upgrade::since(runner, earlier, self.ingested.superseded, plan)?;
+        let mut best: Vec<_> = plan.added.iter().collect();
         let today = self.days.last().map_or(Day::default(), |day| day.date);
         best.sort_by(|a, b| b.rank(today).total_cmp(&a.rank(today)));
         self.best = best.iter().take(BEST_PATTERNS).map(|pattern| PatternBrief::of(pattern)).collect();
-        Ok(changes)
+        Ok(())
     }
 }
 
@@ -179,7 +168,7 @@ fn run_and_propose(runner: &Runner, options: &DistillOptions) -> Result<Distille
     let latest = catalog.latest().unwrap_or_default().day();
     let mut scope = Scope {
         days: earlier.iter().flat_map(|run| run.days.iter().copied()).collect(),
-        excluded: store.slot::<Queue>()?.retracted,
+        excluded: Retracted::load(store)?.into_current(),
         ..Scope::default()
     };
     scope.days.extend(catalog.days.keys().filter(|day| options.admits(**day, latest)));
@@ -190,10 +179,11 @@ fn run_and_propose(runner: &Runner, options: &DistillOptions) -> Result<Distille
     let mut distilled = Distilled::new(ingested, finished);
     crate::home::outside_changes::record_outside_changes(home, || Ok(catalog.latest()))?;
 
-    let changes = distilled.plan_rows(home, &run)?;
+    let plan = knowledge::plan(home, &run, Reach::Everything, &Excluded::new())?;
+    distilled.sum_up(runner, earlier.as_ref(), &plan)?;
     if !options.dry_run {
-        let title = title(&changes);
-        let proposal = Rows::new(&store.slot()?, changes)
+        let title = title(&plan.changes);
+        let proposal = Rows::new(&store.slot()?, plan.changes)
             .map(|rows| (Proposal { rows: Some(rows), ..Proposal::default() }, title));
         distilled.proposals = queue::offer(store, Command::Distill, Vec::from_iter(proposal))?;
     }

@@ -2,17 +2,19 @@
 
 use std::collections::BTreeSet;
 
+use super::upgrade::Upgrade;
 use crate::distill::passages::standalone;
-use crate::distill::runs::feed::{self, Excluded, Scope};
+use crate::distill::runs::feed::{Excluded, Scope};
 use crate::distill::runs::run::Runs;
 use crate::distill::runs::runner::Runner;
 use crate::engine::record::{Id, Item};
 use crate::error::{Error, Result};
-use crate::gate::decision::{Command, KNOWLEDGE};
-use crate::gate::knowledge;
+use crate::gate::decision::Command;
+use crate::gate::knowledge::{self, Reach};
 use crate::gate::proposal::{Proposal, Rows};
 use crate::gate::purge::files;
-use crate::gate::queue::{self, Queue};
+use crate::gate::queue;
+use crate::gate::retracted::Retracted;
 use crate::home::Home;
 use crate::home::documents::FileVersions;
 use crate::home::knowledge_index::KnowledgeIndex;
@@ -50,10 +52,11 @@ pub(crate) fn forget(runner: &Runner, episodes: &[Item<Episode>], purge: bool) -
     let home = runner.home;
     let store = &runner.home.store;
     let file_versions = store.slot::<FileVersions>()?;
-    let queue = store.slot::<Queue>()?;
-    let file = KnowledgeIndex::read(home)?;
+    let retracted = Retracted::load(store)?;
+    // A broken file is reported before any long work.
+    KnowledgeIndex::read(home)?;
     let mut retract = Excluded::new();
-    for episode in episodes.iter().filter(|episode| purge || !queue.is_retracted(episode.day(), episode.id()))
+    for episode in episodes.iter().filter(|episode| purge || !retracted.contains(episode.day(), episode.id()))
     {
         retract.entry(episode.day()).or_default().insert(episode.id());
     }
@@ -64,25 +67,15 @@ pub(crate) fn forget(runner: &Runner, episodes: &[Item<Episode>], purge: bool) -
     }
     let current = Runs::current(store)?;
     let days = current.iter().flat_map(|run| run.days.iter().copied()).collect();
-    let scope = Scope { days, excluded: feed::union(queue.retracted.clone(), &retract), constitution: None };
+    let scope = Scope { days, excluded: retracted.and(&retract).into_current(), constitution: None };
     warn_of_repeats(home, episodes, &scope.excluded)?;
-    let known: BTreeSet<Id> = current
-        .map_or(Ok(Vec::new()), |run| run.outlines(store))?
-        .iter()
-        .map(|pattern| pattern.key)
-        .collect();
     let trial = runner.run(&home.settings, &scope, true)?.run;
-
-    // Only what follows from forgetting: approved rows, and patterns that take the place of one.
-    let approved: BTreeSet<Id> =
-        file.places.iter().filter(|row| row.version.is_some()).map(|row| row.key).collect();
-    let follows = |key: Id| {
-        approved.contains(&key)
-            || !approved.is_empty() && !known.contains(&key) && !queue.is_left_out(KNOWLEDGE, key)
-    };
-    let changes = knowledge::changes(store, &file, &trial.outlines(store)?, |pattern| follows(pattern.key))?;
+    let plan = knowledge::plan(home, &trial, Reach::ApprovedRows, &retract)?;
+    if let Some(Upgrade { cause, effect, .. }) = Upgrade::since(runner, current.as_ref(), 0, &plan)? {
+        home.events.notice(format!("{cause} {effect}"));
+    }
     let mut proposal =
-        Proposal { rows: Rows::new(&file_versions, changes), retract, purge, ..Proposal::default() };
+        Proposal { rows: Rows::new(&file_versions, plan.changes), retract, purge, ..Proposal::default() };
     if purge {
         files::complete(home, &file_versions, &mut proposal)?;
     }

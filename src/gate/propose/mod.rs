@@ -3,3 +3,4 @@
 pub(crate) mod distill;
 pub(crate) mod forget;
 pub(crate) mod reprocess;
+pub(crate) mod upgrade;

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::distill::{Distilled, title};
 use crate::disk;
-use crate::distill::runs::feed::{self, Excluded, Scope, Substitute};
+use crate::distill::runs::feed::{Excluded, Scope, Substitute};
 use crate::distill::runs::filter::Filter;
 use crate::distill::runs::run::{Run, Runs};
 use crate::distill::runs::runner::Runner;
@@ -15,8 +15,10 @@ use crate::distill::{Class, tally};
 use crate::engine::record::{Id, Item};
 use crate::error::{Error, Result};
 use crate::gate::decision::Command;
+use crate::gate::knowledge::{self, Reach};
 use crate::gate::proposal::{Edit, Proposal, Rows};
-use crate::gate::queue::{self, Queue};
+use crate::gate::queue;
+use crate::gate::retracted::Retracted;
 use crate::home::Home;
 use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
 use crate::home::knowledge_file::{self, KnowledgeFile, RowChange};
@@ -138,7 +140,7 @@ fn constitution_edits(home: &Home, file_versions: &FileVersions, source: &Path) 
 fn matching(
     home: &Home,
     catalog: &Catalog,
-    queue: &Queue,
+    retracted: &Retracted,
     filters: &[(&String, Filter)],
 ) -> Result<Excluded> {
     let mut found = Excluded::new();
@@ -149,7 +151,7 @@ fn matching(
                 filters.iter().zip(&mut counts).filter(|((_, filter), _)| filter.matches(&episode))
             {
                 *count += 1;
-                if !queue.is_retracted(*day, episode.id()) {
+                if !retracted.contains(*day, episode.id()) {
                     found.entry(*day).or_default().insert(episode.id());
                 }
             }
@@ -174,7 +176,7 @@ pub(crate) fn reprocess(runner: &Runner, terms: &ReprocessOptions) -> Result<Rep
     let home = runner.home;
     let store = &runner.home.store;
     let file_versions = store.slot::<FileVersions>()?;
-    let queue = store.slot::<Queue>()?;
+
     let mut file = KnowledgeFile::read(&home.root)?;
     let filters: Vec<_> =
         terms.without.iter().map(|source| Ok((source, Filter::parse(source)?))).collect::<Result<_>>()?;
@@ -195,18 +197,22 @@ pub(crate) fn reprocess(runner: &Runner, terms: &ReprocessOptions) -> Result<Rep
 
     let ingested = ingest::ingest(home, runner.pool)?;
     let catalog: Catalog = store.slot()?;
-    let retract = matching(home, &catalog, &queue, &filters)?;
-    let before = Comparison::of(home, Runs::current(store)?.as_ref(), &file)?;
+    let retracted = Retracted::load(store)?;
+    let retract = matching(home, &catalog, &retracted, &filters)?;
+    let earlier = Runs::current(store)?;
+    let before = Comparison::of(home, earlier.as_ref(), &file)?;
     let scope = Scope {
         days: catalog.days.keys().copied().collect(),
-        excluded: feed::union(queue.retracted, &retract),
+        excluded: retracted.and(&retract).into_current(),
         constitution,
     };
     let finished = runner.run(&settings, &scope, true)?;
     let run = finished.run.clone();
     let mut distilled = Distilled::new(ingested, finished);
 
-    let mut changes = distilled.plan_rows(home, &run)?;
+    let plan = knowledge::plan(home, &run, Reach::Everything, &retract)?;
+    distilled.sum_up(runner, earlier.as_ref(), &plan)?;
+    let mut changes = plan.changes;
     let imported = file.rows.iter().filter(|row| terms.fresh && row.version.is_none());
     changes.extend(imported.map(|row| RowChange {
         key: row.key,

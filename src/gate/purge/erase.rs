@@ -18,7 +18,8 @@ use crate::source::Episode;
 use crate::source::locate::{Locator, SourceState};
 
 /// Kinds that hold ids, counts, settings and fixed wording, and nothing that an episode said.
-const TEXTLESS: [&str; 13] = [
+const TEXTLESS: [&str; 14] = [
+    "rereading",
     "inputs",
     "verdict",
     "tally",
@@ -55,7 +56,7 @@ fn private_embeddings(store: &Store, purged: &BTreeSet<Id>) -> Result<HashSet<Id
 /// Writes the next generation without the text, and ends the approval in the same step.
 pub(crate) fn erase(home: &Home, proposal: &Proposal, decision: Id) -> Result<()> {
     let store = &home.store;
-    let purged = proposal.retracted();
+    let purged = proposal.retracted_turns(store)?;
     let scrub = Scrub::new(store, &purged)?;
     let embeddings = private_embeddings(store, &purged)?;
     let alter = |record: &mut Record| -> Result<bool> {
@@ -116,8 +117,10 @@ pub(crate) fn log_lines(home: &Home, episodes: &BTreeSet<Id>) -> Result<Vec<Stri
                 .all(*episode)?
                 .into_iter()
                 .filter(|place| place.source == SourceState::Intact)
-                .map(|place| format!("{}:{}", place.path, place.line)),
+                .map(|place| (place.path, place.line)),
         );
     }
-    Ok(places)
+    places.sort();
+    places.dedup();
+    Ok(places.into_iter().map(|(path, line)| format!("{path}:{line}")).collect())
 }

@@ -49,7 +49,7 @@ fn lacking(
     file_versions: &FileVersions,
     proposal: &Proposal,
 ) -> Result<(Vec<Edit>, Vec<RowChange>)> {
-    let scrub = Scrub::new(&home.store, &proposal.retracted())?;
+    let scrub = Scrub::new(&home.store, &proposal.retracted_turns(&home.store)?)?;
     let mut edits = Vec::new();
     let is_covered = |path: &str| {
         path == knowledge_file::FILE
@@ -83,8 +83,15 @@ fn lacking(
 pub(crate) fn complete(home: &Home, file_versions: &FileVersions, proposal: &mut Proposal) -> Result<()> {
     let (edits, removals) = lacking(home, file_versions, proposal)?;
     let mut changes = proposal.changes().to_vec();
-    changes.retain(|change| removals.iter().all(|removal| removal.key != change.key));
-    changes.extend(removals);
+    for removal in removals {
+        let replaced =
+            changes.iter().position(|change| change.key == removal.key).map(|at| changes.remove(at));
+        // A row that the proposal would have given another key still stands under its old one.
+        changes.push(match replaced.filter(|change| change.key_before() != change.key) {
+            Some(change) => RowChange { key: change.key_before(), before: change.before, after: None },
+            None => removal,
+        });
+    }
     proposal.edits.extend(edits);
     proposal.rows = Rows::new(file_versions, changes);
     Ok(())

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::engine::record::{Body, Id, Record};
 use crate::error::{Error, Result};
+use crate::source::turns::Rereading;
 
 /// What a purge did. Its parent is the decision.
 #[derive(Serialize, Deserialize)]
@@ -36,6 +37,8 @@ impl Receipts {
             self.found.insert(record.id, body_hash(record));
         } else if record.is::<Receipt>() {
             self.listed.extend(&record.decode::<Receipt>()?.altered);
+        } else if record.is::<Rereading>() {
+            self.listed.extend(record.decode::<Rereading>()?.withheld.iter().map(|heir| (*heir, None)));
         }
         Ok(())
     }

@@ -10,11 +10,12 @@ use crate::distill::{Passage, Pattern, PatternBrief};
 use crate::engine::record::{Id, Item, Ref};
 use crate::engine::store::Store;
 use crate::error::{Error, Result};
-use crate::gate::proposal::evidence_of_lines;
+use crate::gate::queue::Queue;
 use crate::home::Home;
 use crate::home::documents::{FileVersions, LineOrigin};
 use crate::home::knowledge_file::{self, ImportedRow, KnowledgeFile};
 use crate::source::Episode;
+use crate::source::turns::Turns;
 use crate::text::timestamp;
 
 /// What rests on an episode, a pattern or a line.
@@ -59,6 +60,17 @@ fn versions_from(store: &Store, starts: Vec<Id>) -> Result<HashSet<Id>> {
     Ok(reached)
 }
 
+/// Every version, in any run, of the lessons that have or had one of `keys`.
+fn versions_under(store: &Store, queue: &Queue, keys: impl Iterator<Item = Id>) -> Result<HashSet<Id>> {
+    let mut versions = HashSet::new();
+    for now in keys.map(|key| queue.current_key(key)) {
+        for key in queue.former_keys(now).chain([now]) {
+            versions.extend(store.tagged_ids(key)?);
+        }
+    }
+    Ok(versions)
+}
+
 /// Whether another tool's row names the episode's second as a source.
 fn names(row: &serde_json::Value, episode: &Episode) -> bool {
     let sources = row["provenance"]["source_episode_ids"].as_array().into_iter().flatten();
@@ -68,24 +80,26 @@ fn names(row: &serde_json::Value, episode: &Episode) -> bool {
 pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {
     let store = &home.store;
     let rows = KnowledgeFile::read(&home.root)?.rows;
+    let queue: Queue = store.slot()?;
     let mut reached = HashSet::new();
     let mut imported = Vec::new();
     let mut start_line = None;
     match reference::resolve(home, name)? {
         Target::Record(record) if record.is::<Episode>() => {
-            reached = versions_from(
-                store,
-                store.child_refs::<Passage>(record.id)?.into_iter().map(Ref::id).collect(),
-            )?;
+            let mut passages = Vec::new();
+            for id in Turns::load(store)?.all_ids(record.id) {
+                passages.extend(store.child_refs::<Passage>(id)?.into_iter().map(Ref::id));
+            }
+            reached = versions_from(store, passages)?;
             let episode = store.get_intact::<Episode>(Ref::assume(record.id))?;
             imported.extend(rows.iter().filter(|row| {
                 row.version.is_none() && episode.as_ref().is_some_and(|episode| names(&row.value(), episode))
             }));
         }
         Target::Record(record) if record.is::<Passage>() => reached = versions_from(store, vec![record.id])?,
-        Target::Record(record) if record.is::<Pattern>() => reached.extend(
-            record.tags.iter().map(|key| store.tagged_ids(*key)).collect::<Result<Vec<_>>>()?.concat(),
-        ),
+        Target::Record(record) if record.is::<Pattern>() => {
+            reached = versions_under(store, &queue, record.tags.iter().copied())?
+        }
         Target::Record(record) => {
             return Err(Error::invalid(format!("`{name}` is a {}", record.kind))
                 .with_hint("name an episode, a pattern, or a layer file or line"));
@@ -95,9 +109,7 @@ pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {
                 rows.iter()
                     .filter(|row| row.version.is_none() && named.iter().any(|named| named.key == row.key)),
             );
-            reached.extend(
-                named.iter().map(|row| store.tagged_ids(row.key)).collect::<Result<Vec<_>>>()?.concat(),
-            );
+            reached = versions_under(store, &queue, named.iter().map(|row| row.key))?;
         }
         Target::Layer(document, line) => start_line = Some((document, line)),
     }
@@ -147,7 +159,8 @@ pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {
         for (at, (text, origin)) in document.text().lines().zip(&document.lines).enumerate() {
             if origin.patterns.iter().any(|version| reached.contains(version)) || is_drawn_from_start(origin)?
             {
-                let patterns = evidence_of_lines(store, [origin])?.into_iter().map(|(key, _)| key).collect();
+                let patterns =
+                    queue.evidence_of_lines(store, [origin])?.into_iter().map(|(key, _)| key).collect();
                 impact.lines.push(LayerLine {
                     path: document.path.clone(),
                     line: at + 1,

@@ -12,7 +12,7 @@ use crate::distill::passages::twins::{Paired, pair_twins};
 use crate::engine::record::{Item, Prefix};
 use crate::engine::store::Store;
 use crate::error::Result;
-use crate::gate::queue::Queue;
+use crate::gate::retracted::Retracted;
 use crate::model::{Similarity, to_similarity};
 use crate::source::catalog::Catalog;
 use crate::source::{Episode, Origin};
@@ -142,14 +142,19 @@ impl Corpus {
 pub(super) struct Sleuth<'a> {
     store: &'a Store,
     catalog: Catalog,
-    queue: Queue,
+    retracted: Retracted,
     /// By range of days; `None` is all of them.
     corpora: HashMap<Option<(Day, Day)>, Corpus>,
 }
 
 impl<'a> Sleuth<'a> {
     pub fn new(store: &'a Store) -> Result<Self> {
-        Ok(Self { store, catalog: store.slot()?, queue: store.slot()?, corpora: HashMap::new() })
+        Ok(Self {
+            store,
+            catalog: store.slot()?,
+            retracted: Retracted::load(store)?,
+            corpora: HashMap::new(),
+        })
     }
 
     /// The episodes that `names` stand for: each an id, or a time that matches to the second.
@@ -210,7 +215,7 @@ impl<'a> Sleuth<'a> {
                     .filter(|paired| paired.repeats.is_none());
                 episodes.extend(
                     full.map(|paired| paired.episode)
-                        .filter(|episode| !self.queue.is_retracted(*day, episode.id())),
+                        .filter(|episode| !self.retracted.contains(*day, episode.id())),
                 );
             }
             self.corpora.insert(days, Corpus::new(episodes));

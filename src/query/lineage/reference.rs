@@ -5,13 +5,15 @@ use std::path::Path;
 
 use crate::distill::Pattern;
 use crate::distill::runs::run::Runs;
-use crate::engine::record::{Id, Item, Prefix, Record};
+use crate::engine::record::{Id, Item, Prefix, Record, Ref};
 use crate::error::{Error, Result};
+use crate::gate::queue::Queue;
 use crate::home::documents::{Document, FileVersions};
 use crate::home::knowledge_file::{self, KnowledgeFile, Row};
 use crate::home::layers::Layer;
 use crate::home::{self, Home};
 use crate::source::Episode;
+use crate::source::turns::Turns;
 use crate::text::phrasing::counted;
 use crate::text::text_file;
 
@@ -140,22 +142,32 @@ fn by_id(home: &Home, name: &str, prefix: &Prefix) -> Result<Target> {
     if record.id == id {
         return Ok(Target::Record(record));
     }
+    let key_now = store.slot::<Queue>()?.current_key(id);
     let current = Runs::current(store)?
         .map(|run| run.table(store))
         .transpose()?
-        .and_then(|table| table.get(&id).copied());
+        .and_then(|table| table.get(&key_now).or(table.get(&id)).copied());
     Ok(Target::Record(current.map_or(Ok(record), |version| store.record(version))?))
 }
 
-/// The episode that an id or a log's `FILE:LINE` names.
-pub(crate) fn episode(home: &Home, name: &str) -> Result<Item<Episode>> {
+/// What stands today for the episode that an id or a log's `FILE:LINE` names. A reader may have divided it.
+fn current_ids(home: &Home, turns: &Turns, name: &str) -> Result<Vec<Id>> {
     match resolve(home, name)? {
-        Target::Record(record) if record.is::<Episode>() => record.decode(),
+        Target::Record(record) if record.is::<Episode>() => Ok(turns.current(record.id)),
         _ => Err(Error::invalid(format!("`{name}` is not an episode"))
             .with_hint("`stillhouse episodes` and `stillhouse search` show episodes' ids")),
     }
 }
 
+/// The episode that `name` names, or its first part.
+pub(crate) fn episode(home: &Home, name: &str) -> Result<Item<Episode>> {
+    home.store.get(Ref::assume(current_ids(home, &Turns::load(&home.store)?, name)?[0]))
+}
+
+/// All parts of the episodes that `names` name.
 pub(crate) fn episodes(home: &Home, names: &[String]) -> Result<Vec<Item<Episode>>> {
-    names.iter().map(|name| episode(home, name)).collect()
+    let turns = Turns::load(&home.store)?;
+    let ids: Vec<Vec<Id>> =
+        names.iter().map(|name| current_ids(home, &turns, name)).collect::<Result<_>>()?;
+    home.store.get_all(&ids.concat())
 }

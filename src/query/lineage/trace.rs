@@ -14,12 +14,14 @@ use crate::gate::Decided;
 use crate::gate::decision::Decision;
 use crate::gate::proposal::Proposal;
 use crate::gate::queue::Queue;
+use crate::gate::retracted::Retracted;
 use crate::home::Home;
 use crate::home::documents::{Author, Document, LineOrigin};
 use crate::home::knowledge_file::{self, ImportedRow, Row};
 use crate::model::{ONE, Similarity};
 use crate::source::citation::{Link, Source};
 use crate::source::locate::Locator;
+use crate::source::turns::Turns;
 use crate::source::{Episode, Origin, TURN};
 use crate::text::phrasing::abridge;
 use crate::text::{credentials, markdown};
@@ -79,6 +81,8 @@ pub(crate) struct Tracer<'a> {
     /// The approval of each proposal that was written.
     approvals: HashMap<Id, Ref<Decision>>,
     queue: Queue,
+    retracted: Retracted,
+    turns: Turns,
     sleuth: Sleuth<'a>,
     trace: Trace,
 }
@@ -93,6 +97,8 @@ impl<'a> Tracer<'a> {
             locator: Locator::new(home)?,
             approvals,
             queue,
+            retracted: Retracted::load(&home.store)?,
+            turns: Turns::load(&home.store)?,
             sleuth: Sleuth::new(&home.store)?,
             trace: Trace::default(),
         })
@@ -144,6 +150,17 @@ impl<'a> Tracer<'a> {
         Ok(())
     }
 
+    /// The episode that has taken the place of `episode`: of several, the one with `quote` in it.
+    fn as_read_today(&self, episode: &Item<Episode>, quote: &str) -> Result<Item<Episode>> {
+        if !self.turns.is_superseded(episode.id()) {
+            return Ok(episode.clone());
+        }
+        let heirs = self.home.store.get_all_intact::<Episode>(&self.turns.current(episode.id()))?;
+        let best =
+            heirs.into_iter().flatten().min_by_key(|heir| !heir.texts().any(|text| text.contains(quote)));
+        Ok(best.unwrap_or_else(|| episode.clone()))
+    }
+
     /// Adds an episode to the latest step.
     fn source(
         &mut self,
@@ -152,6 +169,7 @@ impl<'a> Tracer<'a> {
         link: Link,
         score: Similarity,
     ) -> Result<()> {
+        let episode = &self.as_read_today(episode, quote)?;
         let place = self.locator.best(episode.id())?;
         let outside = episode.fields().iter().find(|field| field.origin == Origin::External);
         let occasion = if episode.kind() == TURN && origin == Origin::Operator {
@@ -159,14 +177,14 @@ impl<'a> Tracer<'a> {
         } else {
             None
         };
-        let occasion = occasion.filter(|own| !self.queue.is_retracted(own.day(), own.id()));
+        let occasion = occasion.filter(|own| !self.retracted.contains(own.day(), own.id()));
         self.trace.episodes.push(Source {
             id: episode.id(),
             ts: episode.ts().to_owned(),
             path: place.path,
             line: place.line,
             source: place.source,
-            forgotten: self.queue.is_retracted(episode.day(), episode.id()),
+            forgotten: self.retracted.contains(episode.day(), episode.id()),
             quote: credentials::mask(quote).into_owned(),
             origin,
             link,
@@ -263,16 +281,22 @@ impl<'a> Tracer<'a> {
 
     fn pattern(&mut self, pattern: &Item<Pattern>, depth: usize) -> Result<()> {
         let kind = if pattern.established.is_some() { "pattern" } else { "candidate" };
-        let step = self.step(depth, kind, pattern.key.to_string(), &pattern.text);
+        let key = self.queue.current_key(pattern.key);
+        let step = self.step(depth, kind, key.to_string(), &pattern.text);
         step.support = Some(pattern.support);
         step.author = Some(if pattern.worded { Author::Worded } else { Author::Quoted });
-        let mut last_version = None;
+        let mut versions = Vec::new();
+        // The approval of a lesson under an earlier founding sentence is this one's too.
+        for former in self.queue.former_keys(pattern.key) {
+            versions.extend(self.home.store.tagged_ids(former)?);
+        }
         for support in Pattern::supports(&self.home.store, pattern.to_ref())? {
             self.passage(&support.passage, support.similarity)?;
-            if last_version.replace(support.version) == Some(support.version) {
-                continue;
-            }
-            for proposal in self.home.store.child_refs::<Proposal>(support.version.id())? {
+            versions.push(support.version.id());
+        }
+        versions.dedup();
+        for version in versions {
+            for proposal in self.home.store.child_refs::<Proposal>(version)? {
                 let Some(decision) = self.approvals.get(&proposal.id()).copied() else { continue };
                 if self
                     .home

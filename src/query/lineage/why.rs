@@ -16,7 +16,7 @@ use crate::engine::flow::{Checkpoint, Recorded};
 use crate::engine::record::{Id, Item, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
-use crate::gate::queue::Queue;
+use crate::gate::retracted::Retracted;
 use crate::home::Home;
 use crate::model::{Embedding, ONE, Similarity, Vector};
 use crate::source::locate::{Location, Locator};
@@ -250,7 +250,7 @@ pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
         .transpose()?
         .and_then(|mut verdicts| verdicts.remove(&episode.id()));
     let (Some(run), Some(day), Some(verdict)) = (run, day, verdict) else {
-        let forgotten = store.slot::<Queue>()?.is_retracted(episode.day(), episode.id());
+        let forgotten = Retracted::load(store)?.contains(episode.day(), episode.id());
         why.reason = if forgotten {
             "it was forgotten by a decision"
         } else {

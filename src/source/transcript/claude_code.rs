@@ -8,6 +8,8 @@ use crate::engine::record::Id;
 use crate::source::episode::Origin;
 use crate::source::json::text;
 
+pub(super) const VERSION: u32 = 1;
+
 const BOOKKEEPING: [&str; 12] = [
     "summary",
     "system",

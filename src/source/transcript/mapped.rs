@@ -8,6 +8,8 @@ use crate::home::sources::Mapping;
 use crate::source::episode::{Origin, TIME_KEYS};
 use crate::source::json;
 
+pub(super) const VERSION: u32 = 1;
+
 pub(in crate::source) fn read(mapping: &Mapping, line: &Value) -> Line {
     let Some(content) = json::at_path(line, &mapping.text) else {
         return Line::Broken(format!("it has no `{}`, which source.fields.text names", mapping.text));

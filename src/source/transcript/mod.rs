@@ -20,6 +20,21 @@ use turn::Line;
 
 pub(super) use mapped::read as read_mapped;
 
+/// The name of the reader that a source's `fields` drive. The others have the names of their formats.
+pub(super) const MAPPED: &str = "mapped";
+
+/// Each reader's name and version. Raise a version whenever the same file would give other episodes or marks,
+/// also where the change is in code that the readers share. Its files are then read again.
+pub(super) fn versions() -> [(&'static str, u32); 5] {
+    [
+        (Format::ClaudeCode.name(), claude_code::VERSION),
+        (Format::Codex.name(), codex::VERSION),
+        (Format::Openclaw.name(), openclaw::VERSION),
+        (Format::Openai.name(), openai::VERSION),
+        (MAPPED, mapped::VERSION),
+    ]
+}
+
 /// The format that `line` can only be of, if there is one.
 pub(super) fn recognize(line: &Value) -> Option<Format> {
     if line.get("ts").is_some() && line.get("data").is_some() {

@@ -8,6 +8,8 @@ use crate::engine::record::Id;
 use crate::source::episode::Origin;
 use crate::source::json::{field, text};
 
+pub(super) const VERSION: u32 = 1;
+
 pub(super) fn recognizes(line: &Value) -> bool {
     line["messages"].is_array()
 }

@@ -10,6 +10,8 @@ use super::turn::{Line, Turn, parts, texts};
 use crate::source::episode::Origin;
 use crate::source::json::{field, text};
 
+pub(super) const VERSION: u32 = 1;
+
 const BOOKKEEPING: [&str; 8] = [
     "session",
     "custom",

@@ -16,12 +16,13 @@ fn read(lines: &[Value], terms: &Terms) -> Vec<String> {
     let shown = |(_, parsed)| match parsed {
         Parsed::Episode { record, origin, .. } => {
             let episode = record.decode::<Episode>().unwrap();
-            format!("{origin:?} {}: {}", episode.kind(), episode.texts().next().unwrap())
+            Some(format!("{origin:?} {}: {}", episode.kind(), episode.texts().next().unwrap()))
         }
-        Parsed::Skipped(reason) => format!("skipped: {reason}"),
-        Parsed::UnknownType(name) => format!("unknown {name}"),
+        Parsed::Skipped(reason) => Some(format!("skipped: {reason}")),
+        Parsed::UnknownType(name) => Some(format!("unknown {name}")),
+        Parsed::Silent { .. } => None,
     };
-    Reader::new(Scanner::new(file.as_bytes(), 0).unwrap(), terms).flatten().map(shown).collect()
+    Reader::new(Scanner::new(file.as_bytes(), 0).unwrap(), terms).flatten().filter_map(shown).collect()
 }
 
 #[test]

@@ -1,7 +1,8 @@
 //! The default model's layers for x86-64 with AVX2 and FMA, shaped for one short text at a time.
 //!
 //! The integer products are exact, and the float arithmetic is the same instructions in the same order on every
-//! such processor. So a text has one vector on all of them, whatever the version of ONNX Runtime.
+//! such processor. So a text should have one vector on all of them, which the pins of the `embed` stage in
+//! `fixtures/pins.txt` check wherever the tests run.
 
 mod attention;
 mod dense;

@@ -1,19 +1,34 @@
 //! One literal record of each kind, with its id. If this fails, stored records no longer read as they did.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
+use super::scratch::{Scratch, fixture};
+use crate::care::gaps::Gaps;
+use crate::distill::classify::constitution::{ClauseEmbeddings, Constitution};
+use crate::distill::classify::echo::Echoes;
+use crate::distill::classify::head::Head;
 use crate::distill::graph::Recipe;
 use crate::distill::runs::run::Run;
+use crate::distill::tally::DayTally;
 use crate::distill::{Passage, Pattern, Verdict};
 use crate::engine::flow::Recorded;
+use crate::engine::flow::checkpoint::Checkpoint;
 use crate::engine::record::codec::{self, Tree};
-use crate::engine::record::{Body, Id, Item};
+use crate::engine::record::{Body, Id, Item, Record};
+use crate::error::Result;
 use crate::gate::decision::Decision;
 use crate::gate::proposal::Proposal;
+use crate::gate::purge::receipt::Receipt;
+use crate::gate::queue::Offer;
+use crate::handle::Stillhouse;
 use crate::home::documents::Document;
+use crate::home::knowledge_file::ImportedRow;
 use crate::model::Embedding;
 use crate::model::chat::Reply;
 use crate::source::Episode;
+use crate::source::catalog::{DayEpisodes, Sighting};
 
 /// Reads `body` as a `T`, and writes it again under one parent.
 fn id<T: Body>(body: Value) -> String {
@@ -79,3 +94,52 @@ const PINNED: [&str; 11] = [
     "proposal d705568eda0064834087c4b249d73828d9577029ff2fecf324309dcc6a8aa10b",
     "decision 84b070ab75e03438e63b5b7dee67bc2e7d47cc38dee2dc5ea383ae375ae23239",
 ];
+
+fn decodes_as<T: Body>(record: &Record) -> Option<Result<()>> {
+    record.is::<T>().then(|| record.decode::<T>().map(drop))
+}
+
+#[test]
+fn every_record_of_the_released_home_decodes() {
+    let decoders = [
+        decodes_as::<Episode>,
+        decodes_as::<Sighting>,
+        decodes_as::<DayEpisodes>,
+        decodes_as::<Passage>,
+        decodes_as::<Recorded<Embedding>>,
+        decodes_as::<Recorded<ClauseEmbeddings>>,
+        decodes_as::<Recorded<Head>>,
+        decodes_as::<Recorded<Reply>>,
+        decodes_as::<Echoes>,
+        decodes_as::<Constitution>,
+        decodes_as::<Verdict>,
+        decodes_as::<Pattern>,
+        decodes_as::<DayTally>,
+        decodes_as::<Checkpoint>,
+        decodes_as::<Recipe>,
+        decodes_as::<Run>,
+        decodes_as::<Document>,
+        decodes_as::<Proposal>,
+        decodes_as::<Offer>,
+        decodes_as::<Decision>,
+        decodes_as::<ImportedRow>,
+        decodes_as::<Receipt>,
+        decodes_as::<Gaps>,
+    ];
+    let scratch = Scratch::empty();
+    Stillhouse::restore(&fixture("format-1/home.tar.zst"), scratch.path()).unwrap();
+    let mut others = BTreeSet::new();
+    let decode = |record: &Record| match decoders
+        .iter()
+        .find_map(|decode| record.body.as_ref().and_then(|_| decode(record)))
+    {
+        Some(outcome) => outcome,
+        None => {
+            others.extend(record.body.as_ref().map(|_| record.kind.clone()));
+            Ok(())
+        }
+    };
+    scratch.enter().store.scan(decode).unwrap();
+    // These have types that are private to the stages and the engine. Replaying the home's runs reads them.
+    assert_eq!(Vec::from_iter(others), ["claims", "excerpt", "inputs", "step"]);
+}
