@@ -60,7 +60,7 @@ impl<'a> CarryOver<'a> {
                 .succession
                 .heirs(&footing, &self.patterns)?
                 .into_iter()
-                .filter(|heir| !has_row(heir.key));
+                .filter(|heir| !has_row(heir.key) && (heir.shared > 1 || footing.is_slight()));
             claims.extend(heirs.map(|heir| (Reverse((is_reworded, heir.shared)), at, heir.key)));
             orphans.push(Orphan {
                 row,

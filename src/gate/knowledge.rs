@@ -112,7 +112,11 @@ pub(crate) fn plan(home: &Home, run: &Run, reach: Reach, retracting: &Excluded) 
     let bequests: BTreeMap<Id, &Orphan> =
         orphans.iter().filter_map(|orphan| Some((orphan.heir?, orphan))).collect();
     let may_add = reach == Reach::Everything && behind.iter().any(|pattern| pattern.row.is_none());
-    let turned_down = if may_add { carry_over.turned_down(&queue, has_row)? } else { BTreeMap::new() };
+    let turned_down = if may_add || !bequests.is_empty() {
+        carry_over.turned_down(&queue, has_row)?
+    } else {
+        BTreeMap::new()
+    };
     let declined = queue.declined_support(KNOWLEDGE);
 
     let mut plan = Plan::default();
@@ -125,18 +129,20 @@ pub(crate) fn plan(home: &Home, run: &Run, reach: Reach, retracting: &Excluded) 
             queue.is_left_out(KNOWLEDGE, *key)
                 || declined.get(key).is_some_and(|then| !has_clearly_grown(*then, pattern.support))
         };
-        let mut former_keys = turned_down.get(&pattern.key).filter(|_| old.is_none()).into_iter().flatten();
+        let mut former_keys = turned_down.get(&pattern.key).filter(|_| own.is_none()).into_iter().flatten();
+        let was_turned_down = holds_back(&pattern.key) || former_keys.any(holds_back);
         if reach == Reach::ApprovedRows && old.is_none() {
             continue;
         }
-        if reach == Reach::Everything && (holds_back(&pattern.key) || former_keys.any(holds_back)) {
+        if reach == Reach::Everything && (holds_back(&pattern.key) || old.is_none() && was_turned_down) {
             plan.held_back += 1;
             continue;
         }
         let mut after = row(&pattern, &contradicts, old);
         if let Some(orphan) = orphan {
             carried_over.insert(orphan.row.key);
-            if !orphan.is_reworded {
+            // An approved row never takes a sentence that the operator has turned down.
+            if !orphan.is_reworded && !was_turned_down {
                 after["pattern"] = json!(pattern.text);
             }
         }

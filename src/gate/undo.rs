@@ -65,10 +65,14 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
     if !applied.changes().is_empty() {
         let now: std::collections::HashMap<Id, String> =
             KnowledgeFile::read(&home.root)?.rows.into_iter().map(|row| (row.key, row.json)).collect();
-        let undone = |change: &RowChange| RowChange {
-            key: change.key_before(),
-            before: now.get(&change.key).cloned(),
-            after: change.before.clone(),
+        let undone = |change: &RowChange| {
+            // A later decision may have given the row another key.
+            let key = if now.contains_key(&change.key) { change.key } else { queue.current_key(change.key) };
+            RowChange {
+                key: if change.before.is_some() { change.key_before() } else { key },
+                before: now.get(&key).cloned(),
+                after: change.before.clone(),
+            }
         };
         undo.rows = Rows::new(
             &file_versions,

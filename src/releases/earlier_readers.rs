@@ -218,8 +218,20 @@ fn episodes_stay_whose_file_is_gone_or_no_longer_holds_them() {
     assert_eq!(ingest(&scratch, &[]).episodes, 5);
 
     scratch.write(FILE, &jsonl(&[transcript().remove(0), turn(2, 15, "Oil the hinges.")]));
-    let ingested = ingest(&scratch, &[]);
+    let ingested = ingest(&scratch, &[FILE]);
     assert_eq!((ingested.episodes, ingested.superseded), (6, 1));
+}
+
+#[test]
+fn a_file_that_was_named_once_gives_no_later_lines_until_it_is_named_again() {
+    let scratch = misread_home();
+    before_the_upgrade(&scratch, distill);
+    scratch.write(FILE, &(scratch.read(FILE) + &jsonl(&[turn(3, 15, "Oil the hinges.")])));
+    ingest(&scratch, &[]);
+    assert_eq!(excerpts(&scratch.open()), [LESSON, LESSON, LESSON, SECRET]);
+    assert!(distill(&scratch.open()).upgrade.unwrap().cause.contains("replaced 5 episodes"));
+    assert!(distill(&scratch.open()).upgrade.is_none());
+    assert_eq!(ingest(&scratch, &[FILE]).added, 1);
 }
 
 #[test]

@@ -236,6 +236,26 @@ fn a_row_whose_pattern_is_gone_stays_only_if_it_was_reworded() {
 }
 
 #[test]
+fn an_approval_from_before_the_upgrade_is_reverted_under_the_new_keys() {
+    let (scratch, distilled) = undecided();
+    let first = approve(&scratch.open(), &distilled.proposals);
+    let later = later_release(&scratch, "?");
+    approve(&later, &distill(&later).proposals);
+    approve(&later, &later.revert(&first.id.to_string()).unwrap());
+    assert_eq!(statements(&scratch), [""; 0]);
+}
+
+#[test]
+fn a_forget_gives_no_row_a_sentence_that_was_turned_down() {
+    let (scratch, _) = decided();
+    let later = later_release(&scratch, "?");
+    later.reject(&distill(&later).proposals[0].to_string(), None).unwrap();
+    approve(&later, &later.forget(&["logs/2026-02-05.jsonl:3".to_owned()], false).unwrap());
+    assert_eq!(statements(&scratch), [REWORDED, LESSONS[2][0], LESSONS[3][0]]);
+    assert_eq!(scratch.rows("compost")[0]["provenance"]["support"], 3);
+}
+
+#[test]
 fn a_rejection_holds_until_the_evidence_has_clearly_grown() {
     let (scratch, distilled) = undecided();
     scratch.open().reject(&distilled.proposals[0].to_string(), None).unwrap();
@@ -297,10 +317,7 @@ fn why_shows_what_another_release_recorded_and_applies_no_rule_of_its_own() {
         (why.outdated.is_some(), fates.join(" | "))
     };
     distill(&later_release(&scratch, "?"));
-    assert_eq!(
-        explain(),
-        (true, "Water the seedlings before sunrise: kept | Is it dry?: it gave no passage".to_owned())
-    );
+    assert_eq!(explain(), (true, "Water the seedlings before sunrise: kept".to_owned()));
     distill(&scratch.open());
     assert_eq!(
         explain(),

@@ -81,6 +81,8 @@ struct Unread {
     entry: FileEntry,
     /// Whether it is just as it was when it was last read.
     is_unchanged: bool,
+    /// Whether to leave out the lines that it has gained since then.
+    only_as_far_as_before: bool,
     /// `None` for what came through a pipe.
     path: Option<PathBuf>,
 }
@@ -181,16 +183,23 @@ impl<'a> Intake<'a> {
         self.outdated_files()
     }
 
-    /// Reads again the files that were once named to an ingest, where the readers have changed since.
+    /// Reads again the files that were once named to an ingest, where the readers have changed since. Nobody has
+    /// asked for them now, so they give no later lines, and one that cannot be opened stops nothing.
     fn outdated_files(&mut self) -> Result<()> {
         let outdated = self.catalog.files.iter().filter(|(_, entry)| entry.readers != self.rereader.readers);
         let files: Vec<_> = outdated
             .map(|(path, entry)| (self.home.root.join(path), entry.terms.clone()))
             .filter(|(path, _)| path.is_file())
             .collect();
-        files
-            .into_iter()
-            .try_for_each(|(path, terms)| self.all(Found { logs: vec![path], others: Vec::new() }, &terms))
+        let mut unread = Vec::new();
+        for (path, terms) in files {
+            match File::open(&path).at("read", &path) {
+                Ok(_) => unread.extend(self.unread(vec![path], &terms)?),
+                Err(error) => self.home.events.warn(format!("{error}; its episodes stay as they were read")),
+            }
+        }
+        unread.iter_mut().for_each(|file| file.only_as_far_as_before = !file.is_unchanged);
+        self.read_all(unread, None)
     }
 
     pub fn place(&mut self, path: &Path, terms: &Terms) -> Result<()> {
@@ -214,7 +223,13 @@ impl<'a> Intake<'a> {
             ..FileEntry::default()
         };
         self.read_all(
-            vec![Unread { shown: STDIN.to_owned(), entry, is_unchanged: false, path: None }],
+            vec![Unread {
+                shown: STDIN.to_owned(),
+                entry,
+                is_unchanged: false,
+                only_as_far_as_before: false,
+                path: None,
+            }],
             Some(spool),
         )
     }
@@ -234,8 +249,14 @@ impl<'a> Intake<'a> {
                 self.changed = true;
             }
         }
+        let unread = self.unread(found.logs, terms)?;
+        self.read_all(unread, None)
+    }
+
+    /// Those of `logs` that have changed since they were read, or whose readers have.
+    fn unread(&mut self, logs: Vec<PathBuf>, terms: &Terms) -> Result<Vec<Unread>> {
         let mut unread = Vec::new();
-        for path in found.logs {
+        for path in logs {
             let shown = home::shown_path(&self.home.root, &path);
             // Taken before reading, so that whatever is appended meanwhile is read next time.
             let metadata = std::fs::metadata(&path).at("read", &path)?;
@@ -261,11 +282,17 @@ impl<'a> Intake<'a> {
                         terms,
                         readers: self.rereader.readers.clone(),
                     };
-                    unread.push(Unread { shown, entry, is_unchanged: same.is_some(), path: Some(path) });
+                    unread.push(Unread {
+                        shown,
+                        entry,
+                        is_unchanged: same.is_some(),
+                        only_as_far_as_before: false,
+                        path: Some(path),
+                    });
                 }
             }
         }
-        self.read_all(unread, None)
+        Ok(unread)
     }
 
     fn note_skipped(&mut self, path: &str, lines: Vec<(u64, String)>) {
@@ -297,19 +324,29 @@ impl<'a> Intake<'a> {
         };
         std::thread::scope(move |scope| {
             scope.spawn(read_ahead);
-            for (Unread { shown, mut entry, is_unchanged, path }, done) in files.into_iter().zip(1..) {
+            for (Unread { shown, mut entry, is_unchanged, only_as_far_as_before, path }, done) in
+                files.into_iter().zip(1..)
+            {
                 self.changed = true;
                 // What supersedes an episode may be anywhere in the rest of the file, so that is taken in as one.
                 let mut held = Vec::new();
                 while let Read::Batch(batch) =
                     receiver.recv().map_err(|_| Error::invalid(format!("reading {shown} broke off")))??
                 {
-                    if held.is_empty() && !self.rereader.may_supersede(&self.catalog, &batch) {
+                    if held.is_empty()
+                        && !only_as_far_as_before
+                        && !self.rereader.may_supersede(&self.catalog, &batch)
+                    {
                         self.take(batch, &shown, &mut entry)?;
                         self.commit_if_due()?;
                     } else {
                         held.extend(batch);
                     }
+                }
+                if only_as_far_as_before {
+                    let last = self.rereader.last_line_read(&self.catalog, &shown, &held)?;
+                    held.retain(|(line, _)| *line <= last);
+                    entry.stamp = None;
                 }
                 if !held.is_empty() {
                     self.take_again(held, &shown, &mut entry, is_unchanged)?;

@@ -133,6 +133,24 @@ impl<'a> Rereader<'a> {
         Ok(stored)
     }
 
+    fn read_days(&mut self, catalog: &Catalog, lines: &[(u64, Parsed)]) -> Result<()> {
+        for (_, parsed) in lines {
+            for day in self.outdated_days(catalog, parsed) {
+                if !self.days.contains_key(&day) {
+                    self.days.insert(day, self.read_day(catalog, day)?);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The last line of `path`, which now holds `lines`, that gave an outdated episode; 0 if none did.
+    pub fn last_line_read(&mut self, catalog: &Catalog, path: &str, lines: &[(u64, Parsed)]) -> Result<u64> {
+        self.read_days(catalog, lines)?;
+        let sightings = self.days.values().flat_map(|day| &day.episodes).flat_map(|stored| &stored.sightings);
+        Ok(sightings.filter(|(sighting, _)| sighting.path == path).map(|(_, line)| *line).max().unwrap_or(0))
+    }
+
     /// The outdated episodes that `reading` may have read again, with the new ones that each may have become.
     fn outdated(&self, catalog: &Catalog, reading: &Reading) -> Result<Vec<Outdated>> {
         let store = &self.home.store;
@@ -204,15 +222,11 @@ impl<'a> Rereader<'a> {
     /// Records what `reading` supersedes and takes that off its days. The caller then stores the new episodes,
     /// in the same commit. Gives the number superseded.
     pub fn supersede(&mut self, catalog: &mut Catalog, reading: &Reading) -> Result<u64> {
+        self.read_days(catalog, reading.lines)?;
         let store = &self.home.store;
         let mut found = Vec::new();
         let mut restored = BTreeSet::new();
         for (line, parsed) in reading.lines {
-            for day in self.outdated_days(catalog, parsed) {
-                if !self.days.contains_key(&day) {
-                    self.days.insert(day, self.read_day(catalog, day)?);
-                }
-            }
             if let Parsed::Episode { time, record, .. } = parsed {
                 let is_restored = self.turns.is_superseded(record.id);
                 if is_restored {

@@ -90,7 +90,7 @@ pub(crate) struct Block {
     pub listed: bool,
 }
 
-/// Every list item and paragraph outside front matter, comments, tables and fenced code.
+/// Every list item and paragraph outside front matter, comments and fenced code. A table's row is a paragraph.
 pub(crate) fn blocks(text: &str) -> Vec<Block> {
     let mut blocks: Vec<Block> = Vec::new();
     let mut section = String::new();
@@ -105,7 +105,9 @@ pub(crate) fn blocks(text: &str) -> Vec<Block> {
         let name = if line.is_heading { Some(words.trim_matches(HEADING_MARKS)) } else { heading(words) };
         match (name, blocks.last_mut()) {
             (Some(name), _) if !line.listed => name.clone_into(&mut section),
-            (_, Some(open)) if line.continues && !line.listed && open.lines.end == number => {
+            (_, Some(open))
+                if line.continues && !line.listed && !line.is_table_row && open.lines.end == number =>
+            {
                 open.text = format!("{} {words}", open.text);
                 open.lines.end += 1;
             }
@@ -182,6 +184,9 @@ mod tests {
     #[test]
     fn prose_counts_where_there_is_no_list() {
         assert_eq!(clauses("---\nname: x\n---\n# T\nDo no harm.\n\nKeep your word.").len(), 2);
+        let table =
+            clauses("| Value | Meaning |\n|---|---|\n| Care | Do no harm. |\n| Truth | Keep your word. |");
+        assert_eq!(table.last().unwrap().text, "| Truth | Keep your word. |");
     }
 
     #[test]

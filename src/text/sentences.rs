@@ -54,7 +54,7 @@ fn blocks(text: &str) -> Vec<(Range<usize>, bool)> {
             && line.continues
             && !line.listed
             && words.starts_with(char::is_lowercase);
-        if line.is_heading || line.quoted {
+        if line.is_heading || line.is_table_row || line.quoted {
             continue;
         }
         match blocks.last_mut() {

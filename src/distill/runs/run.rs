@@ -1,6 +1,7 @@
 //! The record of a run, and the list of all runs.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::num::NonZeroUsize;
 
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +33,9 @@ pub(crate) struct Run {
     pub failed: Vec<Id>,
     /// Made by `reprocess`: it shows what would be, and the home does not follow it.
     pub trial: bool,
+    /// How many episodes better readers had superseded by then.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub superseded: Option<NonZeroUsize>,
 }
 
 impl Body for Run {

@@ -1,6 +1,7 @@
 //! Runs the distill graph, and stores the run.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 
 use rayon::ThreadPool;
 
@@ -15,6 +16,7 @@ use crate::error::Result;
 use crate::home::Home;
 use crate::home::settings::Settings;
 use crate::model::chat::ChatUsage;
+use crate::source::turns::Turns;
 use crate::text::phrasing::counted;
 
 /// A home with the means to run its graph.
@@ -78,6 +80,7 @@ impl Runner<'_> {
             last,
             failed: outcome.calls.failed.keys().copied().collect(),
             trial,
+            superseded: NonZeroUsize::new(Turns::load(store)?.superseded().count()),
         };
         let run = store.put(run, vec![recipe.id()])?;
         let mut runs: Runs = store.slot()?;

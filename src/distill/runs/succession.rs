@@ -44,6 +44,11 @@ impl Quotation {
 pub(crate) struct Footing(Vec<Quotation>);
 
 impl Footing {
+    /// Whether one quotation is half of it or more.
+    pub fn is_slight(&self) -> bool {
+        self.0.len() <= 2
+    }
+
     pub fn rests_on_any(&self, episodes: &BTreeSet<Id>) -> bool {
         self.0.iter().flat_map(|quotation| &quotation.turn).any(|id| episodes.contains(id))
     }
@@ -60,7 +65,7 @@ impl Footing {
         let then = self.0.iter().map(|ours| ours.time).max()?;
         let had_by_then = later.0.iter().filter(|theirs| theirs.time <= then).count();
         // One quotation may have been placed wrongly, and proves little of a pattern that has since grown.
-        let is_part = 2 * shared >= had_by_then && (shared > 1 || later.0.len() <= 2);
+        let is_part = 2 * shared >= had_by_then && (shared > 1 || later.is_slight());
         (shared > 0 && (2 * shared >= self.0.len() || is_part)).then_some(shared)
     }
 }

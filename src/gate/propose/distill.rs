@@ -104,7 +104,7 @@ impl Distilled {
     /// Notes the best of what `plan` adds, what it holds back, and any upgrade since the home's `earlier` run.
     pub(super) fn sum_up(&mut self, runner: &Runner, earlier: Option<&Item<Run>>, plan: &Plan) -> Result<()> {
         self.held_back = plan.held_back;
-        self.upgrade = Upgrade::since(runner, earlier, self.ingested.superseded, plan)?;
+        self.upgrade = Upgrade::since(runner, earlier, plan)?;
         let mut best: Vec<_> = plan.added.iter().collect();
         let today = self.days.last().map_or(Day::default(), |day| day.date);
         best.sort_by(|a, b| b.rank(today).total_cmp(&a.rank(today)));

@@ -71,7 +71,7 @@ pub(crate) fn forget(runner: &Runner, episodes: &[Item<Episode>], purge: bool) -
     warn_of_repeats(home, episodes, &scope.excluded)?;
     let trial = runner.run(&home.settings, &scope, true)?.run;
     let plan = knowledge::plan(home, &trial, Reach::ApprovedRows, &retract)?;
-    if let Some(Upgrade { cause, effect, .. }) = Upgrade::since(runner, current.as_ref(), 0, &plan)? {
+    if let Some(Upgrade { cause, effect, .. }) = Upgrade::since(runner, current.as_ref(), &plan)? {
         home.events.notice(format!("{cause} {effect}"));
     }
     let mut proposal =

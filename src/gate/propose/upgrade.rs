@@ -9,6 +9,7 @@ use crate::engine::record::Item;
 use crate::error::Result;
 use crate::gate::knowledge::Plan;
 use crate::home::knowledge_file::RowChange;
+use crate::source::turns::Turns;
 use crate::text::phrasing::counted;
 
 /// What is different about the first run after an upgrade.
@@ -28,17 +29,13 @@ pub struct Upgrade {
 }
 
 impl Upgrade {
-    /// `earlier` is the home's run before the one that `plan` is for, and `reread` counts the episodes that were
-    /// superseded since. `None` where the program is the same.
-    pub(super) fn since(
-        runner: &Runner,
-        earlier: Option<&Item<Run>>,
-        reread: u64,
-        plan: &Plan,
-    ) -> Result<Option<Self>> {
+    /// `earlier` is the home's run before the one that `plan` is for. `None` where the program is the same.
+    pub(super) fn since(runner: &Runner, earlier: Option<&Item<Run>>, plan: &Plan) -> Result<Option<Self>> {
         let Some(earlier) = earlier else { return Ok(None) };
         let recipe = runner.home.store.get(earlier.recipe)?;
         let stages = recipe.superseded(runner.home, runner.extensions)?;
+        let superseded = Turns::load(&runner.home.store)?.superseded().count();
+        let reread = superseded.saturating_sub(earlier.superseded.map_or(0, usize::from));
         let before = recipe.release();
         if stages.is_empty() && reread == 0 && before == RELEASE {
             return Ok(None);

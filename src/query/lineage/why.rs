@@ -22,8 +22,8 @@ use crate::model::{Embedding, ONE, Similarity, Vector};
 use crate::source::locate::{Location, Locator};
 use crate::source::{Episode, Origin};
 use crate::text::conflict::{Wording, difference};
+use crate::text::credentials;
 use crate::text::stance::Stance;
-use crate::text::{credentials, sentences};
 
 /// A row further away than this was not nearly matched.
 const NEAR_COSINE: Similarity = 4000;
@@ -294,20 +294,8 @@ pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
         })
     };
     if !is_current(PASSAGES) {
-        for field in episode.spoken() {
-            for span in sentences::split(&field.text).into_iter().map(|sentence| sentence.span) {
-                let overlaps = |passage: &Item<Passage>| {
-                    passage.field == field.name
-                        && passage.span.start < span.end
-                        && span.start < passage.span.end
-                };
-                if !stored.iter().any(overlaps) {
-                    why.passages.push(Sentence::dropped(&field.text[span], "it gave no passage"));
-                }
-            }
-        }
         stored.sort_by_key(|passage| (passage.field.clone(), passage.span.start));
-        why.passages.splice(..0, stored.into_iter().map(explain).collect::<Result<Vec<_>>>()?);
+        why.passages = stored.into_iter().map(explain).collect::<Result<_>>()?;
         return Ok(why);
     }
     for judged in stage::judge(&episode, grounds.repeated.as_deref()) {
