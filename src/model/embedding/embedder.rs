@@ -143,6 +143,10 @@ impl Loaded {
                 GraphOptimizationLevel::All
             })
             .map_err(text)?;
+        // ONNX Runtime looks for an operator's domain and then adds it, and fails if another thread came between.
+        static REGISTERING: Mutex<()> = Mutex::new(());
+        let _alone =
+            self.encoder.as_ref().map(|_| REGISTERING.lock().unwrap_or_else(PoisonError::into_inner));
         if let Some(encoder) = &self.encoder {
             builder = builder.with_operators(operator::domain(encoder.clone())?).map_err(text)?;
         }
