@@ -1,7 +1,7 @@
 //! One entry for each group of parsers, for the targets under `.fuzz/`. Each panics only on a fault.
 
 use crate::distill::chat::claims;
-use crate::distill::passages::{correction, noise, stage, standalone};
+use crate::distill::passages::{noise, stage, standalone, typed};
 use crate::distill::runs::filter::Filter;
 use crate::engine::record::Prefix;
 use crate::engine::record::codec::{self, Tree};
@@ -42,7 +42,7 @@ pub fn prose(bytes: &[u8]) {
     let _ = (noise::recognize(&text), credentials::mask(&text));
     let statements: Vec<_> = standalone::judge_all(&text)
         .into_iter()
-        .chain(correction::judge_all(&text))
+        .chain(typed::judge_all(&text))
         .filter_map(|(_, outcome)| outcome.ok())
         .collect();
     assert!(

@@ -131,10 +131,12 @@ class Home:
         reason: str | None = None,
         leave_out: str | Iterable[str] = (),
         edits: Mapping[str, str] | None = None,
+        rule: str | None = None,
     ) -> results.Decided:
         """Writes a proposal's files, as a script's decision.
 
         `leave_out` names patterns and `FILE:LINE`s, as `--except` does. `edits` has your own text, by path.
+        `rule` is your own wording of a proposed rule.
         """
         return self._call(
             results.Decided,
@@ -143,6 +145,7 @@ class Home:
             reason=reason,
             leave_out=_several(leave_out),
             edits=edits or {},
+            rule=rule,
         )
 
     def reject(self, proposal: str, *, reason: str | None = None) -> results.Decided:

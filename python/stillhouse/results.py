@@ -53,6 +53,7 @@ class DayTally:
     founded: int
     conflicts: int
     unreadable: int
+    withdrawn: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -315,6 +316,7 @@ class Review:
     prompt_tokens_before: int
     prompt_tokens_after: int
     warnings: list[str]
+    asks_for_rule: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -122,6 +122,9 @@ pub(super) enum HomeCommand {
         /// Patterns (by id) or lines (as FILE:LINE) to leave out, now and later
         #[arg(long, value_name = "REF", num_args = 1..)]
         except: Vec<String>,
+        /// Your own wording of a proposed rule, in one sentence
+        #[arg(long, value_name = "TEXT")]
+        rule: Option<String>,
         /// Why, for the record
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,

@@ -36,6 +36,8 @@ pub(super) fn decide(front: &Front, house: &Stillhouse, review: &Review) -> Resu
         let mut page = Page::default();
         say!(
             page,
+            bold(if review.asks_for_rule { "[w]" } else { "" }),
+            if review.asks_for_rule { "ord the rule  " } else { "" },
             bold("[a]"),
             "pprove  ",
             bold("[r]"),
@@ -48,8 +50,12 @@ pub(super) fn decide(front: &Front, house: &Stillhouse, review: &Review) -> Resu
             "uit"
         );
         page.print();
-        let outcome = match next_key() {
+        let outcome = match next_key(if review.asks_for_rule { "waresq" } else { "aresq" }) {
             'a' => house.approve(&id, &terms),
+            'w' => match typed_rule() {
+                Some(rule) => house.approve(&id, &Approval { rule: Some(rule), ..terms.clone() }),
+                None => continue,
+            },
             'r' => house.reject(&id, None),
             'e' => {
                 edit(review, &mut terms).unwrap_or_else(|error| front.complain(&error));
@@ -75,11 +81,18 @@ pub(super) fn decide(front: &Front, house: &Stillhouse, review: &Review) -> Resu
     Ok(true)
 }
 
-/// The next key that means something. The end of input means quit.
-fn next_key() -> char {
+fn typed_rule() -> Option<String> {
+    let mut page = Page::default();
+    say!(page, "Type the rule, and press Enter to approve it. An empty line goes back.");
+    page.print();
+    Term::stdout().read_line().ok().filter(|rule| !rule.trim().is_empty())
+}
+
+/// The next of `keys` that is pressed. The end of input means quit.
+fn next_key(keys: &str) -> char {
     loop {
         match Term::stdout().read_key() {
-            Ok(Key::Char(key)) if "aresq".contains(key.to_ascii_lowercase()) => {
+            Ok(Key::Char(key)) if keys.contains(key.to_ascii_lowercase()) => {
                 return key.to_ascii_lowercase();
             }
             Ok(Key::Escape | Key::CtrlC | Key::Char('\u{4}')) | Err(_) => return 'q',

@@ -94,9 +94,9 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
             return draft(front, house, DraftKind::Amendment, flags.dry_run);
         }
         HomeCommand::Review { id } => review(front, house, id)?,
-        HomeCommand::Approve { id, except, reason } => {
+        HomeCommand::Approve { id, except, rule, reason } => {
             front.print(
-                &house.approve(&id, &Approval { except, reason, ..Approval::default() })?,
+                &house.approve(&id, &Approval { except, rule, reason, ..Approval::default() })?,
                 show::gate::decided,
             );
         }

@@ -16,6 +16,7 @@ use super::dedup::evidence::evidence;
 use super::dedup::pattern::Pattern;
 use super::dedup::stage::Dedup;
 use super::entry::Entry;
+use super::instructions::trainer::InstructionTrainer;
 use super::logic;
 use super::passages::passage::Passage;
 use super::passages::stage::Passages;
@@ -41,7 +42,7 @@ const FIRST_DEDUP_LISTS: &str = "df0c23a8443aae970571abaeb5571a78a21b772c8fc3d86
 pub struct Streams {
     /// Each day's episodes, ordered by time.
     pub episodes: Stream<Item<Episode>>,
-    /// Their statements that stand alone.
+    /// Their statements that stand alone, and the sentences that the operator typed.
     pub passages: Stream<Item<Passage>>,
     /// Each passage with its embedding.
     pub embedded: Stream<(Item<Passage>, Item<Recorded<Embedding>>)>,
@@ -162,11 +163,16 @@ impl Recipe {
         }
     }
 
+    pub fn passages(&self) -> Passages {
+        Passages { narration: self.settings.knowledge.narration }
+    }
+
     pub fn dedup(&self) -> Dedup {
         let Settings { dedup, knowledge, .. } = &self.settings;
         Dedup {
             threshold: to_similarity(dedup.threshold),
             min_support: knowledge.min_support,
+            min_confidence: to_similarity(knowledge.min_confidence),
             working_set: dedup.working_set as usize,
             active_patterns: dedup.active_patterns as usize,
             chat: None,
@@ -187,15 +193,17 @@ impl Recipe {
         let episodes = graph.select(Spec::new("episodes", 1), entries, |day| {
             day.iter().map(|entry| entry.episode.clone()).collect()
         });
-        let paired = graph.select(logic::reading_episodes(Spec::new("twins", 1)), episodes, twins::pair);
-        let mut passages = graph.map(paired, Passages);
+        let narration = self.settings.knowledge.narration;
+        let twins = logic::reading_episodes(Spec::new("twins", 2)).with("narration", narration);
+        let paired = graph.select(twins, episodes, move |day| twins::pair(day, narration));
+        let mut passages = graph.map(paired, self.passages());
         if let Some(asker) = asker("extract") {
             let readable = graph.join(Spec::new("readable", 1), (paired, entries), |paired, entries| {
                 let both = paired.iter().zip(entries);
                 both.map(|(paired, entry)| Readable { paired: paired.clone(), echoes: entry.echoes.clone() })
                     .collect()
             });
-            let worded = extract::declare(&mut graph, asker, readable);
+            let worded = extract::declare(&mut graph, asker, readable, narration);
             // Worded ones first, so that they found the patterns that both kinds then support.
             passages = graph.join(Spec::new("all-passages", 1), (worded, passages), |worded, quoted| {
                 [worded, quoted].concat()
@@ -214,6 +222,13 @@ impl Recipe {
         let in_force = graph.join(Spec::new("in-force", 1), (entries, clauses), case::in_force);
 
         let cases = graph.join(Spec::new("cases", 1), (gathered, in_force), case::cases);
+        let first_typed = graph.select(Spec::new("first-typed", 1), embedded, case::first_typed);
+        let trainer = InstructionTrainer {
+            embedder: Arc::clone(embedder),
+            is_default_model: self.model == ModelId::pinned(),
+        };
+        let heads = graph.versioned_model("instruction-head", 1, first_typed, Arc::new(trainer), |_| ());
+        let hearings = graph.join(Spec::new("hearings", 1), (cases, heads), case::hearings);
         let threshold = to_similarity(self.settings.classify.threshold);
         let settler = asker("classify");
         let classify = Classify {
@@ -222,8 +237,9 @@ impl Recipe {
             head_digest: Id::derive("head", &[&codec::encode(&self.head)?]),
             threshold,
             multilingual: self.model.multilingual,
+            narration,
         };
-        let scored = graph.map(cases, classify);
+        let scored = graph.map(hearings, classify);
         let verdicts =
             settler.map_or(scored, |asker| settle::declare(&mut graph, asker, threshold, cases, scored));
         let evidence = graph.join(Spec::new("evidence", 1), (cases, verdicts), evidence);

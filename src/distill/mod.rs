@@ -5,6 +5,7 @@ pub(crate) mod classify;
 pub(crate) mod dedup;
 pub(crate) mod entry;
 pub(crate) mod graph;
+pub(crate) mod instructions;
 pub(crate) mod logic;
 pub(crate) mod passages;
 pub(crate) mod runs;

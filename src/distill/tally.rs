@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::classify::verdict::{Class, Dismissal, Verdict};
-use super::dedup::pattern::Pattern;
+use super::dedup::pattern::{Instruction, Pattern};
 use crate::engine::flow::{Map, Spec, named_input};
 use crate::engine::record::{Body, Item};
 use crate::time::Day;
@@ -38,6 +38,9 @@ pub struct DayTally {
     pub conflicts: u64,
     /// Passages in a language that the embedding model does not know.
     pub unreadable: u64,
+    /// Instructions of the operator's that were patterns until this day.
+    #[serde(default)]
+    pub withdrawn: u64,
 }
 
 impl Body for DayTally {
@@ -56,7 +59,11 @@ pub(crate) fn classes(days: &[DayTally]) -> BTreeMap<Class, u64> {
 pub(crate) fn patterns(days: &[DayTally]) -> BTreeMap<Class, u64> {
     let constitutional = days.iter().map(|day| day.new_constitutional).sum();
     let all: u64 = days.iter().map(|day| day.new_patterns).sum();
-    BTreeMap::from([(Class::Uncategorized, all - constitutional), (Class::Constitutional, constitutional)])
+    let withdrawn: u64 = days.iter().map(|day| day.withdrawn).sum();
+    BTreeMap::from([
+        (Class::Uncategorized, all - constitutional - withdrawn),
+        (Class::Constitutional, constitutional),
+    ])
 }
 
 /// All that one day has brought.
@@ -80,7 +87,7 @@ impl Map for Tally {
     type Output = DayTally;
 
     fn spec(&self) -> Spec {
-        Spec::new("tally", 1)
+        Spec::new("tally", 2)
     }
 
     fn apply(&self, DayOutputs { verdicts, rows }: &DayOutputs) -> Vec<DayTally> {
@@ -105,6 +112,7 @@ impl Map for Tally {
             founded,
             conflicts: count(rows, |row| row.support == row.gained && !row.conflicts.is_empty()),
             unreadable: count(fates(), |fate| fate.unreadable),
+            withdrawn: count(rows, |row| row.instruction == Some(Instruction::Withdrawn)),
         }]
     }
 }

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use super::layout::{self, Sheet};
+use super::layout::Sheet;
 use super::lessons::{self, Lesson};
 use super::plan::{Candidate, Drafting, MIN_INPUTS, Planned, Written};
 use super::writer::{Brief, Task};
@@ -20,7 +20,7 @@ use crate::home::documents::{Author, Document};
 use crate::home::layers::{AMENDMENT_MARK as MARK, Layer, without_amendment};
 use crate::model::{Embedding, ONE, Similarity};
 use crate::text::markdown;
-use crate::text::phrasing::counted;
+use crate::text::phrasing::{counted, one_line};
 use crate::text::words::content_stems;
 
 const MAX_ADDED_BYTES: usize = 400;
@@ -154,7 +154,7 @@ fn write(drafting: &Drafting, files: &[Item<Document>], clauses: Vec<Clause>) ->
         let own = without_amendment(&sheet.lines[clause.last_line].0).to_owned();
         keep_within_limit(&mut draft.lines, |line| line.text.len());
         if !draft.lines.is_empty() {
-            let added: Vec<_> = draft.lines.iter().map(|line| layout::one_line(&line.text)).collect();
+            let added: Vec<_> = draft.lines.iter().map(|line| one_line(&line.text)).collect();
             sheet.lines[clause.last_line] =
                 (format!("{own}{MARK}{}", added.join(" ")), sheet.origin(&brief, &draft.lines));
             count += 1;

@@ -6,6 +6,7 @@ use super::writer::{Brief, Draft, Line};
 use crate::gate::proposal::{Edit, Proposal};
 use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
 use crate::home::layers::Layer;
+use crate::text::phrasing::one_line;
 
 pub(super) struct Sheet {
     pub lines: Vec<(String, LineOrigin)>,
@@ -54,13 +55,6 @@ impl Sheet {
             self.lines.into_iter().map(|(text, origin)| (text + "\n", origin)).unzip();
         Edit::new(file_versions, path, Some(text), lines)
     }
-}
-
-/// Text that cannot start a new line, a heading or a comment, or move a terminal's cursor.
-pub(super) fn one_line(text: &str) -> String {
-    let words: Vec<_> =
-        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()).collect();
-    words.join(" ").trim_start_matches(['#', '>', '-', ' ']).replace("<!--", "<! --")
 }
 
 /// The name for a new file of `layer`, and its path.

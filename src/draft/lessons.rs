@@ -130,14 +130,20 @@ impl Library<'_> {
 
     /// The approved patterns of `category` that may go into `layer`, best first.
     pub(super) fn lessons(&self, category: Class, layer: Layer, queue: &Queue) -> Result<Vec<Lesson>> {
-        self.approved(layer, queue, |name, _| name == category.name())
+        self.approved(layer, queue, |name, pattern| {
+            // A question that the operator keeps asking is evidence for a rule, and no statement.
+            name == category.name()
+                && pattern.is_none_or(|pattern| pattern.instruction.is_none() || pattern.rule().is_some())
+        })
     }
 
-    /// Those that the operator has said so often that they can be rules as they stand.
-    pub(super) fn corrections(&self, queue: &Queue) -> Result<Vec<Lesson>> {
+    /// The operator's standing instructions, and whatever else they have said often enough to be a pattern.
+    pub(super) fn instructions(&self, queue: &Queue) -> Result<Vec<Lesson>> {
         let needed = self.home.settings.knowledge.min_support;
         self.approved(Layer::Rules, queue, |_, pattern| {
-            pattern.is_some_and(|pattern| pattern.is_correction() && pattern.support >= needed)
+            pattern.is_some_and(|pattern| {
+                pattern.instruction.is_some() || pattern.is_correction() && pattern.support >= needed
+            })
         })
     }
 

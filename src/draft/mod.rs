@@ -8,6 +8,7 @@ pub(crate) mod chat_writer;
 pub(crate) mod command;
 mod group;
 mod identity;
+mod instructions;
 mod layout;
 pub(crate) mod lessons;
 pub(crate) mod plan;

@@ -122,13 +122,3 @@ pub(super) fn readability(text: &str) -> f64 {
         + 0.08 * asides
         + 0.4 * faults.iter().filter(|fault| **fault).count() as f64)
 }
-
-/// Orders the wordings of a correction. The best gives an order, names what to do as well as what not to, and is calm.
-pub(super) fn clarity_as_rule(text: &str) -> i32 {
-    let words = words(text);
-    let has = |wanted: &[&str]| i32::from(words.iter().any(|word| wanted.contains(&word.as_str())));
-    let subjects = crate::text::words::content_stems(text).len().min(5) as i32;
-    3 * i32::from(is_instruction(text)) + subjects + has(&["always", "never", "not", "before", "instead"])
-        - 3 * has(&["again", "stop", "i", "it", "that", "please"])
-        - (words.len() as i32 - 14).max(0)
-}

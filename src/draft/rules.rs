@@ -1,8 +1,9 @@
-//! `rules-distill`: short rules, from the operator's corrections, from what several skills share, or from a
+//! `rules-distill`: short rules, from the operator's instructions, from what several skills share, or from a
 //! skill's best instruction.
 
 use std::collections::BTreeSet;
 
+use super::instructions::{self, Form};
 use super::layout::{self, Sheet};
 use super::lessons::{self, Lesson};
 use super::plan::{Candidate, Drafting, MIN_INPUTS, Planned, Written};
@@ -10,17 +11,18 @@ use super::role::{self, Role};
 use super::skills::{self, Skill, contradicts};
 use super::title;
 use super::writer::{Brief, Section, Task};
+use crate::engine::record::Id;
 use crate::error::Result;
-use crate::gate::amend::line_key;
+use crate::gate::amend::{DO, line_key};
 use crate::home::layers::Layer;
 use crate::model::Similarity;
-use crate::text::phrasing::{abridge, counted};
+use crate::text::phrasing::{abridge, counted, one_line};
 
 /// Advice this close, in two skills, is shared between them.
 const SHARED_COSINE: Similarity = 6200;
 /// A rule with a line this close to some advice already gives it.
 const COVERED_COSINE: Similarity = 7500;
-/// Corrections are short, and different ones lie closer together.
+/// Instructions are short, and different ones lie closer together.
 const RESTATED_COSINE: Similarity = 8800;
 /// A problem must be this close to the advice to be its reason.
 const REASON_COSINE: Similarity = 4000;
@@ -55,12 +57,13 @@ fn advice(skill: &Skill) -> Vec<&Lesson> {
 
 pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
     let rules = skills::existing(drafting, Layer::Rules)?;
+    let cited: BTreeSet<Id> = rules.iter().flat_map(|rule| &rule.cited).copied().collect();
     let mut stated: Vec<Lesson> =
         rules.into_iter().flat_map(|rule| rule.statements).map(|(_, line)| line).collect();
-    let (mut candidates, has_corrections) = from_corrections(drafting, &mut stated)?;
+    let (mut candidates, has_instructions) = from_instructions(drafting, &cited, &mut stated)?;
     match from_skills(drafting, &stated)? {
         Ok(more) => candidates.extend(more),
-        Err(missing) if !has_corrections => return Ok(Err(missing)),
+        Err(missing) if !has_instructions => return Ok(Err(missing)),
         Err(_) => {}
     }
     Ok(Ok(candidates))
@@ -70,35 +73,39 @@ fn agrees(a: &Lesson, b: &Lesson, floor: Similarity) -> bool {
     a.cosine(b) >= floor && !contradicts(a, b)
 }
 
-/// A rule for each correction that `stated` lacks, which it is then added to; and whether there is any correction.
-fn from_corrections<'a>(
+/// A rule for each instruction that is neither `cited` nor `stated`, which it is then added to; and whether there is
+/// any instruction.
+fn from_instructions<'a>(
     drafting: &'a Drafting,
+    cited: &BTreeSet<Id>,
     stated: &mut Vec<Lesson>,
 ) -> Result<(Vec<Candidate<'a>>, bool)> {
-    let corrections = drafting.library.corrections(&drafting.queue)?;
+    let lessons = drafting.library.instructions(&drafting.queue)?;
+    let has_any = !lessons.is_empty();
     let mut candidates = Vec::new();
-    for correction in &corrections {
-        let mut wordings = drafting.library.wordings(correction)?;
-        wordings.retain(|wording| wording.from_operator);
-        let clearest = wordings.into_iter().rev().max_by_key(|wording| role::clarity_as_rule(&wording.text));
-        let lead = clearest.unwrap_or_else(|| correction.clone());
-        if stated.iter().any(|line| line.key == lead.key || agrees(line, &lead, RESTATED_COSINE)) {
+    for mut lesson in lessons.into_iter().filter(|lesson| !cited.contains(&lesson.key)) {
+        let Some(form) = instructions::form(drafting, &lesson)? else { continue };
+        if let Form::Rule(rule) = &form {
+            (lesson.text, lesson.embedding) = (rule.clone(), drafting.library.embed(rule)?);
+        }
+        if stated.iter().any(|line| agrees(line, &lesson, RESTATED_COSINE)) {
             continue;
         }
-        stated.push(lead.clone());
-        let title = title::of_statement(role::action(&lead.text).unwrap_or(&lead.text));
-        let brief = Brief {
-            task: Task::Rule,
-            title: title.unwrap_or_else(|| abridge(&lead.text, 60)),
-            lessons: vec![lead],
-        };
+        stated.push(lesson.clone());
         candidates.push(Candidate {
-            weight: 2.0 * SHARED_WEIGHT + correction.strength,
-            evidence: lessons::evidence(&brief.lessons),
-            write: Box::new(move || write(drafting, &brief)),
+            weight: 2.0 * SHARED_WEIGHT + lesson.rank,
+            evidence: lessons::evidence([&lesson]),
+            write: Box::new(move || match form {
+                Form::Habit(said) => instructions::write_habit(drafting, &lesson, &said),
+                Form::Rule(rule) => {
+                    let title = title::of_statement(role::action(&rule).unwrap_or(&rule));
+                    let title = title.unwrap_or_else(|| abridge(&rule, 60));
+                    write(drafting, &Brief { task: Task::Rule, title, lessons: vec![lesson] })
+                }
+            }),
         });
     }
-    Ok((candidates, !corrections.is_empty()))
+    Ok((candidates, has_any))
 }
 
 fn from_skills<'a>(drafting: &'a Drafting, stated: &[Lesson]) -> Planned<'a> {
@@ -106,8 +113,9 @@ fn from_skills<'a>(drafting: &'a Drafting, stated: &[Lesson]) -> Planned<'a> {
     if approved < MIN_INPUTS {
         let has = counted(approved, "approved skill");
         return Ok(Err(format!(
-            "rules need {MIN_INPUTS} skills, and the home has {has}; run `stillhouse insight` and approve its proposals \
-                 (an approved pattern that you told the agent repeatedly would do too)"
+            "no approved pattern is an instruction of yours, since nothing that you said was taken for one with enough \
+             confidence (`knowledge.min_confidence`). Otherwise rules need {MIN_INPUTS} skills, and the home has {has}; \
+             run `stillhouse insight` and approve its proposals"
         )));
     }
     let skills = skills::existing(drafting, Layer::Skills)?;
@@ -196,12 +204,10 @@ fn from_skills<'a>(drafting: &'a Drafting, stated: &[Lesson]) -> Planned<'a> {
 fn write(drafting: &Drafting, brief: &Brief) -> Written {
     let Some(draft) = drafting.writer.write(brief)? else { return Ok(None) };
     let (_, path) = layout::new_file(drafting, Layer::Rules, &draft);
-    let title = layout::one_line(&draft.title);
+    let title = one_line(&draft.title);
     let mut sheet = Sheet::new(drafting.writer.author(), None);
     sheet.frame(&[&format!("# {title}")]);
-    for (section, label) in
-        [(Section::When, "**When:** "), (Section::Do, "**Do:** "), (Section::Why, "**Why:** ")]
-    {
+    for (section, label) in [(Section::When, "**When:** "), (Section::Do, DO), (Section::Why, "**Why:** ")] {
         if let Some(line) = draft.lines.iter().find(|line| line.section == section) {
             sheet.frame(&[""]);
             sheet.lines.push(sheet.cited_line(label, brief, line));

@@ -19,7 +19,7 @@ use crate::home::layers::Layer;
 use crate::model::{ONE, Similarity};
 use crate::text::conflict::{Wording, difference};
 use crate::text::markdown;
-use crate::text::phrasing::counted;
+use crate::text::phrasing::{counted, one_line};
 
 /// The mean cosine within a group. The looser one is tried on what the first leaves over.
 const LINKAGE: [Similarity; 2] = [4400, 3000];
@@ -42,7 +42,8 @@ pub(super) struct Skill {
     pub document: Item<Document>,
     pub title: String,
     pub statements: Vec<(usize, Lesson)>,
-    cited: BTreeSet<Id>,
+    /// The keys of the patterns behind its lines.
+    pub cited: BTreeSet<Id>,
 }
 
 pub(super) fn existing(drafting: &Drafting, layer: Layer) -> Result<Vec<Skill>> {
@@ -259,7 +260,7 @@ fn write_new(drafting: &Drafting, group: &[Lesson], background: &Background) -> 
     };
     let Some(draft) = drafting.writer.write(&brief)? else { return Ok(None) };
     let (name, path) = layout::new_file(drafting, Layer::Skills, &draft);
-    let title = layout::one_line(&draft.title);
+    let title = one_line(&draft.title);
     let description = serde_json::json!(format!("Lessons from experience: {title}."));
     let mut sheet = Sheet::new(drafting.writer.author(), None);
     sheet.frame(&[

@@ -16,6 +16,9 @@ use crate::home::knowledge_file::Row;
 use crate::home::layers::Layer;
 use crate::text::{markdown, phrasing};
 
+/// The label of the line that says what a rule asks for.
+pub(crate) const DO: &str = "**Do:** ";
+
 /// The lines of `new` that are not in `old`, each with the line of `old` that it replaces, if just one.
 pub(crate) fn changed_lines(old: &str, new: &str) -> Vec<(usize, Option<usize>)> {
     let old: Vec<_> = old.lines().collect();
@@ -40,7 +43,7 @@ pub(super) fn apply_terms(
     command: Command,
     terms: &Approval,
 ) -> Result<(Option<Proposal>, Vec<Id>)> {
-    if terms.except.is_empty() && terms.edits.is_empty() {
+    if terms.except.is_empty() && terms.edits.is_empty() && terms.rule.is_none() {
         return Ok((None, Vec::new()));
     }
     let mut proposal = original.clone();
@@ -54,6 +57,9 @@ pub(super) fn apply_terms(
             edit.ok_or_else(|| Error::invalid(format!("the proposal writes no layer file {path}")))?,
             text,
         );
+    }
+    if let Some(rule) = &terms.rule {
+        word_rule(&mut proposal, rule)?;
     }
     let mut edits = Vec::new();
     for edit in proposal.edits {
@@ -82,6 +88,45 @@ pub(crate) fn check_amendment(path: &str, old: &str, new: &str) -> Result<()> {
             "an amendment only deepens clauses in place; to restructure the constitution, edit its file",
         )
     })
+}
+
+/// The file that `proposal` adds, if it is a new rule and nothing else.
+pub(super) fn new_rule(proposal: &Proposal) -> Option<&Edit> {
+    let [edit] = proposal.edits.as_slice() else { return None };
+    Some(edit).filter(|edit| {
+        Layer::of(&edit.path) == Some(Layer::Rules) && edit.lines.iter().any(LineOrigin::has_sources)
+    })
+}
+
+/// Leaves the rule's heading, and under it `rule` with the evidence of all the lines that it replaces.
+fn word_rule(proposal: &mut Proposal, rule: &str) -> Result<()> {
+    let edit = new_rule(proposal).ok_or_else(|| {
+        Error::invalid("the proposal is not for a rule, so it cannot take your wording of one")
+            .with_hint("approve it without `--rule`; `stillhouse rules-distill` proposes rules")
+    })?;
+    let rule = phrasing::one_line(rule);
+    if rule.is_empty() {
+        return Err(Error::invalid("the rule is empty")
+            .with_hint("type it as one sentence, or approve without `--rule`"));
+    }
+    let mut origin = LineOrigin::bare(Author::Operator);
+    for line in &edit.lines {
+        origin
+            .patterns
+            .extend(Vec::from_iter(line.patterns.iter().filter(|id| !origin.patterns.contains(id))));
+        origin.via.extend(Vec::from_iter(line.via.iter().filter(|line| !origin.via.contains(line))));
+    }
+    let is_frame = |(_, origin): &(&str, &LineOrigin)| !origin.has_sources();
+    let (heading, mut lines): (String, Vec<_>) = edit
+        .text()
+        .lines()
+        .zip(&edit.lines)
+        .take_while(is_frame)
+        .map(|(line, origin)| (format!("{line}\n"), origin.clone()))
+        .unzip();
+    lines.push(origin);
+    proposal.edits = vec![Edit { text: Some(format!("{heading}{DO}{rule}\n")), lines, ..edit.clone() }];
+    Ok(())
 }
 
 /// A reworded line keeps the evidence of the line that it replaces.

@@ -86,6 +86,8 @@ pub struct Approval {
     pub except: Vec<String>,
     /// The operator's own text for proposed files, by path.
     pub edits: BTreeMap<String, String>,
+    /// The operator's own wording of a proposed rule. It takes the place of the text, and keeps the evidence.
+    pub rule: Option<String>,
 }
 
 /// Its parents are the proposal, what was written in its place if that differs, and the last decision.

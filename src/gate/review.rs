@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
 
-use super::decide;
 use super::proposal::{self, Edit};
 use super::queue::Queue;
-use crate::distill::Pattern;
+use super::{amend, decide};
 use crate::distill::runs::compare::{self, Membership, Weakened};
 use crate::distill::runs::run::Runs;
+use crate::distill::{Passage, Pattern};
 use crate::engine::record::{Id, Ref};
 use crate::error::Result;
 use crate::home::Home;
@@ -110,6 +110,8 @@ pub struct Review {
     pub prompt_tokens_after: u64,
     /// Lines that some agents refuse to load.
     pub warnings: Vec<String>,
+    /// Whether it only quotes a habit, so that the operator had best type the rule while approving.
+    pub asks_for_rule: bool,
 }
 
 /// A row of `knowledge.json` in a proposal.
@@ -175,7 +177,7 @@ pub struct DiffLine {
     pub support: usize,
     /// The best of them.
     pub evidence: Vec<Source>,
-    /// Lines of the layers that say otherwise, as `FILE:LINE text`.
+    /// Lines of the layers that say otherwise, as `FILE:LINE text`, and earlier words of the operator's that it reverses.
     pub conflicts: Vec<String>,
 }
 
@@ -251,6 +253,8 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
         compare::weakened_lines(store, None, &Membership::of(store, &trial)?)
     })?;
     Ok(Review {
+        asks_for_rule: amend::new_rule(&proposal)
+            .is_some_and(|edit| edit.base.is_none() && !edit.text().contains(amend::DO)),
         forgets: retracted.len(),
         episodes,
         restores: proposal.restore.values().map(BTreeSet::len).sum(),
@@ -279,6 +283,16 @@ fn warnings(file: &FileChange) -> impl Iterator<Item = String> {
     })
 }
 
+/// What the operator said before they changed their mind to `pattern`, and when.
+fn overruled(home: &Home, pattern: &Pattern) -> Result<Option<String>> {
+    let Some(passage) = pattern.overruled().map_or(Ok(None), |passage| home.store.get_intact(passage))?
+    else {
+        return Ok(None);
+    };
+    let episode = home.store.get_intact(Passage::episode(&passage))?;
+    Ok(episode.map(|episode| format!("your words of {}, “{}”", episode.day(), passage.text)))
+}
+
 /// Also gives the row's rank.
 fn pattern_change(home: &Home, change: &RowChange, today: crate::time::Day) -> Result<(PatternChange, f64)> {
     let row = Row::parse(change.after.as_deref().or(change.before.as_deref()).unwrap_or_default());
@@ -297,6 +311,7 @@ fn pattern_change(home: &Home, change: &RowChange, today: crate::time::Day) -> R
         .map(|version| home.store.get_intact::<Pattern>(Ref::assume(version)))
         .transpose()?
         .flatten();
+    conflicts.extend(version.as_ref().map_or(Ok(None), |pattern| overruled(home, pattern))?);
     let text = knowledge_file::statement(&value);
     let before = change
         .before
@@ -340,6 +355,15 @@ fn file_change(home: &Home, cite: Cite, texts: &LayerTexts, edit: &Edit) -> Resu
             (change.tag(), change.new_index(), origin.is_some_and(|origin| origin.has_sources()))
         {
             evidence = cite(edit, line)?;
+            for version in origin.iter().flat_map(|origin| &origin.patterns) {
+                if let Some(record) = home
+                    .store
+                    .find(*version)?
+                    .filter(|record| record.is::<Pattern>() && record.body.is_some())
+                {
+                    conflicts.extend(overruled(home, &*record.decode::<Pattern>()?)?);
+                }
+            }
             let ours = Wording::new(&statement(change.value()));
             let contradicts = |other: &Wording| {
                 ours.overlap(other) >= CONFLICT_OVERLAP && difference(&ours, other, 0).is_some()

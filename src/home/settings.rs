@@ -67,12 +67,23 @@ impl Default for Dedup {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Knowledge {
     pub min_support: u32,
+    #[serde(skip_serializing_if = "is_usual_confidence")]
+    pub min_confidence: f64,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub narration: bool,
 }
 
 impl Default for Knowledge {
     fn default() -> Self {
-        Self { min_support: 3 }
+        Self { min_support: 3, min_confidence: USUAL_CONFIDENCE, narration: false }
     }
+}
+
+/// Recipes leave this value out, so it must never change. A later default has to be written into them.
+const USUAL_CONFIDENCE: f64 = 0.5;
+
+fn is_usual_confidence(confidence: &f64) -> bool {
+    *confidence == USUAL_CONFIDENCE
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -127,6 +138,10 @@ impl Settings {
             (fraction(self.dedup.threshold), "dedup.threshold must be above 0 and at most 1"),
             (self.dedup.working_set >= 1, "dedup.working_set must be at least 1"),
             (self.knowledge.min_support >= 1, "knowledge.min_support must be at least 1"),
+            (
+                fraction(self.knowledge.min_confidence),
+                "knowledge.min_confidence must be above 0 and at most 1",
+            ),
             (!self.models.embedding.is_empty(), "models.embedding must name a hub model or a folder"),
         ];
         checks

@@ -91,6 +91,7 @@ fn on_handle(house: &Stillhouse, method: &str, given: &Arguments) -> Result<Valu
                 reason: given.get("reason")?,
                 except: given.get("leave_out")?,
                 edits: given.get("edits")?,
+                rule: given.get("rule")?,
             };
             json!(house.approve(&given.text("proposal")?, &terms)?)
         }

@@ -13,8 +13,9 @@ use serde_json::{Value, json};
 use super::scratch::{Scratch, distill, fixture};
 use crate::disk;
 use crate::distill::Class;
-use crate::distill::classify::case::{Case, Embedded};
+use crate::distill::classify::case::{Case, Embedded, Hearing};
 use crate::distill::classify::verdict::{Fate, Verdict};
+use crate::distill::instructions::head::{Chances, Heard};
 use crate::distill::passages::passage::Passage;
 use crate::distill::passages::twins::Paired;
 use crate::distill::runs::run::Runs;
@@ -25,6 +26,7 @@ use crate::engine::record::{Id, Item, codec};
 use crate::home::documents::FileVersions;
 use crate::home::settings::Settings;
 use crate::source::Episode;
+use crate::source::Origin;
 use crate::source::reader::{Parsed, Reader};
 use crate::source::terms::Terms;
 use crate::source::versions::ReaderVersions;
@@ -139,18 +141,26 @@ impl Map for FixedPassages {
 struct FixedVerdicts;
 
 impl Map for FixedVerdicts {
-    type Input = Case;
+    type Input = Hearing;
     type Output = Verdict;
 
     fn spec(&self) -> Spec {
         Spec::new(VERDICTS, 0)
     }
 
-    fn apply(&self, Case { paired, embedded, .. }: &Case) -> Vec<Verdict> {
+    fn apply(&self, Hearing { case: Case { paired, embedded, .. }, .. }: &Hearing) -> Vec<Verdict> {
         let fate = |(passage, _): &Embedded| {
             let class =
                 if passage.text.starts_with("I ") { Class::Constitutional } else { Class::Uncategorized };
-            (passage.id(), Fate { category: Ok(class), score: 0, unreadable: !passage.text.is_ascii() })
+            let heard = (passage.origin == Origin::Operator).then(|| Heard {
+                chances: Chances { rule: 9000, ..Chances::default() },
+                conversation: paired.episode.conversation().map(str::to_owned),
+                usual_cosine: 700,
+            });
+            (
+                passage.id(),
+                Fate { category: Ok(class), score: 0, unreadable: !passage.text.is_ascii(), heard },
+            )
         };
         vec![Verdict {
             class: Class::Uncategorized,

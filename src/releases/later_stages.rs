@@ -43,7 +43,7 @@ impl Map for LaterPassages {
     type Output = Passage;
 
     fn spec(&self) -> Spec {
-        next_version(Passages.spec())
+        next_version(Passages { narration: false }.spec())
     }
 
     fn apply(&self, paired: &Paired) -> Vec<Passage> {
@@ -52,7 +52,7 @@ impl Map for LaterPassages {
             span: passage.span.start..passage.span.end - 1,
             ..passage
         };
-        Passages.apply(paired).into_iter().map(shorten).collect()
+        Passages { narration: false }.apply(paired).into_iter().map(shorten).collect()
     }
 }
 
@@ -95,8 +95,14 @@ fn next_version(spec: Spec) -> Spec {
 
 fn later_release(scratch: &Scratch, ignored: &'static str) -> Stillhouse {
     scratch.open().with_stages(move |graph, _| {
-        let dedup =
-            Dedup { threshold: 7000, min_support: 3, working_set: 100, active_patterns: 100, chat: None };
+        let dedup = Dedup {
+            threshold: 7000,
+            min_support: 3,
+            min_confidence: 5000,
+            working_set: 100,
+            active_patterns: 100,
+            chat: None,
+        };
         graph.replace(|graph, input| graph.map(input, LaterPassages));
         graph.replace(|graph, input| graph.fold(input, LaterDedup { dedup, ignored }));
     })
@@ -105,7 +111,7 @@ fn later_release(scratch: &Scratch, ignored: &'static str) -> Stillhouse {
 fn say_lessons(scratch: &Scratch, days: RangeInclusive<usize>) {
     for day in days {
         let line = |(at, wordings): (usize, &[&str; 2])| {
-            let data = json!({"content": wordings[usize::from(day > 1)], "origin": "operator"});
+            let data = json!({"content": wordings[usize::from(day > 1)]});
             format!(
                 "{}\n",
                 json!({"ts": format!("2026-02-{day:02}T10:0{at}:00Z"), "type": "note", "data": data})

@@ -16,6 +16,7 @@ pub(crate) const TURN: &str = "turn";
 pub(super) const NO_TIME: &str =
     "it has no time; give the day with `ingest --at DATE` or a [[source]]'s `at`, or add a `ts` field";
 pub(super) const TIME_KEYS: [&str; 4] = ["ts", "timestamp", "time", "created_at"];
+const TRANSCRIPT_FORMATS: [&str; 4] = ["claude-code", "codex", "openclaw", "openai"];
 const EXCERPT_CHARS: usize = 100;
 const TEXT_KEYS: [&str; 7] =
     ["content", "text", "message", "observation", "internal_note", "content_summary", "topic_summary"];
@@ -66,6 +67,8 @@ struct View {
     speaker: Origin,
     title: String,
     post_id: String,
+    is_from_transcript: bool,
+    conversation: String,
     fields: Vec<Field>,
 }
 
@@ -152,6 +155,21 @@ impl Episode {
         &self.view().post_id
     }
 
+    /// Whether the reader of another agent's format made it. Mapped sources can be anything, and do not count.
+    pub(crate) fn is_from_transcript(&self) -> bool {
+        self.view().is_from_transcript
+    }
+
+    /// Whether it is the agent's turn in such a transcript.
+    pub(crate) fn is_narration(&self) -> bool {
+        self.is_from_transcript() && self.kind() == TURN && self.origin() == Origin::Own
+    }
+
+    /// Names the conversation that the operator typed it in, if the log does.
+    pub(crate) fn conversation(&self) -> Option<&str> {
+        Some(self.view().conversation.as_str()).filter(|name| !name.is_empty())
+    }
+
     /// What a search looks through: every field, whoever wrote it, and the title.
     pub(crate) fn texts(&self) -> impl Iterator<Item = &str> {
         self.fields().iter().map(|field| field.text.as_str()).chain([self.title()])
@@ -173,6 +191,8 @@ impl Episode {
                 ts: json::field(&record, &TIME_KEYS).map(json::written).unwrap_or_default(),
                 title: json::text(data, &["title"]).to_owned(),
                 post_id: json::text(data, &["post_id"]).to_owned(),
+                is_from_transcript: TRANSCRIPT_FORMATS.contains(&json::text(data, &["format"])),
+                conversation: json::text(data, &["conversation"]).to_owned(),
                 fields: fields(data, speaker),
                 speaker,
                 kind,

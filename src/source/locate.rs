@@ -10,7 +10,8 @@ use super::catalog::{Catalog, Sighting};
 use super::episode::{Episode, Origin};
 use super::reader::Reader;
 use super::terms::Terms;
-use crate::engine::record::{Id, Item, Ref};
+use super::versions::ReaderVersions;
+use crate::engine::record::{Id, Item, Record, Ref};
 use crate::error::Result;
 use crate::home::{Home, stamp};
 
@@ -42,11 +43,30 @@ pub struct Location {
     pub source: SourceState,
 }
 
+/// What shows that an episode in a file is the stored one.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Recognition {
+    ById,
+    /// For one that an earlier reader stored, since today's may give the same turn another id.
+    ByTimeAndWords,
+}
+
+impl Recognition {
+    /// A purged episode has only its id left.
+    fn of(self, record: &Record) -> Id {
+        let episode = (self == Self::ByTimeAndWords).then(|| record.decode::<Episode>().ok()).flatten();
+        episode.map_or(record.id, |episode| {
+            let parts = [episode.ts()].into_iter().chain(episode.texts());
+            Id::derive("words", &Vec::from_iter(parts.map(str::as_bytes)))
+        })
+    }
+}
+
 pub(crate) struct Locator<'a> {
     home: &'a Home,
     catalog: Catalog,
-    /// The line of each episode, for the files that have been read again.
-    files: HashMap<String, HashMap<Id, u64>>,
+    /// The line of each episode, by its file and by how it is recognised there.
+    files: HashMap<(String, Recognition), HashMap<Id, u64>>,
 }
 
 impl<'a> Locator<'a> {
@@ -73,7 +93,7 @@ impl<'a> Locator<'a> {
                 .find(|(id, _)| **id == episode)
                 .map_or(0, |(_, line)| *line);
             if places.iter().all(|place| place.path != sighting.path) {
-                places.push(self.check(&sighting, episode, line));
+                places.push(self.check(&sighting, episode, line)?);
             }
         }
         places.sort_by_key(|place| (place.source, Path::new(&place.path).is_absolute(), place.path.clone()));
@@ -96,11 +116,12 @@ impl<'a> Locator<'a> {
         Ok(None)
     }
 
-    fn check(&mut self, Sighting { path, terms, .. }: &Sighting, episode: Id, line: u64) -> Location {
+    fn check(&mut self, sighting: &Sighting, episode: Id, line: u64) -> Result<Location> {
+        let Sighting { path, terms, readers, .. } = sighting;
         let place = |line, source| Location { path: path.to_owned(), line, source };
         let file = self.home.root.join(path);
         let Some(metadata) = std::fs::metadata(&file).ok().filter(std::fs::Metadata::is_file) else {
-            return place(line, SourceState::Missing);
+            return Ok(place(line, SourceState::Missing));
         };
         if self
             .catalog
@@ -108,18 +129,24 @@ impl<'a> Locator<'a> {
             .get(path)
             .is_some_and(|entry| entry.read_once && entry.stamp == Some(stamp::of(&metadata)))
         {
-            return place(line, SourceState::Intact);
+            return Ok(place(line, SourceState::Intact));
         }
-        let lines = self.files.entry(path.to_owned()).or_insert_with(|| {
-            let mut lines = HashMap::new();
-            for (line, id) in episodes_in(&file, terms) {
-                lines.entry(id).or_insert(line);
-            }
-            lines
-        });
-        lines
-            .get(&episode)
-            .map_or(place(line, SourceState::Changed), |line| place(*line, SourceState::Intact))
+        let mut line_of = |recognition: Recognition, wanted: Id| {
+            let lines = self.files.entry((path.to_owned(), recognition)).or_insert_with(|| {
+                let mut lines = HashMap::new();
+                for (line, record) in episodes_in(&file, terms) {
+                    lines.entry(recognition.of(&record)).or_insert(line);
+                }
+                lines
+            });
+            lines.get(&wanted).copied()
+        };
+        let mut found = line_of(Recognition::ById, episode);
+        if found.is_none() && *readers != ReaderVersions::today() {
+            let recognition = Recognition::ByTimeAndWords;
+            found = line_of(recognition, recognition.of(&self.home.store.record(episode)?));
+        }
+        Ok(found.map_or(place(line, SourceState::Changed), |line| place(line, SourceState::Intact)))
     }
 }
 
@@ -127,7 +154,7 @@ impl<'a> Locator<'a> {
 pub(crate) fn episode_at(home: &Home, path: &str, line: u64) -> Result<Option<Id>> {
     let terms = home.store.slot::<Catalog>()?.files.remove(path).unwrap_or_default().terms;
     let up_to_line = episodes_in(&home.root.join(path), &terms).take_while(|(start, _)| *start <= line);
-    let ids: Vec<Id> = up_to_line.filter(|(start, _)| *start == line).map(|(_, id)| id).collect();
+    let ids: Vec<Id> = up_to_line.filter(|(start, _)| *start == line).map(|(_, record)| record.id).collect();
     for id in &ids {
         if home
             .store
@@ -140,7 +167,7 @@ pub(crate) fn episode_at(home: &Home, path: &str, line: u64) -> Result<Option<Id
     Ok(ids.first().copied())
 }
 
-fn episodes_in<'a>(file: &Path, terms: &'a Terms) -> impl Iterator<Item = (u64, Id)> + use<'a> {
+fn episodes_in<'a>(file: &Path, terms: &'a Terms) -> impl Iterator<Item = (u64, Record)> + use<'a> {
     let reader = File::open(file).and_then(|opened| Reader::open(opened, terms));
-    reader.into_iter().flat_map(Reader::episodes).map(|(line, record)| (line, record.id))
+    reader.into_iter().flat_map(Reader::episodes)
 }

@@ -155,7 +155,7 @@ impl Parser<'_> {
         let format = self.format.unwrap_or(Format::Stillhouse);
         let (line, name) = match &self.terms.fields {
             Some(mapping) => (Some(transcript::read_mapped(mapping, &value)), transcript::MAPPED),
-            None => (self.conversation.read(format, &value), format.name()),
+            None => (self.conversation.read(format, &value, self.terms.at), format.name()),
         };
         let (time, turns) = match line {
             Some(Line::Turns { time, turns }) => (time.filter(|time| !time.is_null()), turns),

@@ -17,7 +17,7 @@ static SHAPES: LazyLock<Regex> = LazyLock::new(|| {
         r"(?i:\bbearer\s+[\w.~+/=-]+)",
         r"(?i:\bauthorization:\s*(?:basic|token|bearer)?\s*[\w.~+/=-]+)",
         r#"(?i:\b\w*(?:password|passwd|passphrase|secret|token|api[ _-]?key|access[ _-]?key|private[ _-]?key)\w*["']?\s*[:=]\s*["']?[!#-&(-~]{3,})"#,
-        r#"(?i:\b(?:password|passphrase|passcode|secret|token|key)\s+(?:is|was)\s+["'`]?(?P<told>[!-~]{6,}))"#,
+        r#"(?i:\b(?:(?:password|passphrase|passcode)(?:\s+(?:is|was))?|(?:secret|token|key)\s+(?:is|was))\s+["'`]?(?P<told>[!-~]{6,}))"#,
         r"\b(?:sk|pk|rk)[-_][A-Za-z0-9_-]{12,}",
         r"\b(?:gh[pousr]_|github_pat_|glpat-|hf_|npm_|pypi-|xox[abprs]-|AIza|ya29\.)[A-Za-z0-9_-]{16,}",
         r"\b(?:AKIA|ASIA)[A-Z0-9]{12,}",

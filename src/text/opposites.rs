@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::lists;
 use super::word_list::{Word, entries};
@@ -20,6 +20,9 @@ static POLES: LazyLock<HashMap<Word, Vec<(usize, bool)>>> = LazyLock::new(|| {
     poles
 });
 
+static NOT_NEGATED: LazyLock<HashSet<Word>> =
+    LazyLock::new(|| entries(lists::OPPOSITES.section("not_negated")).map(stem).collect());
+
 pub(super) fn poles(stem: &str) -> &'static [(usize, bool)] {
     POLES.get(stem).map_or(&[], Vec::as_slice)
 }
@@ -31,6 +34,7 @@ pub(super) fn by_affix(a: &str, b: &str) -> bool {
             |prefix: &&str| long.strip_prefix(prefix).is_some_and(|rest| stem(rest) == stem(short));
         short.len() >= 4
             && ["un", "in", "im", "ir", "il", "dis", "non", "de", "mis", "anti", "a"].iter().any(prefixed)
+            && !NOT_NEGATED.contains(&stem(long))
     };
     let swaps = |a: &str, b: &str| {
         let same_rest = |(x, y): &(&str, &str)| {
@@ -51,4 +55,20 @@ pub(super) fn by_affix(a: &str, b: &str) -> bool {
             || a.strip_suffix("ful").is_some_and(|root| b.strip_suffix("less") == Some(root))
     };
     negates(a, b) || negates(b, a) || swaps(a, b) || swaps(b, a)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::by_affix;
+
+    #[test]
+    fn a_word_that_only_starts_like_a_negation_is_no_opposite() {
+        for (a, b) in [("safe", "unsafe"), ("deactivated", "activate"), ("import", "export")] {
+            assert!(by_affix(a, b), "{a} {b}");
+        }
+        for (a, b) in [("fault", "default"), ("defaults", "faults"), ("sign", "design"), ("play", "display")]
+        {
+            assert!(!by_affix(a, b), "{a} {b}");
+        }
+    }
 }

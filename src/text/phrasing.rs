@@ -54,3 +54,10 @@ pub(crate) fn capitalized(text: &str) -> String {
     let mut characters = text.chars();
     characters.next().map_or(String::new(), |first| first.to_uppercase().chain(characters).collect())
 }
+
+/// Text that cannot start a new line, a heading or a comment, or move a terminal's cursor.
+pub(crate) fn one_line(text: &str) -> String {
+    let words: Vec<_> =
+        text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty()).collect();
+    words.join(" ").trim_start_matches(['#', '>', '-', ' ']).replace("<!--", "<! --")
+}

@@ -1,10 +1,9 @@
-//! What a correction asks for and what it turns down.
+//! What an instruction asks for and what it turns down.
 //!
-//! "Use pnpm" and "stop running npm, we are on pnpm" share little but their stance. They are too short for a
-//! cosine alone, and a count of negations would set them against each other.
+//! A count of negations would set "use pnpm" against "stop running npm, we are on pnpm", and would not set
+//! "tabs, not spaces" against "spaces, not tabs".
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 use compact_str::format_compact;
 
@@ -30,23 +29,12 @@ const SAME_AS: [(&str, &str); 9] = [
     ("prod", "production"),
     ("hard code", "hardcode"),
 ];
-/// The subjects of so many corrections that to share one says little.
-static EVERYDAY: LazyLock<BTreeSet<Word>> = LazyLock::new(|| {
-    "test suite unit full whole run execute commit push merge branch main master git pr pull request open file folder \
-     directory line function message name write read edit change fix create check ask log database data command \
-     start finish pass say answer user customer report"
-        .split_whitespace()
-        .map(subject)
-        .collect()
-});
 
 #[derive(Default)]
 pub(crate) struct Stance {
     wanted: BTreeSet<Word>,
     refused: BTreeSet<Word>,
     occasion: BTreeSet<Word>,
-    /// It turns its occasion down unless what it wants is done.
-    is_conditional: bool,
 }
 
 impl Stance {
@@ -97,7 +85,7 @@ impl Stance {
             };
             if refusing && order.is_none() && EXCEPTING.has(word) {
                 self.occasion.append(&mut refused);
-                (refusing, self.is_conditional) = (false, true);
+                refusing = false;
             } else if refusing && begins(&LIMITING, at).is_some() {
                 self.wanted.append(&mut refused);
                 refusing = false;
@@ -124,10 +112,6 @@ impl Stance {
         self.refused.extend(refused);
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.wanted.is_empty() && self.refused.is_empty() && self.occasion.is_empty()
-    }
-
     /// Whether one asks for all that the other turns down, or for the opposite of what the other does.
     pub fn opposes(&self, other: &Self) -> bool {
         let overrules = |one: &Self, other: &Self| {
@@ -144,77 +128,9 @@ impl Stance {
             .any(|(a, b)| overrules(a, b) || inverts(&a.refused, &b.refused))
     }
 
-    pub fn refuses(&self) -> bool {
-        !self.refused.is_empty()
-    }
-
     fn mentions(&self, stem: &Word) -> bool {
         self.wanted.contains(stem) || self.refused.contains(stem) || self.occasion.contains(stem)
     }
-
-    /// How far the two ask for, or turn down, the same things.
-    pub fn agreement(&self, other: &Self) -> Agreement {
-        let is_telling = |stem: &&Word| !EVERYDAY.contains(*stem);
-        let sides = [(&self.wanted, &other.wanted), (&self.refused, &other.refused)];
-        let shared = sides.map(|(ours, theirs)| ours & theirs);
-        let occasions = &self.occasion & &other.occasion;
-        let shares_telling = shared.iter().flatten().any(|stem| is_telling(&stem));
-        let is_within = |side: &BTreeSet<Word>, whole: &Self| side.iter().all(|stem| whole.mentions(stem));
-        let contains = sides.iter().zip(&shared).any(|((ours, theirs), shared)| {
-            !shared.is_empty()
-                && (is_within(ours, other) || is_within(theirs, self))
-                && 4 * shared.len() >= ours.len().max(theirs.len())
-        });
-        // How many of the two ask for, or turn down, something telling that the other does not mention.
-        let particular = [(self, other), (other, self)]
-            .iter()
-            .filter(|(one, other)| {
-                one.wanted.union(&one.refused).filter(is_telling).any(|stem| !other.mentions(stem))
-            })
-            .count();
-        // Refusing the same thing is not enough where each wants something else in its place.
-        let want_otherwise = !self.wanted.is_empty() && !other.wanted.is_empty() && shared[0].is_empty();
-        let heard = |one: &Self, other: &Self| {
-            one.wanted.union(&one.refused).filter(|stem| other.mentions(stem)).count()
-        };
-        let mentioned = heard(self, other).max(heard(other, self));
-        // As "no downloads unless I say so" does what "stop downloading" turns down.
-        let restricts = |one: &Self, other: &Self| {
-            one.is_conditional
-                && other.wanted.is_empty()
-                && one.occasion.intersection(&other.refused).any(|stem| is_telling(&stem))
-        };
-        if self.opposes(other) {
-            Agreement::None
-        } else if shared.iter().all(BTreeSet::is_empty) && restricts(self, other) | restricts(other, self) {
-            Agreement::Some
-        } else if shared.iter().all(BTreeSet::is_empty) && occasions.len() < 2 {
-            Agreement::None
-        } else if shares_telling && contains && !want_otherwise {
-            Agreement::Whole
-        } else if shares_telling && (!want_otherwise || mentioned >= 2 || contains) {
-            Agreement::Much
-        } else if contains && mentioned >= 2 && particular == 0 {
-            Agreement::Whole
-        } else if mentioned >= 2 && particular < 2 || occasions.iter().any(|stem| is_telling(&stem)) {
-            Agreement::Some
-        } else {
-            Agreement::Little
-        }
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Agreement {
-    None,
-    /// Everyday words, beside which each says something of its own.
-    Little,
-    /// Several everyday words, or a telling occasion.
-    Some,
-    /// A telling word.
-    Much,
-    /// All that one of them asks for, or all that it turns down.
-    Whole,
 }
 
 fn in_usual_words(words: &[Word]) -> Vec<Word> {

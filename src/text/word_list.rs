@@ -55,6 +55,11 @@ impl WordList {
         may_be_there.then(|| lookup.openings.get(text).copied())?
     }
 
+    /// The entries as they are written.
+    pub fn words(&self) -> impl Iterator<Item = &'static str> + use<> {
+        entries(self.source)
+    }
+
     pub fn has(&self, word: &str) -> bool {
         self.opening(word) == Some(true)
     }

@@ -20,7 +20,8 @@ pub(super) fn decide(house: &Stillhouse, id: &str, verdict: &str, form: &Form) -
         _ => return Err(Error::not_found("a decision is `approve` or `reject`")),
     }
     let except = form.iter().filter(|(name, _)| name == "except").map(|(_, value)| value.clone()).collect();
-    let mut terms = Approval { reason: reason.map(str::to_owned), except, ..Approval::default() };
+    let rule = field(form, "rule").filter(|rule| !rule.trim().is_empty()).map(str::to_owned);
+    let mut terms = Approval { reason: reason.map(str::to_owned), except, rule, ..Approval::default() };
     for file in house.review(id)?.files {
         let (Some(proposed), Some(typed)) = (file.text, field(form, &format!("{EDIT_FIELD}{}", file.path)))
         else {

@@ -211,6 +211,13 @@ impl Sheet<'_> {
                     }
                 }
                 @for file in &review.files { (self.file(file)) }
+                @if review.asks_for_rule && review.state == ProposalState::Pending {
+                    // A text area, because Enter in a field of one line would reject the proposal.
+                    label.file.editor {
+                        span { "None of your wordings reads as a rule. Type it here, or approve the quotations as they are." }
+                        textarea name="rule" rows="2" { (field(self.form, "rule").unwrap_or_default()) }
+                    }
+                }
                 (super::runs::weakened(&review.weakened))
                 @if !review.patterns.is_empty() { (self.patterns()) }
                 @if review.state == ProposalState::Pending {

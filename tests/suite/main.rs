@@ -8,6 +8,7 @@ mod faults;
 mod forget;
 mod gate;
 mod harness;
+mod instructions;
 mod layout;
 mod library;
 mod mcp;

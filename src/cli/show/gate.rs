@@ -51,6 +51,13 @@ pub(in crate::cli) fn review(page: &mut Page, review: &Review) {
             " It leaves the logs alone: the lines named above are yours to clean."
         );
     }
+    if review.asks_for_rule && review.state == ProposalState::Pending {
+        say!(
+            page,
+            "None of your wordings reads as a rule. Approved as it is, this gives the quotations. To word it: ",
+            bold(format!("stillhouse approve {} --rule \"…\"", review.id.short()))
+        );
+    }
     review.warnings.iter().for_each(|warning| say!(page, yellow("Warning: "), warning));
     if let Some(reason) = &review.stale {
         say!(page, red("Stale: "), reason, ". It can only be rejected, or proposed afresh.");

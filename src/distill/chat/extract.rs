@@ -61,6 +61,7 @@ named_input!(Readable { paired, echoes });
 
 struct Excerpts {
     room: usize,
+    narration: bool,
 }
 
 impl Map for Excerpts {
@@ -69,12 +70,14 @@ impl Map for Excerpts {
 
     fn spec(&self) -> Spec {
         let files = &[lists::ABBREVIATIONS, lists::CONFLICT, lists::FUNCTION, lists::NOISE, lists::OPPOSITES];
-        logic::with_lists(logic::reading_episodes(Spec::new("excerpts", 2)), files).with("room", self.room)
+        logic::with_lists(logic::reading_episodes(Spec::new("excerpts", 3)), files)
+            .with("room", self.room)
+            .with("narration", self.narration)
     }
 
     /// Outside text and echoes of the layers are kept from the model, or it would teach them back.
     fn apply(&self, Readable { paired, echoes }: &Readable) -> Vec<Excerpt> {
-        if stage::screen(paired).is_some() || paired.episode.kind() == "insight" {
+        if stage::screen(paired, self.narration).is_some() || paired.episode.kind() == "insight" {
             return Vec::new();
         }
         let outside = Outside::of(&paired.episode, paired.repeats.as_deref());
@@ -183,9 +186,14 @@ impl Map for Lessons {
 }
 
 /// Declares the stages, and gives the worded passages.
-pub(crate) fn declare(graph: &mut Graph, asker: Asker, episodes: Stream<Readable>) -> Stream<Item<Passage>> {
+pub(crate) fn declare(
+    graph: &mut Graph,
+    asker: Asker,
+    episodes: Stream<Readable>,
+    narration: bool,
+) -> Stream<Item<Passage>> {
     let room = asker.room();
-    let excerpts = graph.map(episodes, Excerpts { room });
+    let excerpts = graph.map(episodes, Excerpts { room, narration });
     let size = |excerpt: &Item<Excerpt>| excerpt.sentences.iter().map(tokens).sum();
     let groups = graph.select(asker.with_prompt(Spec::new("groups", 1)), excerpts, move |day| {
         pack(day.iter().cloned(), room, usize::MAX, size)

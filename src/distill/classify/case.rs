@@ -5,11 +5,13 @@ use std::collections::HashMap;
 use super::constitution::{ClauseEmbeddings, Constitution};
 use super::echo::Echoes;
 use crate::distill::entry::Entry;
+use crate::distill::instructions::head::InstructionHead;
 use crate::distill::passages::passage::Passage;
 use crate::distill::passages::twins::Paired;
 use crate::engine::flow::{Recorded, named_input};
 use crate::engine::record::{Id, Item};
 use crate::model::Embedding;
+use crate::source::Origin;
 
 /// A passage with its embedding.
 pub(crate) type Embedded = (Item<Passage>, Item<Recorded<Embedding>>);
@@ -44,6 +46,15 @@ pub(crate) struct Case {
 }
 
 named_input!(Case { paired, embedded, in_force });
+
+/// A case with the head that reads the operator's words, if it has any.
+#[derive(Clone)]
+pub(crate) struct Hearing {
+    pub case: Case,
+    pub head: Option<Item<Recorded<InstructionHead>>>,
+}
+
+named_input!(Hearing { case, head });
 
 pub(crate) fn gather(paired: &[Paired], embedded: &[Embedded]) -> Vec<Gathered> {
     let mut by_episode = HashMap::<Id, Vec<Embedded>>::new();
@@ -80,4 +91,24 @@ pub(crate) fn in_force(entries: &[Entry], embedded: &[EmbeddedClauses]) -> Vec<I
 pub(crate) fn cases(gathered: &[Gathered], in_force: &[InForce]) -> Vec<Case> {
     let both = gathered.iter().cloned().zip(in_force.iter().cloned());
     both.map(|(Gathered { paired, embedded }, in_force)| Case { paired, embedded, in_force }).collect()
+}
+
+fn is_operators((passage, _): &Embedded) -> bool {
+    passage.origin == Origin::Operator
+}
+
+/// The operator's first passage of the day. A history without any never needs the head that reads them.
+pub(crate) fn first_typed(embedded: &[Embedded]) -> Vec<Item<Passage>> {
+    embedded.iter().find(|pair| is_operators(pair)).map(|(passage, _)| passage.clone()).into_iter().collect()
+}
+
+pub(crate) fn hearings(
+    cases: &[Case],
+    heads: &[(Item<Passage>, Item<Recorded<InstructionHead>>)],
+) -> Vec<Hearing> {
+    let hearing = |case: &Case| Hearing {
+        case: case.clone(),
+        head: heads.first().filter(|_| case.embedded.iter().any(is_operators)).map(|(_, head)| head.clone()),
+    };
+    cases.iter().map(hearing).collect()
 }

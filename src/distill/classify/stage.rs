@@ -1,10 +1,11 @@
 //! Scores each passage of an episode, and gives the episode its class.
 
-use super::case::{Case, Embedded, InForce};
+use super::case::{Case, Embedded, Hearing, InForce};
 use super::head::Head;
 use super::verdict::{Class, Dismissal, Fate, Verdict};
+use crate::distill::instructions::head::{Chances, Heard, InstructionHead};
 use crate::distill::logic;
-use crate::distill::passages::{noise, stage};
+use crate::distill::passages::{noise, stage, standalone};
 use crate::engine::flow::{Map, Spec};
 use crate::engine::record::Id;
 use crate::model::{ONE, Similarity};
@@ -25,6 +26,7 @@ pub(crate) struct Classify {
     pub head_digest: Id,
     pub threshold: Similarity,
     pub multilingual: bool,
+    pub narration: bool,
 }
 
 impl Classify {
@@ -63,12 +65,12 @@ impl Classify {
         } else {
             Ok(if score >= self.threshold { Class::Constitutional } else { Class::Uncategorized })
         };
-        (Fate { category, score, unreadable }, signal)
+        (Fate { category, score, unreadable, heard: None }, signal)
     }
 }
 
 impl Map for Classify {
-    type Input = Case;
+    type Input = Hearing;
     type Output = Verdict;
 
     fn spec(&self) -> Spec {
@@ -79,34 +81,44 @@ impl Map for Classify {
             lists::FUNCTION,
             lists::NOISE,
             lists::OPPOSITES,
+            lists::STANDALONE,
         ];
-        logic::with_lists(logic::reading_episodes(Spec::new(self.name, 2)), files)
+        logic::with_lists(logic::reading_episodes(Spec::new(self.name, 3)), files)
             .with("threshold", self.threshold)
             .with("head", self.head_digest)
             .with("multilingual", self.multilingual)
+            .with("narration", self.narration)
     }
 
-    fn apply(&self, Case { paired, embedded, in_force }: &Case) -> Vec<Verdict> {
+    fn apply(&self, Hearing { case, head }: &Hearing) -> Vec<Verdict> {
+        let Case { paired, embedded, in_force } = case;
         let episode = &paired.episode;
-        let fates: Vec<_> = embedded.iter().map(|passage| self.fate(episode, passage, in_force)).collect();
+        let mut fates: Vec<_> =
+            embedded.iter().map(|passage| self.fate(episode, passage, in_force)).collect();
+        if let Some(head) = head {
+            hear(head, episode, embedded.iter().zip(fates.iter_mut().map(|(fate, _)| fate)));
+        }
         let speaks =
             |(fate, _): &&(Fate, _)| !matches!(fate.category, Err(Dismissal::Echo | Dismissal::Chatter));
         let best = fates.iter().filter(speaks).max_by_key(|(fate, _)| fate.score);
         let is_echo = |(fate, _): &(Fate, _)| fate.category == Err(Dismissal::Echo);
-        let (class, reason) = match (embedded.is_empty().then(|| stage::screen(paired)).flatten(), best) {
-            (Some(reason), _) => (Class::Noise, reason),
-            (_, Some((fate, signal))) if fate.score >= self.threshold => (Class::Constitutional, *signal),
-            (_, Some(_)) if in_force.clauses.is_none() => {
-                (Class::Uncategorized, "there is no constitution to compare with")
-            }
-            (_, Some(_)) => (Class::Uncategorized, "ordinary content"),
-            _ if fates.iter().any(is_echo) => (Class::Noise, "nothing but an echo of the layers"),
-            _ if !fates.is_empty() && word_count(episode) <= MAX_CHATTER_WORDS => {
-                (Class::Noise, "a status line, test data or error output")
-            }
-            _ if word_count(episode) <= MAX_EMPTY_WORDS => (Class::Noise, "a few words with no statement"),
-            _ => (Class::Uncategorized, "no statement that stands alone"),
-        };
+        let (class, reason) =
+            match (embedded.is_empty().then(|| stage::screen(paired, self.narration)).flatten(), best) {
+                (Some(reason), _) => (Class::Noise, reason),
+                (_, Some((fate, signal))) if fate.score >= self.threshold => (Class::Constitutional, *signal),
+                (_, Some(_)) if in_force.clauses.is_none() => {
+                    (Class::Uncategorized, "there is no constitution to compare with")
+                }
+                (_, Some(_)) => (Class::Uncategorized, "ordinary content"),
+                _ if fates.iter().any(is_echo) => (Class::Noise, "nothing but an echo of the layers"),
+                _ if !fates.is_empty() && word_count(episode) <= MAX_CHATTER_WORDS => {
+                    (Class::Noise, "a status line, test data or error output")
+                }
+                _ if word_count(episode) <= MAX_EMPTY_WORDS => {
+                    (Class::Noise, "a few words with no statement")
+                }
+                _ => (Class::Uncategorized, "no statement that stands alone"),
+            };
         vec![Verdict {
             class,
             reason: reason.to_owned(),
@@ -119,6 +131,28 @@ impl Map for Classify {
                 .zip(fates.into_iter().map(|(fate, _)| fate))
                 .collect(),
         }]
+    }
+}
+
+/// Notes the chances of each of the operator's passages that may be part of an instruction.
+fn hear<'a>(
+    head: &InstructionHead,
+    episode: &Episode,
+    passages: impl Iterator<Item = (&'a Embedded, &'a mut Fate)>,
+) {
+    let typed: Vec<_> = passages.filter(|((passage, _), _)| passage.origin == Origin::Operator).collect();
+    let mut chances: Vec<_> =
+        typed.iter().map(|((passage, embedding), _)| head.chances(&passage.text, embedding)).collect();
+    Chances::weigh_together(&mut chances);
+    for (((passage, _), fate), chances) in typed.into_iter().zip(chances) {
+        // Outside a transcript the operator also states facts and principles, which are knowledge like any other.
+        let is_knowledge = !episode.is_from_transcript()
+            && (fate.category == Ok(Class::Constitutional)
+                || chances.standing() < ONE / 2 && !standalone::is_instruction(&passage.text))
+            && standalone::judge_all(&passage.text).iter().all(|(_, outcome)| outcome.is_ok());
+        let conversation = episode.conversation().map(str::to_owned);
+        fate.heard =
+            (!is_knowledge).then_some(Heard { chances, conversation, usual_cosine: head.usual_cosine });
     }
 }
 

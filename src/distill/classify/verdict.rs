@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::distill::instructions::head::Heard;
 use crate::engine::record::{Body, Id};
 use crate::model::Similarity;
 use crate::time::Time;
@@ -50,6 +51,9 @@ pub(crate) struct Fate {
     pub score: Similarity,
     /// In a language that the embedding model does not know.
     pub unreadable: bool,
+    /// Where it is a remark of the operator's, which is grouped with their others and not by the usual rules.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub heard: Option<Heard>,
 }
 
 /// Step 0's judgement of one episode, which is its first parent.

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::corrections::Corrections;
+use super::instructions::Instructions;
 use super::shortlist::Shortlist;
 use crate::engine::record::Id;
 use crate::time::Day;
@@ -10,7 +10,7 @@ use crate::time::Day;
 #[derive(Default)]
 pub(crate) struct Index {
     pub(super) rows: Shortlist,
-    pub(super) corrections: Corrections,
+    pub(super) instructions: Instructions,
     pub(super) day: Option<Day>,
     pub(super) texts_today: HashSet<(Id, Option<Id>)>,
     pub(super) pairs_asked_today: u32,

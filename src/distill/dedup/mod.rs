@@ -1,9 +1,8 @@
 //! Gathers passages that say the same thing into patterns, and keeps contradictions apart.
 
-pub(crate) mod corrections;
 pub(crate) mod evidence;
 pub(crate) mod index;
-pub(crate) mod merge_candidates;
+pub(crate) mod instructions;
 pub(crate) mod pattern;
 pub(crate) mod shortlist;
 pub(crate) mod spelling;

@@ -12,6 +12,8 @@ use crate::model::{Embedding, ONE, Similarity};
 use crate::text::conflict::Difference;
 use crate::time::{Day, Time};
 
+/// The most episodes that a row names.
+pub(super) const MAX_RECENT: usize = 50;
 const DAILY_DECAY: f64 = 0.95;
 /// The evidence at which importance is halfway between its bounds.
 const HALF_EVIDENCE: u32 = 8;
@@ -20,6 +22,24 @@ const REPEATED_CORRECTION: u32 = 16;
 
 /// What the operator said, with the other records that made it evidence.
 pub(crate) type Said = (Ref<Passage>, Ref<Recorded<Embedding>>, Ref<Verdict>);
+
+/// What a row has to do with the operator's standing instructions.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Instruction {
+    /// One sentence, which stays a candidate. Lessons are drawn from these.
+    Remark,
+    /// What they have asked for. Each of its episodes is from another conversation.
+    Lesson {
+        confidence: Similarity,
+        /// Its clearest wording, where one reads as a rule.
+        rule: Option<String>,
+        /// What they said before they changed their mind.
+        overruled: Option<Ref<Passage>>,
+    },
+    /// A lesson that later remarks have taken back, reworded or outweighed.
+    Withdrawn,
+}
 
 /// One version of a lesson, or of a candidate for one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -38,7 +58,7 @@ pub struct Pattern {
     /// The day on which it had enough support; `None` while it is a candidate.
     pub established: Option<Day>,
     pub(crate) operator_support: u32,
-    /// The operator's first few wordings of it.
+    /// The operator's wordings of it, clearest first.
     pub(crate) wordings: Vec<Said>,
     /// The support that this version adds.
     pub(crate) gained: u32,
@@ -53,6 +73,8 @@ pub struct Pattern {
     pub(crate) unreadable: bool,
     /// Rows that were there first and that it contradicts.
     pub(crate) conflicts: Vec<(Id, Difference)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) instruction: Option<Instruction>,
 }
 
 impl Body for Pattern {
@@ -103,9 +125,23 @@ impl Pattern {
         f64::from(10 + (90 * evidence + (evidence + HALF_EVIDENCE) / 2) / (evidence + HALF_EVIDENCE)) / 100.0
     }
 
-    /// Importance, decayed from the day of its latest support to `today`. Corrections come before all else.
+    /// The lesson's clearest wording, where it is an instruction of the operator's and one reads as a rule.
+    pub(crate) fn rule(&self) -> Option<&str> {
+        if let Some(Instruction::Lesson { rule, .. }) = &self.instruction { rule.as_deref() } else { None }
+    }
+
+    /// What the operator said before they changed their mind.
+    pub(crate) fn overruled(&self) -> Option<Ref<Passage>> {
+        if let Some(Instruction::Lesson { overruled, .. }) = self.instruction { overruled } else { None }
+    }
+
+    /// Importance, decayed from the day of its latest support to `today`. What the operator has said again comes
+    /// before that, and their instructions before all else, surest first.
     pub(crate) fn rank(&self, today: Day) -> f64 {
-        decayed(self.importance(), self.last.day(), today) + f64::from(self.is_correction())
+        match self.instruction {
+            Some(Instruction::Lesson { confidence, .. }) => 2.0 + f64::from(confidence) / f64::from(ONE),
+            _ => decayed(self.importance(), self.last.day(), today) + f64::from(self.is_correction()),
+        }
     }
 
     /// The passages behind `version` and every version before it, oldest first.

@@ -170,11 +170,6 @@ impl Shortlist {
         waiting.into_iter().map(|(_, key)| key).collect()
     }
 
-    pub fn remove_candidate(&mut self, key: Id) {
-        self.candidates -= usize::from(self.entries.remove(&key).is_some());
-        self.drop_inactive();
-    }
-
     fn drop_inactive(&mut self) {
         for pool in &mut self.pools {
             for row in (0..pool.keys.len()).rev() {

@@ -1,20 +1,18 @@
 //! Places each passage: it supports the nearest row that says the same, or founds a candidate.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
-use super::corrections::{self, Kinship, MAX_WORDINGS};
 use super::evidence::Evidence;
 use super::index::Index;
-use super::merge_candidates;
-use super::pattern::Pattern;
+use super::instructions::Instructions;
+use super::pattern::{MAX_RECENT, Pattern};
 use super::shortlist::Entry;
 use super::spelling::vector;
 use crate::distill::chat::asker::Asker;
 use crate::distill::chat::settle::{self, Relation};
 use crate::distill::classify::verdict::{Class, Fate};
 use crate::distill::logic;
-use crate::distill::passages::passage::Passage;
 use crate::distill::stage_names::PATTERNS;
 use crate::engine::flow::{Fold, Model, Recorded, Spec, Table};
 use crate::engine::record::{Id, codec};
@@ -38,11 +36,11 @@ const SHORT_WORDS: (usize, usize) = (13, 8);
 const SHORT_MARGIN: usize = 30;
 /// A cosine this near to the bar is unsure.
 const UNSURE_COSINE: Similarity = 200;
-const MAX_RECENT: usize = 50;
 
 pub(crate) struct Dedup {
     pub threshold: Similarity,
     pub min_support: u32,
+    pub min_confidence: Similarity,
     pub working_set: usize,
     pub active_patterns: usize,
     /// Settles unsure pairs.
@@ -53,22 +51,10 @@ pub(crate) struct Dedup {
 struct Placement {
     /// The row that the passage supports.
     matched: Option<Id>,
-    /// Further rows that say the same, where the passage is a correction.
-    to_merge: BTreeSet<Id>,
     /// Nearer rows that it contradicts.
     conflicts: Vec<(Id, Difference)>,
     /// The nearest row of which the rules are unsure.
     unsure: Option<Id>,
-}
-
-impl Placement {
-    /// Between two corrections, their stances decide.
-    fn defer_to(&mut self, Kinship { same, to_merge, opposed }: Kinship) {
-        self.matched = same.or(self.matched.filter(|row| !opposed.contains(row)));
-        self.to_merge = to_merge;
-        self.conflicts.retain(|(row, _)| !opposed.contains(row));
-        self.conflicts.extend(opposed.into_iter().map(|row| (row, Difference::Negation)));
-    }
 }
 
 impl Dedup {
@@ -162,7 +148,6 @@ impl Dedup {
             .keep_candidates(self.working_set - self.working_set / 8)
             .into_iter()
             .for_each(|key| table.remove(key));
-        index.corrections.retain(|key| table.contains(key));
     }
 }
 
@@ -177,8 +162,16 @@ impl Fold for Dedup {
     type Index = Index;
 
     fn spec(&self) -> Spec {
-        let files = &[lists::CONFLICT, lists::FUNCTION, lists::OPPOSITES, lists::STANCE];
-        let mut spec = logic::with_lists(Spec::new(PATTERNS, 1), files);
+        let files = &[
+            lists::CONFLICT,
+            lists::FOREIGN,
+            lists::FUNCTION,
+            lists::OPPOSITES,
+            lists::STANCE,
+            lists::STANDALONE,
+            lists::WORDING,
+        ];
+        let mut spec = logic::with_lists(Spec::new(PATTERNS, 2), files);
         if let Some(asker) = &self.chat {
             spec = asker
                 .with_prompt(spec)
@@ -187,40 +180,32 @@ impl Fold for Dedup {
         }
         spec.with("threshold", self.threshold)
             .with("min_support", self.min_support)
+            .with("min_confidence", self.min_confidence)
             .with("working_set", self.working_set)
             .with("active_patterns", self.active_patterns)
     }
 
     fn index(&self, table: &Table<Pattern>) -> Result<Index> {
         let mut index = Index::default();
-        let rows = table.rows()?;
+        let (instructions, rows): (Vec<_>, Vec<_>) =
+            table.rows()?.into_iter().partition(|(_, row)| row.instruction.is_some());
+        instructions.into_iter().for_each(|(_, row)| index.instructions.restore(row));
         let embeddings =
             table.fetch_all::<Recorded<Embedding>>(rows.iter().map(|(_, row)| row.embedding.id()))?;
         for ((_, pattern), embedding) in rows.into_iter().zip(embeddings) {
             index.rows.add(pattern, vector(&pattern.text, &embedding, pattern.unreadable), None);
-            for (passage, embedding, _) in &pattern.wordings {
-                let embedding = table.fetch::<Recorded<Embedding>>(embedding.id())?;
-                index.corrections.add(
-                    pattern.key,
-                    &table.fetch::<Passage>(passage.id())?.text,
-                    embedding.vector(),
-                );
-            }
         }
         Ok(index)
     }
 
     fn save_index(&self, index: &Index) -> Option<Vec<u8>> {
-        codec::pack(&(index.rows.entries(), index.corrections.saved())).ok()
+        codec::pack(&(index.rows.entries(), &index.instructions)).ok()
     }
 
     fn restore_index(&self, saved: &[u8]) -> Option<Index> {
-        let (entries, corrections): (Vec<Entry>, Vec<corrections::Saved>) = codec::unpack(saved).ok()?;
-        let mut index = Index::default();
+        let (entries, instructions): (Vec<Entry>, Instructions) = codec::unpack(saved).ok()?;
+        let mut index = Index { instructions, ..Index::default() };
         entries.into_iter().for_each(|entry| index.rows.restore(entry));
-        corrections
-            .into_iter()
-            .for_each(|saved| index.corrections.add(saved.key, &saved.text, &saved.vector));
         Some(index)
     }
 
@@ -231,7 +216,8 @@ impl Fold for Dedup {
             index.pairs_asked_today = 0;
             index.rows.start_day(self.active_patterns);
         }
-        let readable = inputs.iter().filter(|input| fate(input).is_some_and(|(fate, _)| !fate.unreadable));
+        let is_compared = |(fate, _): (&Fate, Class)| !fate.unreadable && fate.heard.is_none();
+        let readable = inputs.iter().filter(|input| fate(input).is_some_and(is_compared));
         let passages: Vec<_> = readable
             .map(|Evidence { passage, embedding, .. }| {
                 (Pattern::key_of(&passage.text), passage.text.as_str(), embedding.vector())
@@ -252,13 +238,17 @@ impl Fold for Dedup {
         if std::mem::replace(&mut index.episode, verdict.id()) != verdict.id() {
             index.supported = HashSet::new();
         }
-        if !index.texts_today.insert((own_key, passage.worded_from)) {
+        let is_in_conversation = fate.heard.as_ref().is_some_and(|heard| heard.conversation.is_some());
+        if !is_in_conversation && !index.texts_today.insert((own_key, passage.worded_from)) {
+            return Ok(());
+        }
+        if fate.heard.is_some() {
+            index.instructions.hear(table, input);
             return Ok(());
         }
 
         let vector = vector(&passage.text, embedding, fate.unreadable);
         let is_known = table.contains(own_key);
-        let is_operators = passage.origin == Origin::Operator;
         let floor = if fate.unreadable { SPELLING_CONFLICT } else { self.threshold - self.reach() };
         let wording = index.rows.take_wording(own_key).map_or_else(OnceCell::new, OnceCell::from);
         let worded = || wording.get_or_init(|| Wording::new(&passage.text));
@@ -270,10 +260,7 @@ impl Fold for Dedup {
 
         let mut placement = self.place(table, &near, category, &worded, fate.unreadable)?;
         self.settle(table, &mut index.pairs_asked_today, &passage.text, &mut placement)?;
-        if is_operators && !fate.unreadable && !is_known {
-            placement.defer_to(index.corrections.kinship(&passage.text, &vector, self.threshold));
-        }
-        let Placement { matched, to_merge, mut conflicts, .. } = placement;
+        let Placement { matched, mut conflicts, .. } = placement;
         // A pattern is supported only within its category, but it can be contradicted from any.
         for other in Class::ALL.into_iter().filter(|other| matched.is_none() && *other != category) {
             conflicts.extend(self.place(table, &near, other, &worded, fate.unreadable)?.conflicts);
@@ -300,13 +287,11 @@ impl Fold for Dedup {
                 worded: passage.is_worded(),
                 unreadable: fate.unreadable,
                 conflicts,
+                instruction: None,
             };
-            index.rows.add(&founded, vector.clone(), wording.into_inner());
+            index.rows.add(&founded, vector, wording.into_inner());
             founded
         });
-        for other in to_merge {
-            merge_candidates::absorb(table, index, &mut pattern, other, verdict)?;
-        }
         if pattern.support == 0 || pattern.last.day() != day {
             pattern.days += 1;
             pattern.gained = 0;
@@ -314,11 +299,7 @@ impl Fold for Dedup {
         pattern.support += 1;
         pattern.gained += 1;
         pattern.last = verdict.time;
-        pattern.operator_support += u32::from(is_operators);
-        if is_operators && !fate.unreadable && pattern.wordings.len() < MAX_WORDINGS {
-            pattern.wordings.push((passage.to_ref(), embedding.to_ref(), verdict.to_ref()));
-            index.corrections.add(key, &passage.text, &vector);
-        }
+        pattern.operator_support += u32::from(passage.origin == Origin::Operator);
         pattern.recent.push(verdict.ts.clone());
         pattern.recent.drain(..pattern.recent.len().saturating_sub(MAX_RECENT));
         // Ethical moments are rare, so one is enough.
@@ -333,5 +314,9 @@ impl Fold for Dedup {
             self.trim(table, index);
         }
         Ok(())
+    }
+
+    fn end_partition(&self, table: &mut Table<Pattern>, index: &mut Index) -> Result<()> {
+        index.instructions.end_day(table, self.min_confidence, self.working_set)
     }
 }

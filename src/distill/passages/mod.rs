@@ -1,7 +1,6 @@
 //! Finds the statements in an episode that are worth embedding.
 
 pub(crate) mod commentary;
-pub(crate) mod correction;
 pub(crate) mod noise;
 pub(crate) mod outside;
 pub(crate) mod passage;
@@ -10,3 +9,4 @@ pub(crate) mod standalone;
 #[cfg(test)]
 mod tests;
 pub(crate) mod twins;
+pub(crate) mod typed;

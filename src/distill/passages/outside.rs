@@ -28,12 +28,16 @@ fn runs(text: &str) -> Vec<u64> {
 }
 
 /// For each of the agent's turns among a day's `episodes`, by position, the earlier external episode that it quotes most.
-pub(super) fn quoted<'a>(episodes: &[&'a Item<Episode>]) -> HashMap<usize, &'a Item<Episode>> {
+pub(super) fn quoted<'a>(
+    episodes: &[&'a Item<Episode>],
+    narration: bool,
+) -> HashMap<usize, &'a Item<Episode>> {
     let mut speakers = HashMap::<u64, Vec<usize>>::new();
     for (at, turn) in episodes
         .iter()
         .enumerate()
         .filter(|(_, episode)| episode.kind() == TURN && episode.origin() == Origin::Own)
+        .filter(|(_, turn)| narration || !turn.is_narration())
     {
         turn.spoken()
             .flat_map(|field| runs(&field.text))

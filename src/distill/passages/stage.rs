@@ -1,4 +1,4 @@
-//! Judges each sentence of an episode, and keeps those that stand alone.
+//! Judges each sentence of an episode, and keeps those that stand alone and those that the operator typed.
 
 use std::ops::Range;
 
@@ -6,19 +6,28 @@ use super::outside::Outside;
 use super::passage::Passage;
 use super::standalone::{self, Statement};
 use super::twins::{Paired, is_summary_record};
-use super::{commentary, correction, noise};
+use super::{commentary, noise, typed};
 use crate::distill::logic;
 use crate::distill::stage_names::PASSAGES;
 use crate::engine::flow::{Map, Spec};
 use crate::source::{Episode, Field, Origin, TURN};
 use crate::text::lists;
 
-/// Why the whole episode is noise, where that shows without a model.
-pub(crate) fn screen(Paired { episode, repeats }: &Paired) -> Option<&'static str> {
+/// People type "test it" and paste errors above what they have to say, and neither makes their turn noise.
+fn noise_in(episode: &Episode, field: &Field) -> Option<&'static str> {
+    let is_typed = field.origin == Origin::Operator && episode.is_from_transcript();
+    if is_typed { None } else { noise::recognize(&field.text) }
+}
+
+/// Why the whole episode is noise, where that shows without a model. `narration` is the setting of that name.
+pub(crate) fn screen(Paired { episode, repeats }: &Paired, narration: bool) -> Option<&'static str> {
+    if !narration && episode.is_narration() {
+        return Some("the agent's narration");
+    }
     if repeats.is_some() && is_summary_record(episode) {
         return Some("the short twin of another record");
     }
-    match episode.spoken().map(|field| noise::recognize(&field.text)).collect::<Option<Vec<_>>>()?.first() {
+    match episode.spoken().map(|field| noise_in(episode, field)).collect::<Option<Vec<_>>>()?.first() {
         Some(reason) => Some(reason),
         None if episode.kind() == "tool_call" => Some("a tool call"),
         None if episode.fields().is_empty() => Some("no text"),
@@ -35,7 +44,7 @@ pub(crate) struct Judged<'a> {
 /// Every sentence of a field, by the rules for its speaker.
 pub(crate) fn statements(field: &Field) -> Vec<(Range<usize>, Result<Statement, &'static str>)> {
     if field.origin == Origin::Operator {
-        correction::judge_all(&field.text)
+        typed::judge_all(&field.text)
     } else {
         standalone::judge_all(&field.text)
     }
@@ -46,7 +55,7 @@ pub(crate) fn judge<'a>(episode: &'a Episode, quoted: Option<&Episode>) -> Vec<J
     let outside = Outside::of(episode, quoted);
     let mut judged = Vec::new();
     for field in episode.spoken() {
-        let noise = noise::recognize(&field.text);
+        let noise = noise_in(episode, field);
         for (span, outcome) in statements(field) {
             let outcome = noise.map_or(outcome, Err).and_then(|statement| {
                 if outside.has(&statement.text) {
@@ -72,7 +81,9 @@ pub(crate) fn judge<'a>(episode: &'a Episode, quoted: Option<&Episode>) -> Vec<J
     judged
 }
 
-pub(crate) struct Passages;
+pub(crate) struct Passages {
+    pub narration: bool,
+}
 
 impl Map for Passages {
     type Input = Paired;
@@ -82,19 +93,18 @@ impl Map for Passages {
         let files = &[
             lists::ABBREVIATIONS,
             lists::COMMENTARY,
-            lists::CORRECTION,
             lists::FOREIGN,
             lists::FUNCTION,
             lists::NOISE,
-            lists::OPPOSITES,
-            lists::STANCE,
             lists::STANDALONE,
+            lists::WORDING,
         ];
-        logic::with_lists(logic::reading_episodes(Spec::new(PASSAGES, 2)), files)
+        logic::with_lists(logic::reading_episodes(Spec::new(PASSAGES, 3)), files)
+            .with("narration", self.narration)
     }
 
     fn apply(&self, paired: &Paired) -> Vec<Passage> {
-        if screen(paired).is_some() {
+        if screen(paired, self.narration).is_some() {
             return Vec::new();
         }
         judge(&paired.episode, paired.repeats.as_deref())

@@ -10,7 +10,7 @@ use crate::text::word_list::{Word, WordList};
 use crate::text::words::{FUNCTION, words};
 use crate::text::{credentials, language, lists, markdown};
 
-pub(super) const MAX_WORDS_WITHIN: usize = 42;
+const MAX_WORDS_WITHIN: usize = 42;
 const MAX_WORDS_ALONE: usize = 120;
 /// Without a full stop, a longer text was more likely cut off than left unpunctuated.
 const MAX_UNPUNCTUATED_CHARS: usize = 170;
@@ -21,11 +21,11 @@ static REPORTS: WordList = lists::STANDALONE.list("reports");
 static INSTRUCTIONS: WordList = lists::STANDALONE.list("instructions");
 static ADDRESSED_INSTRUCTIONS: WordList = lists::STANDALONE.list("addressed_instructions");
 static CONDITIONS: WordList = lists::STANDALONE.list("conditions");
-pub(super) static PLEASANTRIES: WordList = lists::STANDALONE.list("pleasantries");
+static PLEASANTRIES: WordList = lists::STANDALONE.list("pleasantries");
 static COMMENTARY: WordList = lists::STANDALONE.list("commentary");
 static BACK_REFERENCES: WordList = lists::STANDALONE.list("back_references");
 static DEMONSTRATIVES: WordList = lists::STANDALONE.list("demonstratives");
-static SURROUNDINGS: WordList = lists::STANDALONE.list("surroundings");
+pub(crate) static SURROUNDINGS: WordList = lists::STANDALONE.list("surroundings");
 static DISCOURSE: WordList = lists::STANDALONE.list("discourse");
 static REPLIED_TO: WordList = lists::STANDALONE.list("replied_to");
 static REACTIONS: WordList = lists::STANDALONE.list("reactions");
@@ -53,12 +53,7 @@ pub(crate) fn judge_all(text: &str) -> Vec<(Range<usize>, Result<Statement, &'st
         .collect()
 }
 
-pub(super) fn judge(
-    text: &str,
-    sentence: &Sentence,
-    alone: bool,
-    ends_text: bool,
-) -> Result<Statement, &'static str> {
+fn judge(text: &str, sentence: &Sentence, alone: bool, ends_text: bool) -> Result<Statement, &'static str> {
     let whole = &text[sentence.span.clone()];
     let mark = last_mark(whole).unwrap_or(' ');
     if matches!(mark, '?' | '？' | '؟') {
@@ -214,7 +209,7 @@ fn check_english(words: &[Word], alone: bool, instruction: bool) -> Result<(), &
     if leans { Err("refers to something outside itself") } else { Ok(()) }
 }
 
-pub(super) fn check_shape(statement: &str) -> Result<(), &'static str> {
+pub(crate) fn check_shape(statement: &str) -> Result<(), &'static str> {
     let prose: String = statement.split('`').step_by(2).collect();
     let punctuation: String = prose.chars().filter(|c| !c.is_ascii_alphanumeric() && *c != ' ').collect();
     let count = |marks: &[char]| punctuation.chars().filter(|c| marks.contains(c)).count();
@@ -232,7 +227,7 @@ pub(super) fn check_shape(statement: &str) -> Result<(), &'static str> {
 }
 
 /// Leaves alone a first word that may be a name in lower case, such as `npm`.
-pub(super) fn capitalized(text: &str) -> String {
+pub(crate) fn capitalized(text: &str) -> String {
     let first = text.split(' ').next().unwrap_or_default();
     match first.chars().next() {
         Some(initial)

@@ -65,10 +65,11 @@ pub(crate) fn pair_twins<'a>(episodes: impl Iterator<Item = &'a Item<Episode>> +
         .collect()
 }
 
-/// Pairs each of a day's episodes with its twin, or with what it quotes.
-pub(crate) fn pair(episodes: &[Item<Episode>]) -> Vec<Paired> {
+/// Pairs each of a day's episodes with its twin, or with what it quotes. Without `narration`, nobody needs to
+/// know what the agent's turns in a transcript quote.
+pub(crate) fn pair(episodes: &[Item<Episode>], narration: bool) -> Vec<Paired> {
     let mut paired = pair_twins(episodes.iter());
-    for (at, source) in outside::quoted(&Vec::from_iter(episodes)) {
+    for (at, source) in outside::quoted(&Vec::from_iter(episodes), narration) {
         paired[at].repeats = Some(source.clone());
     }
     paired

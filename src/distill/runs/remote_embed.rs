@@ -29,6 +29,7 @@ fn missing(
     start: usize,
     embedder: &Embedder,
     recorder: &Recorder,
+    passages: &Passages,
 ) -> Result<Vec<String>> {
     let mut seen = HashSet::new();
     let mut missing = Vec::new();
@@ -36,7 +37,10 @@ fn missing(
         let ids: Vec<Id> = EntryIds::all_in(&feed.inputs(position)?).map(|entry| entry.episode).collect();
         let episodes = engine.store.get_all::<Episode>(&ids)?;
         let found: Vec<_> = engine.pool.install(|| {
-            twins::pair(&episodes).par_iter().flat_map_iter(|paired| Passages.apply(paired)).collect()
+            twins::pair(&episodes, passages.narration)
+                .par_iter()
+                .flat_map_iter(|paired| passages.apply(paired))
+                .collect()
         });
         for text in found.into_iter().map(|passage| passage.text) {
             if recorder.recall(embedder, &text)?.is_none() && seen.insert(Pattern::key_of(&text)) {
@@ -54,8 +58,9 @@ pub(super) fn embed_missing(
     start: usize,
     embedder: &Embedder,
     recorder: &Recorder,
+    passages: &Passages,
 ) -> Result<()> {
-    let texts: Arc<[String]> = missing(engine, feed, start, embedder, recorder)?.into();
+    let texts: Arc<[String]> = missing(engine, feed, start, embedder, recorder, passages)?.into();
     let mut done = 0;
     if texts.is_empty() {
         return Ok(());

@@ -60,6 +60,7 @@ impl Runner<'_> {
                 self.engine().resumption(&graph, &feed.partitions())?.start,
                 &models.embedder,
                 &recorder,
+                &recipe.passages(),
             )?;
         }
         let mut outcome = self.engine().run(&graph, &feed)?;

@@ -40,6 +40,11 @@ pub trait Fold: Send + Sync + 'static {
     /// [`Fold::step`] would do for each. How many they are must not change any result.
     fn look_ahead(&self, _index: &mut Self::Index, _inputs: &[Self::Input]) {}
 
+    /// Is called after each partition's last input. A row that it writes is linked to its last version alone.
+    fn end_partition(&self, _table: &mut Table<Self::Row>, _index: &mut Self::Index) -> Result<()> {
+        Ok(())
+    }
+
     /// The index as bytes, if it is costly to build. The engine keeps the latest few, and may lose them.
     fn save_index(&self, _index: &Self::Index) -> Option<Vec<u8>> {
         None
@@ -140,6 +145,8 @@ impl<'a, F: Fold> Folding<'a, F> {
                 stage.step(&mut table, &mut index, input)?;
             }
         }
+        table.sources.clear();
+        stage.end_partition(&mut table, &mut index)?;
         run.count_work(&spec.name, inputs.len() as u64);
 
         let (keys, changed): (Vec<Id>, Vec<_>) = std::mem::take(&mut table.changed).into_iter().unzip();

@@ -72,9 +72,11 @@ impl<'a, R: Body> Table<'a, R> {
         self.changed.insert(key, (row, parents));
     }
 
-    /// Links the rows that are written during the current input to `records` too, ahead of its own.
-    pub(crate) fn cite(&mut self, records: &[Id]) {
-        self.sources.splice(..0, records.iter().copied());
+    /// As [`Table::put`], with links to `records` in place of those to the current input.
+    pub(crate) fn put_citing(&mut self, key: Id, row: R, records: &[Id]) {
+        let input = std::mem::replace(&mut self.sources, records.to_vec());
+        self.put(key, row);
+        self.sources = input;
     }
 
     /// Takes a row out of the table. Its stored versions stay in the log.

@@ -18,7 +18,7 @@ use crate::source::Episode;
 use crate::source::locate::{Locator, SourceState};
 
 /// Kinds that hold ids, counts, settings and fixed wording, and nothing that an episode said.
-const TEXTLESS: [&str; 14] = [
+const TEXTLESS: [&str; 15] = [
     "rereading",
     "inputs",
     "verdict",
@@ -33,6 +33,7 @@ const TEXTLESS: [&str; 14] = [
     "gaps",
     "compass",
     "head",
+    "instruction-head",
 ];
 
 /// The embeddings that only the purged episodes use. A vector gives away much of its text.

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::distill::Pattern;
-use crate::distill::passages::{correction, standalone};
+use crate::distill::instructions::wording;
+use crate::distill::passages::{standalone, typed};
+use crate::distill::{Passage, Pattern};
 use crate::engine::record::Id;
 use crate::engine::record::codec::Tree;
 use crate::engine::store::Store;
@@ -32,12 +33,13 @@ pub(super) struct Scrub {
     pub sentence_keys: BTreeSet<Id>,
 }
 
-/// A text's sentences as they stand, as passages, and as a chat model is shown them.
+/// A text's sentences as they stand, as passages, as rules, and as a chat model is shown them.
 fn forms(text: &str) -> impl Iterator<Item = String> {
     let passages = standalone::judge_all(text)
         .into_iter()
-        .chain(correction::judge_all(text))
-        .filter_map(|(_, outcome)| Some(outcome.ok()?.text));
+        .chain(typed::judge_all(text))
+        .filter_map(|(_, outcome)| Some(outcome.ok()?.text))
+        .flat_map(|passage| wording::as_rule(&passage).into_iter().chain([passage]));
     let spans = sentences::split(text).into_iter().map(|sentence| &text[sentence.span]);
     spans
         .flat_map(|sentence| [sentence.to_owned(), markdown::plain(&credentials::mask(sentence))])
@@ -49,19 +51,28 @@ impl Scrub {
         let mut sentences = BTreeSet::new();
         let mut own_words = BTreeSet::new();
         for id in purged {
+            // An earlier release may have cut its passages otherwise.
+            for passage in store.child_refs::<Passage>(*id)? {
+                sentences.extend(
+                    store
+                        .get_intact(passage)?
+                        .filter(|passage| !passage.is_worded())
+                        .map(|passage| passage.text.clone()),
+                );
+            }
             for text in store
                 .get_intact::<Episode>(crate::engine::record::Ref::assume(*id))?
                 .iter()
                 .flat_map(|episode| episode.strings())
             {
-                sentences.extend(forms(&text).filter(|sentence| {
-                    sentence.len() >= MIN_SENTENCE_BYTES
-                        && words(sentence).iter().filter(|word| word.starts_with(char::is_alphabetic)).count()
-                            >= 3
-                }));
+                sentences.extend(forms(&text));
                 own_words.extend(words(&text).iter().map(|word| bare(word).to_owned()));
             }
         }
+        sentences.retain(|sentence| {
+            sentence.len() >= MIN_SENTENCE_BYTES
+                && words(sentence).iter().filter(|word| word.starts_with(char::is_alphabetic)).count() >= 3
+        });
         let is_number = |word: &str| {
             word.bytes().all(|byte| byte.is_ascii_hexdigit() || b"tz".contains(&byte))
                 && word.bytes().any(|byte| byte.is_ascii_digit())

@@ -69,6 +69,21 @@ impl Vector {
         Self { inverse_length: (1i64 << 40).checked_div((square << 20).isqrt()).unwrap_or(0), components }
     }
 
+    /// The direction of the sum of `vectors`, each taken at unit length.
+    pub fn mean<'a>(vectors: impl Iterator<Item = &'a Self>) -> Self {
+        let mut sums = Vec::new();
+        for vector in vectors {
+            sums.resize(sums.len().max(vector.components.len()), 0);
+            sums.iter_mut()
+                .zip(&vector.components)
+                .for_each(|(sum, x)| *sum += i64::from(*x) * vector.inverse_length);
+        }
+        let largest = sums.iter().fold(1, |largest, sum: &i64| sum.abs().max(largest));
+        Self::new(
+            sums.iter().map(|sum| ((sum * 254 + sum.signum() * largest) / (2 * largest)) as i8).collect(),
+        )
+    }
+
     pub fn as_bytes(&self) -> &[u8] {
         bytemuck::cast_slice(&self.components)
     }

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::reference;
-use crate::distill::classify::verdict::{Dismissal, Verdict};
+use crate::distill::classify::verdict::{Dismissal, Fate, Verdict};
 use crate::distill::dedup::spelling;
 use crate::distill::dedup::stage::Dedup;
+use crate::distill::instructions::head::Chances;
 use crate::distill::passages::stage;
 use crate::distill::runs::run::{Run, Runs};
 use crate::distill::stage_names::{PASSAGES, PATTERNS};
@@ -19,11 +20,10 @@ use crate::error::Result;
 use crate::gate::retracted::Retracted;
 use crate::home::Home;
 use crate::model::{Embedding, ONE, Similarity, Vector};
+use crate::source::Episode;
 use crate::source::locate::{Location, Locator};
-use crate::source::{Episode, Origin};
 use crate::text::conflict::{Wording, difference};
 use crate::text::credentials;
-use crate::text::stance::Stance;
 
 /// A row further away than this was not nearly matched.
 const NEAR_COSINE: Similarity = 4000;
@@ -133,8 +133,47 @@ impl Rows {
         Ok(Self { table, of_day: day.outputs(store, PATTERNS)?, dedup })
     }
 
-    fn explain(&self, passage: &Item<Passage>, category: Class, vector: &Vector) -> Sentence {
-        // A correction's candidate may have been taken over by another since.
+    /// For a sentence of the operator's that was weighed as an instruction.
+    fn explain_remark(&self, passage: &Item<Passage>, chances: Chances, vector: &Vector) -> Sentence {
+        let lessons =
+            || self.table.iter().filter(|(row, _)| row.instruction.is_some() && row.established.is_some());
+        let cites = |row: &Pattern| row.wordings.iter().any(|said| said.0 == passage.to_ref());
+        let neighbour = |(row, other): &(Item<Pattern>, Vector), note: &str| {
+            Neighbour::of(row, vector.cosine(other), note.to_owned())
+        };
+        let supports =
+            lessons().find(|(row, _)| cites(row)).map(|lesson| neighbour(lesson, "the same lesson"));
+        let nearest = lessons()
+            .filter(|(row, other)| !cites(row) && vector.cosine(other) >= NEAR_COSINE)
+            .max_by_key(|(_, other)| vector.cosine(other))
+            .map(|lesson| {
+                neighbour(lesson, "a lesson cites only the clearest of its remarks in each conversation")
+            });
+        let percent = |chance: Similarity| chance * 100 / ONE;
+        let rule = supports.is_none().then(|| {
+            format!(
+                "part of no lesson; the chance that it is a standing instruction is {}%, that it is for the time being {}%, \
+                 and that it lifts one {}%",
+                percent(chances.standing()),
+                percent(chances.temporary),
+                percent(chances.lifted)
+            )
+        });
+        Sentence { text: passage.text.clone(), kept: true, rule, supports, nearest }
+    }
+
+    fn explain(
+        &self,
+        passage: &Item<Passage>,
+        fate: &Fate,
+        category: Class,
+        embedding: &Embedding,
+    ) -> Sentence {
+        let vector = &spelling::vector(&passage.text, embedding, fate.unreadable);
+        if let Some(heard) = &fate.heard {
+            return self.explain_remark(passage, heard.chances, vector);
+        }
+        // In runs of the first release, the operator's candidate may have been taken over by another since.
         let has_wording = |row: &&Item<Pattern>| row.wordings.iter().any(|said| said.0 == passage.to_ref());
         let supported = (self.table.iter().map(|(row, _)| row).find(has_wording))
             .or_else(|| self.of_day.iter().find(|version| version.parents().contains(&passage.id())));
@@ -145,8 +184,9 @@ impl Rows {
                 None => Neighbour::of(version, ONE, "it has since left the working set".to_owned()),
             }
         });
-        let others =
-            self.table.iter().filter(|(row, _)| supported.is_none_or(|version| version.key != row.key));
+        let others = self.table.iter().filter(|(row, _)| {
+            row.instruction.is_none() && supported.is_none_or(|version| version.key != row.key)
+        });
         let nearest = others
             .map(|(row, other)| (vector.cosine(other), row))
             .filter(|(cosine, _)| *cosine >= NEAR_COSINE)
@@ -160,12 +200,6 @@ impl Rows {
             let needed = dedup.threshold_for(&ours, &theirs);
             let note = match difference(&ours, &theirs, cosine) {
                 _ if row.category != category => format!("it is {}", row.category.name()),
-                _ if passage.origin == Origin::Operator
-                    && cosine >= needed
-                    && Stance::of(&passage.text).opposes(&Stance::of(&row.text)) =>
-                {
-                    "one asks for what the other turns down".to_owned()
-                }
                 _ if cosine < needed => format!("it needed {:.2}", f64::from(needed) / f64::from(ONE)),
                 Some(found) => {
                     format!(
@@ -280,9 +314,7 @@ pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
         let fate = &verdict.passages[&passage.id()];
         let embedding = grounds.embeddings.get(&passage.id());
         Ok(match (fate.category, embedding) {
-            (Ok(category), Some(embedding)) => {
-                rows.explain(&passage, category, &spelling::vector(&passage.text, embedding, fate.unreadable))
-            }
+            (Ok(category), Some(embedding)) => rows.explain(&passage, fate, category, embedding),
             (Ok(_), None) => Sentence::dropped(&passage.text, "its embedding is gone"),
             (Err(Dismissal::Echo), _) => Sentence::dropped(&passage.text, "an echo of a layer in force"),
             (Err(Dismissal::Chatter), _) => {

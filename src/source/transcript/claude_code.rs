@@ -3,12 +3,13 @@
 use serde_json::Value;
 
 use super::injected::user_turns;
+use super::thread::Place;
 use super::turn::{Line, Turn, parts, texts};
 use crate::engine::record::Id;
 use crate::source::episode::Origin;
 use crate::source::json::text;
 
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 
 const BOOKKEEPING: [&str; 12] = [
     "summary",
@@ -27,6 +28,9 @@ const BOOKKEEPING: [&str; 12] = [
 /// Lines with one of these set are the program's own, or repeat earlier ones.
 const GENERATED: [&str; 4] = ["isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage"];
 const COMMAND_WRAPPERS: [&str; 3] = ["<command-name>", "<command-message>", "<local-command-"];
+const REFUSAL: &str = "The user doesn't want to proceed with this tool use.";
+/// In a refusal, the person's words follow the first of these, and the program's own may go on with the second.
+const FEEDBACK_BOUNDS: [&str; 2] = ["the user said:\n", "\n\nNote: The user's next message"];
 /// A shorter id may be unique only within its file.
 const UNIQUE_ID_BYTES: usize = 32;
 
@@ -35,6 +39,74 @@ pub(super) fn recognizes(line: &Value) -> bool {
         || ["parentUuid", "leafUuid", "isSidechain", "isSnapshotUpdate"]
             .iter()
             .any(|key| line.get(key).is_some())
+}
+
+pub(super) fn place(line: &Value) -> Place<'_> {
+    Place { session: text(line, &["sessionId"]), folder: text(line, &["cwd"]) }
+}
+
+/// Who is behind a line with the user's role. `sender` is the part of it that has the `origin`.
+fn speaker(line: &Value, sender: &Value) -> Origin {
+    let is_person = match text(&sender["origin"], &["kind"]) {
+        "human" => true,
+        "" => !text(line, &["entrypoint"]).starts_with("sdk-"),
+        _ => false,
+    };
+    // In a side chain both parties are other agents.
+    if is_person && line["isSidechain"] != true { Origin::Operator } else { Origin::External }
+}
+
+/// A tool's result, and then what the person typed if they refused the call.
+///
+/// Any tool can print the words of a refusal, so one counts only where a field outside the result says so too.
+fn tool_result(line: &Value, part: &Value) -> Vec<Turn> {
+    let mut result = Turn::result(&part["content"]);
+    let is_vouched_for = match line["toolDenialKind"].as_str() {
+        Some(kind) => kind == "user-rejected",
+        // A command that fails has its exit code before its output.
+        None => {
+            let outcome = text(line, &["toolUseResult"]).strip_prefix("Error: ");
+            part["is_error"] == true && outcome.is_some_and(|outcome| outcome.starts_with(REFUSAL))
+        }
+    };
+    let [opening, closing] = FEEDBACK_BOUNDS;
+    let Some(at) = result.text.find(opening).filter(|_| is_vouched_for) else { return vec![result] };
+    let feedback = result.text.split_off(at + opening.len());
+    let typed = user_turns(&feedback.split(closing).next().into(), speaker(line, line));
+    [result].into_iter().chain(typed.into_iter().map(|turn| Turn { refuses: true, ..turn })).collect()
+}
+
+/// What the person typed in answer to the agent's questions. An option that they picked is the agent's text.
+fn typed_answers(line: &Value) -> Option<Turn> {
+    let outcome = &line["toolUseResult"];
+    let options = outcome["questions"].as_array()?.iter().flat_map(|question| parts(&question["options"]));
+    let labels: Vec<&str> = options.filter_map(|option| option["label"].as_str()).collect();
+    let answers = outcome["answers"].as_object()?.values().filter_map(Value::as_str);
+    let typed: Vec<&str> =
+        answers.filter(|answer| !labels.iter().any(|label| answer.starts_with(label))).collect();
+    Some(Turn::said(speaker(line, line), typed.join("\n\n")))
+}
+
+/// The words after a slash command, or `None` where the message is no command.
+fn command_arguments(content: &Value) -> Option<&str> {
+    let message = texts(content).first()?.trim_start();
+    let wrapper = COMMAND_WRAPPERS.iter().find(|tag| message.starts_with(**tag))?;
+    let arguments =
+        message.split_once("<command-args>").and_then(|(_, rest)| rest.rsplit_once("</command-args>"));
+    // What a local command printed is no more the person's than a tool's output is.
+    Some(arguments.filter(|_| wrapper.starts_with("<command-")).map_or("", |(arguments, _)| arguments))
+}
+
+fn user(line: &Value) -> Vec<Turn> {
+    let content = &line["message"]["content"];
+    let is_from_tool = line.get("sourceToolUseID").is_some() || line.get("toolUseResult").is_some();
+    let speaker = if is_from_tool { Origin::External } else { speaker(line, line) };
+    if let Some(arguments) = command_arguments(content) {
+        return user_turns(&arguments.into(), speaker);
+    }
+    let results = parts(content).iter().filter(|part| part["type"] == "tool_result");
+    let results = results.flat_map(|part| tool_result(line, part));
+    results.chain(typed_answers(line)).chain(user_turns(content, speaker)).collect()
 }
 
 #[derive(Default)]
@@ -47,39 +119,20 @@ impl State {
     pub fn read(&mut self, line: &Value) -> Line {
         let kind = text(line, &["type"]);
         let content = &line["message"]["content"];
-        // In a side chain both parties are other agents.
-        let unless_aside = |origin| if line["isSidechain"] == true { Origin::External } else { origin };
-        let person = |sender: &Value| match text(&sender["origin"], &["kind"]) {
-            "" | "human" if line.get("sourceToolUseID").is_none() && line.get("toolUseResult").is_none() => {
-                unless_aside(Origin::Operator)
-            }
-            _ => Origin::External,
-        };
-        let is_command = || {
-            texts(content)
-                .first()
-                .is_some_and(|first| COMMAND_WRAPPERS.iter().any(|tag| first.trim_start().starts_with(tag)))
-        };
+        let agent = if line["isSidechain"] == true { Origin::External } else { Origin::Own };
         let queued = &line["attachment"];
         let mut turns = match kind {
             "user" | "assistant" if GENERATED.iter().any(|flag| line[flag] == true) => Vec::new(),
             "user" | "assistant" if content.is_null() => return Line::without_content(),
-            "user" if is_command() => Vec::new(),
-            "user" => {
-                let results = parts(content).iter().filter(|part| part["type"] == "tool_result");
-                results
-                    .map(|part| Turn::result(&part["content"]))
-                    .chain(user_turns(content, person(line)))
-                    .collect()
-            }
+            "user" => user(line),
             "assistant" if line["message"]["model"] == "<synthetic>" => Vec::new(),
-            "assistant" => self.reply(&line["message"], unless_aside(Origin::Own)),
+            "assistant" => self.reply(&line["message"], agent),
             // What the person typed while the agent was at work.
             "attachment"
                 if queued["type"] == "queued_command"
                     && matches!(text(queued, &["commandMode"]), "" | "prompt") =>
             {
-                user_turns(&queued["prompt"], person(queued))
+                user_turns(&queued["prompt"], speaker(line, queued))
             }
             _ if BOOKKEEPING.contains(&kind) => Vec::new(),
             _ => return Line::unknown(&[kind]),

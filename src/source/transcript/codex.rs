@@ -5,12 +5,13 @@ use std::collections::VecDeque;
 use serde_json::Value;
 
 use super::injected::user_turns;
+use super::thread::Place;
 use super::turn::{Line, Turn, texts};
 use crate::engine::record::Id;
 use crate::source::episode::Origin;
 use crate::source::json::{field, text};
 
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 
 const LINE_TYPES: [&str; 5] = ["session_meta", "turn_context", "response_item", "event_msg", "compacted"];
 const SILENT_ITEMS: [&str; 4] = ["reasoning", "ghost_snapshot", "compaction", "compaction_summary"];
@@ -40,9 +41,26 @@ pub(super) fn recognizes(line: &Value) -> bool {
     line["payload"].is_object() && LINE_TYPES.contains(&text(line, &["type"]))
 }
 
+pub(super) fn place(line: &Value) -> Place<'_> {
+    let payload = &line["payload"];
+    match text(line, &["type"]) {
+        "session_meta" => Place { session: text(payload, &["id"]), folder: text(payload, &["cwd"]) },
+        "turn_context" => Place { session: "", folder: text(payload, &["cwd"]) },
+        _ => Place::default(),
+    }
+}
+
+/// Whether a session's header shows that a script, another agent or Codex itself gives the orders.
+fn is_unattended(header: &Value) -> bool {
+    let source = &header["source"];
+    ["subagent", "internal", "mcp", "exec"].iter().any(|kind| source == kind || source.get(kind).is_some())
+        || header["originator"] == "codex_exec"
+        || !matches!(text(header, &["thread_source"]), "" | "user")
+}
+
 #[derive(Default)]
 pub(super) struct State {
-    /// Whether another agent, and no person, gives the orders.
+    /// Whether a program, and no person, gives the orders.
     is_delegated: bool,
     /// The hash of the first session's id and all that was said since. A fork copies its history under new times.
     thread: Option<Id>,
@@ -113,8 +131,7 @@ impl State {
         if self.has_begun {
             *self = Self::default();
         }
-        let source = &header["source"];
-        self.is_delegated |= source.get("subagent").is_some() || source == "subagent" || source == "mcp";
+        self.is_delegated |= is_unattended(header);
         let session = Some(text(header, &["forked_from_id", "id"])).filter(|id| !id.is_empty());
         self.thread = session.map(|id| Id::derive("codex session", &[id.as_bytes()]));
         Line::bookkeeping()

@@ -4,7 +4,11 @@ use super::turn::{Turn, texts};
 use crate::source::episode::Origin;
 
 /// A text that opens with one of these is a program's from start to end.
-const GENERATED_OPENINGS: [&str; 14] = [
+const GENERATED_OPENINGS: [&str; 17] = [
+    // A plan that the person accepted comes back under their role, and is still the agent's text.
+    "Implement the following plan:",
+    "PLEASE IMPLEMENT THIS PLAN:",
+    "[OpenClaw heartbeat poll]",
     "# AGENTS.md instructions",
     "This session is being continued from a previous conversation",
     "Another language model started to solve this problem",
@@ -21,8 +25,8 @@ const GENERATED_OPENINGS: [&str; 14] = [
     "[System Message]",
 ];
 
-/// Editors put the open files before this heading, and the person's words after it.
-const REQUEST_HEADING: &str = "## My request for Codex:";
+/// Editors put open files and attachments before one of these, and the person's words after it.
+const REQUEST_HEADINGS: [&str; 2] = ["## My request for Codex:", "## My request:"];
 
 /// The name of the tag that `text` opens with.
 fn tag(text: &str) -> Option<&str> {
@@ -61,8 +65,9 @@ pub(super) fn separate(text: &str) -> (String, Vec<&str>) {
     let mut typed = String::new();
     let mut injected = Vec::new();
     let mut rest = text;
+    let halves = REQUEST_HEADINGS.iter().filter_map(|heading| text.rsplit_once(heading));
     if let Some((scaffold, request)) =
-        text.rsplit_once(REQUEST_HEADING).filter(|_| text.trim_start().starts_with('#'))
+        halves.min_by_key(|(_, request)| request.len()).filter(|_| text.trim_start().starts_with(['#', '<']))
     {
         injected.push(scaffold);
         rest = request;

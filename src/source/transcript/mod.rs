@@ -1,7 +1,7 @@
 //! Other agents' transcripts, one file a format. Each reader turns a line into turns.
 //!
-//! A turn's episode holds its time, origin and text, and nothing of the session around it. So the copy in a
-//! resumed conversation is the same episode. Where a tool gives its copies new times, marks tell them apart.
+//! A turn's episode holds its time, origin and text, and nothing that a resumed conversation would change. So
+//! the copy there is the same episode. Where a tool gives its copies new times, marks tell them apart.
 
 mod claude_code;
 mod codex;
@@ -11,11 +11,16 @@ mod openai;
 mod openclaw;
 #[cfg(test)]
 mod tests;
+mod thread;
 pub(crate) mod turn;
 
 use serde_json::Value;
 
 use crate::home::sources::Format;
+use crate::source::json;
+use crate::text::timestamp;
+use crate::time::Day;
+use thread::{Place, Thread};
 use turn::Line;
 
 pub(super) use mapped::read as read_mapped;
@@ -57,17 +62,29 @@ pub(super) fn recognize(line: &Value) -> Option<Format> {
 pub(super) struct Conversation {
     claude_code: claude_code::State,
     codex: codex::State,
+    thread: Thread,
 }
 
 impl Conversation {
-    /// `None` for our own format, whose lines are episodes as they stand.
-    pub fn read(&mut self, format: Format, line: &Value) -> Option<Line> {
-        match format {
-            Format::Stillhouse => None,
-            Format::ClaudeCode => Some(self.claude_code.read(line)),
-            Format::Codex => Some(self.codex.read(line)),
-            Format::Openclaw => Some(openclaw::read(line)),
-            Format::Openai => Some(openai::read(line)),
-        }
+    /// `None` for our own format, whose lines are episodes as they stand. `at` is the day of undated lines.
+    pub fn read(&mut self, format: Format, line: &Value, at: Option<Day>) -> Option<Line> {
+        let (mut read, place) = match format {
+            Format::Stillhouse => return None,
+            Format::ClaudeCode => (self.claude_code.read(line), claude_code::place(line)),
+            Format::Codex => (self.codex.read(line), codex::place(line)),
+            Format::Openclaw => (openclaw::read(line), openclaw::place(line)),
+            Format::Openai => (openai::read(line), Place::default()),
+        };
+        let time = if let Line::Turns { time, .. } = &read { time.as_ref() } else { None };
+        let day = |day: Option<Day>| day.map(|day| day.to_string()).unwrap_or_default();
+        let when = if format == Format::Openai {
+            // Each line is a request that repeats its conversation from the start, under a later time.
+            self.thread = Thread::default();
+            day(time.and_then(|time| timestamp::parse(time).ok()).map(|time| time.day()).or(at))
+        } else {
+            time.map_or_else(|| day(at), json::written)
+        };
+        self.thread.follow(&place, &when, &mut read);
+        Some(read)
     }
 }

@@ -8,7 +8,7 @@ use crate::engine::record::Id;
 use crate::source::episode::Origin;
 use crate::source::json::{field, text};
 
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 
 pub(super) fn recognizes(line: &Value) -> bool {
     line["messages"].is_array()
@@ -65,6 +65,6 @@ pub(super) fn read(line: &Value) -> Line {
     };
     let mut turns: Vec<Turn> =
         messages.iter().flat_map(turns).filter(|turn| !turn.text.trim().is_empty()).collect();
-    mark(turns.iter_mut().filter(|turn| turn.kind != "context").collect());
+    mark(turns.iter_mut().filter(|turn| !turn.is_context()).collect());
     Line::of(field(line, &["timestamp", "ts", "created", "created_at"]), turns)
 }

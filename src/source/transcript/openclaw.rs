@@ -6,11 +6,12 @@ use regex::Regex;
 use serde_json::Value;
 
 use super::injected::user_turns;
+use super::thread::Place;
 use super::turn::{Line, Turn, parts, texts};
 use crate::source::episode::Origin;
 use crate::source::json::{field, text};
 
-pub(super) const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 2;
 
 const BOOKKEEPING: [&str; 8] = [
     "session",
@@ -23,10 +24,12 @@ const BOOKKEEPING: [&str; 8] = [
     "session_info",
 ];
 
-/// What the gateway puts around a message: labelled JSON, system events, a time stamp, a message id, and
-/// untrusted context up to the end.
+/// What the gateway puts around a message: its own notes, labelled JSON or chat history, system events, a time
+/// stamp, a message id, and untrusted context up to the end.
 static ENVELOPE: LazyLock<Regex> = LazyLock::new(|| {
     let shapes = [
+        r"(?s:<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>.*?(?:<<<END_OPENCLAW_INTERNAL_CONTEXT>>>|\z))",
+        r"(?m:^[^\n]*⟦openclaw:ctx⟧[^\n]*(?:\n```json(?s:.*?)\n```|(?:\n[^\r\n][^\n]*)*))",
         r"(?m:^[^\n]*\(untrusted[^\n]*\):\s*```json\n(?s:.*?)\n```)",
         r"(?m:^Untrusted context \((?s:.*))",
         r"(?m:^System(?: \(untrusted\))?: \[[^\n]*)",
@@ -44,14 +47,22 @@ pub(super) fn recognizes(line: &Value) -> bool {
     }
 }
 
+pub(super) fn place(line: &Value) -> Place<'_> {
+    match text(line, &["type"]) {
+        "session" => Place { session: text(line, &["id"]), folder: text(line, &["cwd"]) },
+        _ => Place::default(),
+    }
+}
+
 fn user(message: &Value) -> Vec<Turn> {
-    let is_person = matches!(text(&message["provenance"], &["kind"]), "" | "external_user");
+    let is_person = matches!(text(&message["provenance"], &["kind"]), "" | "external_user")
+        && message["__openclaw"]["senderIsOwner"] != false;
     let whole = texts(&message["content"]).join("\n\n");
     // A time stamp alone is not worth an episode.
     let envelope: Vec<_> = ENVELOPE
         .find_iter(&whole)
         .map(|found| found.as_str())
-        .filter(|found| !found.starts_with('['))
+        .filter(|found| !found.starts_with('[') || found.contains('\n'))
         .collect();
     let mut turns = vec![Turn::context(envelope.join("\n"))];
     turns.extend(user_turns(

@@ -1,5 +1,6 @@
 //! What a reader makes of a line, and the helpers that all readers share.
 
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::engine::record::Id;
@@ -17,11 +18,40 @@ pub(in crate::source) struct Turn {
     pub(super) text: String,
     /// A turn that shares one of these with a stored episode is a copy of it.
     pub marks: Vec<Id>,
+    /// It was typed while refusing a tool call.
+    pub(super) refuses: bool,
+    pub(super) setting: Option<Setting>,
+}
+
+/// What the agent had just done when the operator typed a turn.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Occasion {
+    /// The turn opens its conversation, or the log does not say.
+    #[default]
+    Nothing,
+    Reply,
+    /// A reply that ended by asking something.
+    Question,
+    ToolCall,
+    /// Work that the operator broke off.
+    Interruption,
+    /// A tool call that the operator refused.
+    Refusal,
+}
+
+/// Where and when in a conversation the operator typed a turn.
+#[derive(Debug)]
+pub(super) struct Setting {
+    pub conversation: String,
+    /// Empty where the transcript names none.
+    pub folder: String,
+    pub occasion: Occasion,
 }
 
 impl Turn {
     pub(super) fn said(origin: Origin, text: impl Into<String>) -> Self {
-        Self { kind: TURN, origin, text: text.into(), marks: Vec::new() }
+        Self { kind: TURN, origin, text: text.into(), marks: Vec::new(), refuses: false, setting: None }
     }
 
     /// What a program put into the conversation.
@@ -45,6 +75,10 @@ impl Turn {
         self.kind == TURN
     }
 
+    pub(super) fn is_context(&self) -> bool {
+        self.kind == "context"
+    }
+
     /// A tool call is kept as a title, which is shown and searched and never learned from.
     pub fn into_episode(self, ts: Value, format: &str) -> Value {
         let mut data = json!({"format": format, "origin": self.origin});
@@ -53,6 +87,13 @@ impl Turn {
             data["call"] = self.text.into();
         } else {
             data["content"] = self.text.into();
+        }
+        if let Some(Setting { conversation, folder, occasion }) = self.setting {
+            data["conversation"] = conversation.into();
+            data["after"] = json!(occasion);
+            if !folder.is_empty() {
+                data["folder"] = folder.into();
+            }
         }
         let mut episode = json!({"ts": ts, "type": self.kind});
         episode["data"] = data;

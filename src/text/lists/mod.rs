@@ -10,7 +10,6 @@ use crate::engine::record::Id;
 pub(crate) const ABBREVIATIONS: ListFile = ListFile(include_str!("abbreviations.txt"));
 pub(crate) const COMMENTARY: ListFile = ListFile(include_str!("commentary.txt"));
 pub(crate) const CONFLICT: ListFile = ListFile(include_str!("conflict.txt"));
-pub(crate) const CORRECTION: ListFile = ListFile(include_str!("correction.txt"));
 pub(crate) const FOREIGN: ListFile = ListFile(include_str!("foreign.txt"));
 pub(crate) const FUNCTION: ListFile = ListFile(include_str!("function.txt"));
 pub(crate) const NOISE: ListFile = ListFile(include_str!("noise.txt"));
@@ -20,6 +19,7 @@ pub(crate) const ROLE: ListFile = ListFile(include_str!("role.txt"));
 pub(crate) const STANCE: ListFile = ListFile(include_str!("stance.txt"));
 pub(crate) const STANDALONE: ListFile = ListFile(include_str!("standalone.txt"));
 pub(crate) const TITLE: ListFile = ListFile(include_str!("title.txt"));
+pub(crate) const WORDING: ListFile = ListFile(include_str!("wording.txt"));
 
 #[derive(Clone, Copy)]
 pub(crate) struct ListFile(&'static str);

@@ -1,0 +1,228 @@
+//! Keeps the operator's remarks as candidates, and after each day a pattern for each lesson in them.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::evidence::Evidence;
+use super::pattern::{Instruction, MAX_RECENT, Pattern, Said};
+use super::spelling;
+use crate::distill::classify::verdict::Class;
+use crate::distill::instructions::group::{self, Group};
+use crate::distill::instructions::remark::Remark;
+use crate::engine::flow::Table;
+use crate::engine::record::Id;
+use crate::error::Result;
+use crate::model::Similarity;
+use crate::time::Day;
+
+/// A lesson is withdrawn only this far below the confidence that it needed, so that it does not come and go.
+const LEEWAY: Similarity = 1000;
+
+/// A remark with the records behind it.
+struct Entry {
+    remark: Remark,
+    evidence: Evidence,
+    unreadable: bool,
+}
+
+impl Entry {
+    /// `None` where the passage is not a remark.
+    fn of(evidence: &Evidence) -> Option<Self> {
+        let Evidence { passage, embedding, verdict } = evidence;
+        let fate = verdict.passages.get(&passage.id())?;
+        let vector = spelling::vector(&passage.text, embedding, fate.unreadable);
+        let turn = verdict.id().to_string();
+        let remark = Remark::new(&passage.text, fate.heard.as_ref()?, turn, vector, fate.unreadable);
+        Some(Self { remark, evidence: evidence.clone(), unreadable: fate.unreadable })
+    }
+
+    fn said(&self) -> Said {
+        let Evidence { passage, embedding, verdict } = &self.evidence;
+        (passage.to_ref(), embedding.to_ref(), verdict.to_ref())
+    }
+
+    fn key(&self) -> Id {
+        Id::of_ids("remark", [&self.evidence.passage.id()])
+    }
+}
+
+/// A candidate that rests on `cited`, the first of which gives it its text.
+fn row(key: Id, cited: &[&Entry], instruction: Instruction) -> Pattern {
+    let lead = cited[0];
+    let mut verdicts: Vec<_> = cited.iter().map(|entry| &entry.evidence.verdict).collect();
+    verdicts.sort_by_key(|verdict| verdict.time);
+    Pattern {
+        key,
+        text: lead.remark.text.clone(),
+        category: Class::Uncategorized,
+        support: cited.len() as u32,
+        days: verdicts.chunk_by(|a, b| a.time.day() == b.time.day()).count() as u32,
+        established: None,
+        operator_support: cited.len() as u32,
+        wordings: cited.iter().map(|entry| entry.said()).collect(),
+        gained: u32::from(instruction == Instruction::Remark),
+        first: verdicts[0].time,
+        last: verdicts[verdicts.len() - 1].time,
+        recent: verdicts[verdicts.len().saturating_sub(MAX_RECENT)..]
+            .iter()
+            .map(|verdict| verdict.ts.clone())
+            .collect(),
+        embedding: lead.evidence.embedding.to_ref(),
+        worded: lead.evidence.passage.is_worded(),
+        unreadable: lead.unreadable,
+        conflicts: Vec::new(),
+        instruction: Some(instruction),
+    }
+}
+
+/// Which rows of the table are the operator's.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Instructions {
+    remarks: BTreeSet<Id>,
+    /// Withdrawn ones too.
+    lessons: BTreeSet<Id>,
+    /// Remarks are read only once a day brings another.
+    #[serde(skip)]
+    loaded: BTreeMap<Id, Entry>,
+    /// The day under way, if it has brought one.
+    #[serde(skip)]
+    heard_on: Option<Day>,
+}
+
+impl Instructions {
+    /// Takes note of a stored row that has an [`Instruction`].
+    pub fn restore(&mut self, row: &Pattern) {
+        if row.instruction == Some(Instruction::Remark) { &mut self.remarks } else { &mut self.lessons }
+            .insert(row.key);
+    }
+
+    pub fn hear(&mut self, table: &mut Table<Pattern>, evidence: &Evidence) {
+        let Some(entry) = Entry::of(evidence) else { return };
+        let key = entry.key();
+        table.put(key, row(key, &[&entry], Instruction::Remark));
+        self.heard_on = Some(evidence.verdict.time.day());
+        self.remarks.insert(key);
+        self.loaded.insert(key, entry);
+    }
+
+    fn load(&mut self, table: &Table<Pattern>) -> Result<()> {
+        for key in &self.remarks {
+            if !self.loaded.contains_key(key)
+                && let Some(&(passage, embedding, verdict)) =
+                    table.get(*key)?.and_then(|row| row.wordings.first())
+            {
+                let evidence = Evidence {
+                    passage: table.fetch(passage.id())?,
+                    embedding: table.fetch(embedding.id())?,
+                    verdict: table.fetch(verdict.id())?,
+                };
+                self.loaded.extend(Entry::of(&evidence).map(|entry| (*key, entry)));
+            }
+        }
+        Ok(())
+    }
+
+    /// Groups all the remarks afresh, so that a lesson does not depend on which of its remarks came first.
+    pub fn end_day(
+        &mut self,
+        table: &mut Table<Pattern>,
+        needed: Similarity,
+        working_set: usize,
+    ) -> Result<()> {
+        let Some(today) = self.heard_on.take() else { return Ok(()) };
+        self.load(table)?;
+        let mut earlier = Vec::new();
+        for key in std::mem::take(&mut self.lessons) {
+            match table.get(key)?.filter(|row| row.established.is_some()) {
+                Some(row) => earlier.push(row.clone()),
+                None => table.remove(key),
+            }
+        }
+        let mut entries: Vec<&Entry> = self.loaded.values().collect();
+        entries.sort_by_key(|entry| (entry.evidence.verdict.time, entry.evidence.passage.span.start));
+
+        let mut in_use = HashSet::new();
+        for unreadable in [false, true] {
+            let entries: Vec<&Entry> =
+                entries.iter().copied().filter(|entry| entry.unreadable == unreadable).collect();
+            let remarks: Vec<&Remark> = entries.iter().map(|entry| &entry.remark).collect();
+            for group in group::lessons(&remarks, (needed - LEEWAY).max(1)) {
+                let is_rooted_here = |row: &Pattern| {
+                    group.members.iter().any(|at| entries[*at].evidence.embedding.to_ref() == row.embedding)
+                };
+                let before = earlier.iter().position(is_rooted_here);
+                if before.is_none() && group.confidence < needed {
+                    continue;
+                }
+                // A lesson that was founded on a question takes the first rule that words it.
+                let before = before.filter(|at| earlier[*at].rule().is_some() || group.rule.is_none());
+                let before = before.map(|at| earlier.remove(at));
+                let lesson = lesson(&group, &entries, before.as_ref(), today);
+                if self.lessons.insert(lesson.key) {
+                    in_use.extend(group.cited.iter().map(|at| entries[*at].key()));
+                    let before =
+                        before.or_else(|| earlier.extract_if(.., |row| row.key == lesson.key).next());
+                    write(table, lesson, before);
+                }
+            }
+        }
+        for row in earlier {
+            self.lessons.insert(row.key);
+            let withdrawn = Pattern { established: None, instruction: Some(Instruction::Withdrawn), ..row };
+            table.put_citing(withdrawn.key, withdrawn, &[]);
+        }
+
+        let spare: Vec<Id> =
+            entries.iter().map(|entry| entry.key()).filter(|key| !in_use.contains(key)).collect();
+        for key in &spare[..spare.len().saturating_sub(working_set)] {
+            table.remove(*key);
+            self.remarks.remove(key);
+            self.loaded.remove(key);
+        }
+        Ok(())
+    }
+}
+
+/// The pattern for `group`. It keeps the key and the text of the one that it was `before`.
+fn lesson(group: &Group, entries: &[&Entry], before: Option<&Pattern>, today: Day) -> Pattern {
+    let cited: Vec<&Entry> = group.cited.iter().map(|at| entries[*at]).collect();
+    let text = group.rule.clone().unwrap_or_else(|| cited[0].remark.text.clone());
+    let instruction = Instruction::Lesson {
+        confidence: group.confidence,
+        rule: group.rule.clone(),
+        overruled: group.overruled.map(|at| entries[at].evidence.passage.to_ref()),
+    };
+    // The agent may have said the same words, and its pattern has the usual key.
+    let key = Id::derive("instruction", &[text.as_bytes()]);
+    let fresh = Pattern { text, established: Some(today), ..row(key, &cited, instruction) };
+    match before {
+        Some(old) => Pattern {
+            key: old.key,
+            text: old.text.clone(),
+            embedding: old.embedding,
+            worded: old.worded,
+            ..fresh
+        },
+        None => fresh,
+    }
+}
+
+/// A version cites only what it adds to the one before. One that has lost a remark starts over, and cites all.
+fn write(table: &mut Table<Pattern>, mut lesson: Pattern, before: Option<Pattern>) {
+    let mut added = lesson.wordings.clone();
+    if let Some(before) = before {
+        lesson.established = before.established;
+        if before.wordings.iter().all(|said| added.contains(said)) {
+            added.retain(|said| !before.wordings.contains(said));
+        } else {
+            table.remove(lesson.key);
+        }
+    }
+    if !added.is_empty() {
+        let records = added
+            .iter()
+            .flat_map(|(passage, embedding, verdict)| [passage.id(), embedding.id(), verdict.id()]);
+        table.put_citing(lesson.key, lesson, &Vec::from_iter(records));
+    }
+}

@@ -1,0 +1,191 @@
+//! Fits the instruction head to the examples, under an embedding model.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::head::{self, InstructionHead, LABELS, SCALE};
+use crate::engine::flow::{CallError, Model, Spec};
+use crate::engine::record::{Id, codec};
+use crate::model::{Embedder, ONE, Similarity};
+
+macro_rules! example_files {
+    ($($name:literal),+) => { [$(include_str!(concat!("../../../models/instruction-examples/", $name, ".tsv"))),+] };
+}
+
+const EXAMPLES: [&str; 12] = example_files![
+    "code",
+    "collaboration",
+    "conventions",
+    "conversations",
+    "languages",
+    "not-lasting",
+    "questions",
+    "requirements",
+    "steps",
+    "terse",
+    "testing",
+    "workflow"
+];
+/// The head for the default model, as [`codec::encode`] writes it.
+const SHIPPED: &[u8] = include_bytes!("../../../models/instruction-head.bin");
+
+const EPOCHS: usize = 20;
+const FIRST_RATE: f32 = 0.3;
+/// The weights shrink once for this many examples, since that touches them all.
+const BATCH: usize = 256;
+/// The lengths that the embedding and the word features are given. A longer one has its weights held back less.
+const DENSE_LENGTH: f32 = 1.5;
+const SPARSE_LENGTH: f32 = 2.0;
+
+type PerLabel = [f32; LABELS.len()];
+
+/// Each text with the position of its label, in an order that mixes the files.
+fn examples() -> Vec<(usize, &'static str)> {
+    let example = |line: &'static str| {
+        let (label, text) = line.split_once('\t')?;
+        Some((LABELS.iter().position(|known| *known == label)?, text))
+    };
+    let mut examples: Vec<_> = EXAMPLES.iter().flat_map(|file| file.lines()).filter_map(example).collect();
+    examples.sort_by_cached_key(|(_, text)| Id::derive("example", &[text.as_bytes()]));
+    examples
+}
+
+fn examples_digest() -> Id {
+    Id::derive("examples", &EXAMPLES.map(str::as_bytes))
+}
+
+/// Stochastic gradient descent on a softmax. An example is a label, and values by the row of their weights.
+fn fit(examples: &[(usize, Vec<(usize, f32)>)], rows: usize) -> (PerLabel, Vec<PerLabel>) {
+    let mut biases = PerLabel::default();
+    let mut weights = vec![PerLabel::default(); rows];
+    let add = |sum: &mut PerLabel, factor: f32, other: &PerLabel| {
+        sum.iter_mut().zip(other).for_each(|(sum, other)| *sum += factor * other);
+    };
+    for epoch in 0..EPOCHS {
+        let rate = FIRST_RATE * (EPOCHS - epoch) as f32 / EPOCHS as f32;
+        for batch in examples.chunks(BATCH) {
+            for (label, values) in batch {
+                let mut logits = biases;
+                values.iter().for_each(|(row, value)| add(&mut logits, *value, &weights[*row]));
+                let highest = logits.into_iter().fold(f32::MIN, f32::max);
+                let odds = logits.map(|logit| (logit - highest).exp());
+                let total: f32 = odds.iter().sum();
+                let errors: PerLabel = std::array::from_fn(|at| f32::from(at == *label) - odds[at] / total);
+                values.iter().for_each(|(row, value)| add(&mut weights[*row], rate * value, &errors));
+                add(&mut biases, rate, &errors);
+            }
+            let kept = 1.0 - rate * batch.len() as f32 / examples.len() as f32;
+            weights.as_flattened_mut().iter_mut().for_each(|weight| *weight *= kept);
+        }
+    }
+    (biases, weights)
+}
+
+fn train(embedder: &Embedder, examples: &[(usize, &str)]) -> Result<InstructionHead, CallError> {
+    let unit = |(_, text): &(usize, &str)| {
+        let embedding = embedder.call(&(*text).to_owned())?;
+        let components = || embedding.components().iter().map(|x| f32::from(*x));
+        let length = components().map(|x| x * x).sum::<f32>().sqrt().max(1.0);
+        Ok(components().map(|x| x / length).collect())
+    };
+    let units: Vec<Vec<f32>> = examples.par_iter().map(unit).collect::<Result<_, CallError>>()?;
+    let width = units.first().map_or(0, Vec::len);
+    let features: Vec<Vec<u32>> = examples.iter().map(|(_, text)| head::features(text)).collect();
+    let mut uses = BTreeMap::<u32, usize>::new();
+    features.iter().flatten().for_each(|feature| *uses.entry(*feature).or_default() += 1);
+    // A feature of one example alone would only learn that example by heart.
+    let known: Vec<u32> =
+        uses.into_iter().filter(|(_, uses)| *uses > 1).map(|(feature, _)| feature).collect();
+
+    let values = |unit: &[f32], features: &[u32]| {
+        let share = SPARSE_LENGTH / (features.len() as f32).sqrt();
+        let sparse =
+            features.iter().filter_map(|feature| Some((width + known.binary_search(feature).ok()?, share)));
+        unit.iter().map(|x| x * DENSE_LENGTH).enumerate().chain(sparse).collect()
+    };
+    let inputs: Vec<_> =
+        (0..examples.len()).map(|at| (examples[at].0, values(&units[at], &features[at]))).collect();
+    let (biases, weights) = fit(&inputs, width + known.len());
+
+    let stored = |weight: f32| (weight * SCALE as f32).round() as i16;
+    let (dense, sparse) = weights.split_at(width);
+    let of_label = |(label, bias)| {
+        (
+            stored(bias).into(),
+            dense.iter().map(|row: &PerLabel| stored(row[label] * DENSE_LENGTH).into()).collect(),
+        )
+    };
+    let row = |(feature, weights): (&u32, &PerLabel)| {
+        head::row(*feature, weights.map(|weight| stored(weight * SPARSE_LENGTH)))
+    };
+    let mean = |at: usize| units.iter().map(|unit| unit[at]).sum::<f32>() / units.len() as f32;
+    Ok(InstructionHead {
+        examples: examples_digest(),
+        dense: biases.into_iter().enumerate().map(of_label).collect(),
+        sparse: known.iter().zip(sparse).flat_map(row).collect(),
+        usual_cosine: ((0..width).map(|at| mean(at).powi(2)).sum::<f32>() * ONE as f32) as Similarity,
+    })
+}
+
+/// Gives the head for an embedding model. Fitting involves floating point, so the weights are recorded.
+pub(crate) struct InstructionTrainer {
+    pub embedder: Arc<Embedder>,
+    pub is_default_model: bool,
+}
+
+impl Model for InstructionTrainer {
+    type Request = ();
+    type Answer = InstructionHead;
+
+    fn spec(&self) -> Spec {
+        let source = if self.is_default_model { Id::derive("head", &[SHIPPED]) } else { examples_digest() };
+        Spec::new("instruction-trainer", 1)
+            .with("embedder", self.embedder.spec().fingerprint())
+            .with("from", source)
+    }
+
+    fn call(&self, (): &()) -> Result<InstructionHead, CallError> {
+        if self.is_default_model { Ok(codec::decode(SHIPPED)?) } else { train(&self.embedder, &examples()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The share of `examples` that the head puts on the right side of being a standing instruction.
+    fn accuracy(embedder: &Embedder, head: &InstructionHead, examples: &[(usize, &str)]) -> f64 {
+        let is_right = |(label, text): &&(usize, &str)| {
+            let chances = head.chances(text, &embedder.call(&(*text).to_owned()).unwrap());
+            (chances.standing() > ONE / 2) == ["rule", "habit", "step"].contains(&LABELS[*label])
+        };
+        examples.par_iter().filter(is_right).count() as f64 / examples.len() as f64
+    }
+
+    #[test]
+    fn the_shipped_head_was_fitted_to_these_examples() {
+        let shipped: InstructionHead = codec::decode(SHIPPED).unwrap();
+        assert_eq!(shipped.examples, examples_digest(), "see models/instruction-examples/README.md");
+        assert_eq!(examples().len(), EXAMPLES.iter().map(|file| file.lines().count()).sum::<usize>());
+        assert!(accuracy(&Embedder::pinned(), &shipped, &examples()[..150]) > 0.85);
+    }
+
+    #[test]
+    fn a_head_fitted_to_some_examples_tells_others_apart() {
+        let embedder = Embedder::pinned();
+        let examples = examples();
+        let head = train(&embedder, &examples[..600]).unwrap();
+        // To call none an instruction would be right for 65%.
+        assert!(accuracy(&embedder, &head, &examples[600..800]) > 0.72);
+    }
+
+    #[test]
+    #[ignore = "writes models/instruction-head.bin"]
+    fn fit_the_shipped_head() {
+        let head = train(&Embedder::pinned(), &examples()).unwrap();
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/models/instruction-head.bin");
+        std::fs::write(path, codec::encode(&head).unwrap()).unwrap();
+    }
+}

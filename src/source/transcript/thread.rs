@@ -1,0 +1,77 @@
+//! Follows a file's turns, to tell of each of the operator's where and when in a conversation it was typed.
+
+use serde_json::Value;
+
+use super::turn::{Line, Occasion, Setting, Turn};
+use crate::engine::record::Id;
+use crate::source::episode::Origin;
+use crate::source::json;
+use crate::text::sentences::last_mark;
+
+/// Enough hex digits to tell all of one person's conversations apart.
+const NAME_DIGITS: usize = 16;
+const INTERRUPTED: [&str; 2] = ["[Request interrupted by user", "<turn_aborted>"];
+
+/// What a line says of its surroundings. Either part is empty where it says nothing.
+#[derive(Default)]
+pub(super) struct Place<'a> {
+    pub session: &'a str,
+    pub folder: &'a str,
+}
+
+/// The conversation under way.
+///
+/// It is named after its opening turn, and not after the tool's session or the file. A resumed conversation is a
+/// copy under a new session, and its turns must be the same episodes whichever file is read first.
+#[derive(Default)]
+pub(super) struct Thread {
+    session: String,
+    folder: String,
+    name: Option<String>,
+    occasion: Occasion,
+}
+
+impl Thread {
+    /// Gives the operator's turns in `line` their setting. `when` tells conversations that open alike apart.
+    pub fn follow(&mut self, place: &Place, when: &str, line: &mut Line) {
+        if !place.session.is_empty() && place.session != self.session {
+            *self = Self { session: place.session.to_owned(), ..Self::default() };
+        }
+        if !place.folder.is_empty() {
+            place.folder.clone_into(&mut self.folder);
+        }
+        let Line::Turns { time, turns } = line else { return };
+        turns.iter_mut().for_each(|turn| self.take(turn, when, time.as_ref()));
+    }
+
+    fn take(&mut self, turn: &mut Turn, when: &str, time: Option<&Value>) {
+        if turn.is_speech() && self.name.is_none() {
+            let name = Id::derive("conversation", &[when.as_bytes(), turn.text.as_bytes()]).to_string();
+            self.name = Some(name[..NAME_DIGITS].to_owned());
+        }
+        match turn.origin {
+            Origin::Operator => {
+                turn.setting = Some(Setting {
+                    conversation: self.name.clone().unwrap_or_default(),
+                    folder: self.folder.clone(),
+                    occasion: if turn.refuses { Occasion::Refusal } else { self.occasion },
+                });
+                // A file that repeats only the end of a conversation gives the turn another setting.
+                let mark =
+                    |time| Id::derive("typed", &[json::written(time).as_bytes(), turn.text.as_bytes()]);
+                turn.marks.extend(time.map(mark));
+            }
+            Origin::Own if !turn.is_speech() => self.occasion = Occasion::ToolCall,
+            Origin::Own if matches!(last_mark(&turn.text), Some('?' | '？')) => {
+                self.occasion = Occasion::Question
+            }
+            Origin::Own => self.occasion = Occasion::Reply,
+            Origin::External
+                if turn.is_context() && INTERRUPTED.iter().any(|mark| turn.text.starts_with(mark)) =>
+            {
+                self.occasion = Occasion::Interruption;
+            }
+            Origin::External => {}
+        }
+    }
+}
