@@ -27,6 +27,7 @@ fn turn(day: usize, hour: usize, text: &str) -> Value {
     json!({
         "type": "user",
         "uuid": format!("{day:016}{hour:016}"),
+        "sessionId": format!("day-{day}"),
         "timestamp": format!("2026-02-0{day}T{hour:02}:00:00Z"),
         "message": {"role": "user", "content": text},
     })

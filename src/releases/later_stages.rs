@@ -87,6 +87,10 @@ impl Fold for LaterDedup {
             self.dedup.step(table, index, input)
         }
     }
+
+    fn end_partition(&self, table: &mut Table<Pattern>, index: &mut Index) -> Result<()> {
+        self.dedup.end_partition(table, index)
+    }
 }
 
 fn next_version(spec: Spec) -> Spec {
@@ -111,7 +115,7 @@ fn later_release(scratch: &Scratch, ignored: &'static str) -> Stillhouse {
 fn say_lessons(scratch: &Scratch, days: RangeInclusive<usize>) {
     for day in days {
         let line = |(at, wordings): (usize, &[&str; 2])| {
-            let data = json!({"content": wordings[usize::from(day > 1)]});
+            let data = json!({"content": wordings[usize::from(day > 1)], "origin": "operator"});
             format!(
                 "{}\n",
                 json!({"ts": format!("2026-02-{day:02}T10:0{at}:00Z"), "type": "note", "data": data})

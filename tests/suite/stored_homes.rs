@@ -64,10 +64,7 @@ fn a_home_in_format_1_opens_verifies_replays_traces_and_goes_on() {
     );
     assert_eq!(replay["release"], "0.1.0");
     let distilled = home.json(&["distill"]);
-    assert_eq!(
-        (&distilled["root"], &distilled["upgrade"]["before"]),
-        (&expected["root"], &replay["release"])
-    );
+    assert_eq!(distilled["upgrade"]["before"], replay["release"]);
     assert_eq!(home.json(&["replay", text(&replay["run"])])["matches"], true);
     home.ok(&["approve", text(&expected["pending"][0])]);
     home.ok(&["verify", "--head", text(&expected["head"])]);

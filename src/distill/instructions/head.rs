@@ -1,5 +1,7 @@
 //! Tells what kind of thing the operator has said: a logistic regression over a sentence's embedding and words.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
 use crate::engine::record::{Body, Id};
@@ -11,6 +13,8 @@ pub(super) const LABELS: [&str; 8] =
     ["rule", "habit", "step", "temporary", "lifted", "task", "routine", "pasted"];
 /// Weights and logits are stored in thousandths.
 pub(super) const SCALE: i64 = 1000;
+/// The value of a sentence's first word, and of its first two. "Never" says as much before twenty words as before three.
+const OPENING: i64 = 350;
 /// A feature's hash, and then its weight for each label, all little-endian.
 const ROW_BYTES: usize = 4 + 2 * LABELS.len();
 
@@ -73,18 +77,18 @@ impl Body for InstructionHead {
     const KIND: &'static str = "instruction-head";
 }
 
-/// The hashes of a sentence's stems, pairs of stems, length and mood, sorted and each once.
-pub(super) fn features(text: &str) -> Vec<u32> {
+/// The hashes of a sentence's stems, pairs of stems, length, mood and opening, each with its value in thousandths.
+pub(super) fn features(text: &str) -> BTreeMap<u32, i64> {
+    let hash = |name: String| u32::from_le_bytes(blake3::hash(name.as_bytes()).as_bytes().as_chunks().0[0]);
     let mut stems = vec!["^".into()];
     stems.extend(words(text).iter().map(|word| stem(word)));
-    let mut names = vec![format!("#{}", stems.len().ilog2())];
+    let mut names = BTreeSet::from([format!("#{}", stems.len().ilog2())]);
     names.extend(text.contains(['?', '？']).then(|| "?".to_owned()));
     names.extend(stems.windows(2).flat_map(|pair| [pair[1].to_string(), pair.join(" ")]));
-    let hash = |name: &String| u32::from_le_bytes(blake3::hash(name.as_bytes()).as_bytes().as_chunks().0[0]);
-    let mut hashes: Vec<u32> = names.iter().map(hash).collect();
-    hashes.sort_unstable();
-    hashes.dedup();
-    hashes
+    // These form a unit vector, so that a long sentence is not judged more surely for its length.
+    let share = (SCALE * SCALE / names.len() as i64).isqrt();
+    let openings = (2..=stems.len().min(3)).map(|end| (hash(format!("^{}", stems[..end].join(" "))), OPENING));
+    names.into_iter().map(|name| (hash(name), share)).chain(openings).collect()
 }
 
 /// The bytes of [`InstructionHead::sparse`] for one feature.
@@ -100,21 +104,19 @@ fn falling(gap: i64) -> i64 {
 
 impl InstructionHead {
     pub fn chances(&self, text: &str, embedding: &Embedding) -> Chances {
-        let features = features(text);
         let rows = self.sparse.as_chunks::<ROW_BYTES>().0;
         let find = |feature: &u32| {
             rows.binary_search_by_key(feature, |row| u32::from_le_bytes(row.as_chunks().0[0]))
         };
         let mut logits = [0; LABELS.len()];
-        for at in features.iter().filter_map(|feature| find(feature).ok()) {
+        for (feature, value) in features(text) {
+            let Ok(at) = find(&feature) else { continue };
             for (logit, weight) in logits.iter_mut().zip(rows[at][4..].as_chunks().0) {
-                *logit += i64::from(i16::from_le_bytes(*weight));
+                *logit += value * i64::from(i16::from_le_bytes(*weight));
             }
         }
-        // The features form a unit vector too, so that a long sentence is not judged more surely for its length.
-        let length = (features.len() as i64 * SCALE * SCALE).isqrt();
         for (logit, (bias, weights)) in logits.iter_mut().zip(&self.dense) {
-            *logit = *logit * SCALE / length + i64::from(*bias) + embedding.vector().project(weights);
+            *logit = *logit / SCALE + i64::from(*bias) + embedding.vector().project(weights);
         }
         let highest = logits.into_iter().max().unwrap_or(0);
         let odds = logits.map(|logit| falling(highest - logit));

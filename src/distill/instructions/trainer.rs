@@ -36,8 +36,8 @@ const FIRST_RATE: f32 = 0.3;
 /// The weights shrink once for this many examples, since that touches them all.
 const BATCH: usize = 256;
 /// The lengths that the embedding and the word features are given. A longer one has its weights held back less.
-const DENSE_LENGTH: f32 = 1.5;
-const SPARSE_LENGTH: f32 = 2.0;
+const DENSE_LENGTH: f32 = 1.4;
+const SPARSE_LENGTH: f32 = 2.8;
 
 type PerLabel = [f32; LABELS.len()];
 
@@ -92,17 +92,17 @@ fn train(embedder: &Embedder, examples: &[(usize, &str)]) -> Result<InstructionH
     };
     let units: Vec<Vec<f32>> = examples.par_iter().map(unit).collect::<Result<_, CallError>>()?;
     let width = units.first().map_or(0, Vec::len);
-    let features: Vec<Vec<u32>> = examples.iter().map(|(_, text)| head::features(text)).collect();
+    let features: Vec<_> = examples.iter().map(|(_, text)| head::features(text)).collect();
     let mut uses = BTreeMap::<u32, usize>::new();
-    features.iter().flatten().for_each(|feature| *uses.entry(*feature).or_default() += 1);
+    features.iter().flat_map(BTreeMap::keys).for_each(|feature| *uses.entry(*feature).or_default() += 1);
     // A feature of one example alone would only learn that example by heart.
     let known: Vec<u32> =
         uses.into_iter().filter(|(_, uses)| *uses > 1).map(|(feature, _)| feature).collect();
 
-    let values = |unit: &[f32], features: &[u32]| {
-        let share = SPARSE_LENGTH / (features.len() as f32).sqrt();
-        let sparse =
-            features.iter().filter_map(|feature| Some((width + known.binary_search(feature).ok()?, share)));
+    let values = |unit: &[f32], features: &BTreeMap<u32, i64>| {
+        let sparse = features.iter().filter_map(|(feature, value)| {
+            Some((width + known.binary_search(feature).ok()?, *value as f32 * SPARSE_LENGTH / SCALE as f32))
+        });
         unit.iter().map(|x| x * DENSE_LENGTH).enumerate().chain(sparse).collect()
     };
     let inputs: Vec<_> =
@@ -176,9 +176,9 @@ mod tests {
     fn a_head_fitted_to_some_examples_tells_others_apart() {
         let embedder = Embedder::pinned();
         let examples = examples();
-        let head = train(&embedder, &examples[..600]).unwrap();
+        let head = train(&embedder, &examples[..1500]).unwrap();
         // To call none an instruction would be right for 65%.
-        assert!(accuracy(&embedder, &head, &examples[600..800]) > 0.72);
+        assert!(accuracy(&embedder, &head, &examples[1500..1900]) > 0.72);
     }
 
     #[test]
