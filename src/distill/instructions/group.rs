@@ -7,9 +7,10 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::remark::Remark;
+use super::remark::{RULE_CHANCE, Remark, terms};
 use super::reversal;
 use crate::model::{ONE, Similarity, Vector};
+use crate::text::word_list::Word;
 
 /// The strength that gives a confidence of one half.
 const EVEN_STRENGTH: i64 = 700;
@@ -21,9 +22,11 @@ const SAME_LESSON: Similarity = 7500;
 const MAX_TAKEN_PERCENT: usize = 35;
 /// To be cited, a remark must be this close to the rest of its group, and have this weight.
 const MIN_FIT: Similarity = 3000;
-const MIN_WEIGHT: Similarity = 1000;
+const MIN_WEIGHT: Similarity = 1500;
 /// To word the lesson, a rule must be this close to the rest.
 const MIN_WORDING_FIT: Similarity = 4500;
+/// How much surer the head must be of a rule for each word of its own after the first.
+const CHANCE_PER_PARTICULAR: Similarity = 800;
 /// The strength of a rule that was said in one conversation, if the head were sure of it.
 const LONE_RULE_STRENGTH: i64 = 1500;
 
@@ -90,7 +93,7 @@ impl Pool<'_> {
     fn weigh_recurring(&self, members: Vec<usize>) -> Option<Group> {
         let remarks: Vec<&Remark> = members.iter().map(|at| self.remarks[*at]).collect();
         let weight = (remarks.iter().map(|remark| i64::from(remark.weight)).sum::<i64>()
-            / remarks.len() as i64) as Similarity;
+            / remarks.len().max(1) as i64) as Similarity;
         let conversations = self.conversations(&members);
         if conversations < 2 || confidence(strength(weight, ALIKE, conversations)) < self.floor {
             return None;
@@ -103,16 +106,18 @@ impl Pool<'_> {
         {
             return None;
         }
-        let words_it = |at: usize| remarks[at].rule.is_some() && fits[at] >= MIN_WORDING_FIT;
+        let words_it: Vec<bool> = (0..remarks.len())
+            .map(|at| fits[at] >= MIN_WORDING_FIT && is_general(remarks[at], &remarks))
+            .collect();
         let mut clearest: Vec<usize> = (0..remarks.len())
             .filter(|at| fits[*at] >= MIN_FIT && remarks[*at].weight >= MIN_WEIGHT)
             .collect();
-        clearest.sort_by_key(|at| Reverse((words_it(*at), times(clarity(remarks[*at]), fits[*at]))));
+        clearest.sort_by_key(|at| Reverse((words_it[*at], times(clarity(remarks[*at]), fits[*at]))));
         let mut seen = HashSet::new();
         clearest.retain(|at| seen.insert(&remarks[*at].conversation));
         let [lead, _, ..] = clearest[..] else { return None };
         Some(Group {
-            rule: remarks[lead].rule.clone().filter(|_| words_it(lead)),
+            rule: remarks[lead].rule.clone().filter(|_| words_it[lead]),
             overruled: members.iter().rev().find_map(|at| self.overruled.get(at).copied()),
             confidence: confidence(strength(weight, closeness, clearest.len())),
             cited: clearest.into_iter().map(|at| members[at]).collect(),
@@ -136,6 +141,17 @@ impl Pool<'_> {
             centre: remark.vector.clone(),
         })
     }
+}
+
+/// Whether `remark` is a rule that can speak for `group`. Words that no other conversation has are likely to be the
+/// particulars of one task. The surer the head is that it is meant to last, the more of them it may have.
+fn is_general(remark: &Remark, group: &[&Remark]) -> bool {
+    let Some(rule) = &remark.rule else { return false };
+    let is_echoed = |term: &Word| {
+        group.iter().any(|other| other.conversation != remark.conversation && other.terms.contains(term))
+    };
+    let particulars = terms(rule).iter().filter(|term| !term.contains(' ') && !is_echoed(term)).count();
+    remark.chances.rule >= RULE_CHANCE + particulars.saturating_sub(1) as Similarity * CHANCE_PER_PARTICULAR
 }
 
 /// How well a remark shows what is wanted. One with a task's particulars in it is long.
@@ -167,16 +183,27 @@ pub(crate) fn lessons(remarks: &[&Remark], floor: Similarity) -> Vec<Group> {
     groups.sort_by_key(|group| Reverse(group.confidence));
 
     let mut taken = HashSet::new();
+    let mut quoted = HashSet::new();
     let mut chosen: Vec<Group> = Vec::new();
     for group in groups {
         let taken_members = group.members.iter().filter(|at| taken.contains(*at)).count();
+        if 100 * taken_members > MAX_TAKEN_PERCENT * group.members.len() {
+            continue;
+        }
+        // A sentence is evidence for one lesson, so a weaker group has to stand without it.
+        let group = if group.cited.iter().any(|at| quoted.contains(at)) {
+            pool.weigh_recurring(group.members.into_iter().filter(|at| !quoted.contains(at)).collect())
+        } else {
+            Some(group)
+        };
+        let Some(group) = group.filter(|group| group.confidence >= floor) else { continue };
         let lead = remarks[group.cited[0]];
-        if 100 * taken_members <= MAX_TAKEN_PERCENT * group.members.len()
-            && chosen.iter().all(|other| lead.rescaled(group.centre.cosine(&other.centre)) < SAME_LESSON)
-        {
+        if chosen.iter().all(|other| lead.rescaled(group.centre.cosine(&other.centre)) < SAME_LESSON) {
             taken.extend(group.members.iter().copied());
+            quoted.extend(group.cited.iter().copied());
             chosen.push(group);
         }
     }
+    chosen.sort_by_key(|group| Reverse(group.confidence));
     chosen
 }

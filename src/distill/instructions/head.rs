@@ -87,7 +87,8 @@ pub(super) fn features(text: &str) -> BTreeMap<u32, i64> {
     names.extend(stems.windows(2).flat_map(|pair| [pair[1].to_string(), pair.join(" ")]));
     // These form a unit vector, so that a long sentence is not judged more surely for its length.
     let share = (SCALE * SCALE / names.len() as i64).isqrt();
-    let openings = (2..=stems.len().min(3)).map(|end| (hash(format!("^{}", stems[..end].join(" "))), OPENING));
+    let openings =
+        (2..=stems.len().min(3)).map(|end| (hash(format!("^{}", stems[..end].join(" "))), OPENING));
     names.into_iter().map(|name| (hash(name), share)).chain(openings).collect()
 }
 

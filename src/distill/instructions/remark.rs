@@ -12,7 +12,7 @@ use crate::text::word_list::Word;
 use crate::text::words::{FUNCTION, stem, words};
 
 /// From this chance on, a sentence that is worded as a rule is taken for one.
-const RULE_CHANCE: Similarity = 5000;
+pub(super) const RULE_CHANCE: Similarity = 5000;
 /// People do not type this many words the same way twice.
 const BOILERPLATE_WORDS: usize = 10;
 

@@ -79,6 +79,8 @@ fn is_rule(clause: &str) -> bool {
 
 /// The instruction in `sentence`, cut from behind any opener or complaint. `None` for a question or a fragment.
 pub(crate) fn as_rule(sentence: &str) -> Option<String> {
+    let aside = sentence.strip_prefix('(').and_then(|rest| rest.trim_end_matches('.').strip_suffix(')'));
+    let sentence = aside.unwrap_or(sentence);
     let (whole, asks) = without_openers(sentence);
     if matches!(last_mark(sentence), Some('?' | '？' | '؟')) && !asks {
         return None;
@@ -110,6 +112,7 @@ mod tests {
             ("can you always squash before merging?", "Always squash before merging."),
             ("no emojis in branch names", "No emojis in branch names."),
             ("Tell me before you delete files", "Tell me before you delete files."),
+            ("(and keep the fixtures small)", "Keep the fixtures small."),
             ("we indent with tabs in this repo", "We indent with tabs in this repo."),
             ("you should not reformat untouched files", "You should not reformat untouched files."),
         ] {

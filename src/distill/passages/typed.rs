@@ -31,7 +31,7 @@ const DOCUMENT: &str = "part of a pasted document or a template";
 /// How the lines of logs, terminals, stack traces and diffs begin.
 static MACHINE_LINE: LazyLock<Regex> = LazyLock::new(|| {
     let shapes = [
-        r"[$%❯➜⎿⏺●✓✔✗✖⚠│├└┌╭╰─━═]",
+        r"[$%❯➜⎿⏺●✓✔✗✖⚠─-╿]",
         r"(?:\S+@\S+ .*[$%#] |PS \S+>)",
         r"(?:={3,}|\+{3} |@@ |diff --git |--- \S)",
         r"\[?(?:\d{4}-\d\d-\d\dT?|\d\d:\d\d:\d\d)",

@@ -4,7 +4,7 @@ use super::turn::{Turn, texts};
 use crate::source::episode::Origin;
 
 /// A text that opens with one of these is a program's from start to end.
-const GENERATED_OPENINGS: [&str; 17] = [
+const GENERATED_OPENINGS: [&str; 18] = [
     // A plan that the person accepted comes back under their role, and is still the agent's text.
     "Implement the following plan:",
     "PLEASE IMPLEMENT THIS PLAN:",
@@ -18,6 +18,8 @@ const GENERATED_OPENINGS: [&str; 17] = [
     "[Request interrupted by user",
     "Base directory for this skill:",
     "Stop hook feedback:",
+    // A line of advice follows the closing tag.
+    "<task-notification>",
     "Read HEARTBEAT.md",
     "Pre-compaction memory flush",
     "A new session was started via",
