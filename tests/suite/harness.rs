@@ -137,6 +137,11 @@ impl Home {
         self
     }
 
+    pub fn with_runtime(mut self) -> Self {
+        self.env.retain(|(name, _)| *name != "ORT_DYLIB_PATH");
+        self
+    }
+
     pub fn path(&self) -> &Path {
         self.folder.path()
     }

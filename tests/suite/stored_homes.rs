@@ -63,6 +63,7 @@ fn a_home_in_format_1_opens_verifies_replays_traces_and_goes_on() {
         (&json!(true), &expected["root"], &json!(0))
     );
     assert_eq!(replay["release"], "0.1.0");
+    let home = home.with_runtime();
     let distilled = home.json(&["distill"]);
     assert_eq!(distilled["upgrade"]["before"], replay["release"]);
     assert_eq!(home.json(&["replay", text(&replay["run"])])["matches"], true);

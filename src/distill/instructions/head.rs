@@ -40,12 +40,14 @@ impl Chances {
         self.rule + self.habit
     }
 
-    /// Doubts each sentence of a turn as far as the turn as a whole looks pasted.
+    /// Doubts each sentence of a turn as far as the rest of the turn looks pasted.
     pub fn weigh_together(turn: &mut [Self]) {
-        let pasted =
-            turn.iter().map(|chances| i64::from(chances.pasted)).sum::<i64>() / turn.len().max(1) as i64;
-        for chance in turn.iter_mut().flat_map(|chances| [&mut chances.rule, &mut chances.habit]) {
-            *chance = *chance * (ONE - pasted as Similarity) / ONE;
+        let count = turn.len() as i64;
+        let pasted: i64 = turn.iter().map(|chances| i64::from(chances.pasted)).sum();
+        for chances in turn {
+            let trust = ONE - ((pasted - i64::from(chances.pasted)) / count) as Similarity;
+            chances.rule = chances.rule * trust / ONE;
+            chances.habit = chances.habit * trust / ONE;
         }
     }
 }

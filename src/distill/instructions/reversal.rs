@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::remark::Remark;
+use super::remark::{RULE_CHANCE, Remark};
 use crate::model::{ONE, Similarity};
 
 /// A remark this close to one for the time being, in the same conversation, is part of the same incident.
@@ -37,7 +37,7 @@ pub(super) fn find(remarks: &[&Remark]) -> Reversals {
             }
         } else if chances.lifted > chances.standing().max(ONE / 3) {
             (0..at).filter(on_the_same_matter).chain([at]).for_each(|lifted| void[lifted] = true);
-        } else if remark.rule.is_some() && !void[at] {
+        } else if chances.rule >= RULE_CHANCE && !void[at] {
             let is_reversed = |earlier: &usize| {
                 remarks[*earlier].weight >= ONE / 2
                     && on_the_same_matter(earlier)

@@ -14,7 +14,8 @@ macro_rules! example_files {
     ($($name:literal),+) => { [$(include_str!(concat!("../../../models/instruction-examples/", $name, ".tsv"))),+] };
 }
 
-const EXAMPLES: [&str; 12] = example_files![
+const EXAMPLES: [&str; 13] = example_files![
+    "assistants",
     "code",
     "collaboration",
     "conventions",

@@ -13,6 +13,7 @@ static INTERJECTIONS: WordList = lists::WORDING.list("interjections");
 static ASKING: WordList = lists::WORDING.list("asking");
 static CLOSERS: WordList = lists::WORDING.list("closers");
 static COMMANDS: WordList = lists::WORDING.list("commands");
+static MANNER: WordList = lists::WORDING.list("manner");
 static NORMS: WordList = lists::WORDING.list("norms");
 
 const CLAUSE_BREAKS: [&str; 5] = [", ", "; ", ": ", " - ", " — "];
@@ -64,10 +65,21 @@ fn points_elsewhere(words: &[Word]) -> bool {
     })
 }
 
+/// As "indent with spaces" and "reply in French" do.
+fn opens_with_unlisted_verb(words: &[Word]) -> bool {
+    let [first, second, rest @ ..] = words else { return false };
+    !FUNCTION.has(first)
+        && !["ing", "ed", "ly", "s"].iter().any(|ending| first.ends_with(ending))
+        && MANNER.has(second)
+        && !rest.iter().any(|word| ["is", "are", "was", "were"].contains(&word.as_str()))
+}
+
 fn is_rule(clause: &str) -> bool {
     let words = words(clause);
-    let prescribes =
-        standalone::is_instruction(clause) || COMMANDS.opens(&words).is_some() || NORMS.occurs_in(&words);
+    let prescribes = standalone::is_instruction(clause)
+        || opens_with_unlisted_verb(&words)
+        || COMMANDS.opens(&words).is_some()
+        || NORMS.occurs_in(&words);
     let names_an_item =
         clause.split(' ').any(|token| token.starts_with('#') && token.ends_with(char::is_numeric));
     (2..=MAX_WORDS).contains(&words.len())
@@ -113,6 +125,7 @@ mod tests {
             ("no emojis in branch names", "No emojis in branch names."),
             ("Tell me before you delete files", "Tell me before you delete files."),
             ("(and keep the fixtures small)", "Keep the fixtures small."),
+            ("reply in French", "Reply in French."),
             ("we indent with tabs in this repo", "We indent with tabs in this repo."),
             ("you should not reformat untouched files", "You should not reformat untouched files."),
         ] {
@@ -125,6 +138,7 @@ mod tests {
         for said in [
             "does the importer have tests?",
             "the changelog too",
+            "output in the console is noisy",
             "do it on a branch",
             "keep these two apart",
             "always close #412 first",
