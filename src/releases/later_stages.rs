@@ -23,7 +23,7 @@ use crate::gate::decision::Approval;
 use crate::gate::propose::distill::Distilled;
 use crate::handle::Stillhouse;
 
-/// Each is said on five days, first in one wording and then in the other.
+/// Each is said on five days, first in one wording and then in the other. The one on compost is the operator's.
 const LESSONS: [[&str; 2]; 4] = [
     ["Always water the seedlings before sunrise.", "Water the seedlings before sunrise."],
     ["Always sharpen the pruning shears before grafting.", "Sharpen the pruning shears before grafting."],
@@ -115,7 +115,8 @@ fn later_release(scratch: &Scratch, ignored: &'static str) -> Stillhouse {
 fn say_lessons(scratch: &Scratch, days: RangeInclusive<usize>) {
     for day in days {
         let line = |(at, wordings): (usize, &[&str; 2])| {
-            let data = json!({"content": wordings[usize::from(day > 1)], "origin": "operator"});
+            let origin = if wordings[0].contains("compost") { "operator" } else { "own" };
+            let data = json!({"content": wordings[usize::from(day > 1)], "origin": origin});
             format!(
                 "{}\n",
                 json!({"ts": format!("2026-02-{day:02}T10:0{at}:00Z"), "type": "note", "data": data})
@@ -209,10 +210,7 @@ fn approvals_rewordings_and_leave_outs_follow_the_evidence() {
     assert!(distill(&later).upgrade.is_none());
 
     let decision = approve(&later, &distilled.proposals);
-    assert_eq!(
-        statements(&scratch),
-        [REWORDED, "Label each compost bin with its starting date", "Bleed the boiler valve before winter"]
-    );
+    assert_eq!(statements(&scratch), [REWORDED, LESSONS[2][1], "Bleed the boiler valve before winter"]);
     assert_eq!(distill(&later).proposals, []);
     let trace = later.trace(&old_key).unwrap();
     assert_eq!((&trace.steps[0].name, trace.decisions.len()), (&key(&scratch, "compost"), 2));

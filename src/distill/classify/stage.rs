@@ -3,6 +3,7 @@
 use super::case::{Case, Embedded, Hearing, InForce};
 use super::head::Head;
 use super::verdict::{Class, Dismissal, Fate, Verdict};
+use crate::distill::instructions::group::CLEAR_WEIGHT;
 use crate::distill::instructions::head::{Chances, Heard, InstructionHead};
 use crate::distill::logic;
 use crate::distill::passages::{noise, stage, standalone};
@@ -144,12 +145,17 @@ fn hear<'a>(
     let mut chances: Vec<_> =
         typed.iter().map(|((passage, embedding), _)| head.chances(&passage.text, embedding)).collect();
     Chances::weigh_together(&mut chances);
-    for (((passage, _), fate), chances) in typed.into_iter().zip(chances) {
-        // Outside a transcript the operator also states facts and principles, which are knowledge like any other.
-        let is_knowledge = !episode.is_from_transcript()
-            && (fate.category == Ok(Class::Constitutional)
-                || chances.standing() < ONE / 2 && !standalone::is_instruction(&passage.text))
+    for (((passage, _), fate), mut chances) in typed.into_iter().zip(chances) {
+        // A whole statement in an episode log was written down on purpose. An order counts if it recurs, and a fact
+        // or a principle is knowledge like any other.
+        let is_logged = !episode.is_from_transcript()
             && standalone::judge_all(&passage.text).iter().all(|(_, outcome)| outcome.is_ok());
+        if is_logged && standalone::is_instruction(&passage.text) {
+            chances.rule = chances.rule.max(CLEAR_WEIGHT);
+            chances.habit = chances.habit.min(ONE - chances.rule);
+        }
+        let is_knowledge =
+            is_logged && (fate.category == Ok(Class::Constitutional) || chances.standing() < ONE / 2);
         let conversation = episode.conversation().map(str::to_owned);
         fate.heard =
             (!is_knowledge).then_some(Heard { chances, conversation, usual_cosine: head.usual_cosine });

@@ -23,6 +23,8 @@ const MAX_TAKEN_PERCENT: usize = 35;
 /// To be cited, a remark must be this close to the rest of its group, and have this weight.
 const MIN_FIT: Similarity = 3000;
 const MIN_WEIGHT: Similarity = 1500;
+/// A group needs one remark of this weight: a task does not become an instruction by coming up again.
+pub(crate) const CLEAR_WEIGHT: Similarity = 6000;
 /// To word the lesson, a rule must be this close to the rest.
 const MIN_WORDING_FIT: Similarity = 4500;
 /// How much surer the head must be of a rule for each word of its own after the first.
@@ -95,7 +97,10 @@ impl Pool<'_> {
         let weight = (remarks.iter().map(|remark| i64::from(remark.weight)).sum::<i64>()
             / remarks.len().max(1) as i64) as Similarity;
         let conversations = self.conversations(&members);
-        if conversations < 2 || confidence(strength(weight, ALIKE, conversations)) < self.floor {
+        if conversations < 2
+            || remarks.iter().all(|remark| remark.weight < CLEAR_WEIGHT)
+            || confidence(strength(weight, ALIKE, conversations)) < self.floor
+        {
             return None;
         }
         let centre = Vector::mean(remarks.iter().map(|remark| &remark.vector));

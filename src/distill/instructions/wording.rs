@@ -77,7 +77,7 @@ fn opens_with_unlisted_verb(words: &[Word]) -> bool {
 fn is_rule(clause: &str) -> bool {
     let words = words(clause);
     let prescribes = standalone::is_instruction(clause)
-        || opens_with_unlisted_verb(&words)
+        || clause.starts_with(char::is_alphabetic) && opens_with_unlisted_verb(&words)
         || COMMANDS.opens(&words).is_some()
         || NORMS.occurs_in(&words);
     let names_an_item =
