@@ -97,10 +97,7 @@ impl Pool<'_> {
         let weight = (remarks.iter().map(|remark| i64::from(remark.weight)).sum::<i64>()
             / remarks.len().max(1) as i64) as Similarity;
         let conversations = self.conversations(&members);
-        if conversations < 2
-            || remarks.iter().all(|remark| remark.weight < CLEAR_WEIGHT)
-            || confidence(strength(weight, ALIKE, conversations)) < self.floor
-        {
+        if conversations < 2 || confidence(strength(weight, ALIKE, conversations)) < self.floor {
             return None;
         }
         let centre = Vector::mean(remarks.iter().map(|remark| &remark.vector));
@@ -117,6 +114,9 @@ impl Pool<'_> {
         let mut clearest: Vec<usize> = (0..remarks.len())
             .filter(|at| fits[*at] >= MIN_FIT && remarks[*at].weight >= MIN_WEIGHT)
             .collect();
+        if clearest.iter().all(|at| remarks[*at].weight < CLEAR_WEIGHT) {
+            return None;
+        }
         clearest.sort_by_key(|at| Reverse((words_it[*at], times(clarity(remarks[*at]), fits[*at]))));
         let mut seen = HashSet::new();
         clearest.retain(|at| seen.insert(&remarks[*at].conversation));
