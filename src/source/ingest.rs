@@ -30,6 +30,8 @@ const NOT_A_LOG: &str = "no episode in 10000 lines; the rest of the file was not
 const SHOWN_LEADING_FAULTS: usize = 10;
 /// Enough to keep reading while a commit waits for the disk.
 const BATCHES_AHEAD: usize = 24;
+/// Unpacking a file and following its conversation cannot be split up, so several files are read at once.
+const MAX_READERS: usize = 4;
 
 /// A line that was not taken in.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -87,7 +89,7 @@ struct Unread {
     path: Option<PathBuf>,
 }
 
-/// What the reading thread tells the storing one of each file: its batches, and then that it has ended.
+/// What a reading thread tells the storing one of each file: its batches, and then that it has ended.
 enum Read {
     Batch(Vec<(u64, Parsed)>),
     End,
@@ -117,6 +119,22 @@ fn read(file: File, terms: &Terms, pool: &ThreadPool, sender: &Sender<Result<Rea
         }
     }
     true
+}
+
+/// Reads each file, or `spool` for one that has no path, until nobody listens.
+fn read_in_turn(
+    jobs: &[(Option<PathBuf>, Terms)],
+    mut spool: Option<File>,
+    pool: &ThreadPool,
+    sender: &Sender<Result<Read>>,
+) -> bool {
+    jobs.iter().all(|(path, terms)| {
+        match path.as_ref().map(|path| File::open(path).at("read", path)).or_else(|| spool.take().map(Ok)) {
+            Some(Ok(file)) => read(file, terms, pool, sender) && sender.send(Ok(Read::End)).is_ok(),
+            Some(Err(error)) => sender.send(Err(error)).is_ok(),
+            None => false,
+        }
+    })
 }
 
 /// One ingest under way.
@@ -303,29 +321,23 @@ impl<'a> Intake<'a> {
         }));
     }
 
-    /// One thread reads ahead while this one stores, in the order of the files.
+    /// Some threads take turns to read a file ahead, while this one stores in the order of the files.
     fn read_all(&mut self, files: Vec<Unread>, mut spool: Option<File>) -> Result<()> {
-        let jobs: Vec<_> = files.iter().map(|file| (file.path.clone(), file.entry.terms.clone())).collect();
         let pool = self.pool;
         let total = files.len() as u64;
-        let (sender, receiver) = crossbeam_channel::bounded(BATCHES_AHEAD);
-        let read_ahead = move || {
-            jobs.iter().all(|(path, terms)| {
-                match path
-                    .as_ref()
-                    .map(|path| File::open(path).at("read", path))
-                    .or_else(|| spool.take().map(Ok))
-                {
-                    Some(Ok(file)) => read(file, terms, pool, &sender) && sender.send(Ok(Read::End)).is_ok(),
-                    Some(Err(error)) => sender.send(Err(error)).is_ok(),
-                    None => false,
-                }
-            })
-        };
+        let readers = pool.current_num_threads().min(MAX_READERS).min(files.len());
         std::thread::scope(move |scope| {
-            scope.spawn(read_ahead);
-            for (Unread { shown, mut entry, is_unchanged, only_as_far_as_before, path }, done) in
-                files.into_iter().zip(1..)
+            let start_reader = |first: usize| {
+                let turns = files[first..].iter().step_by(readers);
+                let jobs: Vec<_> = turns.map(|file| (file.path.clone(), file.entry.terms.clone())).collect();
+                let (sender, receiver) = crossbeam_channel::bounded(BATCHES_AHEAD / readers);
+                let spool = spool.take();
+                scope.spawn(move || read_in_turn(&jobs, spool, pool, &sender));
+                receiver
+            };
+            let receivers: Vec<_> = (0..readers).map(start_reader).collect();
+            for ((Unread { shown, mut entry, is_unchanged, only_as_far_as_before, path }, done), receiver) in
+                files.into_iter().zip(1..).zip(receivers.iter().cycle())
             {
                 self.changed = true;
                 // What supersedes an episode may be anywhere in the rest of the file, so that is taken in as one.

@@ -97,7 +97,11 @@ impl Pool<'_> {
         let weight = (remarks.iter().map(|remark| i64::from(remark.weight)).sum::<i64>()
             / remarks.len().max(1) as i64) as Similarity;
         let conversations = self.conversations(&members);
-        if conversations < 2 || confidence(strength(weight, ALIKE, conversations)) < self.floor {
+        let is_clear = |remark: &&Remark| remark.weight >= CLEAR_WEIGHT;
+        if conversations < 2
+            || !remarks.iter().any(is_clear)
+            || confidence(strength(weight, ALIKE, conversations)) < self.floor
+        {
             return None;
         }
         let centre = Vector::mean(remarks.iter().map(|remark| &remark.vector));
@@ -114,7 +118,7 @@ impl Pool<'_> {
         let mut clearest: Vec<usize> = (0..remarks.len())
             .filter(|at| fits[*at] >= MIN_FIT && remarks[*at].weight >= MIN_WEIGHT)
             .collect();
-        if clearest.iter().all(|at| remarks[*at].weight < CLEAR_WEIGHT) {
+        if !clearest.iter().any(|at| is_clear(&remarks[*at])) {
             return None;
         }
         clearest.sort_by_key(|at| Reverse((words_it[*at], times(clarity(remarks[*at]), fits[*at]))));
