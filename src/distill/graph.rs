@@ -209,8 +209,8 @@ impl Recipe {
                 [worded, quoted].concat()
             });
         }
-        let embedded =
-            graph.versioned_model("embed", 1, passages, Arc::clone(embedder), |passage| passage.text.clone());
+        let embedded = graph
+            .versioned_model("embed", 1, passages, Arc::clone(embedder), |passage| passage.embedded_text());
         let gathered = graph.join(Spec::new("gather", 1), (paired, embedded), case::gather);
 
         let constitutions = graph.select(Spec::new("constitutions", 1), entries, case::constitutions);

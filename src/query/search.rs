@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::lineage::infer::best_quote;
 use crate::distill::graph::model_files;
+use crate::distill::passages::passage;
 use crate::distill::runs::run::{Run, Runs};
 use crate::distill::{Class, Passage};
 use crate::engine::flow::{CallError, Model, Recorder};
@@ -278,9 +279,12 @@ pub(crate) fn search(home: &Home, text: &str, query: &SearchOptions) -> Result<V
         for (statement, (embedder, wanted)) in
             entry.statements.iter().filter_map(|statement| Some((statement, meaning.as_ref()?)))
         {
-            let cosine = recorder
-                .recall(embedder, statement)?
-                .map_or(0.0, |embedding| f64::from(embedding.cosine(wanted)) / f64::from(ONE));
+            let embedding = match recorder.recall(embedder, statement)? {
+                None => recorder.recall(embedder, &passage::opening(statement).to_owned())?,
+                whole => whole,
+            };
+            let cosine =
+                embedding.map_or(0.0, |embedding| f64::from(embedding.cosine(wanted)) / f64::from(ONE));
             best = if cosine > best.0 { (cosine, Some(statement.clone())) } else { best };
         }
         let weight = if meaning.is_some() { MEANING_WEIGHT } else { 0.0 };

@@ -132,6 +132,7 @@ impl Map for FixedPassages {
                 field: field.name.clone(),
                 span: 0..field.text.len(),
                 worded_from: None,
+                typed: false,
             })
             .collect()
     }

@@ -179,6 +179,7 @@ impl Map for Lessons {
                 field: field.clone(),
                 span: span.clone(),
                 worded_from: Some(Pattern::key_of(text)),
+                typed: false,
             })
         };
         checked.kept.iter().filter_map(passage).collect()

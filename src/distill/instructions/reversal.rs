@@ -27,7 +27,7 @@ pub(super) fn find(remarks: &[&Remark]) -> Reversals {
         let chances = remark.chances;
         let on_the_same_matter = |earlier: &usize| {
             let earlier = remarks[*earlier];
-            !remark.terms.is_disjoint(&earlier.terms) && remark.closeness(&earlier.vector) >= SAME_MATTER
+            remark.closeness(&earlier.vector) >= SAME_MATTER && !remark.terms.is_disjoint(&earlier.terms)
         };
         void[at] |= remark.is_pasted_if_repeated && !pasted.insert(&remark.text);
         if chances.temporary > chances.standing().max(ONE / 4) {

@@ -7,6 +7,14 @@ use serde::{Deserialize, Serialize};
 use crate::engine::record::{Body, Id, Item, Ref};
 use crate::source::{Episode, Origin};
 
+/// What follows these in a typed sentence is mostly a task's particulars, and would be a third of the model's work.
+const OPENING_WORDS: usize = 12;
+
+/// As much of a typed sentence as is embedded.
+pub(crate) fn opening(text: &str) -> &str {
+    text.match_indices(' ').nth(OPENING_WORDS - 1).map_or(text, |(end, _)| &text[..end])
+}
+
 /// A statement that stands alone, and the span of an episode that it comes from.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -21,6 +29,9 @@ pub struct Passage {
     pub span: Range<usize>,
     /// Where a chat model worded the text: the hash of the sentence that it cites.
     pub(crate) worded_from: Option<Id>,
+    /// Whether the operator typed it in a transcript.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) typed: bool,
 }
 
 impl Body for Passage {
@@ -31,6 +42,10 @@ impl Passage {
     /// Whether a chat model worded the text. Otherwise it is quoted from the span.
     pub fn is_worded(&self) -> bool {
         self.worded_from.is_some()
+    }
+
+    pub(crate) fn embedded_text(&self) -> String {
+        if self.typed { opening(&self.text) } else { &self.text }.to_owned()
     }
 
     pub(crate) fn episode(passage: &Item<Self>) -> Ref<Episode> {

@@ -73,6 +73,7 @@ pub(crate) fn judge<'a>(episode: &'a Episode, quoted: Option<&Episode>) -> Vec<J
                     field: field.name.clone(),
                     span: statement.span,
                     worded_from: None,
+                    typed: field.origin == Origin::Operator && episode.is_from_transcript(),
                 })
             });
             judged.push(Judged { sentence: &field.text[span], outcome });

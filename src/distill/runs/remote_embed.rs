@@ -42,7 +42,7 @@ fn missing(
                 .flat_map_iter(|paired| passages.apply(paired))
                 .collect()
         });
-        for text in found.into_iter().map(|passage| passage.text) {
+        for text in found.iter().map(|passage| passage.embedded_text()) {
             if recorder.recall(embedder, &text)?.is_none() && seen.insert(Pattern::key_of(&text)) {
                 missing.push(text);
             }

@@ -71,17 +71,18 @@ impl Vector {
 
     /// The direction of the sum of `vectors`, each taken at unit length.
     pub fn mean<'a>(vectors: impl Iterator<Item = &'a Self>) -> Self {
-        let mut sums = Vec::new();
+        let mut sums: Vec<i32> = Vec::new();
         for vector in vectors {
+            // Narrow numbers make the loop SIMD. A unit is 2^16, so a sum has room for 2^15 vectors at the least.
+            let scale = i32::from((vector.inverse_length >> 14).min(i16::MAX.into()) as i16);
             sums.resize(sums.len().max(vector.components.len()), 0);
             sums.iter_mut()
                 .zip(&vector.components)
-                .for_each(|(sum, x)| *sum += i64::from(*x) * vector.inverse_length);
+                .for_each(|(sum, x)| *sum = sum.wrapping_add(i32::from(*x) * scale));
         }
-        let largest = sums.iter().fold(1, |largest, sum: &i64| sum.abs().max(largest));
-        Self::new(
-            sums.iter().map(|sum| ((sum * 254 + sum.signum() * largest) / (2 * largest)) as i8).collect(),
-        )
+        let largest = sums.iter().fold(1, |largest, sum| sum.unsigned_abs().max(largest));
+        let factor = (127 << 32) / i64::from(largest);
+        Self::new(sums.iter().map(|sum| ((i64::from(*sum) * factor + (1 << 31)) >> 32) as i8).collect())
     }
 
     pub fn as_bytes(&self) -> &[u8] {
