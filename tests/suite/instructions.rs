@@ -110,6 +110,17 @@ fn repeats_within_a_conversation_and_pasted_boilerplate_count_once() {
 }
 
 #[test]
+fn a_template_of_short_sentences_is_no_habit_but_a_rule_added_to_it_counts() {
+    let filled = |ticket: usize| {
+        format!("Work on ticket {ticket}. Read the ticket first. Did you write any tests? Tick the boxes.")
+    };
+    let mut prompts: Vec<String> = (1..=5).map(filled).collect();
+    prompts[4].push_str(" Never force push to main.");
+    let home = told(&Vec::from_iter(prompts.iter().map(String::as_str)));
+    assert_eq!(rules(&home), ["**Do:** Never force push to main."]);
+}
+
+#[test]
 fn what_holds_for_now_or_is_lifted_is_no_rule() {
     let home = Home::new();
     talk(&home, 1, &["don't touch the billing module for now", "do not touch the billing module"]);

@@ -32,8 +32,7 @@ impl Entry {
         let Evidence { passage, embedding, verdict } = evidence;
         let fate = verdict.passages.get(&passage.id())?;
         let vector = spelling::vector(&passage.text, embedding, fate.unreadable);
-        let turn = verdict.id().to_string();
-        let remark = Remark::new(&passage.text, fate.heard.as_ref()?, turn, vector, fate.unreadable);
+        let remark = Remark::new(&passage.text, fate.heard.as_ref()?, verdict.id(), vector, fate.unreadable);
         Some(Self { remark, evidence: evidence.clone(), unreadable: fate.unreadable })
     }
 

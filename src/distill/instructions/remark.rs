@@ -5,6 +5,7 @@ use std::sync::{LazyLock, OnceLock};
 
 use super::head::{Chances, Heard};
 use super::wording;
+use crate::engine::record::Id;
 use crate::model::{ONE, Similarity, Vector};
 use crate::text::lists;
 use crate::text::stance::Stance;
@@ -13,8 +14,6 @@ use crate::text::words::{FUNCTION, stem, words};
 
 /// From this chance on, a sentence that is worded as a rule is taken for one.
 pub(super) const RULE_CHANCE: Similarity = 5000;
-/// People do not type this many words the same way twice.
-const BOILERPLATE_WORDS: usize = 10;
 
 static VAGUE: LazyLock<BTreeSet<Word>> =
     LazyLock::new(|| lists::WORDING.list("vague").words().map(stem).collect());
@@ -36,8 +35,8 @@ pub(crate) struct Remark {
     /// How it reads as a rule, if it is one.
     pub rule: Option<String>,
     pub terms: BTreeSet<Word>,
-    /// The same text in another conversation was pasted there.
-    pub is_pasted_if_repeated: bool,
+    /// The turn that it is part of, where the log names conversations.
+    pub turn: Option<Id>,
     pub vector: Vector,
     /// The cosine between two such vectors that have nothing to do with each other.
     usual_cosine: Similarity,
@@ -46,17 +45,16 @@ pub(crate) struct Remark {
 
 impl Remark {
     /// `vector` is of the spelling where the text is `unreadable`. `turn` stands in where no conversation is named.
-    pub fn new(text: &str, heard: &Heard, turn: String, vector: Vector, unreadable: bool) -> Self {
+    pub fn new(text: &str, heard: &Heard, turn: Id, vector: Vector, unreadable: bool) -> Self {
         let standing = heard.chances.standing();
         Self {
             text: text.to_owned(),
-            conversation: heard.conversation.clone().unwrap_or(turn),
+            conversation: heard.conversation.clone().unwrap_or_else(|| turn.to_string()),
             chances: heard.chances,
             weight: if wording::has_address(text) { standing / 3 } else { standing },
             rule: (heard.chances.rule >= RULE_CHANCE).then(|| wording::as_rule(text)).flatten(),
             terms: terms(text),
-            is_pasted_if_repeated: heard.conversation.is_some()
-                && text.split_whitespace().count() >= BOILERPLATE_WORDS,
+            turn: heard.conversation.is_some().then_some(turn),
             vector,
             usual_cosine: if unreadable { 0 } else { heard.usual_cosine.min(ONE - 1) },
             stance: OnceLock::new(),

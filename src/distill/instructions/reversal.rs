@@ -1,7 +1,8 @@
 //! Which remarks no longer hold: those for the time being, those taken back, and those that a later one reverses.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
+use super::boilerplate;
 use super::remark::{RULE_CHANCE, Remark};
 use crate::model::{ONE, Similarity};
 
@@ -20,16 +21,14 @@ pub(super) struct Reversals {
 
 /// `remarks` are in the order in which they were typed.
 pub(super) fn find(remarks: &[&Remark]) -> Reversals {
-    let mut void = vec![false; remarks.len()];
+    let mut void = boilerplate::copies(remarks);
     let mut overruled = BTreeMap::new();
-    let mut pasted = HashSet::new();
     for (at, remark) in remarks.iter().enumerate() {
         let chances = remark.chances;
         let on_the_same_matter = |earlier: &usize| {
             let earlier = remarks[*earlier];
             remark.closeness(&earlier.vector) >= SAME_MATTER && !remark.terms.is_disjoint(&earlier.terms)
         };
-        void[at] |= remark.is_pasted_if_repeated && !pasted.insert(&remark.text);
         if chances.temporary > chances.standing().max(ONE / 4) {
             for (other, is_void) in remarks.iter().zip(&mut void) {
                 *is_void |= other.conversation == remark.conversation
