@@ -31,7 +31,7 @@ const DOCUMENT: &str = "part of a pasted document or a template";
 /// How the lines of logs, terminals, stack traces and diffs begin.
 static MACHINE_LINE: LazyLock<Regex> = LazyLock::new(|| {
     let shapes = [
-        r"[$%❯➜⎿⏺●✓✔✗✖⚠─-╿]",
+        r"[$%❯➜⎿⏺●✓✔✗✖⚠]",
         r"(?:\S+@\S+ .*[$%#] |PS \S+>)",
         r"(?:={3,}|\+{3} |@@ |diff --git |--- \S)",
         r"\[?(?:\d{4}-\d\d-\d\dT?|\d\d:\d\d:\d\d)",
@@ -48,8 +48,10 @@ static MACHINE_LINE: LazyLock<Regex> = LazyLock::new(|| {
 fn is_machine_line(line: &str) -> bool {
     let line = line.trim();
     let prose: String = line.split('`').step_by(2).collect();
-    let symbols = prose.chars().filter(|c| "{}[]=|\\;│".contains(*c)).count();
+    let symbols = prose.chars().filter(|c| "{}[]=|\\;".contains(*c)).count();
     MACHINE_LINE.is_match(line)
+        // No keyboard has the characters that draw boxes.
+        || line.contains(|c| matches!(c, '─'..='╿'))
         || line.ends_with(['{', '}', ';']) && symbols > 0
         || symbols * 12 > prose.len().max(36)
 }
@@ -187,6 +189,7 @@ mod tests {
     fn pasted_output_and_quotations_are_not_typed() {
         for turn in [
             "what is this?\n\n$ make deploy\nNever deploy from a dirty tree.\nAlways pull first.",
+            "what is this?\nstatus ┃ Never skip the review.",
             "what is this?\nWARN the pool is exhausted\nAlways close your connections.",
             "what is this?\n\n\"Never return null from a handler.\"",
         ] {
