@@ -144,6 +144,13 @@ fn the_later_word_wins_and_the_review_shows_both() {
 }
 
 #[test]
+fn a_change_of_mind_is_not_counted_as_support() {
+    let home = told(&["dont bother with squashing", "from now on squash and then merge"]);
+    assert_eq!(rules(&home), ["**Do:** Squash and then merge."]);
+    assert_eq!(traced(&home).len(), 1);
+}
+
+#[test]
 fn lessons_do_not_depend_on_when_the_days_were_distilled() {
     let home = Home::new();
     for (at, said) in ASKING_FOR_TESTS.iter().enumerate() {

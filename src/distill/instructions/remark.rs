@@ -47,12 +47,17 @@ impl Remark {
     /// `vector` is of the spelling where the text is `unreadable`. `turn` stands in where no conversation is named.
     pub fn new(text: &str, heard: &Heard, turn: Id, vector: Vector, unreadable: bool) -> Self {
         let standing = heard.chances.standing();
+        let chances = if wording::is_announced(text) {
+            Chances { rule: standing, habit: 0, ..heard.chances }
+        } else {
+            heard.chances
+        };
         Self {
             text: text.to_owned(),
             conversation: heard.conversation.clone().unwrap_or_else(|| turn.to_string()),
-            chances: heard.chances,
+            chances,
             weight: if wording::has_address(text) { standing / 3 } else { standing },
-            rule: (heard.chances.rule >= RULE_CHANCE).then(|| wording::as_rule(text)).flatten(),
+            rule: (chances.rule >= RULE_CHANCE).then(|| wording::as_rule(text)).flatten(),
             terms: terms(text),
             turn: heard.conversation.is_some().then_some(turn),
             vector,

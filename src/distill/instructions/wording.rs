@@ -9,6 +9,7 @@ use crate::text::words::{FUNCTION, words};
 use crate::text::{language, lists};
 
 static OPENERS: WordList = lists::WORDING.list("openers");
+static LASTING: WordList = lists::WORDING.list("lasting");
 static INTERJECTIONS: WordList = lists::WORDING.list("interjections");
 static ASKING: WordList = lists::WORDING.list("asking");
 static CLOSERS: WordList = lists::WORDING.list("closers");
@@ -28,7 +29,10 @@ fn without_openers(mut sentence: &str) -> (&str, bool) {
             let head = words(&sentence[..end]).join(" ");
             let rest = sentence[end..].trim_start_matches([' ', '-', '–', '—']);
             let is_set_off = sentence[..sentence.len() - rest.len()].contains([',', ':', '!', '-', '–', '—']);
-            let opens = OPENERS.has(&head) || ASKING.has(&head) || is_set_off && INTERJECTIONS.has(&head);
+            let opens = OPENERS.has(&head)
+                || LASTING.has(&head)
+                || ASKING.has(&head)
+                || is_set_off && INTERJECTIONS.has(&head);
             // In "you should not", the opener is part of the negation.
             (opens && !rest.starts_with("not ") || opens && is_set_off).then(|| (rest, ASKING.has(&head)))
         });
@@ -43,6 +47,12 @@ fn without_closers(clause: &str) -> &str {
     starts
         .find(|at| CLOSERS.has(&words(&clause[*at..]).join(" ")))
         .map_or(clause, |at| without_closers(&clause[..at]))
+}
+
+/// Whether `text` says outright that it is meant to last.
+pub(super) fn is_announced(text: &str) -> bool {
+    let words = words(text);
+    (0..words.len()).any(|at| LASTING.opens(&words[at..]).is_some())
 }
 
 /// Whether `text` holds a web address or a path from the root, as pasted output and single tasks do.
@@ -74,9 +84,11 @@ fn opens_with_unlisted_verb(words: &[Word]) -> bool {
         && !rest.iter().any(|word| ["is", "are", "was", "were"].contains(&word.as_str()))
 }
 
-fn is_rule(clause: &str) -> bool {
+/// `is_announced` is whether something like "from now on" stood before it.
+fn is_rule(clause: &str, is_announced: bool) -> bool {
     let words = words(clause);
-    let prescribes = standalone::is_instruction(clause)
+    let prescribes = is_announced
+        || standalone::is_instruction(clause)
         || clause.starts_with(char::is_alphabetic) && opens_with_unlisted_verb(&words)
         || COMMANDS.opens(&words).is_some()
         || NORMS.occurs_in(&words);
@@ -105,9 +117,11 @@ pub(crate) fn as_rule(sentence: &str) -> Option<String> {
     let mut starts: Vec<usize> = breaks.chain([0]).collect();
     starts.sort_unstable();
     let clause_from = |start: usize| without_closers(without_openers(&whole[start..]).0);
+    let is_announced = is_announced(&sentence[..sentence.len() - whole.len()]);
     // A later clause alone may be only the exception to an order, or its reason.
     let tried = if standalone::is_instruction(whole) { 1 } else { 3 };
-    let clause = starts.into_iter().take(tried).map(clause_from).find(|clause| is_rule(clause))?;
+    let clause =
+        starts.into_iter().take(tried).map(clause_from).find(|clause| is_rule(clause, is_announced))?;
     Some(standalone::capitalized(clause) + if last_mark(clause).is_some_and(is_stop) { "" } else { "." })
 }
 
@@ -125,6 +139,7 @@ mod tests {
             ("no emojis in branch names", "No emojis in branch names."),
             ("Tell me before you delete files", "Tell me before you delete files."),
             ("(and keep the fixtures small)", "Keep the fixtures small."),
+            ("from now on tag and sign each release", "Tag and sign each release."),
             ("reply in French", "Reply in French."),
             ("we indent with tabs in this repo", "We indent with tabs in this repo."),
             ("you should not reformat untouched files", "You should not reformat untouched files."),
