@@ -216,7 +216,12 @@ class Home:
         return self._call(results.Why, "why", episode=episode)
 
     def replay(
-        self, run: str | None = None, *, until: Day | None = None, recompute: bool = False, strict: bool = False
+        self,
+        run: str | None = None,
+        *,
+        until: Day | None = None,
+        recompute: bool = False,
+        strict: bool = False,
     ) -> results.Replay:
         """Computes a run again from its recordings, and compares the roots.
 

@@ -96,7 +96,7 @@ fn is_rule(clause: &str, is_announced: bool) -> bool {
         clause.split(' ').any(|token| token.starts_with('#') && token.ends_with(char::is_numeric));
     (2..=MAX_WORDS).contains(&words.len())
         && prescribes
-        && !clause.ends_with(':')
+        && !clause.ends_with([':', '…'])
         && !(points_elsewhere(&words) || names_an_item || has_address(clause))
         && standalone::check_shape(clause).is_ok()
 }
@@ -158,6 +158,7 @@ mod tests {
             "keep these two apart",
             "always close #412 first",
             "check the following:",
+            "always clear the plans on…",
             "you forgot the changelog again",
         ] {
             assert_eq!(as_rule(said), None, "{said}");

@@ -14,7 +14,8 @@ use crate::engine::record::Id;
 use crate::error::{At, Error, ErrorKind, Result};
 
 const CHECKSUM_BYTES: usize = 16;
-const CACHE_BYTES: u64 = 32 << 20;
+/// sled holds several times this in memory.
+const CACHE_BYTES: u64 = 12 << 20;
 /// sled takes a snapshot only when it opens, and then reads all that was written since the last one.
 /// So a long run opens it again now and then, or the next small command would pay.
 const REOPEN_BYTES: u64 = 96 << 20;
