@@ -127,7 +127,10 @@ impl Pool<'_> {
         let [lead, _, ..] = clearest[..] else { return None };
         Some(Group {
             rule: remarks[lead].rule.clone().filter(|_| words_it[lead]),
-            overruled: members.iter().rev().find_map(|at| self.overruled.get(at).copied()),
+            overruled: (0..members.len())
+                .rev()
+                .filter(|at| words_it[*at])
+                .find_map(|at| self.overruled.get(&members[at]).copied()),
             confidence: confidence(strength(weight, closeness, clearest.len())),
             cited: clearest.into_iter().map(|at| members[at]).collect(),
             members,

@@ -44,7 +44,10 @@ pub(super) fn find(remarks: &[&Remark]) -> Reversals {
             };
             for earlier in (0..at).filter(is_reversed) {
                 void[earlier] = true;
-                overruled.insert(at, earlier);
+                // The stance of a question or a complaint is too often misread to be shown as a conflict.
+                if remarks[earlier].chances.rule >= RULE_CHANCE {
+                    overruled.insert(at, earlier);
+                }
             }
         }
     }

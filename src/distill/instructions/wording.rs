@@ -34,7 +34,7 @@ fn without_openers(mut sentence: &str) -> (&str, bool) {
                 || ASKING.has(&head)
                 || is_set_off && INTERJECTIONS.has(&head);
             // In "you should not", the opener is part of the negation.
-            (opens && !rest.starts_with("not ") || opens && is_set_off).then(|| (rest, ASKING.has(&head)))
+            (opens && (is_set_off || !rest.starts_with("not "))).then(|| (rest, ASKING.has(&head)))
         });
         let Some((rest, is_asking)) = opener else { return (sentence, asks) };
         (sentence, asks) = (rest, asks || is_asking);
