@@ -109,6 +109,14 @@ pub(crate) fn copy_folder(from: &Path, to: &Path) -> Result<()> {
     })
 }
 
+/// A file that is already gone is no fault.
+pub(crate) fn remove_file(path: &Path) -> Result<()> {
+    match fs::remove_file(path) {
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(()),
+        other => other.at("remove", path),
+    }
+}
+
 pub(crate) fn remove_folder(path: &Path) -> Result<()> {
     if path.exists() { fs::remove_dir_all(path).at("remove", path) } else { Ok(()) }
 }

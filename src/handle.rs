@@ -30,10 +30,12 @@ use crate::gate::propose::forget;
 use crate::gate::propose::reprocess::{self, ReprocessOptions, Reprocessed};
 use crate::gate::review::Review;
 use crate::gate::{Decided, decide, undo};
-use crate::home::Home;
+use crate::home::consent::{self, Consent};
 use crate::home::prompt::{LayerTexts, Prompt};
 use crate::home::start::{self, InitOptions, Started};
+use crate::home::{self, Home};
 use crate::model::Supplied;
+use crate::model::chat::mailbox;
 use crate::query::episodes::{self, EpisodeRow, EpisodesOptions};
 use crate::query::lineage::blame::{self, Blame};
 use crate::query::lineage::impact::{self, Impact};
@@ -58,6 +60,7 @@ pub(crate) use crate::{
 pub(crate) use crate::{
     distill::stage_names::PATTERNS,
     engine::store::is_engine_panic,
+    home::chat_setup::CHOICES as CHAT_CHOICES,
     home::samples::{SAMPLES, TEMPLATES},
     query::{report::Report, show::Shown},
     source::ingest::STDIN,
@@ -142,6 +145,29 @@ impl Stillhouse {
         start::init(folder.as_ref(), options)
     }
 
+    /// Where the settings have requests for a chat model go, and whether that has the consent that it needs.
+    /// `None` where there is no chat model.
+    pub fn chat_consent(&self) -> Result<Option<Consent>> {
+        Consent::read(self.path())
+    }
+
+    /// Records in the user's config folder that this home may use the program or the address that `shown` names.
+    /// Call it only for a person who has seen that.
+    pub fn consent(&self, shown: &Consent) -> Result<Consent> {
+        shown.give(self.path())
+    }
+
+    /// Takes back this home's consent, if it has one.
+    pub fn withdraw_consent(&self) -> Result<()> {
+        consent::withdraw(self.path())
+    }
+
+    /// The paths of the requests that wait for a reply, where the chat model answers files.
+    pub fn requests(&self) -> Result<Vec<String>> {
+        let paths = mailbox::unanswered(&self.path().join(home::REQUESTS))?;
+        Ok(paths.iter().map(|path| path.display().to_string()).collect())
+    }
+
     /// Appends an episode of type `kind` to today's log, and gives its id. The next ingest or distill reads it.
     ///
     /// `data` is an object such as `{"content": "…"}`, or a string. The call does not wait for the store.
@@ -209,6 +235,8 @@ impl Stillhouse {
 
     /// Proposes to leave `episodes` out of every later run, with all that follows for knowledge.
     /// With `purge`, approval also erases their text from everything that Stillhouse wrote.
+    ///
+    /// Gives no proposal while [`Stillhouse::requests`] for reading the rest of the history wait.
     pub fn forget(&self, episodes: &[String], purge: bool) -> Result<Vec<Id>> {
         self.access.with_runner(&self.enter()?, |runner| {
             forget::forget(runner, &reference::episodes(runner.home, episodes)?, purge)

@@ -88,7 +88,7 @@ pub use care::verify::Verified;
 pub use distill::runs::compare::{Diff, RecipeChange, Reclassified, Regrouped, Weakened};
 pub use distill::runs::replay::{Drift, ReplayOptions};
 pub use distill::{Class, DayTally, Passage, Pattern, PatternBrief, Replay, Streams, Verdict};
-pub use draft::{DraftKind, DraftOptions, Drafted};
+pub use draft::{DraftKind, DraftOptions, Drafted, SetAside};
 pub use engine::flow;
 pub use engine::record::{Body, Id, Item};
 pub use error::{Error, ErrorKind, Result};
@@ -103,6 +103,7 @@ pub use gate::review::{
 };
 pub use gate::{Approval, Channel, Decided};
 pub use handle::Stillhouse;
+pub use home::consent::Consent;
 pub use home::documents::Author;
 pub use home::prompt::Prompt;
 pub use home::sources::Format;

@@ -58,7 +58,12 @@ fn pack(root: &Path, generation: &Path, output: &File, own: [PathBuf; 2]) -> Res
     let store = root.join(home::STORE);
     let mut open = disk::list(root)?;
     open.retain(|path| *path != store);
-    open.extend([store.join("HEAD"), store.join(".gitignore"), generation.to_owned()]);
+    open.extend([
+        store.join("HEAD"),
+        store.join(".gitignore"),
+        root.join(home::settings::LOCAL_FILE),
+        generation.to_owned(),
+    ]);
     let mut encoder = zstd::Encoder::new(output, 3).at("compress", root)?;
     encoder.include_checksum(true).at("compress", root)?;
     let mut tar = tar::Builder::new(encoder);

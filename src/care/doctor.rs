@@ -9,8 +9,9 @@ use crate::engine::store::{FORMAT, Store};
 use crate::error::Result;
 use crate::event::Events;
 use crate::gate::access::Access;
+use crate::home::chat_setup;
+use crate::home::consent::{self, Consent};
 use crate::home::settings::Settings;
-use crate::model::chat::Chat;
 use crate::model::downloads::runtime;
 use crate::model::{Cache, Embedder, ModelFiles};
 use crate::text::phrasing::counted;
@@ -93,8 +94,18 @@ pub(crate) fn diagnose(folder: &Path, events: &Events) -> Diagnosis {
         }
     };
     check("model", model());
-    if let Some(chat) = &settings.chat {
-        check("chat", Chat::new(chat, false).check().map(|()| format!("{} at {}", chat.model, chat.url)));
+    match (&access, &settings.chat) {
+        (Some(Access { root, .. }), Some(chat)) => {
+            let name = if chat.model.is_empty() {
+                "requests go to".to_owned()
+            } else {
+                format!("{} on", chat.model)
+            };
+            let describe = |Consent { to, sends, .. }| format!("{name} {to}, which gets {sends}");
+            let checked = consent::chat(root, chat, events, false).check().and_then(|()| Consent::read(root));
+            check("chat", checked.map(|consent| consent.map(describe).unwrap_or_default()));
+        }
+        _ => check("chat", Ok(format!("none, so nothing is sent. {}", chat_setup::offer()))),
     }
     Diagnosis { ok: checks.iter().all(|check| check.ok), checks }
 }

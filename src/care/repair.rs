@@ -270,7 +270,12 @@ fn recompute(
             constitution: None,
         };
         let hint = "the store is sound again; `stillhouse distill` finishes the work";
-        let new = runner.run(&home.settings, &scope, false).map_err(|error| error.with_hint(hint))?.run;
+        let finished = runner.run(&home.settings, &scope, false).map_err(|error| error.with_hint(hint))?;
+        if !finished.is_whole {
+            lost.push(format!("the last run, until the chat model has read the history again; {hint}"));
+            return Ok(());
+        }
+        let new = finished.run;
         if new.episodes < old.episodes {
             lost.push(format!(
                 "{} whose log files are gone",

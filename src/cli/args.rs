@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
 
-use crate::handle::{SAMPLES, TEMPLATES};
+use crate::handle::{CHAT_CHOICES, SAMPLES, TEMPLATES};
 use crate::time::Day;
 use crate::{Class, Format, HitKind, Id};
 
@@ -54,6 +54,9 @@ pub(super) enum Command {
         /// A file or folder of transcripts for every distill to read
         #[arg(long, value_name = "PATH")]
         source: Vec<PathBuf>,
+        /// Consent to have this agent's model read what you typed; with `files`, any agent can answer
+        #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(CHAT_CHOICES))]
+        chat: Option<String>,
     },
     /// Show the home, model and runtime that were found, and what is wrong
     Doctor,
@@ -70,6 +73,12 @@ pub(super) enum Command {
 
 #[derive(Subcommand)]
 pub(super) enum HomeCommand {
+    /// Allow this home to use the chat program or address that its settings name
+    Consent {
+        /// Take that back
+        #[arg(long)]
+        withdraw: bool,
+    },
     /// Take logs and transcripts into the store
     Ingest {
         /// Files or folders, or - for standard input [default: the home's logs and sources]
@@ -304,6 +313,21 @@ pub(super) enum HomeCommand {
     /// Serve an agent over MCP on stdin and stdout: it can record, and read what was approved
     #[cfg(feature = "mcp")]
     Mcp,
+}
+
+impl HomeCommand {
+    /// Whether it may run a chat program, or send to a chat server.
+    pub fn may_ask_model(&self) -> bool {
+        match self {
+            Self::Distill { dry_run, .. } => !dry_run,
+            Self::Insight(flags)
+            | Self::RulesDistill(flags)
+            | Self::DistillIdentity(flags)
+            | Self::AmendConstitution(flags) => !flags.dry_run,
+            Self::Reprocess { .. } | Self::Forget { .. } => true,
+            _ => false,
+        }
+    }
 }
 
 #[derive(Args)]

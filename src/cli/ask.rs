@@ -10,6 +10,20 @@ use crate::error::{At, Error, ErrorKind, Result};
 use crate::text::{phrasing, text_file};
 use crate::{Approval, Id, ProposalState, Review, Stillhouse};
 
+/// Asks for any consent that the settings need. After a no, the command can still use recorded replies.
+pub(super) fn for_consent(house: &Stillhouse) -> Result<()> {
+    let Some(consent) = house.chat_consent()?.filter(|consent| consent.is_lacking()) else { return Ok(()) };
+    let mut page = Page::default();
+    say!(page, "The settings of this home name ", bold(&consent.to), ".");
+    say!(page, "It would get ", &consent.sends, ".");
+    say!(page, "Allow that from now on?  ", bold("[y]"), "es  ", bold("[n]"), "o");
+    page.print();
+    if next_key("yn") == 'y' {
+        house.consent(&consent)?;
+    }
+    Ok(())
+}
+
 /// Shows each proposal and asks, until the person quits.
 pub(super) fn go_through(front: &Front, house: &Stillhouse, proposals: &[Id]) -> Result<()> {
     for (at, id) in proposals.iter().enumerate() {

@@ -34,8 +34,8 @@ pub(super) fn run(front: &Front, command: Command) -> Result<Exit> {
                 &sample,
             );
         }
-        Command::Init { template, source } => front.print(
-            &Stillhouse::init(front.folder(), &InitOptions { template, sources: source })?,
+        Command::Init { template, source, chat } => front.print(
+            &Stillhouse::init(front.folder(), &InitOptions { template, sources: source, chat })?,
             show::home::started,
         ),
         Command::Doctor => {
@@ -68,7 +68,11 @@ pub(super) fn run(front: &Front, command: Command) -> Result<Exit> {
 }
 
 fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Exit> {
+    if command.may_ask_model() && front.may_ask() {
+        ask::for_consent(house)?;
+    }
     match command {
+        HomeCommand::Consent { withdraw } => consent(front, house, withdraw)?,
         HomeCommand::Ingest { paths, format, at, strict } => {
             let ingested = house.ingest(&IngestOptions { paths, format, at })?;
             front.print(&ingested, show::learn::ingested);
@@ -183,7 +187,13 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
         HomeCommand::Diff { before, after } => {
             front.print(&house.diff(&before, after.as_deref())?, show::redo::diff)
         }
-        HomeCommand::Forget { episodes, purge } => requested(front, house, &house.forget(&episodes, purge)?)?,
+        HomeCommand::Forget { episodes, purge } => {
+            let proposals = house.forget(&episodes, purge)?;
+            let requests = if proposals.is_empty() { house.requests()? } else { Vec::new() };
+            let mut result = with_reviews(front, house, &proposals)?;
+            result["requests"] = json!(requests);
+            present(front, house, &result, &proposals, |page| show::requests(page, &requests))?;
+        }
         HomeCommand::Replay { run, until, recompute, strict } => {
             let replay = house.replay(&ReplayOptions { run, until, recompute, strict })?;
             front.print(&replay, show::learn::replay);
@@ -214,6 +224,18 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
         }
     }
     Ok(Exit::Success)
+}
+
+fn consent(front: &Front, house: &Stillhouse, withdraw: bool) -> Result<()> {
+    if withdraw {
+        house.withdraw_consent()?;
+    }
+    let consent = match house.chat_consent()? {
+        Some(consent) if !withdraw && consent.needed => Some(house.consent(&consent)?),
+        other => other,
+    };
+    front.print(&json!({ "chat": consent }), |page, _| show::home::consent(page, consent.as_ref()));
+    Ok(())
 }
 
 fn report_skips(front: &Front, ingested: &Ingested, strict: bool) -> Exit {

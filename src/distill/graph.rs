@@ -5,7 +5,6 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::chat::asker::{self, Asker, Prompts};
-use super::chat::extract::{self, Readable};
 use super::chat::settle;
 use super::classify::case;
 use super::classify::constitution::ClauseEmbedder;
@@ -21,13 +20,15 @@ use super::logic;
 use super::passages::passage::Passage;
 use super::passages::stage::Passages;
 use super::passages::twins;
+use super::reading::graph::{self as reading, Readers};
+use super::reading::{shortlist, turns};
 use super::stage_names::{PATTERNS, VERDICTS};
 use super::tally::{DayOutputs, Tally};
 use crate::engine::flow::{Declared, Graph, Recorded, Recorder, Spec, StageInfo, Stream};
 use crate::engine::record::{Body, Id, Item, codec};
 use crate::error::{Error, Result};
-use crate::home::Home;
 use crate::home::settings::Settings;
+use crate::home::{Home, consent};
 use crate::model::chat::{Chat, Use};
 use crate::model::{Cache, Embedder, Embedding, ModelFiles, ModelId, to_similarity};
 use crate::source::Episode;
@@ -70,6 +71,9 @@ pub(crate) struct Recipe {
     /// The release that made it. The first did not record its name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     release: Option<String>,
+    /// The second graph, where a chat model reads the history.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reading: Option<Declared>,
 }
 
 impl Body for Recipe {
@@ -116,11 +120,13 @@ impl Recipe {
             stages: Vec::new(),
             rooted: None,
             release: Some(RELEASE.to_owned()),
+            reading: None,
         })
     }
 
-    /// Records the graph that the recipe is run with.
-    pub fn declare(&mut self, graph: &Graph) {
+    /// Records the graphs that the recipe is run with.
+    pub fn declare(&mut self, graph: &Graph, reading: Option<&Graph>) {
+        self.reading = reading.map(Graph::declared);
         let Declared { stages, rooted } = graph.declared();
         self.stages = stages;
         self.rooted = Some(rooted);
@@ -140,26 +146,37 @@ impl Recipe {
         Declared { stages, rooted }
     }
 
+    /// The stages of both graphs that it was run with.
+    pub fn all_stages(&self) -> Vec<StageInfo> {
+        self.declared()
+            .stages
+            .into_iter()
+            .chain(self.reading.iter().flat_map(|graph| graph.stages.clone()))
+            .collect()
+    }
+
     /// The stages that this program would run otherwise under the same settings: those whose logic has changed,
     /// and the built-in ones that are new.
     pub fn superseded(&self, home: &Home, extensions: &[Extension]) -> Result<Vec<String>> {
         let models = self.models(home, true);
-        let built_in = self.graph(&models, &[])?.stages().len();
-        let then = self.declared().stages;
-        let now = self.graph(&models, extensions)?.stages().into_iter().enumerate();
-        let differing =
-            now.filter(|(at, stage)| match then.iter().find(|old| old.spec.name == stage.spec.name) {
-                Some(old) => old.spec != stage.spec,
-                None => *at < built_in,
-            });
-        Ok(differing.map(|(_, stage)| stage.spec.name).collect())
+        let built_in = self.stages_today(&models, &[])?;
+        let then = self.all_stages();
+        let differing = self.stages_today(&models, extensions)?.into_iter().filter(|stage| {
+            let old = then.iter().find(|old| old.spec.name == stage.spec.name);
+            old.map_or_else(|| built_in.contains(stage), |old| old.spec != stage.spec)
+        });
+        Ok(differing.map(|stage| stage.spec.name).collect())
     }
 
     /// Loads and contacts nothing yet.
     pub fn models(&self, home: &Home, dry_run: bool) -> Models {
         Models {
             embedder: Arc::new(Embedder::new(self.model.clone(), model_files(home, &self.settings))),
-            chat: self.settings.chat.as_ref().map(|settings| Arc::new(Chat::new(settings, dry_run))),
+            chat: self
+                .settings
+                .chat
+                .as_ref()
+                .map(|settings| Arc::new(consent::chat(&home.root, settings, &home.events, dry_run))),
         }
     }
 
@@ -179,15 +196,32 @@ impl Recipe {
         }
     }
 
+    fn readers(&self, models: &Models) -> Option<Readers> {
+        let chat = models.chat.as_ref().filter(|_| self.settings.chat_for(Use::Extract).is_some())?;
+        Some(Readers::new(chat, &self.prompts))
+    }
+
+    /// The graph that runs after the days, where a chat model reads the history.
+    pub fn reading_graph(&self, models: &Models) -> Option<Graph> {
+        Some(reading::declare(self.readers(models)?, &models.embedder, self.settings.knowledge.min_support))
+    }
+
+    /// The stages of both graphs, as this program has them.
+    pub fn stages_today(&self, models: &Models, extensions: &[Extension]) -> Result<Vec<StageInfo>> {
+        let mut stages = self.graph(models, extensions)?.stages();
+        stages.extend(self.reading_graph(models).iter().flat_map(Graph::stages));
+        Ok(stages)
+    }
+
     /// The number beside a join or a model stage is the version of the function that it is given.
     pub fn graph(&self, models: &Models, extensions: &[Extension]) -> Result<Graph> {
         let embedder = &models.embedder;
-        let asker = |task| {
+        let asker = |task: &'static str| {
             models
                 .chat
                 .as_ref()
                 .filter(|_| self.prompts.contains_key(task))
-                .map(|chat| Asker::new(chat, &self.prompts, task))
+                .map(|chat| Asker::new(chat, &self.prompts, &[task]))
         };
         let (mut graph, entries) = Graph::with_source::<Entry>(Entry::spec());
         let episodes = graph.select(Spec::new("episodes", 1), entries, |day| {
@@ -196,19 +230,7 @@ impl Recipe {
         let narration = self.settings.knowledge.narration;
         let twins = logic::reading_episodes(Spec::new("twins", 2)).with("narration", narration);
         let paired = graph.select(twins, episodes, move |day| twins::pair(day, narration));
-        let mut passages = graph.map(paired, self.passages());
-        if let Some(asker) = asker("extract") {
-            let readable = graph.join(Spec::new("readable", 1), (paired, entries), |paired, entries| {
-                let both = paired.iter().zip(entries);
-                both.map(|(paired, entry)| Readable { paired: paired.clone(), echoes: entry.echoes.clone() })
-                    .collect()
-            });
-            let worded = extract::declare(&mut graph, asker, readable, narration);
-            // Worded ones first, so that they found the patterns that both kinds then support.
-            passages = graph.join(Spec::new("all-passages", 1), (worded, passages), |worded, quoted| {
-                [worded, quoted].concat()
-            });
-        }
+        let passages = graph.map(paired, self.passages());
         let embedded = graph
             .versioned_model("embed", 1, passages, Arc::clone(embedder), |passage| passage.embedded_text());
         let gathered = graph.join(Spec::new("gather", 1), (paired, embedded), case::gather);
@@ -248,6 +270,10 @@ impl Recipe {
             vec![DayOutputs { verdicts: verdicts.to_vec(), rows: patterns.to_vec() }]
         });
         graph.map(days, Tally);
+        if let Some(readers) = self.readers(models) {
+            turns::declare(&mut graph, episodes, readers.turns.room());
+            shortlist::declare(&mut graph, episodes, evidence, patterns);
+        }
 
         graph.include_in_root(verdicts);
         graph.include_in_root(patterns);

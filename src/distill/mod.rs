@@ -8,6 +8,7 @@ pub(crate) mod graph;
 pub(crate) mod instructions;
 pub(crate) mod logic;
 pub(crate) mod passages;
+pub(crate) mod reading;
 pub(crate) mod runs;
 pub(crate) mod stage_names;
 pub(crate) mod tally;

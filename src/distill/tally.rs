@@ -1,6 +1,6 @@
 //! Counts what each day brought, so that a summary need not read the day again.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -8,6 +8,7 @@ use super::classify::verdict::{Class, Dismissal, Verdict};
 use super::dedup::pattern::{Instruction, Pattern};
 use crate::engine::flow::{Map, Spec, named_input};
 use crate::engine::record::{Body, Item};
+use crate::text::timestamp;
 use crate::time::Day;
 
 /// One day of a run, in numbers.
@@ -64,6 +65,24 @@ pub(crate) fn patterns(days: &[DayTally]) -> BTreeMap<Class, u64> {
         (Class::Uncategorized, all - constitutional - withdrawn),
         (Class::Constitutional, constitutional),
     ])
+}
+
+/// Counts `patterns`, which a chat model has read, in place of dedup's.
+pub(crate) fn recount(days: &mut [DayTally], patterns: &[Item<Pattern>]) {
+    let mut reinforced = BTreeMap::<Day, u64>::new();
+    for pattern in patterns {
+        let times = pattern.recent.iter().filter_map(|ts| timestamp::parse(&ts.as_str().into()).ok());
+        let later: BTreeSet<Day> =
+            times.map(|time| time.day()).filter(|day| Some(*day) > pattern.established).collect();
+        later.into_iter().for_each(|day| *reinforced.entry(day).or_default() += 1);
+    }
+    for day in days {
+        let new: Vec<_> = patterns.iter().filter(|pattern| pattern.established == Some(day.date)).collect();
+        day.new_patterns = new.len() as u64;
+        day.new_constitutional = count(new, |pattern| pattern.category == Class::Constitutional);
+        day.reinforced = reinforced.get(&day.date).copied().unwrap_or(0);
+        day.withdrawn = 0;
+    }
 }
 
 /// All that one day has brought.

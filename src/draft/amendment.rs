@@ -8,11 +8,11 @@ use std::collections::BTreeSet;
 use super::layout::Sheet;
 use super::lessons::{self, Lesson};
 use super::plan::{Candidate, Drafting, MIN_INPUTS, Planned, Written};
-use super::writer::{Brief, Task};
+use super::writer::{Brief, Line, Task};
 use super::{group, role};
 use crate::distill::Class;
 use crate::engine::flow::Recorded;
-use crate::engine::record::Item;
+use crate::engine::record::{Id, Item};
 use crate::error::Result;
 use crate::gate::amend::check_amendment;
 use crate::gate::proposal::Proposal;
@@ -23,6 +23,7 @@ use crate::text::markdown;
 use crate::text::phrasing::{counted, one_line};
 use crate::text::words::content_stems;
 
+pub(super) const NO_CLAUSE: &str = "the constitution has no clause to amend; write some in constitution/, or run `stillhouse init --template NAME`";
 const MAX_ADDED_BYTES: usize = 400;
 const MAX_LESSONS_PER_CLAUSE: usize = 2;
 /// A further lesson must have this share of the best one's merit.
@@ -33,15 +34,38 @@ const SHARED_WORD: Similarity = 500;
 const BEARS_COSINE: Similarity = 1200;
 const REPEAT_COSINE: Similarity = 6000;
 
-struct Clause {
+pub(super) struct Clause {
     file: usize,
     last_line: usize,
     /// Without what an earlier amendment added.
-    text: String,
+    pub text: String,
     lessons: Vec<Lesson>,
 }
 
-fn clauses(files: &[Item<Document>]) -> Vec<Clause> {
+/// What is to follow a clause.
+pub(super) struct Deepening {
+    pub clause: Clause,
+    /// What the lines cite.
+    pub lessons: Vec<Lesson>,
+    pub lines: Vec<Line>,
+}
+
+/// The keys of the patterns behind what follows `clause` now.
+pub(super) fn cited_by(
+    drafting: &Drafting,
+    files: &[Item<Document>],
+    clause: &Clause,
+) -> Result<BTreeSet<Id>> {
+    let line = files[clause.file].lines.get(clause.last_line);
+    Ok(drafting
+        .queue
+        .evidence_of_lines(&drafting.home.store, line)?
+        .into_iter()
+        .map(|(key, _)| key)
+        .collect())
+}
+
+pub(super) fn clauses(files: &[Item<Document>]) -> Vec<Clause> {
     let mut clauses = Vec::new();
     for (file, document) in files.iter().enumerate() {
         let lines = || document.text().lines().zip(&document.lines);
@@ -70,9 +94,7 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
     let files = drafting.file_versions.layer(store, Layer::Constitution)?;
     let mut clauses = clauses(&files);
     if clauses.is_empty() {
-        let missing = "the constitution has no clause to amend; \
-                       write some in constitution/, or run `stillhouse init --template NAME`";
-        return Ok(Err(missing.to_owned()));
+        return Ok(Err(NO_CLAUSE.to_owned()));
     }
     let lessons = library.lessons(Class::Constitutional, Layer::Constitution, &drafting.queue)?;
     if lessons.len() < MIN_INPUTS {
@@ -116,12 +138,7 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
         let mut chosen: Vec<Lesson> =
             group::varied(good, MAX_LESSONS_PER_CLAUSE, REPEAT_COSINE).into_iter().cloned().collect();
         keep_within_limit(&mut chosen, |lesson| lesson.text.len());
-        let cited: BTreeSet<_> = drafting
-            .queue
-            .evidence_of_lines(store, files[clause.file].lines.get(clause.last_line))?
-            .into_iter()
-            .map(|(key, _)| key)
-            .collect();
+        let cited = cited_by(drafting, &files, &clause)?;
         if chosen.iter().any(|lesson| !cited.contains(&lesson.key)) {
             deepened.push(Clause { lessons: chosen, ..clause });
         }
@@ -135,30 +152,41 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
     }))))
 }
 
-fn keep_within_limit<T>(parts: &mut Vec<T>, bytes: impl Fn(&T) -> usize) {
+pub(super) fn keep_within_limit<T>(parts: &mut Vec<T>, bytes: impl Fn(&T) -> usize) {
     let mut room = MAX_ADDED_BYTES + 1;
     parts.retain(|part| room.checked_sub(bytes(part) + 1).map(|left| room = left).is_some());
 }
 
 fn write(drafting: &Drafting, files: &[Item<Document>], clauses: Vec<Clause>) -> Written {
+    let mut deepenings = Vec::new();
+    let total = clauses.len() as u64;
+    for (mut clause, done) in clauses.into_iter().zip(0..) {
+        drafting.home.events.progress("clauses", done, total);
+        let lessons = std::mem::take(&mut clause.lessons);
+        let brief = Brief { task: Task::Amendment(&clause.text), title: String::new(), lessons };
+        let Some(mut draft) = drafting.writer.write(&brief)? else { continue };
+        keep_within_limit(&mut draft.lines, |line| line.text.len());
+        let lessons = brief.lessons;
+        deepenings.push(Deepening { clause, lessons, lines: draft.lines });
+    }
+    lay_out(drafting, files, deepenings)
+}
+
+pub(super) fn lay_out(
+    drafting: &Drafting,
+    files: &[Item<Document>],
+    mut deepenings: Vec<Deepening>,
+) -> Written {
     let mut sheets: Vec<Sheet> =
         files.iter().map(|file| Sheet::new(drafting.writer.author(), Some(file))).collect();
-    let mut count = 0;
-    let total = clauses.len() as u64;
-    for (clause, done) in clauses.into_iter().zip(0..) {
-        drafting.home.events.progress("clauses", done, total);
-        let brief =
-            Brief { task: Task::Amendment(&clause.text), title: String::new(), lessons: clause.lessons };
-        let Some(mut draft) = drafting.writer.write(&brief)? else { continue };
+    deepenings.retain(|deepening| !deepening.lines.is_empty());
+    let count = deepenings.len();
+    for Deepening { clause, lessons, lines } in deepenings {
         let sheet = &mut sheets[clause.file];
         let own = without_amendment(&sheet.lines[clause.last_line].0).to_owned();
-        keep_within_limit(&mut draft.lines, |line| line.text.len());
-        if !draft.lines.is_empty() {
-            let added: Vec<_> = draft.lines.iter().map(|line| one_line(&line.text)).collect();
-            sheet.lines[clause.last_line] =
-                (format!("{own}{MARK}{}", added.join(" ")), sheet.origin(&brief, &draft.lines));
-            count += 1;
-        }
+        let added: Vec<_> = lines.iter().map(|line| one_line(&line.text)).collect();
+        sheet.lines[clause.last_line] =
+            (format!("{own}{MARK}{}", added.join(" ")), sheet.origin(&lessons, &lines));
     }
     let mut edits = Vec::new();
     for (sheet, file) in sheets.into_iter().zip(files) {

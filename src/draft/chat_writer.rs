@@ -1,21 +1,23 @@
 //! The writer that has a chat model word a draft, and keeps only what passes code's checks.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::plan::SetAside;
 use super::writer::{Brief, Draft, Line, Section, Task, Writer};
-use crate::distill::chat::asker::{Asker, Prompts};
+use crate::distill::chat::asker::{Asker, Prompts, speakers};
 use crate::distill::chat::claims::{self, Checked};
 use crate::engine::flow::Recorder;
 use crate::error::Result;
 use crate::home::documents::Author;
-use crate::model::chat::{Chat, Reply};
+use crate::model::chat::{Chat, Request};
+use crate::text::phrasing::one_line;
 use crate::text::{credentials, markdown};
 
 const MAX_TITLE_CHARS: usize = 70;
 
-const SKILL: [(&str, Section); 4] = [
+pub(super) const SKILL: [(&str, Section); 4] = [
     ("context", Section::Context),
     ("problem", Section::Problem),
     ("solution", Section::Solution),
@@ -28,6 +30,9 @@ pub(crate) struct Losses {
     pub dropped_claims: u64,
     /// Why each reply that gave no draft did not.
     pub failures: Vec<String>,
+    pub set_aside: Vec<SetAside>,
+    /// A reply that the others depend on is missing.
+    pub is_unfinished: bool,
 }
 
 pub(crate) struct ChatWriter<'a> {
@@ -48,9 +53,22 @@ fn form(task: Task) -> (&'static str, &'static [(&'static str, Section)], usize)
     }
 }
 
-/// The draft in `reply` or why there is none, and how many claims were dropped.
-fn read(brief: &Brief, evidence: &[&str], reply: &Reply) -> (Result<Draft, &'static str>, u64) {
-    let value = reply.value();
+pub(super) fn title_schema() -> Value {
+    json!({"type": "string", "maxLength": MAX_TITLE_CHARS})
+}
+
+/// The title, if it is whole and safe.
+pub(super) fn fit_title(title: &Value) -> Option<String> {
+    let title = one_line(&markdown::plain(title.as_str()?)).trim_end_matches('.').to_owned();
+    let is_whole = title.chars().any(char::is_alphanumeric) && title.chars().count() < MAX_TITLE_CHARS - 1;
+    (is_whole && !credentials::taints(&title)).then_some(title)
+}
+
+/// What code makes of a reply, or why it can make nothing of it; and how many claims it dropped.
+pub(super) type Read<T> = (Result<T, &'static str>, u64);
+
+/// `None` where the model declines.
+fn read(brief: &Brief, evidence: &[&str], value: &Value) -> Read<Option<Draft>> {
     let (_, sections, _) = form(brief.task);
     let mut seen = Vec::new();
     let Checked { kept: lines, dropped } = Checked::of(&value["lines"], |line| {
@@ -66,11 +84,8 @@ fn read(brief: &Brief, evidence: &[&str], reply: &Reply) -> (Result<Draft, &'sta
         seen.push((section, claim.text.clone()));
         (!repeats).then_some(Line { section, text: claim.text, cites: claim.cites })
     });
-    let title = markdown::plain(value["title"].as_str().unwrap_or_default()).trim_end_matches('.').to_owned();
-    let is_fit = title.chars().any(char::is_alphanumeric)
-        && title.chars().count() < MAX_TITLE_CHARS - 1
-        && !credentials::taints(&title);
     let draft = match brief.task {
+        _ if lines.is_empty() && dropped == 0 => Ok(None),
         _ if lines.is_empty() => Err("no line of the chat model's draft passed the checks"),
         Task::Rule if lines.iter().all(|line| line.section != Section::Do) => {
             Err("the chat model's rule does not say what to do")
@@ -78,9 +93,36 @@ fn read(brief: &Brief, evidence: &[&str], reply: &Reply) -> (Result<Draft, &'sta
         Task::Amendment(_) if lines.iter().any(|line| line.text.contains('\n')) => {
             Err("the chat model's amendment is refused: it would change the constitution's structure")
         }
-        _ => Ok(Draft { title: if is_fit { title } else { brief.title.clone() }, lines }),
+        _ => Ok(Some(Draft {
+            title: fit_title(&value["title"]).unwrap_or_else(|| brief.title.clone()),
+            lines,
+        })),
     };
     (draft, dropped)
+}
+
+impl ChatWriter<'_> {
+    pub fn losses(&self) -> MutexGuard<'_, Losses> {
+        self.losses.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// What `read` makes of the reply to `request`; `None` where there is no reply of use.
+    pub(super) fn ask<T>(&self, mut request: Request, read: impl Fn(&Value) -> Read<T>) -> Result<Option<T>> {
+        // A recorded reply that was of no use is passed over, so that each command tries once more.
+        while self
+            .recorder
+            .recall(&*self.chat, &request)?
+            .is_some_and(|reply| read(&reply.value()).0.is_err())
+        {
+            request.attempt += 1;
+        }
+        let Some(reply) = self.recorder.ask(&*self.chat, &request)? else { return Ok(None) };
+        let (outcome, dropped) = read(&reply.value());
+        let mut losses = self.losses();
+        losses.dropped_claims += dropped;
+        losses.failures.extend(outcome.as_ref().err().map(|cause| (*cause).to_owned()));
+        Ok(outcome.ok())
+    }
 }
 
 impl Writer for ChatWriter<'_> {
@@ -94,32 +136,22 @@ impl Writer for ChatWriter<'_> {
         let section =
             json!({"type": "string", "enum": sections.iter().map(|(name, _)| name).collect::<Vec<_>>()});
         let lines =
-            claims::schema(evidence.len(), 1..=most, (!sections.is_empty()).then_some(("section", section)));
+            claims::schema(evidence.len(), 0..=most, (!sections.is_empty()).then_some(("section", section)));
         let (schema, preamble) = match brief.task {
-            Task::Skill | Task::Rule => {
-                (json!({"title": {"type": "string", "maxLength": MAX_TITLE_CHARS}, "lines": lines}), None)
-            }
+            Task::Skill | Task::Rule => (json!({"title": title_schema(), "lines": lines}), None),
             Task::Amendment(clause) => (json!({ "lines": lines }), Some(format!("Clause: {clause}"))),
             Task::SkillAddition | Task::Identity => (json!({ "lines": lines }), None),
         };
-        let mut request = Asker::new(&self.chat, &self.prompts, prompt).request(
-            preamble.as_slice(),
-            &evidence,
-            &claims::object_schema(schema),
-        );
-        // A recorded reply that gave no draft is passed over, so that each command tries once more.
-        while self
-            .recorder
-            .recall(&*self.chat, &request)?
-            .is_some_and(|reply| read(brief, &evidence, &reply).0.is_err())
-        {
-            request.attempt += 1;
+        let speakers = speakers(brief.lessons.iter().map(|lesson| lesson.from_operator));
+        let preamble: Vec<String> = preamble.into_iter().chain([speakers]).collect();
+        let asker = Asker::new(&self.chat, &self.prompts, &[prompt]);
+        let request = asker.request(&preamble, &evidence, &claims::object_schema(schema));
+        let answer = self.ask(request, |reply| read(brief, &evidence, reply))?;
+        if let (Some(None), Some(lesson)) = (&answer, evidence.first()) {
+            self.losses()
+                .set_aside
+                .push(SetAside { text: (*lesson).to_owned(), reason: "declined by the model" });
         }
-        let Some(reply) = self.recorder.ask(&*self.chat, &request)? else { return Ok(None) };
-        let (draft, dropped) = read(brief, &evidence, &reply);
-        let mut losses = self.losses.lock().unwrap_or_else(PoisonError::into_inner);
-        losses.dropped_claims += dropped;
-        losses.failures.extend(draft.as_ref().err().map(|cause| (*cause).to_owned()));
-        Ok(draft.ok())
+        Ok(answer.flatten())
     }
 }

@@ -12,8 +12,9 @@ use crate::distill::graph::model_files;
 use crate::distill::runs::runner::Runner;
 use crate::engine::flow::Recorder;
 use crate::error::Result;
+use crate::home::consent;
 use crate::model::Embedder;
-use crate::model::chat::{Chat, Use, client};
+use crate::model::chat::{Use, client};
 use crate::source::catalog::Catalog;
 use crate::time::Time;
 
@@ -25,26 +26,27 @@ pub(crate) fn draft(runner: &Runner, kind: DraftKind, options: &DraftOptions) ->
     let store = &home.store;
     let recorder = Recorder::new(&home.store);
     let files = model_files(home, &home.settings);
-    let chat_writer = match home.settings.chat_for(Use::Draft) {
-        Some(settings) => {
-            let chat = Arc::new(Chat::new(settings, options.dry_run));
-            let prompts = read_prompts(&home.root, &[Use::Draft])?;
-            Some(ChatWriter { recorder: &recorder, chat, prompts, losses: Default::default() })
-        }
-        None => None,
-    };
+    let prompts = read_prompts(&home.root, &[Use::Draft]);
+    let chat_writer = home.settings.chat_for(Use::Draft).map(|settings| {
+        let chat = Arc::new(consent::chat(&home.root, settings, &home.events, options.dry_run));
+        Ok(ChatWriter { recorder: &recorder, chat, prompts: prompts?, losses: Default::default() })
+    });
+    let chat_writer = chat_writer.transpose()?;
     let embedder = Embedder::new(files.identify()?, files).into();
     let today = store.slot::<Catalog>()?.latest().unwrap_or_else(Time::now).day();
     let library = Library { home, recorder: &recorder, embedder, today };
     let writer = chat_writer.as_ref().map_or(&Quoter as &dyn Writer, |writer| writer);
     let drafting = Drafting { home, library, writer, file_versions: store.slot()?, queue: store.slot()? };
-    let mut drafted = runner.pool.install(|| drafting.draft(kind))?;
+    let mut drafted = runner.pool.install(|| drafting.draft(kind, chat_writer.as_ref()))?;
 
     let calls = recorder.finish();
     (drafted.model_calls, drafted.failures) = client::really_made(calls);
     if let Some(writer) = chat_writer {
         let losses = writer.losses.into_inner().unwrap_or_else(PoisonError::into_inner);
         drafted.failures.extend(losses.failures);
+        drafted.set_aside = losses.set_aside;
+        drafted.requests = writer.chat.requests();
+        writer.chat.tidy(kind.tasks())?;
         drafted.chat = Some(writer.chat.usage(losses.dropped_claims));
     }
     if options.dry_run {

@@ -1,8 +1,9 @@
 //! Builds a file line by line, each with its origin.
 
+use super::lessons::Lesson;
 use super::plan::Drafting;
 use super::title;
-use super::writer::{Brief, Draft, Line};
+use super::writer::{Draft, Line};
 use crate::gate::proposal::{Edit, Proposal};
 use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
 use crate::home::layers::Layer;
@@ -29,10 +30,10 @@ impl Sheet {
         self.lines.extend(lines);
     }
 
-    /// The sources of the lessons that `lines` cite.
-    pub fn origin<'a>(&self, brief: &Brief, lines: impl IntoIterator<Item = &'a Line>) -> LineOrigin {
+    /// The sources of those of `lessons` that `lines` cite.
+    pub fn origin<'a>(&self, lessons: &[Lesson], lines: impl IntoIterator<Item = &'a Line>) -> LineOrigin {
         let mut origin = LineOrigin::bare(self.author);
-        for cited in lines.into_iter().flat_map(|line| &line.cites).filter_map(|at| brief.lessons.get(*at)) {
+        for cited in lines.into_iter().flat_map(|line| &line.cites).filter_map(|at| lessons.get(*at)) {
             if cited.origin.author == Author::Worded {
                 origin.author = Author::Worded;
             }
@@ -46,8 +47,8 @@ impl Sheet {
         origin
     }
 
-    pub fn cited_line(&self, prefix: &str, brief: &Brief, line: &Line) -> (String, LineOrigin) {
-        (format!("{prefix}{}", one_line(&line.text)), self.origin(brief, [line]))
+    pub fn cited_line(&self, prefix: &str, lessons: &[Lesson], line: &Line) -> (String, LineOrigin) {
+        (format!("{prefix}{}", one_line(&line.text)), self.origin(lessons, [line]))
     }
 
     pub fn into_edit(self, file_versions: &FileVersions, path: &str) -> Edit {

@@ -137,6 +137,14 @@ impl Library<'_> {
         })
     }
 
+    /// The approved patterns of any category that are not the operator's, those that bear on the constitution first.
+    pub(super) fn agents_own(&self, layer: Layer, queue: &Queue) -> Result<Vec<Lesson>> {
+        let mut lessons = self.lessons(Class::Constitutional, layer, queue)?;
+        lessons.extend(self.lessons(Class::Uncategorized, layer, queue)?);
+        lessons.retain(|lesson| !lesson.from_operator);
+        Ok(lessons)
+    }
+
     /// The operator's standing instructions, and whatever else they have said often enough to be a pattern.
     pub(super) fn instructions(&self, queue: &Queue) -> Result<Vec<Lesson>> {
         let needed = self.home.settings.knowledge.min_support;

@@ -9,6 +9,7 @@ pub(crate) mod command;
 mod group;
 mod identity;
 mod instructions;
+mod judged;
 mod layout;
 pub(crate) mod lessons;
 pub(crate) mod plan;
@@ -19,4 +20,5 @@ mod skills;
 pub(crate) mod title;
 pub(crate) mod writer;
 
+pub use plan::SetAside;
 pub use propose::{DraftKind, DraftOptions, Drafted};

@@ -1,5 +1,7 @@
 //! What every kind of draft works with, and what it hands back.
 
+use serde::Serialize;
+
 use super::lessons::Library;
 use super::writer::Writer;
 use crate::error::Result;
@@ -10,6 +12,16 @@ use crate::home::documents::FileVersions;
 
 /// The fewest patterns, or skills, that a draft can be drawn from.
 pub(crate) const MIN_INPUTS: usize = 3;
+
+/// A lesson that a chat model has weighed, and that no draft was made of.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct SetAside {
+    /// The lesson.
+    pub text: String,
+    /// Why, in a few words.
+    pub reason: &'static str,
+}
 
 /// What every kind of draft works with.
 pub(crate) struct Drafting<'a> {

@@ -2,15 +2,16 @@
 
 use serde::Serialize;
 
-use super::plan::Drafting;
-use super::{amendment, identity, layout, rules, skills};
+use super::chat_writer::ChatWriter;
+use super::plan::{Drafting, SetAside};
+use super::{amendment, identity, judged, layout, rules, skills};
 use crate::engine::record::Id;
 use crate::error::Result;
 use crate::gate::decision::Command;
 use crate::gate::proposal::Proposal;
 use crate::gate::queue;
 use crate::home::layers::Layer;
-use crate::model::chat::ChatUsage;
+use crate::model::chat::{ChatUsage, Use};
 
 /// The most that one command puts in the queue.
 const MAX_PROPOSALS: usize = 5;
@@ -27,6 +28,18 @@ pub enum DraftKind {
     Identity,
     /// Deeper clauses, from constitutional patterns.
     Amendment,
+}
+
+impl DraftKind {
+    /// The prompts that its requests are named after.
+    pub(super) fn tasks(self) -> &'static [&'static str] {
+        match self {
+            Self::Skills => &["skill", "group-skills"],
+            Self::Rules => &["rule", "consolidate", "principles"],
+            Self::Identity => &["identity"],
+            Self::Amendment => &["amendment"],
+        }
+    }
 }
 
 /// What a drafting command did.
@@ -47,6 +60,10 @@ pub struct Drafted {
     pub failures: Vec<String>,
     /// What went to the chat model, where it is the writer.
     pub chat: Option<ChatUsage>,
+    /// The paths of the requests that wait for a reply. While there are any, nothing is proposed.
+    pub requests: Vec<String>,
+    /// The lessons that the chat model has weighed, and that no draft was made of.
+    pub set_aside: Vec<SetAside>,
 }
 
 /// How to draft.
@@ -58,12 +75,22 @@ pub struct DraftOptions {
 }
 
 impl Drafting<'_> {
-    pub fn draft(&self, kind: DraftKind) -> Result<Drafted> {
-        let (command, layer, planned) = match kind {
-            DraftKind::Skills => (Command::Insight, Layer::Skills, skills::plan(self)?),
-            DraftKind::Rules => (Command::RulesDistill, Layer::Rules, rules::plan(self)?),
-            DraftKind::Identity => (Command::DistillIdentity, Layer::Identity, identity::plan(self)?),
-            DraftKind::Amendment => (Command::AmendConstitution, Layer::Constitution, amendment::plan(self)?),
+    /// `chat` is the writer, where that is a chat model.
+    pub fn draft(&self, kind: DraftKind, chat: Option<&ChatWriter>) -> Result<Drafted> {
+        let (command, layer) = match kind {
+            DraftKind::Skills => (Command::Insight, Layer::Skills),
+            DraftKind::Rules => (Command::RulesDistill, Layer::Rules),
+            DraftKind::Identity => (Command::DistillIdentity, Layer::Identity),
+            DraftKind::Amendment => (Command::AmendConstitution, Layer::Constitution),
+        };
+        // Only a model that may read the history is shown all of the lessons, the layers and the user's own files.
+        let judge = chat.filter(|_| self.home.settings.chat_for(Use::Extract).is_some());
+        let planned = match (judge, kind) {
+            (Some(judge), _) => judged::plan(self, judge, command)?,
+            (_, DraftKind::Skills) => skills::plan(self)?,
+            (_, DraftKind::Rules) => rules::plan(self)?,
+            (_, DraftKind::Identity) => identity::plan(self)?,
+            (_, DraftKind::Amendment) => amendment::plan(self)?,
         };
         let waiting = self
             .queue
@@ -87,20 +114,36 @@ impl Drafting<'_> {
         drafted.held_back = candidates
             .extract_if(.., |candidate| self.queue.was_declined(layer.name(), &candidate.evidence))
             .count() as u64;
-        drafted.waiting = candidates.len().saturating_sub(MAX_PROPOSALS) as u64;
-        candidates.truncate(MAX_PROPOSALS);
-        let total = candidates.len() as u64;
-        for (candidate, done) in candidates.into_iter().zip(0..) {
-            self.home.events.progress("draft", done, total);
-            if let Some((mut proposal, title)) = (candidate.write)()? {
+        // How many drafts the model has declined, and how many calls it has had.
+        let progress =
+            || chat.map_or((0, 0), |chat| (chat.losses().set_aside.len(), chat.chat.usage(0).calls));
+        let total = candidates.len().min(MAX_PROPOSALS);
+        let mut candidates = candidates.into_iter();
+        let mut tried = 0;
+        let mut unwritten = false;
+        while tried < MAX_PROPOSALS
+            && let Some(candidate) = candidates.next()
+        {
+            self.home.events.progress("draft", tried as u64, total as u64);
+            let (declined, calls) = progress();
+            let written = (candidate.write)()?;
+            let is_declined = written.is_none() && progress().0 > declined;
+            // One that it declined on an earlier day costs nothing, and must not keep those behind it waiting.
+            tried += usize::from(!is_declined || progress().1 > calls);
+            unwritten |= written.is_none() && !is_declined;
+            if let Some((mut proposal, title)) = written {
                 layout::avoid_taken_paths(self, &mut proposal, &proposals);
                 proposals.push((proposal, title));
             }
         }
-        let unwritten = total > proposals.len() as u64;
+        drafted.waiting = candidates.len() as u64;
+        if chat.is_some_and(|chat| chat.losses().is_unfinished || !chat.chat.requests().is_empty()) {
+            return self.home.store.commit().map(|()| Drafted::default());
+        }
         drafted.proposals = queue::offer(&self.home.store, command, proposals)?;
         if drafted.proposals.is_empty() && drafted.note.is_none() && !unwritten {
             drafted.note = Some(match drafted.held_back {
+                0 if chat.is_some() => format!("the chat model found nothing to add to the {}", layer.name()),
                 0 => format!(
                     "the approved inputs add nothing to the {}; `stillhouse distill` brings in more",
                     layer.name()

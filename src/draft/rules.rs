@@ -10,7 +10,7 @@ use super::plan::{Candidate, Drafting, MIN_INPUTS, Planned, Written};
 use super::role::{self, Role};
 use super::skills::{self, Skill, contradicts};
 use super::title;
-use super::writer::{Brief, Section, Task};
+use super::writer::{Brief, Draft, Section, Task};
 use crate::engine::record::Id;
 use crate::error::Result;
 use crate::gate::amend::{DO, line_key};
@@ -36,7 +36,7 @@ fn merit(lesson: &Lesson) -> f64 {
 }
 
 /// A skill's statements, each with its heading. Those under "When to Use" are bare conditions, and are left out.
-fn whole_statements(skill: &Skill) -> Vec<(&str, &Lesson)> {
+pub(super) fn whole_statements(skill: &Skill) -> Vec<(&str, &Lesson)> {
     let lines: Vec<&str> = skill.document.text().lines().collect();
     let heading =
         |line: usize| lines[..line].iter().rfind(|text| text.starts_with("## ")).copied().unwrap_or("");
@@ -202,16 +202,24 @@ fn from_skills<'a>(drafting: &'a Drafting, stated: &[Lesson]) -> Planned<'a> {
 }
 
 fn write(drafting: &Drafting, brief: &Brief) -> Written {
-    let Some(draft) = drafting.writer.write(brief)? else { return Ok(None) };
-    let (_, path) = layout::new_file(drafting, Layer::Rules, &draft);
-    let title = one_line(&draft.title);
+    drafting.writer.write(brief)?.map_or(Ok(None), |draft| lay_out(drafting, &brief.lessons, &draft))
+}
+
+pub(super) fn sheet(drafting: &Drafting, lessons: &[Lesson], draft: &Draft) -> Sheet {
     let mut sheet = Sheet::new(drafting.writer.author(), None);
-    sheet.frame(&[&format!("# {title}")]);
+    sheet.frame(&[&format!("# {}", one_line(&draft.title))]);
     for (section, label) in [(Section::When, "**When:** "), (Section::Do, DO), (Section::Why, "**Why:** ")] {
         if let Some(line) = draft.lines.iter().find(|line| line.section == section) {
             sheet.frame(&[""]);
-            sheet.lines.push(sheet.cited_line(label, brief, line));
+            sheet.lines.push(sheet.cited_line(label, lessons, line));
         }
     }
-    Ok(Some((layout::creation(drafting, sheet, &path), format!("Rule: {title}"))))
+    sheet
+}
+
+/// The proposal of a new file for `draft`, whose lines cite `lessons`.
+pub(super) fn lay_out(drafting: &Drafting, lessons: &[Lesson], draft: &Draft) -> Written {
+    let (_, path) = layout::new_file(drafting, Layer::Rules, draft);
+    let proposal = layout::creation(drafting, sheet(drafting, lessons, draft), &path);
+    Ok(Some((proposal, format!("Rule: {}", one_line(&draft.title)))))
 }

@@ -9,7 +9,7 @@ use super::lessons::{self, Lesson};
 use super::plan::{Candidate, Drafting, MIN_INPUTS, Planned, Written};
 use super::role::{self, Role};
 use super::title::{self, Background};
-use super::writer::{Brief, Draft, Section, Task};
+use super::writer::{Brief, Draft, Line, Section, Task};
 use crate::distill::Class;
 use crate::engine::record::{Id, Item};
 use crate::error::Result;
@@ -75,13 +75,7 @@ pub(super) fn existing(drafting: &Drafting, layer: Layer) -> Result<Vec<Skill>> 
                 },
             ));
         }
-        let title = document
-            .text()
-            .lines()
-            .find_map(|line| line.strip_prefix("# "))
-            .unwrap_or(&document.path)
-            .trim()
-            .to_owned();
+        let title = title_of(&document);
         let cited = drafting
             .queue
             .evidence_of_lines(store, &document.lines)?
@@ -91,6 +85,18 @@ pub(super) fn existing(drafting: &Drafting, layer: Layer) -> Result<Vec<Skill>> 
         Ok(Skill { document, title, statements, cited })
     };
     drafting.file_versions.layer(store, layer)?.into_iter().map(read).collect()
+}
+
+fn title_of(skill: &Document) -> String {
+    skill.text().lines().find_map(|line| line.strip_prefix("# ")).unwrap_or(&skill.path).trim().to_owned()
+}
+
+/// What is missing, where `lessons` are too few for any skill.
+pub(super) fn too_few(lessons: &[Lesson]) -> Option<String> {
+    let has = counted(lessons.len(), "approved uncategorized pattern");
+    (lessons.len() < MIN_INPUTS).then(|| {
+        format!("a skill needs {MIN_INPUTS} patterns, and there are {has}; run `stillhouse distill` and approve its proposal")
+    })
 }
 
 /// Each sentence of a layer file, with its line.
@@ -159,11 +165,8 @@ fn centrality(lesson: &Lesson, group: &[Lesson]) -> f64 {
 
 pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
     let lessons = drafting.library.lessons(Class::Uncategorized, Layer::Skills, &drafting.queue)?;
-    if lessons.len() < MIN_INPUTS {
-        let has = counted(lessons.len(), "approved uncategorized pattern");
-        return Ok(Err(format!(
-            "a skill needs {MIN_INPUTS} patterns, and there are {has}; run `stillhouse distill` and approve its proposal"
-        )));
+    if let Some(missing) = too_few(&lessons) {
+        return Ok(Err(missing));
     }
     let groups = groups(&lessons);
     if groups.is_empty() {
@@ -220,7 +223,10 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
             candidates.push(Candidate {
                 weight,
                 evidence,
-                write: Box::new(move || write_addition(drafting, &brief, &document, &outdated)),
+                write: Box::new(move || {
+                    let Some(draft) = drafting.writer.write(&brief)? else { return Ok(None) };
+                    extend(drafting, &brief.lessons, &draft.lines, &document, &outdated)
+                }),
             });
         }
     }
@@ -259,9 +265,19 @@ fn write_new(drafting: &Drafting, group: &[Lesson], background: &Background) -> 
         lessons: chosen.into_iter().cloned().collect(),
     };
     let Some(draft) = drafting.writer.write(&brief)? else { return Ok(None) };
-    let (name, path) = layout::new_file(drafting, Layer::Skills, &draft);
+    lay_out(
+        drafting,
+        &brief.lessons,
+        &draft,
+        &format!("Lessons from experience: {}.", one_line(&draft.title)),
+    )
+}
+
+/// The proposal of a new file for `draft`, whose lines cite `lessons`.
+pub(super) fn lay_out(drafting: &Drafting, lessons: &[Lesson], draft: &Draft, description: &str) -> Written {
+    let (name, path) = layout::new_file(drafting, Layer::Skills, draft);
     let title = one_line(&draft.title);
-    let description = serde_json::json!(format!("Lessons from experience: {title}."));
+    let description = serde_json::json!(description);
     let mut sheet = Sheet::new(drafting.writer.author(), None);
     sheet.frame(&[
         "---",
@@ -274,36 +290,36 @@ fn write_new(drafting: &Drafting, group: &[Lesson], background: &Background) -> 
     ]);
     for line in draft.lines.iter().filter(|line| line.section == Section::Context).take(1) {
         sheet.frame(&[""]);
-        sheet.lines.push(sheet.cited_line("**Context:** ", &brief, line));
+        sheet.lines.push(sheet.cited_line("**Context:** ", lessons, line));
     }
-    add_sections(&mut sheet, &brief, &draft);
+    add_sections(&mut sheet, lessons, &draft.lines);
     Ok(Some((layout::creation(drafting, sheet, &path), format!("Skill: {title}"))))
 }
 
-fn write_addition(
+/// The proposal to add `lines` to `skill`, and to take out those that are `outdated`.
+pub(super) fn extend(
     drafting: &Drafting,
-    brief: &Brief,
+    lessons: &[Lesson],
+    lines: &[Line],
     skill: &Document,
     outdated: &BTreeSet<usize>,
 ) -> Written {
-    let Some(draft) = drafting.writer.write(brief)? else { return Ok(None) };
     let mut sheet = Sheet::new(drafting.writer.author(), Some(skill));
     outdated.iter().rev().for_each(|line| drop(sheet.lines.remove(*line)));
-    add_sections(&mut sheet, brief, &draft);
+    add_sections(&mut sheet, lessons, lines);
     Ok(Some((
         Proposal::of_edits(vec![sheet.into_edit(&drafting.file_versions, &skill.path)]),
-        format!("Extend the skill: {}", brief.title),
+        format!("Extend the skill: {}", title_of(skill)),
     )))
 }
 
 /// Puts each line at the end of its section, and starts a section only where there is a line for it.
-fn add_sections(sheet: &mut Sheet, brief: &Brief, draft: &Draft) {
+fn add_sections(sheet: &mut Sheet, lessons: &[Lesson], lines: &[Line]) {
     for (section, heading) in SECTIONS {
-        let lines: Vec<_> = draft
-            .lines
+        let lines: Vec<_> = lines
             .iter()
             .filter(|line| line.section == section)
-            .map(|line| sheet.cited_line("- ", brief, line))
+            .map(|line| sheet.cited_line("- ", lessons, line))
             .collect();
         let start = sheet.lines.iter().position(|(text, _)| text.trim().eq_ignore_ascii_case(heading));
         if let Some(start) = start {

@@ -1,6 +1,5 @@
 //! The marked block in an AGENTS.md or a CLAUDE.md. Every byte outside it stays as it is.
 
-use std::ops::Range;
 use std::path::Path;
 
 use super::change::{Change, Exported};
@@ -9,11 +8,10 @@ use crate::engine::record::Item;
 use crate::engine::store::Store;
 use crate::error::{Error, Result};
 use crate::home::documents::{self, Document};
+use crate::home::instruction_files::{BEGIN, END, find_block};
 use crate::home::layers::Layer;
 use crate::text::{markdown, phrasing};
 
-const BEGIN: &str = "<!-- stillhouse:begin";
-const END: &str = "<!-- stillhouse:end -->";
 /// Stands before the lines of each layer file, with the id of its version.
 const SOURCE: &str = "<!-- stillhouse:";
 /// Codex stops reading here.
@@ -63,23 +61,6 @@ fn body(files: &[Item<Document>]) -> String {
         .join("\n")
 }
 
-/// The lines of the block among `lines`, its markers included.
-pub(crate) fn find(lines: &[&str]) -> std::result::Result<Option<Range<usize>>, String> {
-    let places = |marker: &str| {
-        Vec::from_iter(
-            (0..lines.len()).filter(|at| lines[*at].trim_start_matches('\u{feff}').starts_with(marker)),
-        )
-    };
-    match (places(BEGIN).as_slice(), places(END).as_slice()) {
-        ([], []) => Ok(None),
-        ([begin], [end]) if begin < end => Ok(Some(*begin..end + 1)),
-        (begins, ends) => {
-            let numbers: Vec<_> = begins.iter().chain(ends).map(|at| (at + 1).to_string()).collect();
-            Err(format!("its markers, at line {}, are not one begin followed by one end", numbers.join(", ")))
-        }
-    }
-}
-
 /// What a person has changed in `block`, if its digest says that they have.
 fn hand_edit(store: &Store, block: &[&str]) -> Result<Option<String>> {
     let now = phrasing::normalize(&block[1..block.len() - 1].concat());
@@ -110,7 +91,7 @@ pub(super) fn plan(
     let raw: Vec<&[u8]> = old.split_inclusive(|byte| *byte == b'\n').collect();
     let decoded: Vec<_> = raw.iter().map(|line| String::from_utf8_lossy(line)).collect();
     let lines: Vec<&str> = decoded.iter().map(AsRef::as_ref).collect();
-    let found = find(&lines).map_err(|cause| {
+    let found = find_block(&lines).map_err(|cause| {
         refuse(&cause, "restore the missing marker, or delete the block with its markers")
     })?;
     let body = body(files);

@@ -185,12 +185,17 @@ impl Queue {
         self.left_out.contains(&left_out_mark(scope, key))
     }
 
-    fn declined(&self, scope: &str) -> impl Iterator<Item = &Evidence> {
+    /// Each decision that still declines something in `scope`, oldest first, with the evidence that it had.
+    pub fn declining(&self, scope: &str) -> impl Iterator<Item = (&Entry, &Evidence)> {
         self.decisions
             .iter()
-            .flat_map(|entry| &entry.declined)
-            .filter(move |declined| declined.scope == scope)
-            .map(|declined| &declined.evidence)
+            .flat_map(|entry| entry.declined.iter().map(move |declined| (entry, declined)))
+            .filter(move |(_, declined)| declined.scope == scope)
+            .map(|(entry, declined)| (entry, &declined.evidence))
+    }
+
+    fn declined(&self, scope: &str) -> impl Iterator<Item = &Evidence> {
+        self.declining(scope).map(|(_, evidence)| evidence)
     }
 
     /// The support that each pattern had when it was last declined.

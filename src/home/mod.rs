@@ -1,6 +1,9 @@
 //! The user's folder: its settings, its layer files and `knowledge.json`.
 
+pub(crate) mod chat_setup;
+pub(crate) mod consent;
 pub(crate) mod documents;
+pub(crate) mod instruction_files;
 pub(crate) mod knowledge_file;
 pub(crate) mod knowledge_index;
 pub(crate) mod layers;
@@ -11,6 +14,7 @@ pub(crate) mod settings;
 pub(crate) mod sources;
 pub(crate) mod stamp;
 pub(crate) mod start;
+mod tracked;
 
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
@@ -23,6 +27,8 @@ use settings::Settings;
 
 pub(crate) const LOGS: &str = "logs";
 pub(crate) const STORE: &str = ".stillhouse";
+/// Where requests for a model wait as files. They quote the history, so they lie where git ignores them.
+pub(crate) const REQUESTS: &str = ".stillhouse/requests";
 
 /// A home whose store this process holds.
 pub(crate) struct Home {

@@ -1,7 +1,8 @@
-//! `stillhouse.toml`.
+//! `stillhouse.toml`, and one person's `local.toml` over it.
 
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::sources::SourceSettings;
@@ -11,6 +12,8 @@ use crate::model::chat::{ChatSettings, Use};
 use crate::text::{phrasing, text_file};
 
 pub(crate) const FILE: &str = "stillhouse.toml";
+pub(crate) const LOCAL_FILE: &str = ".stillhouse/local.toml";
+const HINT: &str = "correct or remove it; docs/settings.md lists every setting";
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -100,34 +103,51 @@ impl Default for Storage {
 
 impl Settings {
     pub fn read(root: &Path) -> Result<Self> {
-        Self::parse(&text_file::read(&root.join(FILE))?.unwrap_or_default())
+        Self::with_local(root, &text_file::read(&root.join(FILE))?.unwrap_or_default())
+    }
+
+    /// The settings of the home at `root`, were `shared` the text of its `stillhouse.toml`.
+    pub fn with_local(root: &Path, shared: &str) -> Result<Self> {
+        let local = local_table(root)?;
+        if local.is_empty() {
+            return Self::parse(shared);
+        }
+        let mut table = table_of(FILE, shared)?;
+        for (name, value) in local {
+            match (table.get_mut(&name), value) {
+                (Some(toml::Value::Array(theirs)), toml::Value::Array(own)) => theirs.extend(own),
+                // The shared section describes another way to a model, and none of it would fit this one.
+                (Some(toml::Value::Table(theirs)), toml::Value::Table(own)) if !own.contains_key("api") => {
+                    theirs.extend(own)
+                }
+                (_, own) => drop(table.insert(name, own)),
+            }
+        }
+        let files = format!("{FILE} with {LOCAL_FILE}");
+        let settings: Self =
+            table.try_into().map_err(|cause| Error::invalid(format!("{files}: {cause}")).with_hint(HINT))?;
+        settings.checked(&files)
     }
 
     /// Without the settings that cannot change a result.
     pub fn of_recipe(&self) -> Self {
-        let chat = self.chat.clone().filter(|chat| chat.stages.iter().any(|stage| *stage != Use::Draft));
+        let chat = self.chat.as_ref().filter(|chat| chat.stages().iter().any(|stage| *stage != Use::Draft));
+        let chat = chat.map(ChatSettings::spelled_out);
         Self { store: Storage::default(), source: Vec::new(), chat, ..self.clone() }
     }
 
     pub fn chat_for(&self, wanted: Use) -> Option<&ChatSettings> {
-        self.chat.as_ref().filter(|chat| chat.stages.contains(&wanted))
+        self.chat.as_ref().filter(|chat| chat.stages().contains(&wanted))
     }
 
     pub fn parse(source: &str) -> Result<Self> {
-        let hint = "correct or remove it; docs/settings.md lists every setting";
-        let settings: Self = toml::from_str(source).map_err(|cause| {
-            let start = cause.span().map_or(0, |span| span.start);
-            let line = source.bytes().take(start).filter(|byte| *byte == b'\n').count();
-            let content = source.lines().nth(line).unwrap_or_default();
-            // Only the key: the value may be a credential that the user put in the wrong place.
-            let key = content
-                .split_once('=')
-                .map_or(String::new(), |(key, _)| format!(" at `{}`", phrasing::abridge(key.trim(), 60)));
-            Error::invalid(format!("{FILE}, line {}{key}: {}", line + 1, cause.message())).with_hint(hint)
-        })?;
-        match settings.broken_rule() {
-            Some(rule) => Err(Error::invalid(format!("{FILE}: {rule}")).with_hint(hint)),
-            None => Ok(settings),
+        decode::<Self>(FILE, source)?.checked(FILE)
+    }
+
+    fn checked(self, files: &str) -> Result<Self> {
+        match self.broken_rule() {
+            Some(rule) => Err(Error::invalid(format!("{files}: {rule}")).with_hint(HINT)),
+            None => Ok(self),
         }
     }
 
@@ -151,6 +171,50 @@ impl Settings {
             .find(|(holds, _)| !holds)
             .map(|(_, rule)| rule)
     }
+}
+
+fn decode<T: DeserializeOwned>(file: &str, source: &str) -> Result<T> {
+    toml::from_str(source).map_err(|cause| {
+        let start = cause.span().map_or(0, |span| span.start);
+        let line = source.bytes().take(start).filter(|byte| *byte == b'\n').count();
+        let content = source.lines().nth(line).unwrap_or_default();
+        // Only the key: the value may be a credential that the user put in the wrong place.
+        let key = content
+            .split_once('=')
+            .map_or(String::new(), |(key, _)| format!(" at `{}`", phrasing::abridge(key.trim(), 60)));
+        Error::invalid(format!("{file}, line {}{key}: {}", line + 1, cause.message())).with_hint(HINT)
+    })
+}
+
+/// What a file sets. It is decoded as settings first, so that a fault is reported with its line.
+fn table_of(file: &str, source: &str) -> Result<toml::Table> {
+    decode::<Settings>(file, source)?;
+    decode(file, source)
+}
+
+fn local_table(root: &Path) -> Result<toml::Table> {
+    table_of(LOCAL_FILE, &text_file::read(&root.join(LOCAL_FILE))?.unwrap_or_default())
+}
+
+/// The file that decides `section.key`.
+pub(crate) fn file_that_sets(root: &Path, section: &str, key: &str) -> Result<&'static str> {
+    let local = local_table(root)?;
+    let is_local = local.get(section).is_some_and(|own| own.get(key).or(own.get("api")).is_some());
+    Ok(if is_local { LOCAL_FILE } else { FILE })
+}
+
+/// Fails where one of `assignments` to the shared file would have no effect.
+pub(crate) fn check_not_overridden(root: &Path, assignments: &[String]) -> Result<()> {
+    for assignment in assignments {
+        let name = assignment.split('=').next().and_then(|name| name.trim().split_once('.'));
+        if let Some((section, key)) = name
+            && file_that_sets(root, section, key)? == LOCAL_FILE
+        {
+            return Err(Error::invalid(format!("cannot set `{assignment}`: {LOCAL_FILE} overrides it"))
+                .with_hint("change it there"));
+        }
+    }
+    Ok(())
 }
 
 /// `source` with each `section.key=value` set. Comments and everything else stay as they are.

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use super::chat_setup;
+use super::consent::Consent;
 use super::layers::{self, Layer};
 use super::samples::{SAMPLES, TEMPLATES};
 use super::settings::{self, Settings};
@@ -12,6 +14,8 @@ use crate::disk;
 use crate::error::{At, Error, Result};
 use crate::home;
 use crate::text::phrasing;
+
+const ANSWERING_SKILL: &str = include_str!("../../templates/stillhouse-requests/SKILL.md");
 
 /// What a new home starts with.
 #[derive(Clone, Debug, Default)]
@@ -22,6 +26,8 @@ pub struct InitOptions {
     pub template: Option<String>,
     /// Files or folders of transcripts, each added to the settings as a `[[source]]`.
     pub sources: Vec<PathBuf>,
+    /// `claude`, `codex`, `gemini` or `files`: the model to read and draft for this person, who thereby consents to it.
+    pub chat: Option<String>,
 }
 
 /// What making a home did.
@@ -36,6 +42,10 @@ pub struct Started {
     pub kept: Vec<String>,
     /// The places that were named for every distill to read.
     pub sources: Vec<String>,
+    /// Where requests for a chat model go, if there is one.
+    pub chat: Option<Consent>,
+    /// Where there is none: which coding agents are installed, what one would be sent, and how to opt in.
+    pub offer: Option<String>,
 }
 
 impl Started {
@@ -90,6 +100,8 @@ pub(crate) fn init(folder: &Path, options: &InitOptions) -> Result<Started> {
         TEMPLATES,
         |(name, _)| name,
     )?;
+    let choose = |choice: &String| phrasing::one_of("chat model", choice, &chat_setup::CHOICES, |name| name);
+    let choice = options.chat.as_ref().map(choose).transpose()?;
     let find = |path: &PathBuf| {
         path.canonicalize().map_err(|cause| {
             Error::not_found(format!("cannot read {}: {cause}", path.display()))
@@ -133,5 +145,18 @@ pub(crate) fn init(folder: &Path, options: &InitOptions) -> Result<Started> {
         started.create(folder, &format!("constitution/{name}.md"), clauses)?;
     }
     started.kept.extend(constitution);
+
+    let root = PathBuf::from(&started.home);
+    if choice == Some(chat_setup::FILES) {
+        for skills in [".agents/skills", ".claude/skills"] {
+            started.create(folder, &format!("{skills}/stillhouse-requests/SKILL.md"), ANSWERING_SKILL)?;
+        }
+    }
+    started.chat = match choice {
+        Some(choice) => chat_setup::choose(&root, choice)?,
+        // Faults in the settings are for the commands that need them to report.
+        None => Consent::read(&root).unwrap_or_default(),
+    };
+    started.offer = started.chat.is_none().then(chat_setup::offer);
     Ok(started)
 }

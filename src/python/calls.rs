@@ -47,7 +47,11 @@ pub(super) fn call(folder: &Path, method: &str, arguments: &str, line: &Line) ->
     let result = match method {
         "init" => json!(Stillhouse::init(
             folder,
-            &InitOptions { template: given.get("template")?, sources: given.get("sources")? }
+            &InitOptions {
+                template: given.get("template")?,
+                sources: given.get("sources")?,
+                chat: given.get("chat")?
+            }
         )?),
         "restore" => json!(Stillhouse::restore(&given.get::<PathBuf>("archive")?, folder)?),
         _ => {
@@ -84,6 +88,17 @@ fn on_handle(house: &Stillhouse, method: &str, given: &Arguments) -> Result<Valu
             let (_, kind) = one_of("kind of draft", &given.text("kind")?, &DRAFTS, |(name, _)| name)?;
             json!(house.draft(kind, &DraftOptions { dry_run: given.get("dry_run")? })?)
         }
+        "chat_consent" => json!(house.chat_consent()?),
+        "consent" => {
+            let to = given.text("to")?;
+            let shown = house.chat_consent()?.filter(|consent| consent.to == to).ok_or_else(|| {
+                Error::invalid(format!("the settings do not name {to}"))
+                    .with_hint("call `chat_consent` again")
+            })?;
+            json!(house.consent(&shown)?)
+        }
+        "withdraw_consent" => json!(house.withdraw_consent()?),
+        "requests" => json!(house.requests()?),
         "status" => json!(house.status()?),
         "review" => json!(house.review(&given.text("proposal")?)?),
         "approve" => {

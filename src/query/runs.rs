@@ -45,16 +45,17 @@ pub(crate) fn diff(store: &Store, before: Option<&str>, after: Option<&str>) -> 
 /// What the map or fold named `stage` made in the latest run, day after day.
 pub(crate) fn outputs<T: Body>(store: &Store, stage: &str) -> Result<Vec<Item<T>>> {
     let run = Runs::named(store, None)?;
-    if store.get(run.recipe)?.declared().stages.iter().all(|known| known.spec.name != stage) {
+    if store.get(run.recipe)?.all_stages().iter().all(|known| known.spec.name != stage) {
         return Err(Error::not_found(format!("the latest run has no stage `{stage}`"))
             .with_hint("add it with `with_stages`, then distill"));
     }
-    Ok(run.chain(store)?.iter().map(|day| day.outputs(store, stage)).collect::<Result<Vec<_>>>()?.concat())
+    let checkpoints = run.chain(store)?.into_iter().chain(run.reading(store)?);
+    Ok(checkpoints.map(|day| day.outputs(store, stage)).collect::<Result<Vec<_>>>()?.concat())
 }
 
 /// The stages of the distill graph under the home's settings.
 pub(crate) fn stages(home: &Home, extensions: &[Extension]) -> Result<Vec<StageInfo>> {
     let recipe = Recipe::prepare(home, &home.settings, &Recorder::new(&home.store))?;
     home.store.commit()?;
-    Ok(recipe.graph(&recipe.models(home, true), extensions)?.stages())
+    recipe.stages_today(&recipe.models(home, true), extensions)
 }

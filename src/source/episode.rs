@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::json;
-use crate::engine::record::Body;
-use crate::text::phrasing::abridge;
+use crate::engine::record::{Body, Id, Item};
+use crate::text::phrasing::{abridge, single_spaced};
 use crate::text::{credentials, timestamp};
 use crate::time::{Day, Time};
 
@@ -144,7 +144,7 @@ impl Episode {
     pub(crate) fn excerpt(&self) -> String {
         let text = self.spoken().next().map_or(self.title(), |field| &field.text);
         let start = credentials::mask(&text[..text.floor_char_boundary(8 * EXCERPT_CHARS)]);
-        abridge(&start.split_whitespace().collect::<Vec<_>>().join(" "), EXCERPT_CHARS)
+        abridge(&single_spaced(&start), EXCERPT_CHARS)
     }
 
     pub(crate) fn title(&self) -> &str {
@@ -168,6 +168,11 @@ impl Episode {
     /// Names the conversation that the operator typed it in, if the log does.
     pub(crate) fn conversation(&self) -> Option<&str> {
         Some(self.view().conversation.as_str()).filter(|name| !name.is_empty())
+    }
+
+    /// The [`text_mark`] of its text, or of a tool call's title.
+    pub(crate) fn text_mark(&self) -> String {
+        text_mark(self.texts().next().unwrap_or_default())
     }
 
     /// What a search looks through: every field, whoever wrote it, and the title.
@@ -199,6 +204,18 @@ impl Episode {
             }
         })
     }
+}
+
+impl Item<Episode> {
+    /// Names its conversation. An episode outside any is one of its own.
+    pub(crate) fn conversation_or_id(&self) -> String {
+        self.conversation().map_or_else(|| self.id().to_string(), str::to_owned)
+    }
+}
+
+/// Names a turn by its words. A typed turn has this of the turn before it, and so holds none of the agent's text.
+pub(super) fn text_mark(text: &str) -> String {
+    Id::derive("said", &[text.as_bytes()]).short()
 }
 
 /// Whose record `record` is.

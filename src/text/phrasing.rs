@@ -55,6 +55,11 @@ pub(crate) fn capitalized(text: &str) -> String {
     characters.next().map_or(String::new(), |first| first.to_uppercase().chain(characters).collect())
 }
 
+/// With one space for each run of white space.
+pub(crate) fn single_spaced(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
 /// Text that cannot start a new line, a heading or a comment, or move a terminal's cursor.
 pub(crate) fn one_line(text: &str) -> String {
     let words: Vec<_> =

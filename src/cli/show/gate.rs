@@ -185,7 +185,16 @@ pub(in crate::cli) fn next_steps(page: &mut Page, proposals: &[Id]) {
 }
 
 pub(in crate::cli) fn drafted(page: &mut Page, drafted: &Drafted, dry_run: bool) {
+    if !drafted.requests.is_empty() {
+        return super::requests(page, &drafted.requests);
+    }
     super::chat_usage(page, drafted.chat, dry_run);
+    let mut reasons = std::collections::BTreeMap::<&str, u64>::new();
+    drafted.set_aside.iter().for_each(|lesson| *reasons.entry(lesson.reason).or_default() += 1);
+    if !reasons.is_empty() {
+        let counts: Vec<_> = reasons.iter().map(|(reason, count)| format!("{count} {reason}")).collect();
+        say!(page, "Lessons set aside: ", counts.join(", "), dim("; --json lists them"));
+    }
     if dry_run {
         say!(page, "A dry run: nothing was kept.");
     }

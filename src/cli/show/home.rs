@@ -13,8 +13,30 @@ pub(in crate::cli) fn started(page: &mut Page, started: &Started) {
     started.created.iter().for_each(|path| say!(page, green("  created "), path));
     started.kept.iter().for_each(|path| say!(page, dim("  kept    "), path));
     started.sources.iter().for_each(|path| say!(page, green("  reads   "), path));
+    if let Some(offer) = &started.offer {
+        say!(page, offer);
+    } else {
+        consent(page, started.chat.as_ref());
+    }
     let first = if started.sources.is_empty() { "put episodes in logs/YYYY-MM-DD.jsonl, then " } else { "" };
     say!(page, "Next: ", first, bold("stillhouse distill"));
+}
+
+pub(in crate::cli) fn consent(page: &mut Page, consent: Option<&crate::Consent>) {
+    let Some(consent) = consent else {
+        return say!(page, "This home has no chat model, so nothing is sent.");
+    };
+    if consent.is_lacking() {
+        say!(
+            page,
+            "The settings name ",
+            bold(&consent.to),
+            ", which is not used without `stillhouse consent`."
+        );
+    } else {
+        say!(page, "Requests go to ", bold(&consent.to), ".");
+    }
+    say!(page, "They hold ", &consent.sends, ".");
 }
 
 pub(in crate::cli) fn diagnosis(page: &mut Page, diagnosis: &Diagnosis) {

@@ -64,6 +64,9 @@ fn curve(page: &mut Page, days: &[DayTally], with_classes: bool) {
 }
 
 pub(in crate::cli) fn distilled(page: &mut Page, run: &Distilled, dry_run: bool) {
+    if !run.requests.is_empty() {
+        return super::requests(page, &run.requests);
+    }
     super::upgrade(page, run);
     let episodes: u64 = run.classes.values().sum();
     if episodes == 0 {

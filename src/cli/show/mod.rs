@@ -8,7 +8,7 @@ pub(super) mod redo;
 
 use std::collections::BTreeMap;
 
-use super::page::{Page, dim, say};
+use super::page::{Page, bold, dim, say};
 use crate::text::phrasing::{abridge, counted};
 use crate::{ChatUsage, Class, Distilled, PatternBrief};
 
@@ -33,6 +33,23 @@ fn chat_usage(page: &mut Page, usage: Option<ChatUsage>, dry_run: bool) {
             counted(usage.calls, "call"),
             counted(usage.tokens, "token")
         )
+    );
+}
+
+/// Says nothing where none waits.
+pub(super) fn requests(page: &mut Page, paths: &[String]) {
+    if paths.is_empty() {
+        return;
+    }
+    say!(
+        page,
+        bold(format!("Waiting for a reply to {}", counted(paths.len(), "request"))),
+        ", so nothing is proposed yet:"
+    );
+    paths.iter().for_each(|path| say!(page, "  ", path));
+    say!(
+        page,
+        "Have a model write its reply to each NAME.md into NAME.json beside it, then run this command again."
     );
 }
 

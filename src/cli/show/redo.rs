@@ -11,6 +11,9 @@ use crate::{Class, Comparison, Diff, PatternBrief, Reprocessed, Weakened};
 const SHOWN: usize = 8;
 
 pub(in crate::cli) fn reprocessed(page: &mut Page, done: &Reprocessed) {
+    if !done.distilled.requests.is_empty() {
+        return super::requests(page, &done.distilled.requests);
+    }
     super::upgrade(page, &done.distilled);
     say!(page, dim(format!("{:<26}{:>16}{:>16}", "", "before", "after")));
     let mut row = |label: &str, cell: &dyn Fn(&Comparison) -> String| {

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use crate::engine::record::Body;
 use crate::text::credentials;
-use crate::text::words::words;
+use crate::text::phrasing::single_spaced;
+use crate::text::words::{content_stems, words};
 
 const MAX_CLAIM_CHARS: usize = 300;
 const MIN_CLAIM_WORDS: usize = 3;
@@ -49,19 +50,25 @@ pub(crate) fn number_schema(evidence: usize) -> Value {
     json!({"type": "integer", "minimum": 1, "maximum": evidence})
 }
 
+pub(crate) fn cites_schema(evidence: usize, most: usize) -> Value {
+    json!({"type": "array", "items": number_schema(evidence), "minItems": 1, "maxItems": evidence.min(most)})
+}
+
+pub(crate) fn text_schema() -> Value {
+    json!({"type": "string", "minLength": 12, "maxLength": MAX_CLAIM_CHARS})
+}
+
 /// A list of claims. `cites` comes before `text`, so that the model chooses its evidence before it writes.
 pub(crate) fn schema(
     evidence: usize,
     count: std::ops::RangeInclusive<usize>,
     extra: Option<(&str, Value)>,
 ) -> Value {
-    let mut claim = json!({"cites": {
-        "type": "array", "items": number_schema(evidence), "minItems": 1, "maxItems": evidence.min(MAX_CITES),
-    }});
+    let mut claim = json!({"cites": cites_schema(evidence, MAX_CITES)});
     if let Some((name, schema)) = extra {
         claim[name] = schema;
     }
-    claim["text"] = json!({"type": "string", "minLength": 12, "maxLength": MAX_CLAIM_CHARS});
+    claim["text"] = text_schema();
     json!({"type": "array", "items": object_schema(claim), "minItems": count.start(), "maxItems": count.end()})
 }
 
@@ -71,29 +78,52 @@ pub(crate) fn position(number: &Value, evidence: usize) -> Option<usize> {
     (1..=evidence as u64).contains(&number).then(|| number as usize - 1)
 }
 
-/// The claim, if it cites only what was given, quotes only what it cites, and is a whole, safe sentence.
-pub(crate) fn check(claim: &Value, evidence: &[&str]) -> Option<Claim> {
-    let text = claim["text"].as_str()?.trim();
-    let mut cites: Vec<usize> = claim["cites"]
-        .as_array()?
-        .iter()
-        .map(|number| position(number, evidence.len()))
-        .collect::<Option<_>>()?;
-    cites.sort_unstable();
-    cites.dedup();
-    let stands_in_evidence = |quotation: &str| {
-        let quoted = words(quotation);
-        quoted.is_empty()
-            || cites.iter().any(|at| words(evidence[*at]).windows(quoted.len()).any(|run| run == quoted))
-    };
-    let inline = text
-        .split(['"', '“', '”'])
-        .skip(1)
-        .step_by(2)
-        .filter(|quotation| words(quotation).len() >= MIN_QUOTATION_WORDS);
-    let quotes_hold = inline.chain(claim["quote"].as_str()).all(stands_in_evidence);
+/// The positions that a list of numbers stands for, in order, if it has any and each is one that was given.
+pub(crate) fn positions(numbers: &Value, evidence: usize) -> Option<Vec<usize>> {
+    let mut positions: Vec<usize> =
+        numbers.as_array()?.iter().map(|number| position(number, evidence)).collect::<Option<_>>()?;
+    positions.sort_unstable();
+    positions.dedup();
+    (!positions.is_empty()).then_some(positions)
+}
+
+/// `text`, if it is a whole, safe sentence that quotes only what is `cited`.
+fn sound<'a>(text: &'a Value, cited: &[&str]) -> Option<&'a str> {
+    let text = text.as_str()?.trim();
+    let stands_in_evidence =
+        |quoted: Vec<_>| cited.iter().any(|said| words(said).windows(quoted.len()).any(|run| run == quoted));
+    let quotations = text.split(['"', '“', '”']).skip(1).step_by(2).map(words);
+    let quotes_hold = quotations.filter(|quoted| quoted.len() >= MIN_QUOTATION_WORDS).all(stands_in_evidence);
     // A text that fills its limit was stopped there by the schema.
     let whole = text.chars().count() < MAX_CLAIM_CHARS - 1 && words(text).len() >= MIN_CLAIM_WORDS;
     let safe = !credentials::taints(text) && !text.contains(credentials::MASK);
-    (!cites.is_empty() && quotes_hold && whole && safe).then(|| Claim { text: text.to_owned(), cites })
+    (quotes_hold && whole && safe).then_some(text)
+}
+
+/// `text` on one line, if it is a whole, safe sentence that quotes only what is `cited`.
+pub(crate) fn sentence(text: &Value, cited: &[&str]) -> Option<String> {
+    sound(text, cited).map(|text| single_spaced(&text.replace(char::is_control, " ")))
+}
+
+/// Whether `text` takes a word of its subject from what is `cited`, and all its code and addresses from what was
+/// `sent`. No code can tell a faithful paraphrase, but this stops a sentence that only borrows a citation.
+pub(crate) fn is_grounded(text: &str, cited: &[&str], sent: &[&str]) -> bool {
+    let stems = content_stems(text);
+    let shares_a_word = cited.iter().any(|said| !content_stems(said).is_disjoint(&stems));
+    let code = text.split('`').skip(1).step_by(2);
+    let addresses =
+        text.split_whitespace().filter(|token| token.contains("://") || token.starts_with("www."));
+    let mut particulars = code.chain(addresses).flat_map(words).peekable();
+    if particulars.peek().is_none() {
+        return shares_a_word;
+    }
+    let known: std::collections::BTreeSet<_> = sent.iter().flat_map(|said| words(said)).collect();
+    shares_a_word && particulars.all(|word| known.contains(&word))
+}
+
+/// The claim, if it cites only what was given, quotes only what it cites, and is a whole, safe sentence.
+pub(crate) fn check(claim: &Value, evidence: &[&str]) -> Option<Claim> {
+    let cites = positions(&claim["cites"], evidence.len())?;
+    let cited: Vec<&str> = cites.iter().map(|at| evidence[*at]).collect();
+    Some(Claim { text: sound(&claim["text"], &cited)?.to_owned(), cites })
 }

@@ -2,5 +2,6 @@
 
 pub(crate) mod asker;
 pub(crate) mod claims;
-pub(crate) mod extract;
 pub(crate) mod settle;
+mod shape;
+pub(crate) mod subjects;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::asker::{Asker, LINE_TOKENS, pack};
+use super::asker::{Asker, LINE_TOKENS, pack, speakers};
 use super::claims::{self, Checked};
 use crate::distill::classify::case::Case;
 use crate::distill::classify::constitution::Constitution;
@@ -18,7 +18,7 @@ use crate::engine::record::{Id, Item};
 use crate::error::Result;
 use crate::model::Similarity;
 use crate::model::chat::{Reply, tokens_at_most};
-use crate::source::Episode;
+use crate::source::{Episode, Origin};
 
 pub(crate) const CHECKED: &str = "check-rulings";
 /// A score this near to the threshold is unsure.
@@ -150,7 +150,7 @@ pub(crate) fn declare(
         });
     let replies = graph.versioned_model(
         "rule-on",
-        1,
+        2,
         dockets,
         asker.chat.clone(),
         move |Docket { constitution, statements }| {
@@ -160,11 +160,9 @@ pub(crate) fn declare(
                 claims::object_schema(json!({"number": claims::number_schema(texts.len()), "class": class}));
             let rulings =
                 json!({"type": "array", "items": ruling, "minItems": texts.len(), "maxItems": texts.len()});
-            asker.request(
-                &preamble(constitution),
-                &texts,
-                &claims::object_schema(json!({ "rulings": rulings })),
-            )
+            let mut preamble = preamble(constitution);
+            preamble.push(speakers(statements.iter().map(|(_, passage)| passage.origin == Origin::Operator)));
+            asker.request(&preamble, &texts, &claims::object_schema(json!({ "rulings": rulings })))
         },
     );
     let checked = graph.map(replies, Check);

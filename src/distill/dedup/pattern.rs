@@ -13,7 +13,7 @@ use crate::text::conflict::Difference;
 use crate::time::{Day, Time};
 
 /// The most episodes that a row names.
-pub(super) const MAX_RECENT: usize = 50;
+pub(crate) const MAX_RECENT: usize = 50;
 const DAILY_DECAY: f64 = 0.95;
 /// The evidence at which importance is halfway between its bounds.
 const HALF_EVIDENCE: u32 = 8;
@@ -39,6 +39,11 @@ pub(crate) enum Instruction {
     },
     /// A lesson that later remarks have taken back, reworded or outweighed.
     Withdrawn,
+    /// What a chat model has read in their turns, worded as a rule. Each of its episodes is from another conversation.
+    Read {
+        /// They laid it down as a rule, where otherwise they only asked for it.
+        is_stated: bool,
+    },
 }
 
 /// One version of a lesson, or of a candidate for one.
@@ -127,7 +132,11 @@ impl Pattern {
 
     /// The lesson's clearest wording, where it is an instruction of the operator's and one reads as a rule.
     pub(crate) fn rule(&self) -> Option<&str> {
-        if let Some(Instruction::Lesson { rule, .. }) = &self.instruction { rule.as_deref() } else { None }
+        match &self.instruction {
+            Some(Instruction::Lesson { rule, .. }) => rule.as_deref(),
+            Some(Instruction::Read { .. }) => Some(&self.text),
+            _ => None,
+        }
     }
 
     /// What the operator said before they changed their mind.
@@ -140,6 +149,9 @@ impl Pattern {
     pub(crate) fn rank(&self, today: Day) -> f64 {
         match self.instruction {
             Some(Instruction::Lesson { confidence, .. }) => 2.0 + f64::from(confidence) / f64::from(ONE),
+            Some(Instruction::Read { is_stated }) => {
+                3.0 - 1.0 / (f64::from(self.support) + if is_stated { 0.5 } else { 0.0 })
+            }
             _ => decayed(self.importance(), self.last.day(), today) + f64::from(self.is_correction()),
         }
     }

@@ -179,6 +179,12 @@ pub(crate) fn judge_all(text: &str) -> Vec<(Range<usize>, Result<Statement, &'st
         .collect()
 }
 
+/// Where the typed sentences of `text` stand, even those that make no statement.
+pub(crate) fn spans(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let is_typed = |outcome: &Result<_, _>| !matches!(outcome, Err(OUTPUT | QUOTED | DOCUMENT));
+    judge_all(text).into_iter().filter(move |(_, outcome)| is_typed(outcome)).map(|(span, _)| span)
+}
+
 #[cfg(test)]
 mod tests {
     fn typed(turn: &str) -> Vec<String> {

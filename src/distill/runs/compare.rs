@@ -8,14 +8,13 @@ use serde_json::{Value, json};
 
 use super::run::Run;
 use super::succession::Succession;
-use crate::distill::chat::extract;
 use crate::distill::classify::constitution::Constitution;
 use crate::distill::classify::verdict::Class;
 use crate::distill::dedup::pattern::{Pattern, PatternBrief, Support};
 use crate::distill::entry::EntryIds;
 use crate::distill::logic;
 use crate::distill::passages::passage::Passage;
-use crate::distill::stage_names::{PASSAGES, VERDICTS};
+use crate::distill::stage_names::{PASSAGES, QUOTATIONS, VERDICTS, WORDED_PASSAGES};
 use crate::engine::flow::{Checkpoint, StageInfo};
 use crate::engine::record::{Id, Item, Record, Ref};
 use crate::engine::store::Store;
@@ -118,8 +117,8 @@ impl Membership {
         let patterns = run.patterns(store)?;
         let mut by_passage = HashMap::new();
         let mut passages = HashSet::new();
-        for day in run.chain(store)? {
-            for stage in [PASSAGES, extract::LESSONS] {
+        for day in run.chain(store)?.into_iter().chain(run.reading(store)?) {
+            for stage in [PASSAGES, WORDED_PASSAGES, QUOTATIONS] {
                 passages.extend(day.output_ids(store, stage)?);
             }
         }
@@ -246,7 +245,7 @@ fn recipe_of(store: &Store, run: &Run) -> Result<BTreeMap<String, Value>> {
     }
     flat.insert("models.embedding digest".to_owned(), json!(recipe.model.digest.short()));
     flat.insert("release".to_owned(), json!(recipe.release()));
-    for StageInfo { spec, .. } in recipe.declared().stages {
+    for StageInfo { spec, .. } in recipe.all_stages() {
         flat.insert(format!("stage {} version", spec.name), json!(spec.version));
         if let Some(digest) = spec.settings.get(logic::WORDS) {
             flat.insert(format!("stage {} word lists", spec.name), json!(digest.get(..12)));

@@ -5,8 +5,9 @@ use serde::Serialize;
 use super::run::{Runs, established};
 use super::runner::Runner;
 use crate::distill::dedup::pattern::PatternBrief;
+use crate::distill::reading::graph::{self as reading, Picked};
 use crate::distill::stage_names::PATTERNS;
-use crate::engine::flow::{Calls, Recorded, Recording};
+use crate::engine::flow::{Calls, Recorded, Recording, Replayed};
 use crate::engine::record::Id;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Embedding, ONE};
@@ -103,10 +104,12 @@ pub(crate) fn replay(runner: &Runner, options: &ReplayOptions) -> Result<Replay>
     }
     let expected = if until.is_some() { chain.last().map_or(run.root, |last| last.root) } else { run.root };
     let recipe = store.get(run.recipe)?;
-    let graph = recipe.graph(&recipe.models(runner.home, true), runner.extensions)?;
-    let then = recipe.declared();
-    let names: Vec<String> = then.stages.iter().map(|stage| stage.spec.name.clone()).collect();
-    let today = graph.stages();
+    let models = recipe.models(runner.home, true);
+    // A request spans many days, so a replay of some of them has no reading to check.
+    let reading = run.reading(store)?.filter(|_| until.is_none());
+    let stages = if reading.is_some() { recipe.all_stages() } else { recipe.declared().stages };
+    let names: Vec<String> = stages.into_iter().map(|stage| stage.spec.name).collect();
+    let today = recipe.stages_today(&models, runner.extensions)?;
     let is_unknown = |name: &&String| today.iter().all(|stage| stage.spec.name != **name);
     let mut replay = Replay {
         run: run.id(),
@@ -123,8 +126,28 @@ pub(crate) fn replay(runner: &Runner, options: &ReplayOptions) -> Result<Replay>
         drift: None,
         knowledge: None,
     };
-    let recording = Recording { graph: then, chain: &chain, failed: &run.failed };
-    let replayed = match runner.engine().replay(graph, recording, recompute.then(|| "embedder".to_owned())) {
+    let model = || recompute.then(|| "embedder".to_owned());
+    let both = || -> Result<Replayed> {
+        let recording = Recording { graph: recipe.declared(), chain: &chain, failed: &run.failed };
+        let mut replayed =
+            runner.engine().replay(recipe.graph(&models, runner.extensions)?, recording, model())?;
+        if let (Some(stored), Some(then), Some(graph)) =
+            (&reading, &recipe.reading, recipe.reading_graph(&models))
+        {
+            let recording =
+                Recording { graph: then.clone(), chain: std::slice::from_ref(stored), failed: &run.failed };
+            let read = runner.engine().replay(graph, recording, model())?;
+            let is_of_these_days = stored.inputs(store)? == Picked::of(store, &chain)?.ids;
+            let foreign =
+                (!is_of_these_days).then(|| (stored.partition.clone(), then.stages[0].spec.name.clone()));
+            replayed.root = reading::root(replayed.root, read.root);
+            replayed.divergence = replayed.divergence.or(foreign).or(read.divergence);
+            replayed.from_record.extend(read.from_record);
+            replayed.calls.add(read.calls);
+        }
+        Ok(replayed)
+    };
+    let replayed = match both() {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             replay.mismatch = Some(format!("this run can no longer be replayed: {error}"));
             return Ok(replay);
@@ -150,7 +173,9 @@ pub(crate) fn replay(runner: &Runner, options: &ReplayOptions) -> Result<Replay>
     };
     replay.matches = replay.mismatch.is_none();
     if let (Some(today), Some(last)) = (until, chain.last()) {
-        let mut patterns = established(store, &last.table(store, PATTERNS)?)?;
+        let table = if run.reading.is_some() { run.table(store)? } else { last.table(store, PATTERNS)? };
+        let mut patterns = established(store, &table)?;
+        patterns.retain(|pattern| pattern.established <= Some(today));
         patterns.sort_by(|a, b| b.rank(today).total_cmp(&a.rank(today)));
         replay.knowledge = Some(patterns.iter().map(|pattern| PatternBrief::of(pattern)).collect());
     }

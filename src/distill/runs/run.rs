@@ -5,12 +5,13 @@ use std::num::NonZeroUsize;
 
 use serde::{Deserialize, Serialize};
 
-use crate::distill::chat::{extract, settle};
+use crate::distill::chat::settle;
 use crate::distill::classify::verdict::Verdict;
 use crate::distill::dedup::pattern::{Outline, Pattern};
 use crate::distill::graph::Recipe;
-use crate::distill::stage_names::{PATTERNS, TALLIES, VERDICTS};
-use crate::distill::tally::DayTally;
+use crate::distill::reading::graph::CHECKS;
+use crate::distill::stage_names::{PATTERNS, READ_PATTERNS, TALLIES, VERDICTS};
+use crate::distill::tally::{self, DayTally};
 use crate::engine::flow::Checkpoint;
 use crate::engine::record::{Body, Id, Item, Prefix, Ref};
 use crate::engine::store::{Slot, Store};
@@ -36,6 +37,9 @@ pub(crate) struct Run {
     /// How many episodes better readers had superseded by then.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub superseded: Option<NonZeroUsize>,
+    /// Where the second graph ended, if a chat model read the history. The run's patterns are then those of that graph.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reading: Option<Ref<Checkpoint>>,
 }
 
 impl Body for Run {
@@ -49,24 +53,27 @@ impl Run {
     }
 
     pub fn tallies(&self, store: &Store) -> Result<Vec<DayTally>> {
-        tallies(store, self.last)
+        let mut days = tallies(store, self.last)?;
+        if self.reading.is_some() {
+            tally::recount(&mut days, &self.patterns(store)?);
+        }
+        Ok(days)
     }
 
-    /// Claims of the chat model that failed their checks, from the day at position `first` on.
+    /// Where the second graph ended, if there was one.
+    pub fn reading(&self, store: &Store) -> Result<Option<Item<Checkpoint>>> {
+        self.reading.map(|reading| store.get(reading)).transpose()
+    }
+
+    /// Claims of the chat model that failed their checks: in the reading, and from the day at position `first` on.
     pub(super) fn dropped_claims(&self, store: &Store, first: usize) -> Result<u64> {
         let mut dropped = 0;
-        for (day, stage) in self
-            .chain(store)?
-            .iter()
-            .skip(first)
-            .flat_map(|day| [(day, extract::CHECKED), (day, settle::CHECKED)])
-        {
-            for id in day.output_ids(store, stage)? {
-                dropped += store
-                    .record(id)?
-                    .tree()?
-                    .and_then(|checked| checked.to_json()["dropped"].as_u64())
-                    .unwrap_or(0);
+        for checkpoint in self.chain(store)?.iter().skip(first).chain(&self.reading(store)?) {
+            for stage in CHECKS.into_iter().chain([settle::CHECKED]) {
+                for id in checkpoint.output_ids(store, stage)? {
+                    let checked = store.record(id)?.tree()?;
+                    dropped += checked.and_then(|checked| checked.to_json()["dropped"].as_u64()).unwrap_or(0);
+                }
             }
         }
         Ok(dropped)
@@ -74,7 +81,11 @@ impl Run {
 
     /// The latest version of each pattern and candidate, by key.
     pub fn table(&self, store: &Store) -> Result<BTreeMap<Id, Id>> {
-        self.last.map_or(Ok(BTreeMap::new()), |last| store.get(last)?.table(store, PATTERNS))
+        match (self.reading, self.last) {
+            (Some(reading), _) => store.get(reading)?.table(store, READ_PATTERNS),
+            (None, Some(last)) => store.get(last)?.table(store, PATTERNS),
+            (None, None) => Ok(BTreeMap::new()),
+        }
     }
 
     /// The patterns, in the order of their founding.
@@ -111,7 +122,7 @@ impl Run {
 }
 
 /// Walks back only as far as a checkpoint that the last call met too.
-pub(super) fn tallies(store: &Store, last: Option<Ref<Checkpoint>>) -> Result<Vec<DayTally>> {
+fn tallies(store: &Store, last: Option<Ref<Checkpoint>>) -> Result<Vec<DayTally>> {
     let mut days: Vec<(Id, Vec<DayTally>)> = store.hint(TALLIES_HINT).unwrap_or_default();
     let known: HashMap<Id, usize> =
         days.iter().zip(1..).map(|((checkpoint, _), length)| (*checkpoint, length)).collect();

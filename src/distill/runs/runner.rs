@@ -7,10 +7,12 @@ use rayon::ThreadPool;
 
 use super::feed::{DayFeed, Scope};
 use super::remote_embed::{self, RemoteEmbed};
-use super::run::{Run, Runs, tallies};
+use super::run::{Run, Runs};
+use crate::distill::chat::asker;
 use crate::distill::graph::{Extension, Recipe};
+use crate::distill::reading::graph::{self as reading, Picked};
 use crate::distill::tally::DayTally;
-use crate::engine::flow::{Calls, Engine, Feed, Recorder};
+use crate::engine::flow::{Calls, Checkpoint, Engine, Feed, Graph, Outcome, Recorder};
 use crate::engine::record::{Id, Item};
 use crate::error::Result;
 use crate::home::Home;
@@ -34,11 +36,28 @@ pub(crate) struct Finished {
     pub work: BTreeMap<String, u64>,
     pub calls: Calls,
     pub chat: Option<ChatUsage>,
+    /// The files of requests that wait for a reply.
+    pub requests: Vec<String>,
+    /// False while a request waits, or a part of the history is unread. The run is then not stored, and nothing may
+    /// be proposed from it.
+    pub is_whole: bool,
 }
 
 impl Runner<'_> {
     pub fn engine(&self) -> Engine<'_> {
         Engine { store: &self.home.store, pool: self.pool, events: &self.home.events }
+    }
+
+    /// Runs the second graph over what the days have picked, and adds its work to their `outcome`.
+    /// Also says whether every call of it was answered.
+    fn read(&self, graph: &Graph, outcome: &mut Outcome) -> Result<(Option<Item<Checkpoint>>, bool)> {
+        let store = &self.home.store;
+        let days = Checkpoint::chain(store, outcome.last.as_ref().map(Item::to_ref))?;
+        let read = self.engine().run(graph, &Picked::of(store, &days)?)?;
+        let is_whole = read.calls.failed.is_empty();
+        outcome.work.extend(read.work);
+        outcome.calls.add(read.calls);
+        Ok((read.last, is_whole))
     }
 
     /// Runs the graph of `settings` over `scope`. The caller commits.
@@ -49,7 +68,8 @@ impl Runner<'_> {
         let mut recipe = self.pool.install(|| Recipe::prepare(home, settings, &recorder))?;
         let models = recipe.models(home, store.is_rehearsal());
         let graph = recipe.graph(&models, self.extensions)?;
-        recipe.declare(&graph);
+        let reading_graph = recipe.reading_graph(&models);
+        recipe.declare(&graph, reading_graph.as_ref());
         let catalog = store.slot()?;
         let feed = DayFeed::new(store, &catalog, &store.slot()?, scope);
         if let Some(remote_embed) = self.remote_embed {
@@ -64,28 +84,37 @@ impl Runner<'_> {
             )?;
         }
         let mut outcome = self.engine().run(&graph, &feed)?;
-        recorder
-            .finish()
-            .made
-            .into_iter()
-            .for_each(|(model, calls)| *outcome.calls.made.entry(model).or_default() += calls);
+        outcome.calls.add(recorder.finish());
+        let requests = || models.chat.as_ref().map_or(Vec::new(), |chat| chat.requests());
+        // What is picked for reading depends on how the days' own requests are answered.
+        let (read, is_read) = match reading_graph.filter(|_| requests().is_empty()) {
+            Some(graph) => self.read(&graph, &mut outcome)?,
+            None => (None, true),
+        };
+        let requests = requests();
+        let is_whole = is_read && requests.is_empty();
+        models.chat.iter().try_for_each(|chat| chat.tidy(&asker::distill_tasks()))?;
 
         let recipe = store.put(recipe, Vec::new())?;
-        let last = outcome.last.as_ref().map(Item::to_ref);
-        let days = tallies(store, last)?;
-        let run = Run {
+        let root = outcome.last.as_ref().map_or(Id::default(), |last| last.root);
+        let mut run = Run {
             recipe: recipe.to_ref(),
-            root: outcome.last.as_ref().map_or(Id::default(), |last| last.root),
+            root: read.as_ref().map_or(root, |read| reading::root(root, read.root)),
             days: scope.days.clone(),
-            episodes: days.iter().map(|day| day.episodes).sum(),
-            last,
+            episodes: 0,
+            last: outcome.last.as_ref().map(Item::to_ref),
             failed: outcome.calls.failed.keys().copied().collect(),
             trial,
             superseded: NonZeroUsize::new(Turns::load(store)?.superseded().count()),
+            reading: read.as_ref().map(Item::to_ref),
         };
-        let run = store.put(run, vec![recipe.id()])?;
+        let days = run.tallies(store)?;
+        run.episodes = days.iter().map(|day| day.episodes).sum();
+        let (run, record) = Item::seal(run, vec![recipe.id()])?;
         let mut runs: Runs = store.slot()?;
-        if runs.0.last().map(|(latest, _)| *latest) != Some(run.to_ref()) {
+        if !is_whole {
+            store.commit()?;
+        } else if store.insert(record)? || runs.0.last().map(|(latest, _)| *latest) != Some(run.to_ref()) {
             runs.note(&run);
             store.set_slot(&runs)?;
         }
@@ -102,6 +131,6 @@ impl Runner<'_> {
             .chat
             .map(|chat| run.dropped_claims(store, outcome.skipped).map(|dropped| chat.usage(dropped)))
             .transpose()?;
-        Ok(Finished { run, days, chat, work: outcome.work, calls: outcome.calls })
+        Ok(Finished { run, days, chat, work: outcome.work, calls: outcome.calls, requests, is_whole })
     }
 }

@@ -70,6 +70,16 @@ pub(crate) struct Calls {
     pub recomputed: BTreeMap<Id, (Record, Record)>,
 }
 
+impl Calls {
+    pub fn add(&mut self, other: Self) {
+        for (model, calls) in other.made {
+            *self.made.entry(model).or_default() += calls;
+        }
+        self.failed.extend(other.failed);
+        self.recomputed.extend(other.recomputed);
+    }
+}
+
 /// Answers from the recordings, and asks the model only where there is none.
 pub(crate) struct Recorder<'a> {
     pub(super) store: &'a Store,

@@ -76,6 +76,7 @@ pub struct StageInfo {
 }
 
 /// All that a run has to keep of its graph in order to be replayed by a later one.
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Declared {
     pub stages: Vec<StageInfo>,
     /// The names of the stages whose outputs the root covers, in order.

@@ -52,7 +52,7 @@ pub struct Distilled {
     /// What its ingest found.
     #[serde(flatten)]
     pub ingested: Ingested,
-    /// The run. A dry run does not store it.
+    /// The run. It is not stored after a dry run, or while a chat model has yet to read a part of the history.
     pub run: Id,
     /// The hash of every verdict and pattern, day by day.
     pub root: Id,
@@ -78,6 +78,8 @@ pub struct Distilled {
     pub held_back: u64,
     /// What has changed and why, where this is the first run after an upgrade.
     pub upgrade: Option<Upgrade>,
+    /// The paths of the requests that wait for a reply. While there are any, nothing is proposed.
+    pub requests: Vec<String>,
 }
 
 impl Distilled {
@@ -98,6 +100,7 @@ impl Distilled {
             best: Vec::new(),
             held_back: 0,
             upgrade: None,
+            requests: finished.requests,
         }
     }
 
@@ -176,7 +179,11 @@ fn run_and_propose(runner: &Runner, options: &DistillOptions) -> Result<Distille
 
     let finished = runner.run(&home.settings, &scope, false)?;
     let run = finished.run.clone();
+    let is_whole = finished.is_whole;
     let mut distilled = Distilled::new(ingested, finished);
+    if !is_whole {
+        return Ok(distilled);
+    }
     crate::home::outside_changes::record_outside_changes(home, || Ok(catalog.latest()))?;
 
     let plan = knowledge::plan(home, &run, Reach::Everything, &Excluded::new())?;

@@ -18,6 +18,7 @@ use crate::gate::retracted::Retracted;
 use crate::home::Home;
 use crate::home::documents::FileVersions;
 use crate::home::knowledge_index::KnowledgeIndex;
+use crate::model::chat::client;
 use crate::source::Episode;
 use crate::source::catalog::Catalog;
 use crate::text::phrasing::{self, counted};
@@ -69,7 +70,13 @@ pub(crate) fn forget(runner: &Runner, episodes: &[Item<Episode>], purge: bool) -
     let days = current.iter().flat_map(|run| run.days.iter().copied()).collect();
     let scope = Scope { days, excluded: retracted.and(&retract).into_current(), constitution: None };
     warn_of_repeats(home, episodes, &scope.excluded)?;
-    let trial = runner.run(&home.settings, &scope, true)?.run;
+    let finished = runner.run(&home.settings, &scope, true)?;
+    if !finished.is_whole {
+        let Some(cause) = client::really_made(finished.calls).1.pop() else { return Ok(Vec::new()) };
+        return Err(Error::model(format!("the chat model could not read what would be left: {cause}"))
+            .with_hint("nothing was proposed; run the command again"));
+    }
+    let trial = finished.run;
     let plan = knowledge::plan(home, &trial, Reach::ApprovedRows, &retract)?;
     if let Some(Upgrade { cause, effect, .. }) = Upgrade::since(runner, current.as_ref(), &plan)? {
         home.events.notice(format!("{cause} {effect}"));

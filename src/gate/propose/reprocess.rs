@@ -180,9 +180,10 @@ pub(crate) fn reprocess(runner: &Runner, terms: &ReprocessOptions) -> Result<Rep
     let mut file = KnowledgeFile::read(&home.root)?;
     let filters: Vec<_> =
         terms.without.iter().map(|source| Ok((source, Filter::parse(source)?))).collect::<Result<_>>()?;
+    settings::check_not_overridden(&home.root, &terms.set)?;
     let source =
         settings::assign(&text_file::read(&home.root.join(settings::FILE))?.unwrap_or_default(), &terms.set)?;
-    let settings = Settings::parse(&source)?;
+    let settings = Settings::with_local(&home.root, &source)?;
     let mut edits = terms
         .constitution
         .as_ref()
@@ -208,7 +209,12 @@ pub(crate) fn reprocess(runner: &Runner, terms: &ReprocessOptions) -> Result<Rep
     };
     let finished = runner.run(&settings, &scope, true)?;
     let run = finished.run.clone();
+    let is_whole = finished.is_whole;
     let mut distilled = Distilled::new(ingested, finished);
+    let left_out = retract.values().map(|episodes| episodes.len() as u64).sum();
+    if !is_whole {
+        return Ok(Reprocessed { distilled, left_out, after: before.clone(), before });
+    }
 
     let plan = knowledge::plan(home, &run, Reach::Everything, &retract)?;
     distilled.sum_up(runner, earlier.as_ref(), &plan)?;
@@ -221,7 +227,6 @@ pub(crate) fn reprocess(runner: &Runner, terms: &ReprocessOptions) -> Result<Rep
     }));
     file.apply(&changes);
     let title = title(&changes).replacen("Knowledge", "Reprocess", 1);
-    let left_out = retract.values().map(|episodes| episodes.len() as u64).sum();
     let proposal =
         Proposal { edits, rows: Rows::new(&file_versions, changes), retract, ..Proposal::default() };
     let proposals = Vec::from_iter((!proposal.is_empty()).then_some((proposal, title)));

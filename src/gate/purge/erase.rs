@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::receipt::{Receipt, body_hash};
 use super::scrub::Scrub;
+use crate::distill::reading::utterance::Utterance;
 use crate::distill::{Pattern, Verdict};
 use crate::engine::flow::Recorded;
 use crate::engine::record::{Id, Item, Record, codec};
@@ -74,7 +75,7 @@ pub(crate) fn erase(home: &Home, proposal: &Proposal, decision: Id) -> Result<()
                     .decode::<Recorded<Reply>>()?
                     .about
                     .iter()
-                    .any(|text| scrub.sentence_keys.contains(text))
+                    .any(|text| scrub.sentence_keys.contains(text) || purged.contains(text))
         } else if record.irreplaceable {
             let struck = scrub.strike_tree(&mut tree);
             if struck {
@@ -83,9 +84,10 @@ pub(crate) fn erase(home: &Home, proposal: &Proposal, decision: Id) -> Result<()
             }
             return Ok(struck);
         } else {
+            // An utterance also has a line from the episode before its own.
+            let sources = if record.is::<Utterance>() { 2 } else { usize::from(!record.is::<Pattern>()) };
             scrub.strike_tree(&mut tree)
-                || !record.is::<Pattern>()
-                    && record.parents.first().is_some_and(|parent| purged.contains(parent))
+                || record.parents.iter().take(sources).any(|parent| purged.contains(parent))
         };
         if erase {
             record.body = None;
@@ -98,6 +100,7 @@ pub(crate) fn erase(home: &Home, proposal: &Proposal, decision: Id) -> Result<()
         }
         summaries.note(record)
     };
+    crate::disk::remove_folder(&home.root.join(crate::home::REQUESTS))?;
     Store::remove_kept_copies(&home.root.join(crate::home::STORE))?;
     store.rewrite(Default::default(), change, |(summaries, altered)| {
         let mut closing = Closing::default();

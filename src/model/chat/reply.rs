@@ -1,4 +1,4 @@
-//! Reading what a chat server sent back.
+//! Reading what a chat model sent back.
 
 use serde_json::Value;
 
@@ -7,9 +7,9 @@ use super::settings::Api;
 /// Bounds the search for an object in a reply that is full of braces.
 const MAX_STARTS: usize = 200;
 
-/// The message of an error body, in either server's form.
+/// The message of an error body, in any server's form. Gemini's wraps it in a list.
 pub(crate) fn error_in(body: &Value) -> Option<String> {
-    let error = body.get("error").filter(|error| !error.is_null())?;
+    let error = body.get(0).unwrap_or(body).get("error").filter(|error| !error.is_null())?;
     let message =
         error.as_str().or_else(|| error["message"].as_str()).map_or_else(|| error.to_string(), str::to_owned);
     Some(error["type"].as_str().map_or(message.clone(), |kind| format!("{message} ({kind})")))
@@ -26,7 +26,7 @@ pub(crate) fn content(api: Api, body: &str, prompt_bytes: usize) -> Result<Strin
     }
     let (message, reason) = match api {
         Api::Ollama => ("/message/content", &last["done_reason"]),
-        Api::Openai => ("/choices/0/message/content", &last["choices"][0]["finish_reason"]),
+        _ => ("/choices/0/message/content", &last["choices"][0]["finish_reason"]),
     };
     let content: String = parts.iter().filter_map(|part| part.pointer(message)?.as_str()).collect();
     // No tokenizer packs prose this tightly, so the server has dropped part of the prompt.
@@ -48,22 +48,28 @@ pub(crate) fn content(api: Api, body: &str, prompt_bytes: usize) -> Result<Strin
     }
 }
 
+/// Whether `value` is of the kind that `schema` describes. One good item is enough for a list, since each claim is
+/// checked later. A list with none is a misunderstanding, and must not be recorded as "nothing found".
+fn resembles(value: &Value, schema: &Value) -> bool {
+    match schema["type"].as_str() {
+        Some("array") => value.as_array().is_some_and(|items| {
+            items.is_empty() || items.iter().any(|item| resembles(item, &schema["items"]))
+        }),
+        Some("object") => schema["required"][0].as_str().is_none_or(|first| value.get(first).is_some()),
+        Some("string") => value.is_string(),
+        _ => true,
+    }
+}
+
 /// The first JSON object, after any thinking, that has what `schema` requires.
 pub(crate) fn object_in(content: &str, schema: &Value) -> Result<Value, String> {
     let required = || schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    let has = |object: &Value, name: &str| {
-        if schema["properties"][name]["type"] == "array" {
-            object[name].is_array()
-        } else {
-            object[name].is_string()
-        }
-    };
     let object_at = |text: &str| {
         serde_json::Deserializer::from_str(text)
             .into_iter::<Value>()
             .next()?
             .ok()
-            .filter(|object| required().all(|name| has(object, name)))
+            .filter(|object| required().all(|name| resembles(&object[name], &schema["properties"][name])))
     };
     let answer = match content.split_once("</think>") {
         Some((_, after)) => after,
@@ -73,6 +79,9 @@ pub(crate) fn object_in(content: &str, schema: &Value) -> Result<Value, String> 
     let found = object_at(content)
         .or_else(|| answer.match_indices('{').take(MAX_STARTS).find_map(|(at, _)| object_at(&answer[at..])));
     found.ok_or_else(|| {
-        format!("the reply holds no JSON object with {}", required().collect::<Vec<_>>().join(" and "))
+        format!(
+            "the reply holds no JSON object with {}, in the shape that was asked for",
+            required().collect::<Vec<_>>().join(" and ")
+        )
     })
 }

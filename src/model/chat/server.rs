@@ -1,15 +1,15 @@
-//! The HTTP side: both APIs, time-outs, bounded concurrency and backoff.
+//! The HTTP side: both APIs, time-outs, and backoff.
 
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, Sender, bounded};
 use serde_json::{Value, json};
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::message::Request;
+use super::dialect::{self, Dialect};
+use super::message::{MAX_REPLY_BYTES, Request, TEMPERATURE};
 use super::reply;
-use super::settings::{Api, ChatSettings, Think};
+use super::settings::{Api, ChatSettings};
 use crate::engine::flow::CallError;
 use crate::error::{Error, Result};
 
@@ -17,16 +17,13 @@ const ATTEMPTS: u32 = 5;
 const FIRST_WAIT: Duration = Duration::from_millis(400);
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
-const MAX_BODY_BYTES: u64 = 16 << 20;
 const SHOWN_ERROR_CHARS: usize = 300;
-const TEMPERATURE: f64 = 0.2;
+/// Anthropic lists its models only for a client that names a version of its API. Others ignore the header.
+const ANTHROPIC_VERSION: &str = "2023-06-01";
 
 pub(super) struct Server {
     settings: ChatSettings,
-    /// Holds one message for each call under way.
-    slots: (Sender<()>, Receiver<()>),
-    /// Once the server is known to be of no use, no further call waits for it.
-    failure: OnceLock<Error>,
+    dialect: Mutex<Dialect>,
 }
 
 struct Response {
@@ -45,11 +42,7 @@ impl Response {
 
 impl Server {
     pub fn new(settings: &ChatSettings) -> Self {
-        Self {
-            settings: settings.clone(),
-            slots: bounded(settings.concurrency as usize),
-            failure: OnceLock::new(),
-        }
+        Self { settings: settings.clone(), dialect: Mutex::default() }
     }
 
     fn error(&self, problem: &str, hint: &str) -> Error {
@@ -71,7 +64,10 @@ impl Server {
     }
 
     fn send(&self, route: &str, body: Option<&Value>, timeout: Duration) -> Result<Response> {
-        let base = self.settings.url.trim_end_matches('/').trim_end_matches("/v1");
+        let base = match self.settings.api {
+            Api::Ollama => self.settings.url.trim_end_matches('/').trim_end_matches("/v1").to_owned(),
+            _ => dialect::base(&self.settings.url),
+        };
         let url = format!("{base}{route}");
         let key = self.key()?;
         // No proxy and no redirect: the prompts and the key go to the configured server alone.
@@ -93,7 +89,7 @@ impl Server {
                 Some(body) => {
                     agent.run(request.header("Content-Type", "application/json").body(body.to_string())?)?
                 }
-                None => agent.run(request.body(())?)?,
+                None => agent.run(request.header("anthropic-version", ANTHROPIC_VERSION).body(())?)?,
             };
             let retry_after = response
                 .headers()
@@ -101,7 +97,7 @@ impl Server {
                 .and_then(|value| value.to_str().ok()?.parse().ok())
                 .map(Duration::from_secs);
             let body =
-                response.body_mut().with_config().limit(MAX_BODY_BYTES).lossy_utf8(true).read_to_string()?;
+                response.body_mut().with_config().limit(MAX_REPLY_BYTES).lossy_utf8(true).read_to_string()?;
             // Servers quote a wrong key back in their errors.
             let body = key.iter().fold(body, |body, key| body.replace(key, "[key]"));
             Ok(Response { status: response.status().as_u16(), body, retry_after })
@@ -129,7 +125,7 @@ impl Server {
                 &format!("does not have the model `{model}`, or this API ({})", response.cause()),
                 "load the model there, or correct chat.model and chat.api",
             ),
-            429 | 503 => self.error(
+            429 | 503 | 529 => self.error(
                 &format!("stayed busy ({})", response.cause()),
                 "try again later; replies so far are kept",
             ),
@@ -140,7 +136,7 @@ impl Server {
     pub fn check(&self) -> Result<()> {
         let (route, list, key) = match self.settings.api {
             Api::Ollama => ("/api/tags", "models", "name"),
-            Api::Openai => ("/v1/models", "data", "id"),
+            _ => ("/models", "data", "id"),
         };
         let response =
             self.send(route, None, CHECK_TIMEOUT.min(Duration::from_secs(self.settings.timeout_seconds)))?;
@@ -151,7 +147,8 @@ impl Server {
         let names: Vec<_> =
             listing[list].as_array().into_iter().flatten().filter_map(|model| model[key].as_str()).collect();
         let wanted = &self.settings.model;
-        if names.iter().any(|name| name == wanted || name.strip_suffix(":latest") == Some(wanted)) {
+        let forms = [wanted.clone(), format!("{wanted}:latest"), format!("models/{wanted}")];
+        if forms.iter().any(|form| names.contains(&form.as_str())) {
             return Ok(());
         }
         let has = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
@@ -161,53 +158,45 @@ impl Server {
         ))
     }
 
-    fn body(&self, request: &Request, schema: &Value) -> (&'static str, Value) {
-        let ChatSettings { api, model, reply_tokens, think, .. } = &self.settings;
-        // Unseeded at first, so that a call that failed need not fail in the same way again.
-        let seed = Some(request.attempt).filter(|attempt| *attempt > 0);
-        let messages =
-            json!([{"role": "system", "content": request.system}, {"role": "user", "content": request.user}]);
-        if *api == Api::Ollama {
-            let options = json!({
-                "num_ctx": self.settings.context(), "num_predict": reply_tokens,
-                "temperature": TEMPERATURE, "seed": seed,
-            });
-            let body = json!({
-                "model": model, "messages": messages, "stream": false, "format": schema, "think": think,
-                "truncate": false, "shift": false, "options": options,
-            });
-            return ("/api/chat", body);
-        }
-        let mut body = json!({
-            "model": model, "messages": messages, "stream": false, "max_tokens": reply_tokens,
-            "temperature": TEMPERATURE, "seed": seed,
-            "response_format": {"type": "json_schema", "json_schema": {"name": "reply", "schema": schema}},
+    fn ollama_body(&self, request: &Request, schema: &Value) -> Value {
+        let settings = &self.settings;
+        let options = json!({
+            "num_ctx": settings.context(), "num_predict": settings.reply_tokens(),
+            "temperature": TEMPERATURE, "seed": request.seed(),
         });
-        if let Think::Level(level) = think {
-            body["reasoning_effort"] = json!(level);
+        json!({
+            "model": settings.model, "messages": request.messages(), "stream": false, "format": schema,
+            "think": settings.think, "truncate": false, "shift": false, "options": options,
+        })
+    }
+
+    /// Sends the request, and again in a plainer dialect for as long as the server refuses a part of it.
+    fn post(&self, request: &Request, schema: &Value) -> Result<Response> {
+        let timeout = Duration::from_secs(self.settings.timeout_seconds);
+        if self.settings.api == Api::Ollama {
+            return self.send("/api/chat", Some(&self.ollama_body(request, schema)), timeout);
         }
-        ("/v1/chat/completions", body)
+        let known = || self.dialect.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut dialect = *known();
+        loop {
+            let body = dialect.body(&self.settings, request, schema);
+            let response = self.send("/chat/completions", Some(&body), timeout)?;
+            match (response.status, dialect.after(&response.body)) {
+                (400 | 422, Some(plainer)) => dialect = plainer,
+                (200, _) => {
+                    *known() = dialect;
+                    return Ok(response);
+                }
+                _ => return Ok(response),
+            }
+        }
     }
 
     /// The text of the model's reply.
     pub fn complete(&self, request: &Request, schema: &Value) -> Result<String, CallError> {
-        // Neither can fail, since both ends of the channel live in `self`.
-        let _ = self.slots.0.send(());
-        let outcome = self.complete_with_backoff(request, schema);
-        if let Err(CallError::Fatal(error)) = &outcome {
-            self.failure.get_or_init(|| error.clone());
-        }
-        let _ = self.slots.1.recv();
-        outcome
-    }
-
-    fn complete_with_backoff(&self, request: &Request, schema: &Value) -> Result<String, CallError> {
-        let (route, body) = self.body(request, schema);
         let mut attempt = 0;
         loop {
-            self.failure.get().cloned().map_or(Ok(()), Err)?;
-            let response =
-                self.send(route, Some(&body), Duration::from_secs(self.settings.timeout_seconds))?;
+            let response = self.post(request, schema)?;
             attempt += 1;
             match response.status {
                 200 => {
@@ -218,7 +207,7 @@ impl Server {
                     )
                     .map_err(CallError::Failed);
                 }
-                429 | 502 | 503 | 504 if attempt < ATTEMPTS => std::thread::sleep(
+                429 | 502 | 503 | 504 | 529 if attempt < ATTEMPTS => std::thread::sleep(
                     response.retry_after.unwrap_or(FIRST_WAIT * (1 << (attempt - 1))).min(LONGEST_WAIT),
                 ),
                 400 | 413 if response.body.contains("context") => {

@@ -31,7 +31,8 @@ pub(super) fn source_of(home: &Home, path: &str, line: Option<usize>) -> Result<
         ));
     }
     let skill = skills::source_named(&text);
-    let (id, start) = match (skill.clone(), block::find(&lines).ok().flatten()) {
+    let (id, start) = match (skill.clone(), crate::home::instruction_files::find_block(&lines).ok().flatten())
+    {
         (Some(id), _) => (id, markdown::front_matter_lines(&text)),
         (None, None) => return Ok(None),
         (None, Some(range)) => {

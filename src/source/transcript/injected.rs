@@ -4,7 +4,8 @@ use super::turn::{Turn, texts};
 use crate::source::episode::Origin;
 
 /// A text that opens with one of these is a program's from start to end.
-const GENERATED_OPENINGS: [&str; 18] = [
+const GENERATED_OPENINGS: [&str; 19] = [
+    crate::model::chat::message::OPENING,
     // A plan that the person accepted comes back under their role, and is still the agent's text.
     "Implement the following plan:",
     "PLEASE IMPLEMENT THIS PLAN:",

@@ -29,6 +29,7 @@ pub(super) struct Thread {
     folder: String,
     name: Option<String>,
     occasion: Occasion,
+    follows: String,
 }
 
 impl Thread {
@@ -49,12 +50,16 @@ impl Thread {
             let name = Id::derive("conversation", &[when.as_bytes(), turn.text.as_bytes()]).to_string();
             self.name = Some(name[..NAME_DIGITS].to_owned());
         }
+        if turn.origin == Origin::Own {
+            self.follows = turn.text_mark();
+        }
         match turn.origin {
             Origin::Operator => {
                 turn.setting = Some(Setting {
                     conversation: self.name.clone().unwrap_or_default(),
                     folder: self.folder.clone(),
                     occasion: if turn.refuses { Occasion::Refusal } else { self.occasion },
+                    follows: self.follows.clone(),
                 });
                 // A file that repeats only the end of a conversation gives the turn another setting.
                 let mark =

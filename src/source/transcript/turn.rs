@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::engine::record::Id;
-use crate::source::episode::{Origin, TURN};
+use crate::source::episode::{Origin, TURN, text_mark};
 use crate::source::json;
 use crate::text::phrasing::abridge;
 
@@ -47,6 +47,8 @@ pub(super) struct Setting {
     /// Empty where the transcript names none.
     pub folder: String,
     pub occasion: Occasion,
+    /// The [`text_mark`] of what the agent had last said or called; empty where there is nothing.
+    pub follows: String,
 }
 
 impl Turn {
@@ -79,6 +81,15 @@ impl Turn {
         self.kind == "context"
     }
 
+    /// That of the episode that it will be.
+    pub(super) fn text_mark(&self) -> String {
+        if self.is_speech() {
+            text_mark(&self.text)
+        } else {
+            text_mark(&abridge(&self.text, CALL_TITLE_CHARS))
+        }
+    }
+
     /// A tool call is kept as a title, which is shown and searched and never learned from.
     pub fn into_episode(self, ts: Value, format: &str) -> Value {
         let mut data = json!({"format": format, "origin": self.origin});
@@ -88,11 +99,13 @@ impl Turn {
         } else {
             data["content"] = self.text.into();
         }
-        if let Some(Setting { conversation, folder, occasion }) = self.setting {
+        if let Some(Setting { conversation, folder, occasion, follows }) = self.setting {
             data["conversation"] = conversation.into();
             data["after"] = json!(occasion);
-            if !folder.is_empty() {
-                data["folder"] = folder.into();
+            for (name, value) in [("folder", folder), ("follows", follows)] {
+                if !value.is_empty() {
+                    data[name] = value.into();
+                }
             }
         }
         let mut episode = json!({"ts": ts, "type": self.kind});

@@ -1,0 +1,226 @@
+//! The model merges lessons into rules, or says why a lesson needs none.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::context::Subject;
+use super::judge::{Judge, Question, Shown, is_taken};
+use crate::distill::Class;
+use crate::distill::chat::claims;
+use crate::draft::chat_writer::{fit_title, title_schema};
+use crate::draft::layout::Sheet;
+use crate::draft::lessons::{self, Lesson};
+use crate::draft::plan::{Candidate, Drafting, MIN_INPUTS, Planned, SetAside, Written};
+use crate::draft::writer::{Draft, Section};
+use crate::draft::{rules, skills};
+use crate::engine::record::Item;
+use crate::error::Result;
+use crate::gate::proposal::Proposal;
+use crate::gate::queue::has_clearly_grown;
+use crate::home::documents::Document;
+use crate::home::layers::Layer;
+use crate::text::markdown;
+use crate::text::phrasing::{abridge, counted};
+
+/// Roughly what a group takes in a reply.
+const GROUP_TOKENS: usize = 100;
+/// Puts every rule of the operator's ahead of those from skills.
+const OPERATOR_WEIGHT: f64 = 1e6;
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Verdict {
+    New,
+    Same,
+    Replaces,
+    Written,
+    No,
+}
+
+/// Lessons that the model takes for one, with its verdict on them.
+struct Group {
+    cites: Vec<usize>,
+    verdict: Verdict,
+    /// The rule in force or the declined one that the verdict is about.
+    of: Option<Subject>,
+    draft: Option<Draft>,
+}
+
+fn schema(lessons: usize, reply_tokens: u32) -> Value {
+    let text = json!({"type": "string", "maxLength": claims::text_schema()["maxLength"]});
+    let group = claims::object_schema(json!({
+        "cites": claims::cites_schema(lessons, lessons),
+        "verdict": {"type": "string", "enum": ["new", "same", "replaces", "written", "no"]},
+        "of": {"type": "string", "maxLength": 8},
+        "title": title_schema(), "do": text, "when": text, "why": text,
+    }));
+    json!({"type": "array", "items": group, "maxItems": (reply_tokens as usize / GROUP_TOKENS).clamp(1, lessons)})
+}
+
+fn check(shown: &Shown, group: &Value) -> Option<Group> {
+    let cites = claims::positions(&group["cites"], shown.lessons.len())?;
+    let verdict = Verdict::deserialize(&group["verdict"]).ok()?;
+    let draft = shown.line(Section::Do, &group["do"], &cites).map(|rule| {
+        let title = fit_title(&group["title"]).unwrap_or_else(|| abridge(&rule.text, 60));
+        let more = [(Section::When, "when"), (Section::Why, "why")];
+        let more = more.into_iter().filter_map(|(section, name)| shown.line(section, &group[name], &cites));
+        Draft { title, lines: [rule].into_iter().chain(more).collect() }
+    });
+    let of = shown.named(&group["of"], 'R').or(shown.named(&group["of"], 'D')).cloned();
+    let is_sound = match verdict {
+        Verdict::New => draft.is_some(),
+        Verdict::Replaces => draft.is_some() && matches!(of, Some(Subject::File(..))),
+        Verdict::Same | Verdict::Written | Verdict::No => true,
+    };
+    is_sound.then_some(Group { cites, verdict, of, draft })
+}
+
+/// The lines of the skills, where the agent's own lessons or another tool have made enough of them.
+fn lines_of_skills(drafting: &Drafting) -> Result<Vec<Lesson>> {
+    let known = drafting.library.lessons(Class::Uncategorized, Layer::Rules, &drafting.queue)?;
+    let operators: BTreeSet<_> =
+        known.iter().filter(|lesson| lesson.from_operator).map(|lesson| lesson.key).collect();
+    let mut skills = skills::existing(drafting, Layer::Skills)?;
+    skills.retain(|skill| skill.cited.is_disjoint(&operators));
+    let mut lines = Vec::new();
+    for (skill, number) in skills.iter().zip(1..).filter(|_| skills.len() >= MIN_INPUTS) {
+        let numbered = |(_, line): (_, &Lesson)| Lesson {
+            text: format!("{} (skill {number})", line.text),
+            ..line.clone()
+        };
+        lines.extend(rules::whole_statements(skill).into_iter().map(numbered));
+    }
+    lines.retain(|line| !drafting.queue.is_left_out(Layer::Rules.name(), line.key));
+    Ok(lines)
+}
+
+pub(super) fn plan<'a>(judge: &Judge<'a>) -> Planned<'a> {
+    let Judge { drafting, context, .. } = judge;
+    let instructions = drafting.library.instructions(&drafting.queue)?;
+    let from_skills = lines_of_skills(drafting)?;
+    if instructions.is_empty() && from_skills.is_empty() {
+        return Ok(Err(format!(
+            "no approved pattern is an instruction of yours, and the home has fewer than {MIN_INPUTS} skills of the \
+             agent's; run `stillhouse distill` or `stillhouse insight`, and approve what it proposes"
+        )));
+    }
+    let in_view = judge.cited_by(&context.files(Layer::Rules)?)?;
+    let usual = [context.rules()?, context.own_files()?, context.declined(Layer::Rules)?].concat();
+    let with_clauses = [usual.clone(), context.blocks(Layer::Constitution)?].concat();
+    let reply_tokens = judge.writer.chat.settings.reply_tokens();
+    let mut groups = Vec::new();
+    let questions: [(&[&str], _, _); 2] = [
+        (&["consolidate", "rule"], usual, instructions),
+        (&["principles", "rule"], with_clauses, from_skills),
+    ];
+    for (prompts, context, mut lessons) in questions {
+        lessons.retain(|lesson| !in_view.contains(&lesson.key));
+        groups.extend(judge.ask(Question {
+            prompts,
+            preamble: Vec::new(),
+            context,
+            lessons,
+            is_indivisible: false,
+            field: "groups",
+            schema: &|lessons| schema(lessons, reply_tokens),
+            check: &check,
+            gist: &|group| Some(group.draft.as_ref()?.lines[0].text.clone()),
+        })?);
+    }
+
+    let taken = judge.cited_by(&drafting.file_versions.layer(&drafting.home.store, Layer::Rules)?)?;
+    let mut candidates = Vec::new();
+    for (shown, group) in groups {
+        let cited: Vec<_> = group.cites.iter().map(|at| &shown.lessons[*at]).collect();
+        if is_taken(&cited, &taken) {
+            continue;
+        }
+        let set_aside = cited.iter().map(|sourced| sourced.lesson.text.clone()).collect::<Vec<_>>();
+        match candidate(drafting, &shown, group) {
+            Ok(candidate) => candidates.push(candidate),
+            Err(reason) => judge
+                .writer
+                .losses()
+                .set_aside
+                .extend(set_aside.into_iter().map(|text| SetAside { text, reason })),
+        }
+    }
+    Ok(Ok(candidates))
+}
+
+/// The rule to propose, or why there is none.
+fn candidate<'a>(
+    drafting: &'a Drafting,
+    shown: &Rc<Shown>,
+    group: Group,
+) -> Result<Candidate<'a>, &'static str> {
+    let cited: Vec<_> = group.cites.iter().map(|at| &shown.lessons[*at]).collect();
+    let evidence = lessons::evidence(cited.iter().map(|sourced| &sourced.lesson));
+    let total = |evidence: &[(_, u32)]| evidence.iter().map(|(_, support)| support).sum();
+    let (draft, replaced) = match (group.verdict, group.of, group.draft) {
+        (Verdict::New, _, Some(draft)) => (draft, None),
+        (Verdict::Replaces, Some(Subject::File(file, line)), Some(draft)) => (draft, Some((file, line))),
+        (Verdict::Same, Some(Subject::Declined(then)), Some(draft))
+            if has_clearly_grown(total(&then), total(&evidence)) =>
+        {
+            (draft, None)
+        }
+        (Verdict::Same, Some(Subject::Declined(_)), _) => return Err("declined before"),
+        (Verdict::Same, ..) => return Err("a rule already"),
+        (Verdict::Written, ..) => return Err("written in your own files"),
+        _ => return Err("not a rule"),
+    };
+    let conversations =
+        cited.iter().flat_map(|sourced| &sourced.conversations).collect::<BTreeSet<_>>().len();
+    let is_stated = cited.iter().any(|sourced| sourced.is_stated);
+    let is_operators = cited.iter().all(|sourced| sourced.lesson.from_operator);
+    if is_operators && conversations < 2 && !is_stated && replaced.is_none() {
+        return Err("asked for only once");
+    }
+    let weight =
+        conversations as f64 + f64::from(is_stated) / 2.0 + f64::from(is_operators) * OPERATOR_WEIGHT;
+    let shown = Rc::clone(shown);
+    let write = move || {
+        let lessons = shown.bare_lessons();
+        let written = match replaced {
+            Some((file, line)) => replace(drafting, &lessons, &draft, &file, line),
+            None => rules::lay_out(drafting, &lessons, &draft),
+        };
+        let count = if is_operators {
+            format!(" (you asked in {})", counted(conversations, "conversation"))
+        } else {
+            String::new()
+        };
+        Ok(written?.map(|(proposal, title)| (proposal, title + &count)))
+    };
+    Ok(Candidate { weight, evidence, write: Box::new(write) })
+}
+
+/// Puts `draft` in the place of `old`, or of its one `line`. Where that has gone since, the rule gets a new file.
+fn replace(
+    drafting: &Drafting,
+    lessons: &[Lesson],
+    draft: &Draft,
+    old: &Item<Document>,
+    line: Option<usize>,
+) -> Written {
+    let Some(now) = drafting.file_versions.read(&drafting.home.store, &old.path)? else {
+        return rules::lay_out(drafting, lessons, draft);
+    };
+    let was = line.and_then(|line| old.text().lines().nth(line));
+    let sheet = match was.and_then(|was| Some((was, now.text().lines().position(|text| text == was)?))) {
+        Some((was, at)) => {
+            let mut sheet = Sheet::new(drafting.writer.author(), Some(&now));
+            let marker = was.trim_end().strip_suffix(markdown::unlabelled(was)).unwrap_or_default();
+            sheet.lines[at] = sheet.cited_line(marker, lessons, &draft.lines[0]);
+            sheet
+        }
+        None if line.is_none() && now.id() == old.id() => rules::sheet(drafting, lessons, draft),
+        None => return rules::lay_out(drafting, lessons, draft),
+    };
+    let edit = sheet.into_edit(&drafting.file_versions, &old.path);
+    Ok(Some((Proposal::of_edits(vec![edit]), format!("Replace a rule: {}", draft.title))))
+}

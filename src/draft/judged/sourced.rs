@@ -1,0 +1,82 @@
+//! A lesson with what was really said, as a request shows it.
+
+use std::collections::BTreeSet;
+
+use crate::distill::dedup::pattern::Instruction;
+use crate::distill::{Passage, Pattern};
+use crate::draft::lessons::Lesson;
+use crate::engine::record::{Id, Ref};
+use crate::engine::store::Store;
+use crate::error::Result;
+use crate::text::phrasing::{abridge, counted};
+use crate::time::Day;
+
+pub(super) const MAX_QUOTATIONS: usize = 3;
+const QUOTATION_CHARS: usize = 220;
+
+pub(super) struct Sourced {
+    pub lesson: Lesson,
+    /// An episode outside any conversation is one of its own.
+    pub conversations: BTreeSet<String>,
+    pub episodes: Vec<Id>,
+    pub last: Option<Day>,
+    /// The operator laid it down as a rule.
+    pub is_stated: bool,
+    /// The latest few.
+    pub quotations: Vec<String>,
+}
+
+impl Sourced {
+    pub fn of(store: &Store, lesson: Lesson) -> Result<Self> {
+        let mut sourced = Self {
+            conversations: BTreeSet::new(),
+            episodes: Vec::new(),
+            last: None,
+            is_stated: false,
+            quotations: Vec::new(),
+            lesson: lesson.clone(),
+        };
+        for version in &lesson.origin.patterns {
+            let Some(record) =
+                store.find(*version)?.filter(|record| record.is::<Pattern>() && record.body.is_some())
+            else {
+                continue;
+            };
+            let pattern = record.decode::<Pattern>()?;
+            sourced.last = sourced.last.max(Some(pattern.last.day()));
+            sourced.is_stated |= pattern.instruction == Some(Instruction::Read { is_stated: true });
+            for support in Pattern::supports(store, Ref::assume(*version))?.iter().rev() {
+                let Some(episode) = store.get_intact(Passage::episode(&support.passage))? else { continue };
+                sourced.conversations.insert(episode.conversation_or_id());
+                sourced.episodes.push(episode.id());
+                let said = abridge(&support.passage.text, QUOTATION_CHARS);
+                if sourced.quotations.len() < MAX_QUOTATIONS
+                    && said != lesson.text
+                    && !sourced.quotations.contains(&said)
+                {
+                    sourced.quotations.push(said);
+                }
+            }
+        }
+        Ok(sourced)
+    }
+
+    /// Its text and its quotations, which are what a line that cites it may draw on.
+    pub fn wording(&self) -> String {
+        format!("{} {}", self.lesson.text, self.quotations.join(" "))
+    }
+
+    /// Its line in a request, with at most so many `quotations`.
+    pub fn line(&self, quotations: usize) -> String {
+        let count = self.conversations.len().max(1);
+        let whose = match (self.lesson.from_operator, self.last) {
+            (true, Some(last)) => {
+                let stated = if self.is_stated { ", as a rule" } else { "" };
+                format!("operator, {}{stated}, last {last}", counted(count, "conversation"))
+            }
+            _ => format!("agent, {}", counted(count, "episode")),
+        };
+        let said: String = self.quotations.iter().take(quotations).map(|said| format!(" “{said}”")).collect();
+        format!("({whose}) {}{said}", self.lesson.text)
+    }
+}

@@ -1,0 +1,61 @@
+//! Offering the model that the user already has, and switching it on.
+
+use std::path::Path;
+
+use super::consent::{self, Consent};
+use super::settings::LOCAL_FILE;
+use crate::disk;
+use crate::error::{Error, Result};
+use crate::model::chat::Use;
+use crate::model::chat::agent::Agent;
+use crate::text::text_file;
+
+pub(crate) const FILES: &str = "files";
+/// What `init --chat` takes.
+pub(crate) const CHOICES: [&str; 4] = ["claude", "codex", "gemini", FILES];
+
+/// For a home without a chat model: which agents are installed, what one would be sent, and how to opt in.
+pub(crate) fn offer() -> String {
+    let installed = Agent::installed();
+    let sent = consent::what_is_sent(&[Use::Extract]);
+    let titles: Vec<_> = installed.iter().map(|agent| agent.title()).collect();
+    match installed.first() {
+        Some(first) => format!(
+            "Found {}. `stillhouse init --chat {}` has its model read this history, which finds better rules. \
+             Its provider would get {sent}.",
+            titles.join(" and "),
+            first.name()
+        ),
+        None => format!(
+            "Found no Claude Code, Codex or Gemini CLI. `stillhouse init --chat {FILES}` lets any agent's model read \
+             this history, which finds better rules. It would get {sent}."
+        ),
+    }
+}
+
+/// Makes `choice` this person's model for the home at `root`, and records their consent to it.
+pub(super) fn choose(root: &Path, choice: &str) -> Result<Option<Consent>> {
+    let path = root.join(LOCAL_FILE);
+    let mut local: toml_edit::DocumentMut =
+        text_file::read(&path)?.unwrap_or_default().parse().map_err(|cause| {
+            Error::invalid(format!("{LOCAL_FILE}: {cause}")).with_hint("correct or remove it")
+        })?;
+    let mut section = toml_edit::Table::new();
+    section["api"] = toml_edit::value(if choice == FILES { FILES } else { "command" });
+    if choice != FILES {
+        section["agent"] = toml_edit::value(choice);
+    }
+    let is_chosen = ["api", "agent"].iter().all(|key| {
+        local.get("chat").and_then(|chat| chat.get(key)?.as_str())
+            == section.get(key).and_then(|item| item.as_str())
+    });
+    if !is_chosen {
+        local["chat"] = section.into();
+        let store = root.join(super::STORE);
+        disk::create_private_folder(&store)?;
+        disk::replace(&store.join(".gitignore"), b"*\n")?;
+        text_file::write(&path, &local.to_string())?;
+    }
+    let consent = Consent::read(root)?;
+    consent.map(|consent| if consent.needed { consent.give(root) } else { Ok(consent) }).transpose()
+}
