@@ -116,6 +116,23 @@ class Home:
         """Proposes a layer from what has been approved."""
         return self._call(results.Drafted, "draft", kind=kind, dry_run=dry_run)
 
+    def chat_consent(self) -> results.Consent | None:
+        """Where the settings have requests for a chat model go; `None` without a chat model."""
+        found = self._call(object, "chat_consent")
+        return None if found is None else cast(results.Consent, _build(results.Consent, found))
+
+    def consent(self, shown: results.Consent) -> results.Consent:
+        """Lets this home use the program or the address in `shown`. Call it only for a person who has seen that."""
+        return self._call(results.Consent, "consent", to=shown.to)
+
+    def withdraw_consent(self) -> None:
+        """Takes back this home's consent, if it has one."""
+        self._call(object, "withdraw_consent")
+
+    def requests(self) -> list[str]:
+        """The paths of the requests that wait for a reply, where the chat model answers files."""
+        return self._call(list[str], "requests")
+
     def status(self) -> results.Status:
         """What the home holds, and what waits for a decision."""
         return self._call(results.Status, "status")
@@ -288,10 +305,14 @@ def open(path: StrPath = ".", *, threads: int | None = None, on_progress: Progre
 
 
 def init(
-    path: StrPath = ".", *, template: str | None = None, sources: StrPath | Iterable[StrPath] = ()
+    path: StrPath = ".",
+    *,
+    template: str | None = None,
+    sources: StrPath | Iterable[StrPath] = (),
+    chat: Literal["claude", "codex", "gemini", "files"] | None = None,
 ) -> Home:
-    """Creates what `path` lacks to be a home, and opens it. It overwrites nothing."""
-    _call(object, path, "init", Host(), template=template, sources=_several(sources))
+    """Creates what `path` lacks to be a home, and opens it. `chat` chooses a model, and consents to it."""
+    _call(object, path, "init", Host(), template=template, sources=_several(sources), chat=chat)
     return Home(path)
 
 

@@ -38,6 +38,24 @@ class ChatUsage:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Consent:
+    """Where requests for a chat model go, and whether the user has to consent to that."""
+
+    to: str
+    sends: str
+    needed: bool
+    given: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class SetAside:
+    """A lesson that a chat model has weighed, and that no draft was made of."""
+
+    text: str
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
 class DayTally:
     """One day of a run, in numbers."""
 
@@ -95,6 +113,7 @@ class Distilled(Ingested):
     best: list[PatternBrief]
     held_back: int
     upgrade: Upgrade | None = None
+    requests: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,6 +149,8 @@ class Drafted:
     model_calls: int
     failures: list[str]
     chat: ChatUsage | None
+    requests: list[str] = field(default_factory=list)
+    set_aside: list[SetAside] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

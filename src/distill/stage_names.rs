@@ -9,3 +9,5 @@ pub(crate) const READ_PATTERNS: &str = "knowledge";
 pub(crate) const QUOTATIONS: &str = "quotations";
 /// The passages that a chat model worded, in runs of the first release.
 pub(crate) const WORDED_PASSAGES: &str = "lessons";
+pub(crate) const TURNS: &str = "typed-turns";
+pub(crate) const STATEMENTS: &str = "statements";

@@ -19,9 +19,9 @@ use crate::distill::instructions::head::{Chances, Heard};
 use crate::distill::passages::passage::Passage;
 use crate::distill::passages::twins::Paired;
 use crate::distill::runs::run::Runs;
-use crate::distill::stage_names::{PASSAGES, VERDICTS};
+use crate::distill::stage_names::{PASSAGES, STATEMENTS, TURNS, VERDICTS};
 use crate::engine::flow::graph::Graph;
-use crate::engine::flow::{Map, Spec, StageInfo};
+use crate::engine::flow::{Checkpoint, Declared, Map, Spec, StageInfo};
 use crate::engine::record::{Id, Item, codec};
 use crate::home::documents::FileVersions;
 use crate::home::settings::Settings;
@@ -90,14 +90,28 @@ fn pin_stages(pins: &mut Pins, scenario: &str, scratch: &Scratch, replace: fn(&m
     assert_eq!(distilled.failures, [""; 0]);
     let home = scratch.enter();
     let run = Runs::named(&home.store, None).unwrap();
-    let chain = run.chain(&home.store).unwrap();
-    let output = |stage: &str| digest_of(&Vec::from_iter(chain.iter().map(|day| day.digest(stage).unwrap())));
+    let days = run.chain(&home.store).unwrap();
     let layers = home.store.slot::<FileVersions>().unwrap().layers(&home.store).unwrap();
-    let sources = digest_of(&(output("episodes"), Vec::from_iter(layers.iter().map(|layer| layer.text()))));
+    let episodes = output(&days, "episodes");
+    let sources = digest_of(&(episodes, Vec::from_iter(layers.iter().map(|layer| layer.text()))));
+    let recipe = home.store.get(run.recipe).unwrap();
+    pin_graph(pins, scenario, recipe.declared(), &days, sources);
+    if let Some((graph, reading)) = recipe.reading.clone().zip(run.reading(&home.store).unwrap()) {
+        let picked = digest_of(&[TURNS, STATEMENTS].map(|stage| output(&days, stage)));
+        pin_graph(pins, scenario, graph, &[reading], picked);
+    }
+}
+
+fn output(chain: &[Item<Checkpoint>], stage: &str) -> Id {
+    digest_of(&Vec::from_iter(chain.iter().map(|day| day.digest(stage).unwrap())))
+}
+
+/// `sources` is the digest of what the graph was fed.
+fn pin_graph(pins: &mut Pins, scenario: &str, graph: Declared, chain: &[Item<Checkpoint>], sources: Id) {
     let nothing = digest_of(&vec![Id::derive("inputs", &[&[0; 8]]); chain.len()]);
-    for StageInfo { spec, inputs, .. } in home.store.get(run.recipe).unwrap().declared().stages {
+    for StageInfo { spec, inputs, .. } in graph.stages {
         assert_ne!(
-            output(&spec.name),
+            output(chain, &spec.name),
             nothing,
             "`{}` gives nothing in `{scenario}`, so its pin would prove nothing",
             spec.name
@@ -105,9 +119,9 @@ fn pin_stages(pins: &mut Pins, scenario: &str, scratch: &Scratch, replace: fn(&m
         let input = if inputs.is_empty() {
             sources
         } else {
-            digest_of(&Vec::from_iter(inputs.iter().map(|name| output(name))))
+            digest_of(&Vec::from_iter(inputs.iter().map(|name| output(chain, name))))
         };
-        pin(pins, scenario, &spec, input, output(&spec.name));
+        pin(pins, scenario, &spec, input, output(chain, &spec.name));
     }
 }
 
@@ -189,13 +203,21 @@ fn answer(request: &Value) -> Value {
     let texts: Vec<&str> =
         data.lines().filter_map(|line| Some(line.strip_prefix('[')?.split_once("] ")?.1)).collect();
     let relation = ["same", "conflict", "different"][texts.concat().len() % 3];
+    let lesson = |cited: &[(usize, &str)], kind: &str, text: &str| {
+        let evidence =
+            Vec::from_iter(cited.iter().map(|(number, quote)| json!({"number": number, "quote": quote})));
+        json!({"evidence": evidence, "kind": kind, "text": text})
+    };
+    let (first, last) = ((1, texts[0]), (texts.len(), texts[texts.len() - 1]));
     json!({
         "lessons": [
-            {"cites": [1], "text": format!("**Bear in mind:** {}", texts[0])},
-            {"cites": [texts.len(), 1], "quote": texts[0], "text": "Write down what the greenhouse teaches."},
-            {"cites": [1], "quote": "words that nobody said", "text": "This one quotes falsely."},
-            {"cites": [texts.len() + 1], "text": "This one cites too far."},
+            lesson(&[first], "rule", &format!("**Bear in mind:** {}", first.1)),
+            lesson(&[last, first, (1, "not said")], "habit", &format!("Write this down: {}", last.1)),
+            lesson(&[(1, "words that nobody said")], "rule", first.1),
+            lesson(&[(texts.len() + 1, first.1)], "rule", first.1),
+            lesson(&[first], "rule", "Zebras borrow citations."),
         ],
+        "same": [[1, texts.len()], [1, 2], [0, 1]],
         "rulings": [{"number": 1, "class": "constitutional"}, {"number": 2, "class": "uncategorized"}, {"number": 1, "class": "noise"}],
         "relation": relation,
     })
@@ -204,7 +226,8 @@ fn answer(request: &Value) -> Value {
 fn pin_chat_stages(pins: &mut Pins, scratch: &Scratch) {
     let server = Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap());
     let chat = format!(
-        "[chat]\nurl = \"http://{}\"\nmodel = \"fixed\"\nstages = [\"extract\", \"classify\", \"dedup\"]\n",
+        "[chat]\nurl = \"http://{}\"\nmodel = \"fixed\"\ncontext = 1600\nreply_tokens = 300\n\
+         stages = [\"extract\", \"classify\", \"dedup\"]\n",
         server.server_addr()
     );
     scratch.write("stillhouse.toml", &(scratch.read("stillhouse.toml") + &chat));

@@ -141,3 +141,23 @@ def test_the_command_runs_the_demo_on_the_packages_runtime(tmp_path, command):
         [sys.executable, "-m", "stillhouse", "nonsense"], check=False, capture_output=True, text=True
     )
     assert (usage.returncode, "Usage: stillhouse" in usage.stderr) == (2, True)
+
+
+def test_requests_in_files_and_consent(tmp_path, monkeypatch):
+    home = stillhouse.init(tmp_path / "home", template="blank")
+    assert home.chat_consent() is None
+    home.record(type="note", data={"content": "This repo uses pnpm.", "origin": "operator"})
+    stillhouse.init(home.path, chat="files")
+    (request,) = home.distill().requests
+    assert home.requests() == [request]
+    lesson = '{"evidence": [{"number": 1, "quote": "uses pnpm"}], "kind": "rule", "text": "Always use pnpm."}'
+    Path(request).with_suffix(".json").write_text(f'{{"lessons": [{lesson}]}}')
+    assert len(home.distill().proposals) == 1
+
+    for name in ["HOME", "XDG_CONFIG_HOME"]:
+        monkeypatch.setenv(name, str(tmp_path / "user"))
+    (home.path / ".stillhouse" / "local.toml").write_text('[chat]\napi = "command"\ncommand = ["my-model"]\n')
+    shown = home.chat_consent()
+    assert (shown.needed, shown.given, home.consent(shown).given) == (True, False, True)
+    home.withdraw_consent()
+    assert home.chat_consent() == shown

@@ -30,3 +30,9 @@ def test_every_exported_skill_is_valid(tmp_path):
     assert {folder.name: skills_ref.validate(folder) for folder in folders} == {
         folder.name: [] for folder in folders
     }
+
+
+def test_the_skill_that_answers_requests_is_valid(tmp_path):
+    command = [os.environ.get("STILLHOUSE", "stillhouse"), "--home", tmp_path, "init", "--chat", "files"]
+    subprocess.run(command, check=True, capture_output=True)
+    assert skills_ref.validate(tmp_path / ".agents" / "skills" / "stillhouse-requests") == []

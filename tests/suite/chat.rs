@@ -107,7 +107,7 @@ fn a_failed_call_exits_1_keeps_the_rest_and_is_tried_again() {
         (|asked| asked.ending("", "stop"), "empty"),
         (|asked| asked.ending("{\"title\": \"Cut", "length"), "length limit"),
         (|asked| asked.ending("I cannot do that.", "stop"), "no JSON object"),
-        (|asked| asked.saying(json!({"title": "Nothing", "lines": []})), "passed the checks"),
+        (|asked| asked.saying(json!({"title": "Nothing", "lines": [{"cites": []}]})), "passed the checks"),
         (|_| (200, json!({"error": "runner crashed"}).to_string()), "runner crashed"),
         (
             |_| {
@@ -133,6 +133,27 @@ fn a_failed_call_exits_1_keeps_the_rest_and_is_tried_again() {
         assert_eq!(kept, calls - 1, "nothing falls back to the built-in writer");
         assert_eq!((home.propose(&["insight"]).len(), mock.asked().len()), (calls, calls + 1), "{cause}");
     }
+}
+
+#[test]
+fn declining_is_an_answer_and_is_not_asked_for_twice() {
+    let home = Home::knowing();
+    let mock = MockChat::start(&home, "", |asked| asked.saying(json!({"title": "", "lines": []})));
+    let drafted = home.json(&["insight"]);
+    let calls = mock.asked().len();
+    assert!(
+        items(&drafted["proposals"]).is_empty() && items(&drafted["set_aside"]).len() == calls && calls > 0
+    );
+    home.ok(&["insight"]);
+    assert_eq!(mock.asked().len(), calls);
+}
+
+#[test]
+fn a_server_is_sent_no_history_unless_the_settings_say_so() {
+    let home = Home::knowing();
+    home.episode("2026-04-30", "note", json!({"content": "Always use bun here.", "origin": "operator"}));
+    let mock = MockChat::start(&home, "", drafting);
+    assert!(!home.propose(&["distill"]).is_empty() && mock.asked().is_empty());
 }
 
 #[test]
@@ -183,22 +204,20 @@ fn an_amendment_that_changes_the_structure_is_refused() {
 
 /// States one lesson for all sentences about ovens, and makes one claim that it cannot back.
 fn extracting(asked: &Asked) -> Answer {
-    let cites: Vec<_> = asked
-        .evidence()
-        .iter()
-        .zip(1..)
-        .filter(|(text, _)| text.contains("oven"))
-        .map(|(_, number)| number)
-        .collect();
-    let lesson = |quote: &str, text: &str| json!({"cites": cites, "quote": quote, "text": text});
+    let lesson = |quote: &str, text: &str| {
+        let numbered = asked.evidence().into_iter().zip(1..).filter(|(text, _)| text.contains("oven"));
+        let evidence: Vec<_> =
+            numbered.map(|(_, number)| json!({"number": number, "quote": quote})).collect();
+        json!({"evidence": evidence, "text": text})
+    };
     asked.saying(json!({"lessons": [
-        lesson("the oven", "Preheating decides whether a bake succeeds."),
+        lesson("the oven", "Preheating the oven decides whether a bake succeeds."),
         lesson("never said so", "Salt is optional in every loaf."),
     ]}))
 }
 
 #[test]
-fn extracted_lessons_go_through_dedup_and_replay_with_the_server_stopped() {
+fn a_server_reads_the_agents_own_words_and_they_replay_with_the_server_stopped() {
     let mut home = Home::new();
     home.env.push(("SHOP_KEY", "hunter2-key".into()));
     home.write("rules/salt.md", "Weigh the salt on the small scale.\n");
@@ -233,7 +252,10 @@ fn extracted_lessons_go_through_dedup_and_replay_with_the_server_stopped() {
     drop(mock);
 
     let rows = home.learn();
-    assert_eq!((rows.len(), text(&rows[0]["pattern"])), (1, "Preheating decides whether a bake succeeds."));
+    assert_eq!(
+        (rows.len(), text(&rows[0]["pattern"])),
+        (1, "Preheating the oven decides whether a bake succeeds.")
+    );
     let trace = home.ok(&["trace", text(&rows[0]["provenance"]["id"])]);
     assert!(
         trace.contains("worded by a chat model")
@@ -245,31 +267,6 @@ fn extracted_lessons_go_through_dedup_and_replay_with_the_server_stopped() {
     assert!(
         files_under(home.path()).values().all(|bytes| !String::from_utf8_lossy(bytes).contains("hunter2"))
     );
-}
-
-#[test]
-fn a_long_episode_is_split_and_nothing_is_cut() {
-    let home = Home::new();
-    home.note(
-        "2024-02-01",
-        &(0..120).map(|crate_| format!("This concerns crate {crate_} at the dock? ")).collect::<String>(),
-    );
-    let endless: String = (0..600).map(|step| format!("and then {step} ")).collect();
-    home.note("2024-02-01", &endless);
-    let mock =
-        MockChat::start(&home, "stages = [\"extract\"]\ncontext = 1200\nreply_tokens = 200", |asked| {
-            asked.saying(json!({"lessons": []}))
-        });
-    home.ok(&["distill"]);
-    let sent = mock.asked().iter().flat_map(|asked| asked.evidence()).collect::<String>().replace(' ', "");
-    assert!(mock.asked().len() > 3 && (0..120).all(|crate_| sent.contains(&format!("crate{crate_}at"))));
-    let rambling = mock
-        .asked()
-        .iter()
-        .flat_map(|asked| asked.evidence())
-        .filter(|part| !part.contains("crate"))
-        .collect::<String>();
-    assert_eq!(rambling.replace(' ', "").len(), endless.replace(' ', "").len());
 }
 
 #[test]

@@ -8,13 +8,19 @@ mod faults;
 mod forget;
 mod gate;
 mod harness;
+mod hosted;
 mod instructions;
+mod judging;
 mod layout;
 mod library;
+mod mailbox;
 mod mcp;
 mod meaning;
 mod mock_chat;
+#[cfg(unix)]
+mod programs;
 mod promises;
+mod reading;
 #[cfg(unix)]
 mod real_chat;
 mod scale;

@@ -4,6 +4,7 @@ use rexpect::session::{PtySession, spawn_command};
 use serde_json::json;
 
 use crate::harness::{Home, items, text};
+use crate::programs::Desk;
 
 fn start(home: &Home, args: &[&str]) -> PtySession {
     let mut command = home.command(args);
@@ -94,4 +95,23 @@ fn distill_asks_and_patterns_can_be_struck_in_the_editor() {
     press(&mut terminal, "a");
     terminal.exp_eof().unwrap();
     assert_eq!(home.knowledge().len(), 1);
+}
+
+#[test]
+fn consent_is_asked_for_until_it_is_given() {
+    let desk = Desk::new();
+    desk.install_answering("my-model");
+    desk.home.write("stillhouse.toml", "[chat]\napi = \"command\"\ncommand = [\"my-model\"]\n");
+    for key in ["n", "y"] {
+        let mut terminal = start(&desk.home, &["distill"]);
+        assert!(terminal.exp_string("[n]").unwrap().contains("my-model") && !desk.has_run());
+        terminal.exp_string("\r\n").unwrap();
+        terminal.send(key).unwrap();
+        terminal.flush().unwrap();
+        if key == "y" {
+            press(&mut terminal, "q");
+        }
+        terminal.exp_eof().unwrap();
+    }
+    assert!(desk.has_run() && desk.home.json(&["init"])["chat"]["given"] == true);
 }

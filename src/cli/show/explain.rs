@@ -167,13 +167,8 @@ pub(in crate::cli) fn why(page: &mut Page, why: &Why) {
         passage.rule.iter().for_each(|rule| say!(page, dim(format!("           {rule}"))));
         for (verb, row) in [("supports", &passage.supports), ("nearly matched", &passage.nearest)] {
             let Some(row) = row else { continue };
-            let what = format!(
-                "{verb} {} {} (×{}, cosine {:.2}): ",
-                row.kind,
-                row.id.short(),
-                row.support,
-                row.cosine
-            );
+            let cosine = if row.cosine < 1.0 { format!(", cosine {:.2}", row.cosine) } else { String::new() };
+            let what = format!("{verb} {} {} (×{}{cosine}): ", row.kind, row.id.short(), row.support);
             say!(page, "           ", cyan(what), &row.note);
             if row.text != passage.text {
                 say!(page, dim(format!("             {}", abridge(&row.text, 200))));

@@ -38,6 +38,8 @@ pub(crate) fn screen(Paired { episode, repeats }: &Paired, narration: bool) -> O
 /// A sentence of an episode, with its passage or the rule that dropped it.
 pub(crate) struct Judged<'a> {
     pub sentence: &'a str,
+    pub field: &'a str,
+    pub span: Range<usize>,
     pub outcome: Result<Passage, &'static str>,
 }
 
@@ -76,7 +78,7 @@ pub(crate) fn judge<'a>(episode: &'a Episode, quoted: Option<&Episode>) -> Vec<J
                     typed: field.origin == Origin::Operator && episode.is_from_transcript(),
                 })
             });
-            judged.push(Judged { sentence: &field.text[span], outcome });
+            judged.push(Judged { sentence: &field.text[span.clone()], field: &field.name, span, outcome });
         }
     }
     judged

@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use super::knowledge::{self, Knowledge, Quotations};
 use super::lesson::{self, Lessons};
-use super::shortlist::STATEMENTS;
-use super::turns::TURNS;
-use super::utterance::{Spoken, Utterance};
+use super::utterance::{self, Spoken};
 use super::{batch, merge};
 use crate::distill::chat::asker::{Asker, Prompts};
 use crate::distill::logic;
@@ -89,17 +87,10 @@ impl Picked {
     pub fn of(store: &Store, days: &[Item<Checkpoint>]) -> Result<Self> {
         let mut ids = Vec::new();
         for day in days {
-            for stage in [TURNS, STATEMENTS] {
-                for utterance in day.outputs::<Utterance>(store, stage)? {
-                    ids.extend(
-                        utterance
-                            .parents()
-                            .first()
-                            .map(|episode| [*episode, utterance.id()])
-                            .into_iter()
-                            .flatten(),
-                    );
-                }
+            for utterance in utterance::picked_on(store, day)? {
+                ids.extend(
+                    utterance.parents().first().into_iter().flat_map(|episode| [*episode, utterance.id()]),
+                );
             }
         }
         Ok(Self { ids, generation: store.generation() })

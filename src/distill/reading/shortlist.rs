@@ -8,12 +8,12 @@ use crate::distill::classify::verdict::Class;
 use crate::distill::dedup::evidence::Evidence;
 use crate::distill::dedup::pattern::Pattern;
 use crate::distill::passages::passage::Passage;
+use crate::distill::stage_names::STATEMENTS;
 use crate::engine::flow::{Graph, Map, Spec, Stream, named_input};
 use crate::engine::record::{Id, Item};
 use crate::source::{Episode, Origin};
 use crate::text::phrasing::single_spaced;
 
-pub(crate) const STATEMENTS: &str = "statements";
 const PER_DAY: usize = 100;
 
 /// A day's evidence, in its order. Of a busy day: what bears on the constitution, and then what recurs, with one

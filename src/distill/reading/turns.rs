@@ -7,6 +7,7 @@ use crate::distill::chat::asker::pack;
 use crate::distill::classify::verdict::Class;
 use crate::distill::logic;
 use crate::distill::passages::typed;
+use crate::distill::stage_names::TURNS;
 use crate::engine::flow::{Graph, Map, Spec, Stream, named_input};
 use crate::engine::record::Item;
 use crate::model::chat::tokens_at_most;
@@ -15,8 +16,9 @@ use crate::text::phrasing::{abridge, single_spaced};
 use crate::text::words::words;
 use crate::text::{credentials, lists, sentences};
 
-pub(crate) const TURNS: &str = "typed-turns";
 const SAID_CHARS: usize = 160;
+/// A shorter sentence, such as "Done!", does not tell what happened.
+const SAID_WORDS: usize = 4;
 const CALL_CHARS: usize = 80;
 
 /// An episode of the operator's.
@@ -47,8 +49,9 @@ fn gist(before: &Episode) -> Option<String> {
         return Some(format!("called {}", abridge(&single_spaced(&call), CALL_CHARS)));
     }
     let text = credentials::mask(&before.spoken().next()?.text);
-    let last = sentences::split(&text).pop()?.span;
-    Some(format!("said: {}", abridge(&single_spaced(&text[last]), SAID_CHARS)))
+    let mut said = sentences::split(&text).into_iter().map(|sentence| &text[sentence.span]);
+    let last = said.rfind(|sentence| words(sentence).len() >= SAID_WORDS)?;
+    Some(format!("said: {}", abridge(&single_spaced(last), SAID_CHARS)))
 }
 
 fn occasion(Prompted { episode, before }: &Prompted) -> Option<String> {

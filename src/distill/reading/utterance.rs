@@ -6,8 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::distill::chat::asker::LINE_TOKENS;
 use crate::distill::classify::verdict::Class;
-use crate::engine::flow::{Load, Loader, named_input};
+use crate::distill::stage_names::{STATEMENTS, TURNS};
+use crate::engine::flow::{Checkpoint, Load, Loader, named_input};
 use crate::engine::record::{Body, Item};
+use crate::engine::store::Store;
 use crate::error::Result;
 use crate::model::chat::tokens_at_most;
 use crate::source::{Episode, Origin};
@@ -56,6 +58,11 @@ impl Utterance {
         (text, places)
     }
 
+    /// The field and the span of each sentence in its episode.
+    pub(crate) fn places(&self) -> impl Iterator<Item = (&str, &Range<usize>)> {
+        self.sentences.iter().map(|sentence| (sentence.field.as_str(), &sentence.span))
+    }
+
     pub(super) fn text(&self) -> String {
         self.laid_out().0
     }
@@ -81,6 +88,11 @@ impl Utterance {
         }
         Some(whole)
     }
+}
+
+/// All that was picked from `day` for the model to read.
+pub(crate) fn picked_on(store: &Store, day: &Checkpoint) -> Result<Vec<Item<Utterance>>> {
+    Ok([day.outputs(store, TURNS)?, day.outputs(store, STATEMENTS)?].concat())
 }
 
 /// One input of the reading graph.

@@ -6,5 +6,7 @@ pub(crate) mod impact;
 pub(crate) mod infer;
 pub(crate) mod proposed;
 pub(crate) mod reference;
+pub(crate) mod sentence;
 pub(crate) mod trace;
 pub(crate) mod why;
+mod why_read;

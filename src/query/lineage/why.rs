@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::reference;
+use super::sentence::{Neighbour, Sentence};
+use super::why_read::Read;
 use crate::distill::classify::verdict::{Dismissal, Fate, Verdict};
 use crate::distill::dedup::spelling;
 use crate::distill::dedup::stage::Dedup;
@@ -23,7 +25,6 @@ use crate::model::{Embedding, ONE, Similarity, Vector};
 use crate::source::Episode;
 use crate::source::locate::{Location, Locator};
 use crate::text::conflict::{Wording, difference};
-use crate::text::credentials;
 
 /// A row further away than this was not nearly matched.
 const NEAR_COSINE: Similarity = 4000;
@@ -49,66 +50,6 @@ pub struct Why {
     pub passages: Vec<Sentence>,
     /// Where the rules have changed since the verdict: a sentence that says so. Only what the run recorded is shown.
     pub outdated: Option<String>,
-}
-
-/// What became of a sentence.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Sentence {
-    /// The sentence, or the passage made of it.
-    pub text: String,
-    /// Whether it was evidence.
-    pub kept: bool,
-    /// The rule that dropped it, or why it added no support.
-    pub rule: Option<String>,
-    /// What it supports.
-    pub supports: Option<Neighbour>,
-    /// The closest of what it does not.
-    pub nearest: Option<Neighbour>,
-}
-
-/// A pattern or a candidate, as near to a sentence as it is.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Neighbour {
-    /// Its key.
-    pub id: Id,
-    /// `pattern` or `candidate`.
-    pub kind: &'static str,
-    /// What it says.
-    pub text: String,
-    /// How many episodes support it.
-    pub support: u32,
-    /// Its cosine to the sentence.
-    pub cosine: f64,
-    /// Why the sentence joined it, or did not.
-    pub note: String,
-}
-
-impl Sentence {
-    fn dropped(text: &str, rule: &str) -> Self {
-        Self {
-            text: credentials::mask(text).into_owned(),
-            kept: false,
-            rule: Some(rule.to_owned()),
-            supports: None,
-            nearest: None,
-        }
-    }
-}
-
-impl Neighbour {
-    fn of(pattern: &Pattern, cosine: Similarity, note: String) -> Self {
-        let kind = if pattern.established.is_some() { "pattern" } else { "candidate" };
-        Self {
-            id: pattern.key,
-            kind,
-            text: pattern.text.clone(),
-            support: pattern.support,
-            cosine: f64::from(cosine) / f64::from(ONE),
-            note,
-        }
-    }
 }
 
 /// The rows of the run as they stand at its end, and the versions that the episode's day made.
@@ -310,10 +251,18 @@ pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
         .keys()
         .filter_map(|id| store.get_intact(Ref::assume(*id)).transpose())
         .collect::<Result<_>>()?;
+    let read = Read::of(store, &run, &day, episode.id())?;
+    let if_sent = |text: &str, field: &str, span: &_| read.as_ref()?.explain(text, field, span);
     let explain = |passage: Item<Passage>| -> Result<Sentence> {
+        if let Some(sent) = if_sent(&passage.text, &passage.field, &passage.span) {
+            return Ok(sent);
+        }
         let fate = &verdict.passages[&passage.id()];
         let embedding = grounds.embeddings.get(&passage.id());
         Ok(match (fate.category, embedding) {
+            (Ok(_), _) if read.is_some() => {
+                Sentence::dropped(&passage.text, "not among those picked for the chat model to read")
+            }
             (Ok(category), Some(embedding)) => rows.explain(&passage, fate, category, embedding),
             (Ok(_), None) => Sentence::dropped(&passage.text, "its embedding is gone"),
             (Err(Dismissal::Echo), _) => Sentence::dropped(&passage.text, "an echo of a layer in force"),
@@ -338,10 +287,10 @@ pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
         };
         why.passages.push(match stored.iter().position(is_it) {
             Some(at) => explain(stored.swap_remove(at))?,
-            None => Sentence::dropped(
-                judged.sentence,
-                judged.outcome.as_ref().err().copied().unwrap_or(&verdict.reason),
-            ),
+            None => if_sent(judged.sentence, judged.field, &judged.span).unwrap_or_else(|| {
+                let rule = judged.outcome.as_ref().err().copied().unwrap_or(&verdict.reason);
+                Sentence::dropped(judged.sentence, rule)
+            }),
         });
     }
     why.passages.extend(stored.into_iter().map(explain).collect::<Result<Vec<_>>>()?);
