@@ -164,12 +164,10 @@ fn an_agents_log_goes_through_every_layer_with_the_others_in_view() {
         [home.layer("skills"), home.layer("rules"), home.layer("constitution"), vec!["identity.md".into()]];
     for file in files.concat() {
         let blame = home.json(&["blame", &file]);
-        let worded: Vec<_> =
-            items(&blame["lines"]).iter().filter(|line| line["author"] == "worded").collect();
-        assert!(
-            !worded.is_empty() && worded.iter().all(|line| line["support"].as_u64() > Some(0)),
-            "{blame}"
-        );
+        let worded = items(&blame["lines"]).iter().filter(|line| line["author"] == "worded");
+        let traces = |line: &Value| home.json(&["trace", &format!("{file}:{}", line["line"])]);
+        let episodes: Vec<_> = worded.map(|line| items(&traces(line)["episodes"]).len()).collect();
+        assert!(!episodes.is_empty() && !episodes.contains(&0), "{file}: {episodes:?}");
     }
     assert_eq!(home.json(&["replay", text(&run["run"]), "--strict"])["root"], run["root"]);
 }

@@ -114,7 +114,7 @@ fn a_program_needs_consent_for_this_home_and_these_arguments() {
     };
     name("$(echo one); two");
     home.ok(&["init"]);
-    home.run(&["distill"]).fails(2, "stillhouse consent");
+    home.run(&["distill"]).fails(1, "stillhouse consent");
     assert!(home.run(&["doctor"]).code == 3 && !desk.has_run());
 
     let before = files_under(home.path());
@@ -122,9 +122,9 @@ fn a_program_needs_consent_for_this_home_and_these_arguments() {
     assert_eq!(files_under(home.path()), before, "the consent is kept outside the home");
     let mut copy = Home::from_files(&before);
     copy.env.clone_from(&home.env);
-    copy.run(&["distill"]).fails(2, "stillhouse consent");
+    copy.run(&["distill"]).fails(1, "stillhouse consent");
     name("other");
-    home.run(&["distill"]).fails(2, "stillhouse consent");
+    home.run(&["distill"]).fails(1, "stillhouse consent");
     assert!(!desk.has_run());
 
     name("$(echo one); two");
@@ -133,7 +133,7 @@ fn a_program_needs_consent_for_this_home_and_these_arguments() {
     home.ok(&["consent", "--withdraw"]);
     assert_eq!((&home.json(&["replay"])["root"], &home.json(&["distill"])["root"]), (&root, &root));
     talk(home, 2, &["and use bun for the tests"]);
-    home.run(&["distill"]).fails(2, "stillhouse consent");
+    home.run(&["distill"]).fails(1, "stillhouse consent");
 }
 
 #[test]
@@ -153,11 +153,11 @@ fn an_address_off_the_machine_needs_consent_once_git_tracks_the_file_that_names_
         desk.git(&["init", "--quiet"]);
         assert!(!needed());
         desk.git(&["add", "--force", file]);
-        home.run(&["distill"]).fails(2, "stillhouse consent");
+        home.run(&["distill"]).fails(1, "stillhouse consent");
         home.ok(&["consent"]);
         home.run(&["distill"]).fails(1, "chat.api_key_env");
         name("localhost.invalid");
-        home.run(&["distill"]).fails(2, "stillhouse consent");
+        home.run(&["distill"]).fails(1, "stillhouse consent");
         name("127.0.0.1:9");
         assert!(!needed());
     }

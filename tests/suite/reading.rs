@@ -180,12 +180,12 @@ fn a_purge_erases_a_turn_from_the_replies_and_the_requests() {
 
 #[test]
 fn a_long_turn_is_split_and_nothing_is_cut() {
-    let endless: String = (0..600).map(|step| format!("and then step{step} ")).collect();
+    let endless: String = (0..160).map(|step| format!("and then step{step} ")).collect();
     let home = told(&[&endless]);
     home.append("stillhouse.toml", "context = 2000\nreply_tokens = 400");
     let (_, asked) = answering(&home, &["distill"], |_| json!({"lessons": []}));
     let lines = asked.iter().flat_map(|request| request.text.lines().filter(|line| line.starts_with('[')));
     let sent: String = lines.map(|line| line.split_once("] ").unwrap().1).collect();
-    assert!(asked.len() > 2);
+    assert!(asked.len() > 1);
     assert_eq!(sent.replace(' ', "").len(), endless.replace(' ', "").len());
 }

@@ -73,18 +73,13 @@ fn over_both_apis_episodes_become_a_traced_skill_that_replays_without_the_server
             "Write a rollback script for every schema migration.",
         ]);
         home.write("constitution/charter.md", CONSTITUTION);
-        let stages = r#"["draft", "extract", "classify", "dedup"]"#;
+        let stages = r#"["draft", "classify", "dedup"]"#;
         let server = format!("api = \"{api}\"\nurl = \"http://{}\"\nmodel = \"smol\"", ollama.address);
         let limits = "context = 4096\nreply_tokens = 700\npairs_per_day = 1";
         home.append("stillhouse.toml", &format!("[chat]\n{server}\n{limits}\nstages = {stages}"));
         home.ok(&["doctor"]);
-        let run = persist(&home, "distill");
-        assert!(run["chat"]["calls"].as_u64() >= Some(1));
+        persist(&home, "distill");
         home.approve_all(&["review"]);
-        println!(
-            "{api}: {:#?}",
-            home.knowledge().iter().map(|row| text(&row["pattern"]).to_owned()).collect::<Vec<_>>()
-        );
         assert_eq!(persist(&home, "insight")["note"], serde_json::Value::Null);
         home.approve_all(&["review"]);
 
@@ -93,6 +88,11 @@ fn over_both_apis_episodes_become_a_traced_skill_that_replays_without_the_server
         let trace = home.json(&["trace", &skill]);
         assert_eq!((text(&trace["steps"][0]["author"]), items(&trace["decisions"]).len()), ("worded", 2));
         assert!(text(&trace["episodes"][0]["quote"]).contains("migration"));
+
+        // What so small a model finds is of no use, but the server must take the request, and the reply be recorded.
+        home.write("stillhouse.toml", home.read("stillhouse.toml").replace("\"classify\"", "\"extract\""));
+        let run = persist(&home, "distill");
+        assert!(run["chat"]["calls"].as_u64() >= Some(1));
         (home, run["root"].clone())
     });
 

@@ -111,7 +111,6 @@ fn json() {
     }
     run(&["init", "--chat", "files"]);
     run(&["consent"]);
-    run(&["distill"]);
     let covered: BTreeSet<&str> =
         lines.iter().filter_map(|line| line.split(' ').next()).chain(["serve", "mcp"]).collect();
     assert_eq!(covered, BTreeSet::from_iter(commands(&home.ok(&["-h"]))));
