@@ -11,7 +11,8 @@ use crate::distill::Pattern;
 use crate::distill::dedup::pattern::Outline;
 use crate::distill::runs::feed::Excluded;
 use crate::distill::runs::run::Run;
-use crate::engine::record::{Id, Item};
+use crate::engine::record::{Id, Item, Ref};
+use crate::engine::store::Store;
 use crate::error::Result;
 use crate::home::Home;
 use crate::home::knowledge_file::{self, Row, RowChange, WRITER};
@@ -89,6 +90,15 @@ fn behind(
     Ok(behind)
 }
 
+/// Whether `pattern` adds nothing to `row`. A chat model that reads a conversation again words its lessons a little
+/// otherwise, and that is not worth a decision.
+fn is_only_reread(store: &Store, pattern: &Pattern, row: &Row) -> Result<bool> {
+    let then = store.get_intact::<Pattern>(Ref::assume(row.version.unwrap_or_default()))?;
+    Ok(then.is_some_and(|then| {
+        then.worded && pattern.support <= then.support && pattern.last.day() <= then.last.day()
+    }))
+}
+
 /// Adds and updates our rows, and removes those that are no longer patterns. Other tools' rows are not touched.
 /// `retracting` are the episodes that the same proposal forgets.
 pub(crate) fn plan(home: &Home, run: &Run, reach: Reach, retracting: &Excluded) -> Result<Plan> {
@@ -119,6 +129,8 @@ pub(crate) fn plan(home: &Home, run: &Run, reach: Reach, retracting: &Excluded) 
     };
     let declined = queue.declined_support(KNOWLEDGE);
 
+    let is_routine_reading = run.reading.is_some() && !run.trial && retracting.is_empty();
+
     let mut plan = Plan::default();
     let mut carried_over = HashSet::new();
     let versions = store.get_all::<Pattern>(&Vec::from_iter(behind.iter().map(|pattern| pattern.version)))?;
@@ -136,6 +148,12 @@ pub(crate) fn plan(home: &Home, run: &Run, reach: Reach, retracting: &Excluded) 
         }
         if reach == Reach::Everything && (holds_back(&pattern.key) || old.is_none() && was_turned_down) {
             plan.held_back += 1;
+            continue;
+        }
+        if let Some(old) = old.filter(|_| is_routine_reading)
+            && is_only_reread(store, &pattern, old)?
+        {
+            carried_over.insert(old.key);
             continue;
         }
         let mut after = row(&pattern, &contradicts, old);

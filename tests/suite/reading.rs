@@ -144,6 +144,24 @@ fn the_root_does_not_depend_on_how_conversations_arrive_and_one_more_costs_one_c
 }
 
 #[test]
+fn a_lesson_that_is_read_again_in_other_words_is_proposed_only_once_it_has_grown() {
+    let home = told(&BUN);
+    answering(&home, &["distill"], reader);
+    home.learn();
+    let rewording = |request: &Request| request.finding(&[("use bun", "rule", "Always use bun.")]);
+    talk(&home, 8, &["fix the logout page"]);
+    assert_eq!(answering(&home, &["distill"], rewording).0["proposals"], json!([]));
+    assert_eq!(home.json(&["replay"])["matches"], true);
+    let touched = home.json(&["impact", "2026-03-01.txt:1"]);
+    assert!(items(&touched["patterns"]).contains(&home.row(LESSON)["provenance"]["id"]));
+
+    talk(&home, 9, &["please use bun"]);
+    answering(&home, &["distill"], rewording);
+    let rows = home.learn();
+    assert_eq!((rows.len(), &rows[0]["provenance"]["support"]), (1, &json!(3)));
+}
+
+#[test]
 fn a_request_that_the_history_has_outgrown_is_withdrawn() {
     let home = told(&BUN);
     let first = waiting(&home);
