@@ -366,7 +366,11 @@ fn file_change(home: &Home, cite: Cite, texts: &LayerTexts, edit: &Edit) -> Resu
             }
             let ours = Wording::new(&statement(change.value()));
             let contradicts = |other: &Wording| {
-                ours.overlap(other) >= CONFLICT_OVERLAP && difference(&ours, other, 0).is_some()
+                // Most words of a short line are bound to turn up in a much longer one.
+                let lengths = [ours.content_words(), other.content_words()];
+                2 * lengths[0].min(lengths[1]) >= lengths[0].max(lengths[1])
+                    && ours.overlap(other) >= CONFLICT_OVERLAP
+                    && difference(&ours, other, 0).is_some()
             };
             conflicts.extend(
                 statements

@@ -125,7 +125,7 @@ fn echoing(request: &Request) -> Value {
 /// A claim that repeats the lesson with that `number`.
 fn repeating(request: &Request, number: usize) -> Value {
     let line = request.text.lines().find(|line| line.starts_with(&format!("[{number}] "))).unwrap();
-    let said = line.split_once(") ").unwrap().1.split(" “").next().unwrap().split(" (skill").next().unwrap();
+    let said = line.split_once(") ").unwrap().1.split(" “").next().unwrap();
     json!({"cites": [number], "section": "solution", "clause": 1, "text": said})
 }
 
@@ -134,7 +134,7 @@ fn an_agents_log_goes_through_every_layer_with_the_others_in_view() {
     let home = Home::from_files(&files_under(&repository("fixtures/sample")));
     home.write("stillhouse.toml", "[knowledge]\nmin_support = 1\n[chat]\napi = \"files\"\n");
     let (run, _) = answering(&home, &["distill"], echoing);
-    home.learn();
+    let lessons = home.learn().len();
     let draft = |command: &str, answer: &dyn Fn(&Request) -> Value| {
         let (_, asked) = answering(&home, &[command], answer);
         assert!(!home.approve_all(&["review"]).is_empty(), "{command}");
@@ -157,7 +157,13 @@ fn an_agents_log_goes_through_every_layer_with_the_others_in_view() {
     });
     let asked = draft("distill-identity", &|request| json!({"lines": [repeating(request, 1)]}));
     assert!(["\nS3: ", "\nR1: ", "\nC1: "].iter().all(|label| asked[0].text.contains(label)), "{asked:?}");
-    draft("amend-constitution", &|request| json!({"lines": [repeating(request, 1)]}));
+    let last = draft("amend-constitution", &|request| json!({"lines": [repeating(request, 1)]}));
+    let offered = |request: &Request| request.numbers("(agent, ").len();
+    assert_eq!(
+        [offered(&asked[0]), offered(&last[0])],
+        [lessons - 7, lessons - 8],
+        "a lesson goes into one layer"
+    );
 
     home.write("stillhouse.toml", "");
     let files =

@@ -29,7 +29,7 @@ macro_rules! prompts {
 
 const BUILT_IN: &[(&str, Use, &str)] = prompts!(
     "skill" => Draft, "rule" => Draft, "identity" => Draft, "amendment" => Draft,
-    "consolidate" => Draft, "principles" => Draft, "group-skills" => Draft,
+    "consolidate" => Draft, "principles" => Draft, "group-skills" => Draft, "worth" => Draft,
     "turns" => Extract, "extract" => Extract, "merge" => Extract, "classify" => Classify, "dedup" => Dedup,
 );
 

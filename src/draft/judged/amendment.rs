@@ -29,19 +29,25 @@ pub(super) fn plan<'a>(judge: &Judge<'a>) -> Planned<'a> {
              run `stillhouse distill` and approve its proposal"
         )));
     }
+    let lessons = judge.unplaced(lessons, &[Layer::Identity, Layer::Skills, Layer::Rules])?;
     let clause_number = Some(("clause", claims::number_schema(clauses.len())));
     let check = |shown: &Shown, claim: &Value| {
         Some((claims::position(&claim["clause"], clauses.len())?, shown.claim(Section::Body, claim)?))
     };
     let drafts = judge.ask(Question {
-        prompts: &["amendment"],
+        prompts: &["amendment", "worth"],
         preamble: clauses
             .iter()
             .zip(1..)
             .map(|(clause, number)| format!("Clause {number}: {}", clause.text))
             .collect(),
-        context: [context.blocks(Layer::Identity)?, context.rules()?, context.declined(Layer::Constitution)?]
-            .concat(),
+        context: [
+            context.blocks(Layer::Identity)?,
+            context.skills()?,
+            context.rules()?,
+            context.declined(Layer::Constitution)?,
+        ]
+        .concat(),
         lessons,
         is_indivisible: true,
         field: "lines",

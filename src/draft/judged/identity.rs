@@ -16,6 +16,7 @@ pub(super) fn plan<'a>(judge: &Judge<'a>) -> Planned<'a> {
     if lessons.is_empty() {
         return Ok(Err(identity::NOTHING_SAID.to_owned()));
     }
+    let lessons = judge.unplaced(lessons, &[Layer::Constitution, Layer::Skills, Layer::Rules])?;
     let mut entries = Vec::new();
     for file in context.files(Layer::Identity)? {
         for (text, origin) in file.text().lines().zip(&file.lines).filter(|(text, _)| !text.trim().is_empty())
@@ -35,7 +36,7 @@ pub(super) fn plan<'a>(judge: &Judge<'a>) -> Planned<'a> {
         context.declined(Layer::Identity)?,
     ];
     let drafts = judge.ask(Question {
-        prompts: &["identity"],
+        prompts: &["identity", "worth"],
         preamble: Vec::new(),
         context: [entries, others.concat()].concat(),
         lessons,

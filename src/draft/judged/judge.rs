@@ -18,11 +18,15 @@ use crate::engine::record::{Id, Item};
 use crate::error::Result;
 use crate::gate::decision::Command;
 use crate::home::documents::Document;
+use crate::home::layers::Layer;
 use crate::model::chat::tokens_at_most;
 use crate::text::phrasing::counted;
 
 /// The most requests for one layer, which bounds what a command can cost.
 const MAX_REQUESTS: usize = 6;
+const MAX_KINDS: usize = 5;
+/// What the line that names those takes.
+const KINDS_TOKENS: usize = 64;
 
 pub(super) struct Judge<'a> {
     pub drafting: &'a Drafting<'a>,
@@ -103,6 +107,15 @@ fn labelled(context: Vec<Entry>) -> Vec<(String, Entry)> {
     labelled
 }
 
+/// Tells what the agent's work is, so that nothing is drafted for work that it only talks about.
+fn kinds_of_work(lessons: &[Sourced]) -> Option<String> {
+    let own = lessons.iter().filter(|sourced| !sourced.lesson.from_operator);
+    let kinds: BTreeSet<&str> = own.flat_map(|sourced| &sourced.kinds).map(String::as_str).collect();
+    let kinds: Vec<&str> = kinds.into_iter().take(MAX_KINDS).collect();
+    (!kinds.is_empty())
+        .then(|| format!("The agent's words are from log entries of the kinds: {}.", kinds.join(", ")))
+}
+
 impl<'a> Judge<'a> {
     pub fn new(drafting: &'a Drafting, writer: &'a ChatWriter, command: Command) -> Result<Self> {
         Ok(Self { drafting, writer, context: Context::new(drafting, command)? })
@@ -118,6 +131,15 @@ impl<'a> Judge<'a> {
             .into_iter()
             .map(|(key, _)| key)
             .collect())
+    }
+
+    /// Those of `lessons` that stand in none of `layers`. Each idea is to have one place in the prompt.
+    pub fn unplaced(&self, mut lessons: Vec<Lesson>, layers: &[Layer]) -> Result<Vec<Lesson>> {
+        for layer in layers {
+            let placed = self.cited_by(&self.context.files(*layer)?)?;
+            lessons.retain(|lesson| !placed.contains(&lesson.key));
+        }
+        Ok(lessons)
     }
 
     /// Where not all of `context` fits `room`, those entries that lie nearest to a lesson.
@@ -164,7 +186,7 @@ impl<'a> Judge<'a> {
             ));
         }
         // An order that does not shift as days pass, so that the same lessons make the same request.
-        all.sort_by_key(|sourced| (sourced.last, sourced.lesson.key));
+        all.sort_by_key(|sourced| (sourced.days.last().copied(), sourced.lesson.key));
         let size = |quotations| all.iter().map(|sourced| tokens(&sourced.line(quotations))).sum::<usize>();
         let needed = size(0).div_ceil(room.max(1));
         let quotations =
@@ -187,7 +209,9 @@ impl<'a> Judge<'a> {
             return Ok(Vec::new());
         }
         let asker = Asker::new(&self.writer.chat, &self.writer.prompts, prompts);
-        let room = asker.room().saturating_sub(preamble.iter().map(|line| tokens(line)).sum());
+        let room = asker
+            .room()
+            .saturating_sub(KINDS_TOKENS + preamble.iter().map(|line| tokens(line)).sum::<usize>());
         let wanted: usize = context.iter().map(|entry| tokens(&entry.text)).sum();
         // The part of a request that the lessons leave, at the least, for the context and for earlier drafts.
         let kept_back = (wanted + room / 12).min(room / 3);
@@ -205,7 +229,13 @@ impl<'a> Judge<'a> {
                 lessons,
             });
             let entries = shown.context.iter().map(|(label, entry)| format!("{label}: {}", entry.text));
-            let lines: Vec<String> = preamble.iter().cloned().chain(entries).chain(numbered).collect();
+            let lines: Vec<String> = preamble
+                .iter()
+                .cloned()
+                .chain(entries)
+                .chain(kinds_of_work(&shown.lessons))
+                .chain(numbered)
+                .collect();
             let about = shown.lessons.iter().flat_map(|sourced| sourced.episodes.iter().copied()).collect();
             let schema = claims::object_schema(Value::from_iter([(field, schema(shown.lessons.len()))]));
             let read = |reply: &Value| match Checked::of(&reply[field], |draft| check(&shown, draft)) {

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 
 use super::context::Subject;
 use super::judge::{Judge, Question, Shown, is_taken};
-use crate::distill::Class;
 use crate::distill::chat::claims;
 use crate::draft::chat_writer::{fit_title, title_schema};
 use crate::draft::layout::Sheet;
@@ -27,7 +26,7 @@ use crate::text::phrasing::{abridge, counted};
 
 /// Roughly what a group takes in a reply.
 const GROUP_TOKENS: usize = 100;
-/// Puts every rule of the operator's ahead of those from skills.
+/// Puts every rule of the operator's ahead of the agent's own.
 const OPERATOR_WEIGHT: f64 = 1e6;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
@@ -78,46 +77,49 @@ fn check(shown: &Shown, group: &Value) -> Option<Group> {
     is_sound.then_some(Group { cites, verdict, of, draft })
 }
 
-/// The lines of the skills, where the agent's own lessons or another tool have made enough of them.
-fn lines_of_skills(drafting: &Drafting) -> Result<Vec<Lesson>> {
-    let known = drafting.library.lessons(Class::Uncategorized, Layer::Rules, &drafting.queue)?;
-    let operators: BTreeSet<_> =
-        known.iter().filter(|lesson| lesson.from_operator).map(|lesson| lesson.key).collect();
-    let mut skills = skills::existing(drafting, Layer::Skills)?;
-    skills.retain(|skill| skill.cited.is_disjoint(&operators));
-    let mut lines = Vec::new();
-    for (skill, number) in skills.iter().zip(1..).filter(|_| skills.len() >= MIN_INPUTS) {
+/// What the agent's own rules may be drawn from, once its operator has given it a skill: the lessons that no layer
+/// holds, and the lines of skills that were not drafted from lessons.
+fn agents_lessons(judge: &Judge) -> Result<Vec<Lesson>> {
+    let drafting = judge.drafting;
+    let own = drafting.library.agents_own(Layer::Rules, &drafting.queue)?;
+    let (brought, drafted): (Vec<_>, Vec<_>) =
+        skills::existing(drafting, Layer::Skills)?.into_iter().partition(|skill| skill.cited.is_empty());
+    let has_skill = drafted.iter().any(|skill| own.iter().any(|lesson| skill.cited.contains(&lesson.key)));
+    // What an agent says in a transcript may come from anything that it read, and must make no rule.
+    let is_trusted = has_skill && !drafting.home.settings.knowledge.narration;
+    let mut lessons = if is_trusted { judge.unplaced(own, &Layer::ALL)? } else { Vec::new() };
+    for (skill, number) in brought.iter().zip(1..).filter(|_| brought.len() >= MIN_INPUTS) {
         let numbered = |(_, line): (_, &Lesson)| Lesson {
             text: format!("{} (skill {number})", line.text),
             ..line.clone()
         };
-        lines.extend(rules::whole_statements(skill).into_iter().map(numbered));
+        lessons.extend(rules::whole_statements(skill).into_iter().map(numbered));
     }
-    lines.retain(|line| !drafting.queue.is_left_out(Layer::Rules.name(), line.key));
-    Ok(lines)
+    lessons.retain(|line| !drafting.queue.is_left_out(Layer::Rules.name(), line.key));
+    Ok(lessons)
 }
 
 pub(super) fn plan<'a>(judge: &Judge<'a>) -> Planned<'a> {
     let Judge { drafting, context, .. } = judge;
     let instructions = drafting.library.instructions(&drafting.queue)?;
-    let from_skills = lines_of_skills(drafting)?;
-    if instructions.is_empty() && from_skills.is_empty() {
-        return Ok(Err(format!(
-            "no approved pattern is an instruction of yours, and the home has fewer than {MIN_INPUTS} skills of the \
-             agent's; run `stillhouse distill` or `stillhouse insight`, and approve what it proposes"
-        )));
+    let agents = agents_lessons(judge)?;
+    if instructions.is_empty() && agents.is_empty() {
+        return Ok(Err("no approved pattern is an instruction of yours, and the agent's own rules come after its \
+             skills, from the lessons that those leave; run `stillhouse distill` or `stillhouse insight`, and approve \
+             what it proposes"
+            .to_owned()));
     }
-    let in_view = judge.cited_by(&context.files(Layer::Rules)?)?;
     let usual = [context.rules()?, context.own_files()?, context.declined(Layer::Rules)?].concat();
-    let with_clauses = [usual.clone(), context.blocks(Layer::Constitution)?].concat();
+    let others = [context.blocks(Layer::Constitution)?, context.blocks(Layer::Identity)?, context.skills()?];
+    let with_layers = [usual.clone(), others.concat()].concat();
     let reply_tokens = judge.writer.chat.settings.reply_tokens();
     let mut groups = Vec::new();
     let questions: [(&[&str], _, _); 2] = [
         (&["consolidate", "rule"], usual, instructions),
-        (&["principles", "rule"], with_clauses, from_skills),
+        (&["principles", "rule", "worth"], with_layers, agents),
     ];
-    for (prompts, context, mut lessons) in questions {
-        lessons.retain(|lesson| !in_view.contains(&lesson.key));
+    for (prompts, context, lessons) in questions {
+        let lessons = judge.unplaced(lessons, &[Layer::Rules])?;
         groups.extend(judge.ask(Question {
             prompts,
             preamble: Vec::new(),

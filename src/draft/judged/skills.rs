@@ -52,12 +52,11 @@ fn check(shown: &Shown, skill: &Value) -> Option<Skill> {
 pub(super) fn plan<'a>(judge: &Judge<'a>) -> Planned<'a> {
     let Judge { drafting, context, .. } = judge;
     let drafting = *drafting;
-    let mut lessons = drafting.library.lessons(Class::Uncategorized, Layer::Skills, &drafting.queue)?;
+    let lessons = drafting.library.lessons(Class::Uncategorized, Layer::Skills, &drafting.queue)?;
     if let Some(missing) = skills::too_few(&lessons) {
         return Ok(Err(missing));
     }
-    let in_view = judge.cited_by(&context.files(Layer::Skills)?)?;
-    lessons.retain(|lesson| !in_view.contains(&lesson.key));
+    let lessons = judge.unplaced(lessons, &Layer::ALL)?;
     let layers = [
         context.skills()?,
         context.rules()?,
@@ -66,7 +65,7 @@ pub(super) fn plan<'a>(judge: &Judge<'a>) -> Planned<'a> {
     ];
     let reply_tokens = judge.writer.chat.settings.reply_tokens();
     let drafts = judge.ask(Question {
-        prompts: &["group-skills", "skill"],
+        prompts: &["group-skills", "skill", "worth"],
         preamble: Vec::new(),
         context: [layers.concat(), context.declined(Layer::Skills)?].concat(),
         lessons,

@@ -12,6 +12,7 @@ use crate::text::phrasing::{abridge, counted};
 use crate::time::Day;
 
 pub(super) const MAX_QUOTATIONS: usize = 3;
+const KIND_CHARS: usize = 20;
 const QUOTATION_CHARS: usize = 220;
 
 pub(super) struct Sourced {
@@ -19,7 +20,9 @@ pub(super) struct Sourced {
     /// An episode outside any conversation is one of its own.
     pub conversations: BTreeSet<String>,
     pub episodes: Vec<Id>,
-    pub last: Option<Day>,
+    pub days: BTreeSet<Day>,
+    /// What kinds of entry in the log its episodes are.
+    pub kinds: BTreeSet<String>,
     /// The operator laid it down as a rule.
     pub is_stated: bool,
     /// The latest few.
@@ -31,7 +34,8 @@ impl Sourced {
         let mut sourced = Self {
             conversations: BTreeSet::new(),
             episodes: Vec::new(),
-            last: None,
+            days: BTreeSet::new(),
+            kinds: BTreeSet::new(),
             is_stated: false,
             quotations: Vec::new(),
             lesson: lesson.clone(),
@@ -43,12 +47,14 @@ impl Sourced {
                 continue;
             };
             let pattern = record.decode::<Pattern>()?;
-            sourced.last = sourced.last.max(Some(pattern.last.day()));
             sourced.is_stated |= pattern.instruction == Some(Instruction::Read { is_stated: true });
             for support in Pattern::supports(store, Ref::assume(*version))?.iter().rev() {
                 let Some(episode) = store.get_intact(Passage::episode(&support.passage))? else { continue };
                 sourced.conversations.insert(episode.conversation_or_id());
                 sourced.episodes.push(episode.id());
+                sourced.days.insert(episode.day());
+                let kind = episode.value_at("action").unwrap_or_else(|| episode.kind().to_owned());
+                sourced.kinds.insert(abridge(&kind, KIND_CHARS));
                 let said = abridge(&support.passage.text, QUOTATION_CHARS);
                 if sourced.quotations.len() < MAX_QUOTATIONS
                     && said != lesson.text
@@ -69,12 +75,14 @@ impl Sourced {
     /// Its line in a request, with at most so many `quotations`.
     pub fn line(&self, quotations: usize) -> String {
         let count = self.conversations.len().max(1);
-        let whose = match (self.lesson.from_operator, self.last) {
+        let whose = match (self.lesson.from_operator, self.days.last()) {
             (true, Some(last)) => {
                 let stated = if self.is_stated { ", as a rule" } else { "" };
                 format!("operator, {}{stated}, last {last}", counted(count, "conversation"))
             }
-            _ => format!("agent, {}", counted(count, "episode")),
+            _ => {
+                format!("agent, {} on {}", counted(count, "episode"), counted(self.days.len().max(1), "day"))
+            }
         };
         let said: String = self.quotations.iter().take(quotations).map(|said| format!(" “{said}”")).collect();
         format!("({whose}) {}{said}", self.lesson.text)
