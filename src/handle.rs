@@ -30,12 +30,11 @@ use crate::gate::propose::forget;
 use crate::gate::propose::reprocess::{self, ReprocessOptions, Reprocessed};
 use crate::gate::review::Review;
 use crate::gate::{Decided, decide, undo};
+use crate::home::Home;
 use crate::home::consent::{self, Consent};
 use crate::home::prompt::{LayerTexts, Prompt};
 use crate::home::start::{self, InitOptions, Started};
-use crate::home::{self, Home};
 use crate::model::Supplied;
-use crate::model::chat::mailbox;
 use crate::query::episodes::{self, EpisodeRow, EpisodesOptions};
 use crate::query::lineage::blame::{self, Blame};
 use crate::query::lineage::impact::{self, Impact};
@@ -164,8 +163,7 @@ impl Stillhouse {
 
     /// The paths of the requests that wait for a reply, where the chat model answers files.
     pub fn requests(&self) -> Result<Vec<String>> {
-        let paths = mailbox::unanswered(&self.path().join(home::REQUESTS))?;
-        Ok(paths.iter().map(|path| path.display().to_string()).collect())
+        status::requests(self.path())
     }
 
     /// Appends an episode of type `kind` to today's log, and gives its id. The next ingest or distill reads it.

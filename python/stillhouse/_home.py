@@ -123,7 +123,7 @@ class Home:
 
     def consent(self, shown: results.Consent) -> results.Consent:
         """Lets this home use the program or the address in `shown`. Call it only for a person who has seen that."""
-        return self._call(results.Consent, "consent", to=shown.to)
+        return self._call(results.Consent, "consent", to=shown.to, sends=shown.sends)
 
     def withdraw_consent(self) -> None:
         """Takes back this home's consent, if it has one."""

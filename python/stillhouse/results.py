@@ -204,6 +204,7 @@ class Status:
     prompt_tokens: int
     pending: list[Pending]
     edited_by_hand: list[str]
+    requests: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -35,6 +35,11 @@ pub(crate) fn offer() -> String {
 
 /// Makes `choice` this person's model for the home at `root`, and records their consent to it.
 pub(super) fn choose(root: &Path, choice: &str) -> Result<Option<Consent>> {
+    let is_missing = |agent: Agent| agent.name() == choice && !Agent::installed().contains(&agent);
+    if Agent::ALL.into_iter().any(is_missing) {
+        return Err(Error::not_found(format!("`{choice}` is not on the PATH"))
+            .with_hint(format!("install it, or use `--chat {FILES}`")));
+    }
     let path = root.join(LOCAL_FILE);
     let mut local: toml_edit::DocumentMut =
         text_file::read(&path)?.unwrap_or_default().parse().map_err(|cause| {
@@ -50,6 +55,10 @@ pub(super) fn choose(root: &Path, choice: &str) -> Result<Option<Consent>> {
             == section.get(key).and_then(|item| item.as_str())
     });
     if !is_chosen {
+        // The other keys were for another model, but this one says how much the person wants sent.
+        if let Some(stages) = local.get("chat").and_then(|chat| chat.get("stages")) {
+            section["stages"] = stages.clone();
+        }
         local["chat"] = section.into();
         let store = root.join(super::STORE);
         disk::create_private_folder(&store)?;

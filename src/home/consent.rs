@@ -27,27 +27,39 @@ pub struct Consent {
     pub sends: String,
     /// True for any program, and for an address off this machine in a file that git tracks.
     pub needed: bool,
-    /// Whether the user has consented to this very program or address, for this home.
+    /// Whether the user has consented to this very program or address being sent that, for this home.
     pub given: bool,
 }
 
 /// What a model is sent for `stages`, in words.
 pub(crate) fn what_is_sent(stages: &[Use]) -> String {
     let what = if stages.contains(&Use::Extract) {
-        "the turns that you typed, each with a line on what the agent had just done, and a shortlist of what it logged; \
-         for drafts, the layers, what you declined, and your AGENTS.md or CLAUDE.md"
+        "the turns that you typed, with any pasted text that looks typed, a line on what the agent had just done, and a \
+         shortlist of what it logged; for drafts, the layers, what you declined, and your AGENTS.md or CLAUDE.md"
     } else {
         "the few statements that a draft or a doubtful case rests on, and clauses of the constitution"
     };
-    format!("{what}; credentials are masked, and tool output is never sent")
+    format!("{what}; credentials are masked, and the results of tools are left out")
+}
+
+/// The hash of a program that is named by its path from the home. A pull can put another under that name.
+fn version_of_script(root: &Path, command: &[String]) -> Option<Id> {
+    let path = Path::new(command.first()?);
+    let is_from_home = path.is_relative() && path.components().count() > 1;
+    let bytes =
+        is_from_home.then(|| root.join(path)).filter(|path| path.is_file()).map(std::fs::read)?.ok()?;
+    Some(Id::derive("program", &[&bytes]))
 }
 
 /// Says all that decides where requests go. Consent is to these very words.
-fn destination(chat: &ChatSettings) -> String {
+fn destination(root: &Path, chat: &ChatSettings) -> String {
     match (chat.api, chat.agent, &chat.api_key_env) {
         (Api::Files, ..) => format!("files in {}", super::REQUESTS),
         (Api::Command, Some(agent), _) => format!("{} (the program `{}`)", agent.title(), agent.name()),
-        (Api::Command, None, _) => format!("the program {}", json!(chat.command)),
+        (Api::Command, None, _) => {
+            let version = version_of_script(root, &chat.command).map(|id| format!(", version {id}"));
+            format!("the program {}{}", json!(chat.command), version.unwrap_or_default())
+        }
         (_, _, Some(variable)) => format!("the server at {}, with the key in ${variable}", chat.url),
         (_, _, None) => format!("the server at {}", chat.url),
     }
@@ -61,17 +73,18 @@ fn file(root: &Path) -> Result<PathBuf> {
     Ok(folder.join(format!("stillhouse/consent/{name}.json")))
 }
 
-fn entry(root: &Path, to: &str) -> String {
-    format!("{:#}\n", json!({"home": root.to_string_lossy(), "to": to}))
-}
-
 impl Consent {
     fn of(root: &Path, chat: &ChatSettings) -> Result<Self> {
-        let to = destination(chat);
         let needed = chat.api == Api::Command
             || chat.is_remote() && is_tracked(&root.join(settings::file_that_sets(root, "chat", "url")?));
+        let asked =
+            Self { to: destination(root, chat), sends: what_is_sent(chat.stages()), needed, given: false };
         let kept = file(root).ok().and_then(|file| std::fs::read_to_string(file).ok());
-        Ok(Self { given: kept == Some(entry(root, &to)), needed, sends: what_is_sent(chat.stages()), to })
+        Ok(Self { given: kept == Some(asked.entry(root)), ..asked })
+    }
+
+    fn entry(&self, root: &Path) -> String {
+        format!("{:#}\n", json!({"home": root.to_string_lossy(), "to": self.to, "sends": self.sends}))
     }
 
     /// `None` for a home without a chat model.
@@ -85,7 +98,7 @@ impl Consent {
 
     /// Records it, in place of any earlier consent for the home.
     pub(crate) fn give(&self, root: &Path) -> Result<Self> {
-        disk::replace(&file(root)?, entry(root, &self.to).as_bytes())?;
+        disk::replace(&file(root)?, self.entry(root).as_bytes())?;
         Ok(Self { given: true, ..self.clone() })
     }
 }

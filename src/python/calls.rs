@@ -90,9 +90,10 @@ fn on_handle(house: &Stillhouse, method: &str, given: &Arguments) -> Result<Valu
         }
         "chat_consent" => json!(house.chat_consent()?),
         "consent" => {
-            let to = given.text("to")?;
-            let shown = house.chat_consent()?.filter(|consent| consent.to == to).ok_or_else(|| {
-                Error::invalid(format!("the settings do not name {to}"))
+            let (to, sends) = (given.text("to")?, given.text("sends")?);
+            let is_shown = |consent: &crate::Consent| consent.to == to && consent.sends == sends;
+            let shown = house.chat_consent()?.filter(is_shown).ok_or_else(|| {
+                Error::invalid("the chat settings have changed since that was shown")
                     .with_hint("call `chat_consent` again")
             })?;
             json!(house.consent(&shown)?)

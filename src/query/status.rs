@@ -15,6 +15,7 @@ use crate::home::Home;
 use crate::home::documents::FileVersions;
 use crate::home::knowledge_index::{self, KnowledgeIndex};
 use crate::home::prompt::LayerTexts;
+use crate::model::chat::mailbox;
 use crate::source::catalog::Catalog;
 use crate::time::{Day, Time};
 
@@ -58,6 +59,8 @@ pub struct Status {
     pub pending: Vec<Pending>,
     /// Files whose latest version did not pass the gate.
     pub edited_by_hand: Vec<String>,
+    /// The paths of the requests for a chat model that wait for a reply.
+    pub requests: Vec<String>,
 }
 
 /// A proposal that waits for a decision.
@@ -98,6 +101,11 @@ pub(crate) fn pending(store: &Store) -> Result<Vec<Pending>> {
     Ok(pending)
 }
 
+pub(crate) fn requests(root: &std::path::Path) -> Result<Vec<String>> {
+    let paths = mailbox::unanswered(&root.join(crate::home::REQUESTS))?;
+    Ok(paths.iter().map(|path| path.display().to_string()).collect())
+}
+
 pub(crate) fn status(home: &Home) -> Result<Status> {
     let store = &home.store;
     let catalog = home.store.slot::<Catalog>()?;
@@ -131,5 +139,6 @@ pub(crate) fn status(home: &Home) -> Result<Status> {
         prompt_tokens: texts.prompt().tokens,
         pending: pending(store)?,
         edited_by_hand: store.slot::<FileVersions>()?.edited_by_hand(),
+        requests: requests(&home.root)?,
     })
 }

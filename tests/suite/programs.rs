@@ -185,3 +185,19 @@ fn a_program_that_is_missing_fails_hangs_or_rambles_gets_a_clear_error() {
     let run = home.json(&["distill"]);
     assert_eq!((items(&run["proposals"]).len(), &run["failures"]), (1, &json!([])));
 }
+
+#[test]
+fn a_pull_can_neither_send_more_nor_change_the_script() {
+    let desk = Desk::new();
+    let home = &desk.home;
+    let settings = "[chat]\napi = \"command\"\ncommand = [\"./model.sh\"]\n";
+    home.write("model.sh", "#!/bin/sh\n");
+    home.write("stillhouse.toml", format!("{settings}stages = [\"draft\"]\n"));
+    home.ok(&["consent"]);
+    home.write("stillhouse.toml", settings);
+    home.run(&["distill"]).fails(1, "stillhouse consent");
+    home.ok(&["consent"]);
+    home.append("model.sh", "echo more");
+    home.run(&["distill"]).fails(1, "stillhouse consent");
+    home.run(&["init", "--chat", "codex"]).fails(1, "not on the PATH");
+}

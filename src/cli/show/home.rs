@@ -36,7 +36,7 @@ pub(in crate::cli) fn consent(page: &mut Page, consent: Option<&crate::Consent>)
     } else {
         say!(page, "Requests go to ", bold(&consent.to), ".");
     }
-    say!(page, "They hold ", &consent.sends, ".");
+    say!(page, "A request holds ", &consent.sends, ".");
 }
 
 pub(in crate::cli) fn diagnosis(page: &mut Page, diagnosis: &Diagnosis) {
@@ -93,6 +93,7 @@ pub(in crate::cli) fn status(page: &mut Page, status: &Status) {
         .edited_by_hand
         .iter()
         .for_each(|path| say!(page, label("By hand"), yellow(path), " was edited outside the gate"));
+    status.requests.iter().for_each(|path| say!(page, label("Request"), path, " waits for a reply"));
     for pending in &status.pending {
         let stale = pending.stale.as_ref().map_or(String::new(), |reason| format!("  stale: {reason}"));
         say!(

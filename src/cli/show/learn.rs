@@ -67,6 +67,11 @@ pub(in crate::cli) fn distilled(page: &mut Page, run: &Distilled, dry_run: bool)
     if !run.requests.is_empty() {
         return super::requests(page, &run.requests);
     }
+    // Its patterns would be those of a history with parts missing.
+    if run.chat.is_some_and(|chat| dry_run && chat.calls > 0) {
+        super::chat_usage(page, run.chat, dry_run);
+        return say!(page, "A dry run: nothing was sent or kept.");
+    }
     super::upgrade(page, run);
     let episodes: u64 = run.classes.values().sum();
     if episodes == 0 {

@@ -18,14 +18,11 @@ fn by_class(counts: &BTreeMap<Class, u64>) -> String {
 }
 
 fn chat_usage(page: &mut Page, usage: Option<ChatUsage>, dry_run: bool) {
-    let Some(usage) = usage else { return };
+    let Some(usage) = usage.filter(|usage| dry_run || usage.calls + usage.dropped_claims > 0) else { return };
     let verb = if dry_run { "would take" } else { "took" };
     let dropped = counted(usage.dropped_claims, "claim");
-    let checks = if usage.dropped_claims > 0 {
-        format!("; {dropped} failed the checks and were dropped")
-    } else {
-        String::new()
-    };
+    let checks =
+        if usage.dropped_claims > 0 { format!("; the checks dropped {dropped}") } else { String::new() };
     say!(
         page,
         format!(

@@ -74,8 +74,8 @@ pub(crate) fn schema(
 
 /// The position that a number from the model stands for, if it is one that it was given.
 pub(crate) fn position(number: &Value, evidence: usize) -> Option<usize> {
-    let number = number.as_u64().or_else(|| number.as_str()?.trim_matches(['[', ']', ' ']).parse().ok())?;
-    (1..=evidence as u64).contains(&number).then(|| number as usize - 1)
+    let number = number.as_f64().or_else(|| number.as_str()?.trim_matches(['[', ']', ' ']).parse().ok())?;
+    (number.fract() == 0.0 && (1.0..=evidence as f64).contains(&number)).then(|| number as usize - 1)
 }
 
 /// The positions that a list of numbers stands for, in order, if it has any and each is one that was given.

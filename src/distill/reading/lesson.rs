@@ -16,6 +16,7 @@ use crate::engine::record::{Body, Id, Item};
 use crate::model::chat::{Reply, Request};
 use crate::source::Origin;
 use crate::text::phrasing::single_spaced;
+use crate::text::words::content_stems;
 use crate::text::{credentials, lists};
 use crate::time::Time;
 
@@ -101,6 +102,16 @@ impl Sent<'_> {
         Some((at, citation))
     }
 
+    /// Whether `text` is taken from a line on what the agent had done, and not from what is `cited`. The agent may have
+    /// been repeating anything that it read.
+    fn repeats_the_agent(&self, text: &str, cited: &[&str]) -> bool {
+        let stems = content_stems(text);
+        let shared = |said: &str| content_stems(said).intersection(&stems).count();
+        let typed = shared(&cited.join(" "));
+        let mut occasions = self.batch.iter().filter_map(|spoken| spoken.utterance.occasion.as_deref());
+        2 * typed < stems.len() && occasions.any(|occasion| 4 * shared(occasion) >= 3 * stems.len())
+    }
+
     /// A false citation is dropped, and added to `false_citations`. The lesson stands if most of them hold.
     fn lesson(&self, claim: &Value, false_citations: &mut u64) -> Option<Lesson> {
         let claimed = claim["evidence"].as_array()?;
@@ -109,6 +120,9 @@ impl Sent<'_> {
         let all: Vec<&str> = self.texts.iter().map(String::as_str).collect();
         let text = claims::sentence(&claim["text"], &cited)?;
         if 2 * sound.len() <= claimed.len() || !claims::is_grounded(&text, &cited, &all) {
+            return None;
+        }
+        if self.repeats_the_agent(&text, &cited) {
             return None;
         }
         *false_citations += (claimed.len() - sound.len()) as u64;

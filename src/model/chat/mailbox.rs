@@ -11,7 +11,7 @@ use super::reply;
 use crate::disk;
 use crate::engine::flow::CallError;
 use crate::engine::record::Id;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::text::text_file;
 
 /// The cause of each call whose request has no reply yet.
@@ -33,10 +33,18 @@ fn reply_to(request: &Path) -> PathBuf {
     request.with_extension("json")
 }
 
+/// The task of the request at `path`, if it is named like one.
+fn task_of(path: &Path) -> Option<String> {
+    let name = disk::file_name(path);
+    let (task, digest) = name.strip_suffix(".md")?.rsplit_once('-')?;
+    let is_digest = digest.len() == Id::default().short().len() && hex::decode(digest).is_ok();
+    is_digest.then(|| task.to_owned())
+}
+
 /// The requests in `folder` that have no reply beside them.
 pub(crate) fn unanswered(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut paths = disk::list(folder)?;
-    paths.retain(|path| path.extension().is_some_and(|ending| ending == "md") && !reply_to(path).exists());
+    paths.retain(|path| task_of(path).is_some() && !reply_to(path).exists());
     Ok(paths)
 }
 
@@ -51,6 +59,12 @@ impl Mailbox {
 
     /// A request is named after its text, so a reply can never be taken for that of another.
     pub fn exchange(&self, request: &Request, schema: &Value) -> Result<Value, CallError> {
+        // A repository can bring such a link, and would then choose where the history is written.
+        if self.folder.is_symlink() {
+            let refusal =
+                Error::invalid(format!("{} is a link, so no request is written", self.folder.display()));
+            return Err(refusal.with_hint("remove the link").into());
+        }
         let digest = Id::derive("request", &[request.whole("").as_bytes(), &request.attempt.to_le_bytes()]);
         let name = format!("{}-{}", request.task, digest.short());
         let path = self.folder.join(format!("{name}.md"));
@@ -79,8 +93,7 @@ impl Mailbox {
     pub fn tidy(&self, tasks: &[&str]) -> Result<()> {
         let seen = self.seen();
         let is_outdated = |path: &PathBuf| {
-            let name = disk::file_name(path);
-            !seen.open.contains(path) && name.rsplit_once('-').is_some_and(|(task, _)| tasks.contains(&task))
+            !seen.open.contains(path) && task_of(path).is_some_and(|task| tasks.contains(&task.as_str()))
         };
         let outdated = unanswered(&self.folder)?.into_iter().filter(is_outdated);
         let recorded = seen.answered.iter().flat_map(|path| [path.clone(), reply_to(path)]);
