@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -14,6 +15,7 @@ from stillhouse.errors import ModelError, StillhouseError
 # About a second of work: the most that a worker's death costs.
 TEXTS_PER_TASK = 128
 MAX_TASKS = 4096
+FETCHER_WAIT_SECONDS = 10
 
 
 class Worker:
@@ -27,6 +29,13 @@ class Worker:
         self.embedder = self.embedder or _native.Embedder(self.order)
         vectors = [self.embedder.embed(str(text)) or b"" for text in task["texts"]]
         return {"start": task["start"], "vectors": [vector.hex() for vector in vectors]}
+
+
+def _wait_for_fetchers() -> None:
+    """A stopped job leaves threads that fetch its results, and Ray ends the process if one outlives the connection."""
+    for thread in threading.enumerate():
+        if thread.name == "iter_threaded":
+            thread.join(FETCHER_WAIT_SECONDS)
 
 
 @contextmanager
@@ -50,6 +59,7 @@ def _connection(address: str, workers: int | None) -> Iterator[Any]:
                     mock.patch("ray._private.services.start_api_server", return_value=("", None))
                 )
             stack.callback(ray.shutdown)
+            stack.callback(_wait_for_fetchers)
             ray.init(address, **options)
         yield ray
 
