@@ -50,7 +50,7 @@ impl Drop for Ollama {
 
 /// So small a model sometimes rambles to its limit or cites nothing. That must be reported, and then retried.
 fn persist(home: &Home, command: &str) -> serde_json::Value {
-    for _ in 0..4 {
+    for _ in 0..6 {
         let ran = home.run(&[command, "--json"]);
         if ran.code == 0 {
             return ran.json();
@@ -80,7 +80,16 @@ fn over_both_apis_episodes_become_a_traced_skill_that_replays_without_the_server
         home.ok(&["doctor"]);
         persist(&home, "distill");
         home.approve_all(&["review"]);
-        assert_eq!(persist(&home, "insight")["note"], serde_json::Value::Null);
+        // It may decline, and that answer is recorded. Another prompt asks afresh.
+        let drafts = |attempt: u8| {
+            let has_drafted = !items(&persist(&home, "insight")["proposals"]).is_empty();
+            home.write(
+                "prompts/skill.md",
+                format!("Write a skill of {} lines from the statements.", attempt + 2),
+            );
+            has_drafted
+        };
+        assert!((0..4).any(drafts));
         home.approve_all(&["review"]);
 
         let skill = home.layer("skills").remove(0);
