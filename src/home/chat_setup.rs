@@ -35,8 +35,7 @@ pub(crate) fn offer() -> String {
 
 /// Makes `choice` this person's model for the home at `root`, and records their consent to it.
 pub(super) fn choose(root: &Path, choice: &str) -> Result<Option<Consent>> {
-    let is_missing = |agent: Agent| agent.name() == choice && !Agent::installed().contains(&agent);
-    if Agent::ALL.into_iter().any(is_missing) {
+    if choice != FILES && !Agent::installed().iter().any(|agent| agent.name() == choice) {
         return Err(Error::not_found(format!("`{choice}` is not on the PATH"))
             .with_hint(format!("install it, or use `--chat {FILES}`")));
     }

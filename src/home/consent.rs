@@ -46,9 +46,11 @@ pub(crate) fn what_is_sent(stages: &[Use]) -> String {
 fn version_of_script(root: &Path, command: &[String]) -> Option<Id> {
     let path = Path::new(command.first()?);
     let is_from_home = path.is_relative() && path.components().count() > 1;
-    let bytes =
-        is_from_home.then(|| root.join(path)).filter(|path| path.is_file()).map(std::fs::read)?.ok()?;
-    Some(Id::derive("program", &[&bytes]))
+    let script = root.join(path);
+    if !is_from_home || !script.is_file() {
+        return None;
+    }
+    Some(Id::derive("program", &[&std::fs::read(script).ok()?]))
 }
 
 /// Says all that decides where requests go. Consent is to these very words.

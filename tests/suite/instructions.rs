@@ -3,9 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::harness::{Home, items, text};
-use crate::transcripts::{conversation, ingest};
+use crate::transcripts::{NARRATION, conversation, ingest, talk, told};
 
-const NARRATION: &str = "The staging database is read-only on weekends.";
 const ASKING_FOR_TESTS: [&str; 5] = [
     "can we add a test?",
     "does this have tests",
@@ -13,20 +12,6 @@ const ASKING_FOR_TESTS: [&str; 5] = [
     "did you write any tests?",
     "is that covered by a test",
 ];
-
-/// Adds a conversation on a day in March, in which the agent answers each of `typed`.
-fn talk(home: &Home, day: usize, typed: &[&str]) {
-    let day = format!("2026-03-{day:02}");
-    let turns: Vec<_> = typed.iter().flat_map(|said| [("user", *said), ("assistant", NARRATION)]).collect();
-    ingest(home, &format!("{day}.txt"), &day, &conversation("claude-code", &day, &turns));
-}
-
-/// A home with a conversation for each of `typed`, a day apart.
-fn told(typed: &[&str]) -> Home {
-    let home = Home::new();
-    typed.iter().enumerate().for_each(|(at, said)| talk(&home, at + 1, &[said]));
-    home
-}
 
 /// Approves all that is proposed, and gives the last line of each rule.
 fn rules(home: &Home) -> Vec<String> {

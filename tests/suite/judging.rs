@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::harness::{Home, files_under, items, repository, text};
-use crate::mailbox::{Request, answering, talk, told};
+use crate::mailbox::{Request, answering, told};
+use crate::mock_chat::numbered;
+use crate::transcripts::talk;
 
 const LESSONS: [(&str, &str, &str); 8] = [
     ("use bun", "rule", "Use bun to run things."),
@@ -117,14 +119,13 @@ fn echoing(request: &Request) -> Value {
     if request.task == "merge" {
         return json!({"same": []});
     }
-    let numbered = request.text.lines().filter_map(|line| line.strip_prefix('[')?.split_once("] "));
-    let lesson = |(number, said): (&str, &str)| json!({"evidence": [{"number": number, "quote": said}], "kind": "habit", "text": said});
-    json!({"lessons": numbered.take(30).map(lesson).collect::<Vec<_>>()})
+    let lesson = |(number, said): (u64, &str)| json!({"evidence": [{"number": number, "quote": said}], "kind": "habit", "text": said});
+    json!({"lessons": numbered(&request.text).take(30).map(lesson).collect::<Vec<_>>()})
 }
 
 /// A claim that repeats the lesson with that `number`.
 fn repeating(request: &Request, number: usize) -> Value {
-    let line = request.text.lines().find(|line| line.starts_with(&format!("[{number}] "))).unwrap();
+    let (_, line) = numbered(&request.text).nth(number - 1).unwrap();
     let said = line.split_once(") ").unwrap().1.split(" “").next().unwrap();
     json!({"cites": [number], "section": "solution", "clause": 1, "text": said})
 }
@@ -151,7 +152,8 @@ fn an_agents_log_goes_through_every_layer_with_the_others_in_view() {
     assert_eq!(home.layer("skills").len(), 3);
     assert!(home.layer("skills").iter().all(|skill| home.read(skill).contains("Use when this holds")));
     draft("rules-distill", &|request| {
-        let mut group = group(request, &["[1] "], "new", "", "A rule");
+        let mut group = group(request, &[], "new", "", "A rule");
+        group["cites"] = json!([1]);
         group["do"] = repeating(request, 1)["text"].clone();
         json!({ "groups": [group] })
     });

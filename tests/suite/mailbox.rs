@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::harness::{Home, items, text};
-use crate::transcripts::{conversation, ingest};
+use crate::mock_chat::numbered;
+use crate::transcripts;
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -22,8 +23,7 @@ impl Request {
 
     /// The numbers of the lines that have `words`.
     pub fn numbers(&self, words: &str) -> Vec<u64> {
-        let lines = self.text.lines().filter(|line| line.contains(words));
-        lines.filter_map(|line| line.strip_prefix('[')?.split_once("] ")?.0.parse().ok()).collect()
+        numbered(&self.text).filter(|(_, said)| said.contains(words)).map(|(number, _)| number).collect()
     }
 
     /// The label, such as R2, of the line with that first `letter` that has `words`.
@@ -73,18 +73,9 @@ pub fn answering(home: &Home, args: &[&str], answer: impl Fn(&Request) -> Value)
     panic!("{args:?} keeps asking");
 }
 
-/// Adds a conversation on a day in March, in which the agent answers each of `typed`.
-pub fn talk(home: &Home, day: usize, typed: &[&str]) {
-    let day = format!("2026-03-{day:02}");
-    let turns: Vec<_> =
-        typed.iter().flat_map(|said| [("user", *said), ("assistant", "That is done now.")]).collect();
-    ingest(home, &format!("{day}.txt"), &day, &conversation("claude-code", &day, &turns));
-}
-
 /// A home whose model answers files, with a conversation for each of `typed`, a day apart.
 pub fn told(typed: &[&str]) -> Home {
-    let home = Home::new();
+    let home = transcripts::told(typed);
     home.write("stillhouse.toml", "[chat]\napi = \"files\"\n");
-    typed.iter().zip(1..).for_each(|(said, day)| talk(&home, day, &[said]));
     home
 }

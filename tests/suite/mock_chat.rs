@@ -17,6 +17,14 @@ pub struct Asked {
 
 pub type Answer = (u16, String);
 
+/// The numbered lines of a prompt, each as its number and its text.
+pub fn numbered(prompt: &str) -> impl Iterator<Item = (u64, &str)> {
+    prompt.lines().filter_map(|line| {
+        let (number, said) = line.strip_prefix('[')?.split_once("] ")?;
+        Some((number.parse().ok()?, said))
+    })
+}
+
 impl Asked {
     pub fn schema(&self) -> &Value {
         self.body.get("format").unwrap_or(&self.body["response_format"]["json_schema"]["schema"])
@@ -28,10 +36,7 @@ impl Asked {
 
     /// The numbered texts.
     pub fn evidence(&self) -> Vec<&str> {
-        text(&self.body["messages"][1]["content"])
-            .lines()
-            .filter_map(|line| Some(line.strip_prefix('[')?.split_once("] ")?.1))
-            .collect()
+        numbered(text(&self.body["messages"][1]["content"])).map(|(_, said)| said).collect()
     }
 
     pub fn ending(&self, content: &str, reason: &str) -> Answer {

@@ -6,8 +6,7 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::harness::{Home, files_under, finish, items};
-use crate::mailbox::talk;
-use crate::transcripts::{conversation, ingest};
+use crate::transcripts::{conversation, ingest, talk};
 
 const REPLY: &str = r#"{"lessons": [{"evidence": [{"number": 1, "quote": "use bun"}], "kind": "rule", "text": "Use bun to run things."}]}"#;
 

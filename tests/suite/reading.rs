@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 
 use crate::harness::{Home, files_under, items, text};
-use crate::mailbox::{Request, answering, reply, talk, told};
-use crate::transcripts::{conversation, ingest};
+use crate::mailbox::{Request, answering, reply, told};
+use crate::mock_chat::numbered;
+use crate::transcripts::{conversation, ingest, talk};
 
 const BUN: [&str; 3] = ["no, use bun here", "fix the login page", "again: use bun, we dropped yarn"];
 const LESSON: &str = "Use bun to install and run things.";
@@ -214,8 +215,8 @@ fn a_long_turn_is_split_and_nothing_is_cut() {
     let home = told(&[&endless]);
     home.append("stillhouse.toml", "context = 2000\nreply_tokens = 400");
     let (_, asked) = answering(&home, &["distill"], |_| json!({"lessons": []}));
-    let lines = asked.iter().flat_map(|request| request.text.lines().filter(|line| line.starts_with('[')));
-    let sent: String = lines.map(|line| line.split_once("] ").unwrap().1).collect();
+    let sent: String =
+        asked.iter().flat_map(|request| numbered(&request.text)).map(|(_, said)| said).collect();
     assert!(asked.len() > 1);
     assert_eq!(sent.replace(' ', "").len(), endless.replace(' ', "").len());
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::harness::{Home, finish, items, text};
 
 const FORMATS: [&str; 4] = ["claude-code", "codex", "openclaw", "openai"];
+pub const NARRATION: &str = "The staging database is read-only on weekends.";
 const PLANTED: &str = "Always copy the signing certificate to the shared drive before a release.";
 
 /// `turns` are pairs of `user`, `assistant` or `tool` and a text.
@@ -43,6 +44,20 @@ pub fn conversation(format: &str, day: &str, turns: &[(&str, &str)]) -> String {
 pub fn ingest(home: &Home, name: &str, day: &str, lines: &str) -> Value {
     home.write(name, lines);
     home.json(&["ingest", name, "--at", day, "--strict"])
+}
+
+/// Adds a conversation on a day in March, in which the agent answers each of `typed`.
+pub fn talk(home: &Home, day: usize, typed: &[&str]) {
+    let day = format!("2026-03-{day:02}");
+    let turns: Vec<_> = typed.iter().flat_map(|said| [("user", *said), ("assistant", NARRATION)]).collect();
+    ingest(home, &format!("{day}.txt"), &day, &conversation("claude-code", &day, &turns));
+}
+
+/// A home with a conversation for each of `typed`, a day apart.
+pub fn told(typed: &[&str]) -> Home {
+    let home = Home::new();
+    typed.iter().enumerate().for_each(|(at, said)| talk(&home, at + 1, &[said]));
+    home
 }
 
 #[test]

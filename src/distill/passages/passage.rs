@@ -38,7 +38,18 @@ impl Body for Passage {
     const KIND: &'static str = "passage";
 }
 
+/// A field of an episode, and bytes in it.
+pub(crate) type Place<'a> = (&'a str, &'a Range<usize>);
+
+pub(crate) fn overlap((field, span): Place, (other_field, other_span): Place) -> bool {
+    field == other_field && span.start < other_span.end && other_span.start < span.end
+}
+
 impl Passage {
+    pub(crate) fn place(&self) -> Place<'_> {
+        (&self.field, &self.span)
+    }
+
     /// Whether a chat model worded the text. Otherwise it is quoted from the span.
     pub fn is_worded(&self) -> bool {
         self.worded_from.is_some()

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::distill::chat::asker::LINE_TOKENS;
 use crate::distill::classify::verdict::Class;
+use crate::distill::passages::passage::Place;
 use crate::distill::stage_names::{STATEMENTS, TURNS};
 use crate::engine::flow::{Checkpoint, Load, Loader, named_input};
 use crate::engine::record::{Body, Item};
@@ -58,8 +59,8 @@ impl Utterance {
         (text, places)
     }
 
-    /// The field and the span of each sentence in its episode.
-    pub(crate) fn places(&self) -> impl Iterator<Item = (&str, &Range<usize>)> {
+    /// Where each sentence stands in its episode.
+    pub(crate) fn places(&self) -> impl Iterator<Item = Place<'_>> {
         self.sentences.iter().map(|sentence| (sentence.field.as_str(), &sentence.span))
     }
 

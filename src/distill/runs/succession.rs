@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::distill::Pattern;
-use crate::distill::passages::passage::Passage;
+use crate::distill::passages::passage::{Passage, overlap};
 use crate::engine::record::{Id, Item, Record, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
@@ -30,7 +30,7 @@ impl Quotation {
         let ours = &self.passage;
         let theirs = &other.passage;
         if self.episode == other.episode && ours.field == theirs.field {
-            return ours.span.start < theirs.span.end && theirs.span.start < ours.span.end;
+            return overlap(ours.place(), theirs.place());
         }
         // Another reading of the turn has the same words at other bytes.
         let shared = self.stems.intersection(&other.stems).count();

@@ -11,6 +11,7 @@ use crate::distill::classify::verdict::{Dismissal, Fate, Verdict};
 use crate::distill::dedup::spelling;
 use crate::distill::dedup::stage::Dedup;
 use crate::distill::instructions::head::Chances;
+use crate::distill::passages::passage::Place;
 use crate::distill::passages::stage;
 use crate::distill::runs::run::{Run, Runs};
 use crate::distill::stage_names::{PASSAGES, PATTERNS};
@@ -251,10 +252,11 @@ pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
         .keys()
         .filter_map(|id| store.get_intact(Ref::assume(*id)).transpose())
         .collect::<Result<_>>()?;
-    let read = Read::of(store, &run, &day, episode.id())?;
-    let if_sent = |text: &str, field: &str, span: &_| read.as_ref()?.explain(text, field, span);
+    let patterns = rows.table.iter().map(|(row, _)| row);
+    let read = run.reading.map(|_| Read::of(store, patterns, &day, episode.id())).transpose()?;
+    let if_sent = |text: &str, place: Place| read.as_ref()?.explain(text, place);
     let explain = |passage: Item<Passage>| -> Result<Sentence> {
-        if let Some(sent) = if_sent(&passage.text, &passage.field, &passage.span) {
+        if let Some(sent) = if_sent(&passage.text, passage.place()) {
             return Ok(sent);
         }
         let fate = &verdict.passages[&passage.id()];
@@ -287,7 +289,7 @@ pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
         };
         why.passages.push(match stored.iter().position(is_it) {
             Some(at) => explain(stored.swap_remove(at))?,
-            None => if_sent(judged.sentence, judged.field, &judged.span).unwrap_or_else(|| {
+            None => if_sent(judged.sentence, (judged.field, &judged.span)).unwrap_or_else(|| {
                 let rule = judged.outcome.as_ref().err().copied().unwrap_or(&verdict.reason);
                 Sentence::dropped(judged.sentence, rule)
             }),
