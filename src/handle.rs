@@ -266,6 +266,12 @@ impl Stillhouse {
         proposed::review(&self.enter()?, proposal)
     }
 
+    /// What there is to say against the edits in `terms`, before they are approved.
+    #[cfg(any(feature = "cli", feature = "web"))]
+    pub(crate) fn warnings_of_edits(&self, proposal: &str, terms: &Approval) -> Result<Vec<String>> {
+        crate::gate::review::warnings_of_edits(&self.enter()?.store, proposal, terms)
+    }
+
     /// Approves the proposal whose id begins with `proposal`, and writes its files.
     ///
     /// A call from a program is recorded as a script's decision.

@@ -310,9 +310,11 @@ def init(
     template: str | None = None,
     sources: StrPath | Iterable[StrPath] = (),
     chat: Literal["claude", "codex", "gemini", "files"] | None = None,
+    multilingual: bool = False,
 ) -> Home:
     """Creates what `path` lacks to be a home, and opens it. `chat` chooses a model, and consents to it."""
-    _call(object, path, "init", Host(), template=template, sources=_several(sources), chat=chat)
+    several = _several(sources)
+    _call(object, path, "init", Host(), template=template, sources=several, chat=chat, multilingual=multilingual)
     return Home(path)
 
 

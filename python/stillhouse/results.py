@@ -83,6 +83,7 @@ class PatternBrief:
     category: str
     support: int
     importance: float
+    said: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -230,6 +231,7 @@ class Source(Location):
     context: str | None
     prompted_by: str | None
     step: int
+    says: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -243,6 +245,7 @@ class Step:
     author: str | None
     support: int | None
     decisions: list[str]
+    said: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -267,6 +270,9 @@ class PatternChange:
     importance: float
     conflicts: list[str]
     text_before: str | None = None
+    said: int = 0
+    said_before: int = 0
+    group: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -280,6 +286,8 @@ class DiffLine:
     support: int
     evidence: list[Source]
     conflicts: list[str]
+    said: int = 0
+    loosens: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -318,6 +326,8 @@ class Weakened:
     text: str
     before: int
     after: int
+    said_before: int = 0
+    said_after: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -399,6 +409,7 @@ class BlamedLine:
     decision: Decided | None
     support: int
     patterns: list[str]
+    said: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -419,6 +430,7 @@ class Neighbour:
     support: int
     cosine: float
     note: str
+    said: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -57,6 +57,9 @@ pub(super) enum Command {
         /// Consent to have this agent's model read what you typed; with `files`, any agent can answer
         #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(CHAT_CHOICES))]
         chat: Option<String>,
+        /// Use an embedding model that knows about 50 languages; it is a download of 480 MB
+        #[arg(long)]
+        multilingual: bool,
     },
     /// Show the home, model and runtime that were found, and what is wrong
     Doctor,
@@ -123,6 +126,9 @@ pub(super) enum HomeCommand {
     Review {
         /// One proposal [default: all that wait]
         id: Option<String>,
+        /// List every pattern of a long proposal, and not one of each group
+        #[arg(long, requires = "id")]
+        full: bool,
     },
     /// Approve a proposal and write its files
     Approve {

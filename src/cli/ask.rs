@@ -4,7 +4,7 @@ use std::path::Path;
 
 use console::{Key, Term};
 
-use super::page::{Page, bold, dim, say};
+use super::page::{Page, bold, dim, inert, say};
 use super::{Front, show};
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::text::{phrasing, text_file};
@@ -72,7 +72,7 @@ pub(super) fn decide(front: &Front, house: &Stillhouse, review: &Review) -> Resu
             },
             'r' => house.reject(&id, None),
             'e' => {
-                edit(review, &mut terms).unwrap_or_else(|error| front.complain(&error));
+                edit(house, review, &mut terms).unwrap_or_else(|error| front.complain(&error));
                 continue;
             }
             key => {
@@ -116,7 +116,7 @@ fn next_key(keys: &str) -> char {
 }
 
 /// Lets the person change each proposed layer file, or strike patterns from a list, and shows the result.
-fn edit(review: &Review, terms: &mut Approval) -> Result<()> {
+fn edit(house: &Stillhouse, review: &Review, terms: &mut Approval) -> Result<()> {
     let mut page = Page::default();
     for file in review.files.iter().filter(|file| file.is_layer()) {
         let Some(proposed) = &file.text else { continue };
@@ -128,11 +128,16 @@ fn edit(review: &Review, terms: &mut Approval) -> Result<()> {
             terms.edits.insert(file.path.clone(), edited)
         };
     }
+    show::gate::warnings(&mut page, &house.warnings_of_edits(&review.id.to_string(), terms)?);
     if !review.patterns.is_empty() {
         let kept = review.patterns.iter().filter(|pattern| !terms.except.contains(&pattern.id.to_string()));
-        let list: String = kept
-            .map(|pattern| format!("{} {}\n", pattern.id.short(), super::page::inert(&pattern.text)))
-            .collect();
+        let mut list = String::new();
+        for group in Vec::from_iter(kept).chunk_by(|a, b| a.group == b.group) {
+            list.extend(group[0].group.iter().map(|name| format!("\n# {}\n", inert(name))));
+            list.extend(
+                group.iter().map(|pattern| format!("{} {}\n", pattern.id.short(), inert(&pattern.text))),
+            );
+        }
         let edited = run_editor(
             "patterns.txt",
             &format!("# Delete the line of each pattern to leave out. Other changes have no effect.\n{list}"),

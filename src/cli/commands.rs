@@ -34,8 +34,11 @@ pub(super) fn run(front: &Front, command: Command) -> Result<Exit> {
                 &sample,
             );
         }
-        Command::Init { template, source, chat } => front.print(
-            &Stillhouse::init(front.folder(), &InitOptions { template, sources: source, chat })?,
+        Command::Init { template, source, chat, multilingual } => front.print(
+            &Stillhouse::init(
+                front.folder(),
+                &InitOptions { template, sources: source, chat, multilingual },
+            )?,
             show::home::started,
         ),
         Command::Doctor => {
@@ -97,7 +100,7 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
         HomeCommand::AmendConstitution(flags) => {
             return draft(front, house, DraftKind::Amendment, flags.dry_run);
         }
-        HomeCommand::Review { id } => review(front, house, id)?,
+        HomeCommand::Review { id, full } => review(front, house, id, full)?,
         HomeCommand::Approve { id, except, rule, reason } => {
             front.print(
                 &house.approve(&id, &Approval { except, rule, reason, ..Approval::default() })?,
@@ -348,10 +351,10 @@ fn draft(front: &Front, house: &Stillhouse, kind: DraftKind, dry_run: bool) -> R
     Ok(report_failures(front, &drafted.failures))
 }
 
-fn review(front: &Front, house: &Stillhouse, id: Option<String>) -> Result<()> {
+fn review(front: &Front, house: &Stillhouse, id: Option<String>, full: bool) -> Result<()> {
     if let Some(id) = id {
         let review = house.review(&id)?;
-        front.print(&review, show::gate::review);
+        front.print(&review, if full { show::gate::full_review } else { show::gate::review });
         return if front.may_ask() { ask::decide(front, house, &review).map(drop) } else { Ok(()) };
     }
     let ids: Vec<Id> = house.visit()?.pending()?.iter().map(|pending| pending.id).collect();
@@ -369,7 +372,7 @@ fn demo(front: &Front, folder: PathBuf, sample: &str) -> Result<Exit> {
     let patterns = house.outputs::<Pattern>(PATTERNS)?;
     let best = patterns
         .iter()
-        .max_by_key(|pattern| (pattern.is_correction(), pattern.support))
+        .max_by_key(|pattern| (pattern.is_correction(), pattern.said, pattern.support))
         .ok_or_else(|| Error::not_found("the sample gave no pattern"))?;
     let trace = house.trace(&best.key.to_string())?;
     let replay = house.replay(&ReplayOptions::default())?;

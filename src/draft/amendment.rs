@@ -7,9 +7,11 @@ use std::collections::BTreeSet;
 
 use super::layout::Sheet;
 use super::lessons::{self, Lesson};
-use super::plan::{Candidate, Drafting, MIN_INPUTS, Planned, Written};
+use super::plan::{Candidate, Drafting, Planned, Written};
+use super::quotable;
+use super::role::Role;
+use super::sourced::Sourced;
 use super::writer::{Brief, Line, Task};
-use super::{group, role};
 use crate::distill::Class;
 use crate::engine::flow::Recorded;
 use crate::engine::record::{Id, Item};
@@ -17,29 +19,29 @@ use crate::error::Result;
 use crate::gate::amend::check_amendment;
 use crate::gate::proposal::Proposal;
 use crate::home::documents::{Author, Document};
-use crate::home::layers::{AMENDMENT_MARK as MARK, Layer, without_amendment};
-use crate::model::{Embedding, ONE, Similarity};
-use crate::text::markdown;
+use crate::home::layers::{Layer, split_amendment, with_amendment, without_amendment};
+use crate::model::{Embedding, Similarity};
 use crate::text::phrasing::{counted, one_line};
-use crate::text::words::content_stems;
+use crate::text::words::{content_stems, words};
+use crate::text::{language, markdown};
 
 pub(super) const NO_CLAUSE: &str = "the constitution has no clause to amend; write some in constitution/, or run `stillhouse init --template NAME`";
 const MAX_ADDED_BYTES: usize = 400;
-const MAX_LESSONS_PER_CLAUSE: usize = 2;
-/// A further lesson must have this share of the best one's merit.
-const RUNNER_UP_MERIT: f64 = 0.9;
+/// The evidence that an addition needs.
+const MIN_EPISODES: usize = 3;
+const MIN_DAYS: usize = 2;
 /// What each word that a lesson shares with a clause adds to their cosine.
 const SHARED_WORD: Similarity = 500;
-/// Ethics told in plain words lie far from an abstract clause, so the bar is low.
-const BEARS_COSINE: Similarity = 1200;
-const REPEAT_COSINE: Similarity = 6000;
+/// How close an addition must be to its clause, with those words counted in. Plain ethics lie far from an abstract clause.
+const BEARS_COSINE: Similarity = 2200;
+/// It must also be this much closer than nine in ten ordinary patterns are.
+const ABOVE_ORDINARY: Similarity = 300;
 
 pub(super) struct Clause {
     file: usize,
     last_line: usize,
     /// Without what an earlier amendment added.
     pub text: String,
-    lessons: Vec<Lesson>,
 }
 
 /// What is to follow a clause.
@@ -76,80 +78,100 @@ pub(super) fn clauses(files: &[Item<Document>]) -> Vec<Clause> {
             })
             .collect();
         // Where a person has written after the mark, the clause is theirs and is left alone.
-        let open =
-            markdown::clauses(&unamended).into_iter().filter(|clause| !clause.text.contains(MARK.trim()));
+        let open = markdown::clauses(&unamended)
+            .into_iter()
+            .filter(|clause| split_amendment(&clause.text).is_none());
         clauses.extend(open.map(|clause| Clause {
             file,
             last_line: clause.lines.end - 1,
             text: clause.text,
-            lessons: Vec::new(),
         }));
     }
     clauses
 }
 
+/// Whether `cited` have enough episodes, on enough days, to change a constitution. Another tool's row counts as one.
+pub(super) fn is_well_founded(cited: &[&Sourced]) -> bool {
+    let imported = cited.iter().filter(|one| one.lesson.is_imported()).map(|one| &one.lesson.key);
+    let episodes: BTreeSet<_> = cited.iter().flat_map(|one| &one.episodes).chain(imported).collect();
+    let days: BTreeSet<_> = cited.iter().flat_map(|one| &one.days).collect();
+    episodes.len() >= MIN_EPISODES && days.len() >= MIN_DAYS
+}
+
+/// For each of `lessons`, the position of the clause that it bears on, if it bears on any.
+fn bearings(drafting: &Drafting, clauses: &[Clause], lessons: &[&Lesson]) -> Result<Vec<Option<usize>>> {
+    let embed = |clause: &Clause| drafting.library.embed(&clause.text);
+    let embeddings: Vec<_> = clauses.iter().map(embed).collect::<Result<_>>()?;
+    let stems: Vec<_> = clauses.iter().map(|clause| content_stems(&clause.text)).collect();
+    // Some clauses, and under some models all, are near to everything. Ordinary patterns show how near.
+    let ordinary = drafting.library.lessons(Class::Uncategorized, Layer::Constitution, &drafting.queue)?;
+    let bar = |clause: &Item<Recorded<Embedding>>| {
+        let mut cosines = Vec::from_iter(ordinary.iter().map(|lesson| lesson.embedding.cosine(clause)));
+        cosines.sort_unstable();
+        cosines.get(cosines.len() * 9 / 10).map_or(0, |usual| usual + ABOVE_ORDINARY).max(BEARS_COSINE)
+    };
+    let bars: Vec<Similarity> = embeddings.iter().map(bar).collect();
+    let nearest = |lesson: &&Lesson| {
+        // In other languages, what two texts share is mostly grammar.
+        let own = if language::is_foreign(&words(&lesson.text)) {
+            BTreeSet::new()
+        } else {
+            content_stems(&lesson.text)
+        };
+        let margin = |at: &usize| {
+            let shared = stems[*at].intersection(&own).take(3).count() as Similarity;
+            lesson.embedding.cosine(&embeddings[*at]) + SHARED_WORD * shared - bars[*at]
+        };
+        (0..clauses.len()).filter(|at| margin(at) >= 0).max_by_key(margin)
+    };
+    Ok(lessons.iter().map(nearest).collect())
+}
+
 pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
-    let library = &drafting.library;
-    let store = &drafting.home.store;
-    let files = drafting.file_versions.layer(store, Layer::Constitution)?;
-    let mut clauses = clauses(&files);
+    let Drafting { home, library, declines, .. } = drafting;
+    let files = drafting.file_versions.layer(&home.store, Layer::Constitution)?;
+    let clauses = clauses(&files);
     if clauses.is_empty() {
         return Ok(Err(NO_CLAUSE.to_owned()));
     }
-    let lessons = library.lessons(Class::Constitutional, Layer::Constitution, &drafting.queue)?;
-    if lessons.len() < MIN_INPUTS {
-        let has = counted(lessons.len(), "approved constitutional pattern");
-        return Ok(Err(format!(
-            "an amendment needs {MIN_INPUTS} patterns, and there are {has}; run `stillhouse distill` and approve its proposal"
+    let mut lessons = Vec::new();
+    for lesson in library.lessons(Class::Constitutional, Layer::Constitution, &drafting.queue)? {
+        let sourced = Sourced::of(&home.store, lesson)?;
+        lessons.extend(is_well_founded(&[&sourced]).then_some(sourced.lesson));
+    }
+    if lessons.is_empty() {
+        return Ok(Err(drafting.nothing_to_quote(&format!(
+            "an amendment needs an approved constitutional pattern with {MIN_EPISODES} episodes on {MIN_DAYS} days, and there is none"
+        ))));
+    }
+    let mut quotable =
+        quotable::of(drafting, &drafting.outside(Layer::Identity, lessons)?, &[Role::Practice])?;
+    quotable.retain(|one| one.lesson.text.len() <= MAX_ADDED_BYTES);
+    let bearings = bearings(drafting, &clauses, &Vec::from_iter(quotable.iter().map(|one| &one.lesson)))?;
+
+    let mut deepened = Vec::new();
+    for (at, clause) in clauses.into_iter().enumerate() {
+        let cited = cited_by(drafting, &files, &clause)?;
+        let bearing = quotable.iter().zip(&bearings).filter(|(_, on)| **on == Some(at)).map(|(one, _)| one);
+        // Only what is better than the clause's present addition may take its place.
+        let better: Vec<_> = bearing.take_while(|one| !cited.contains(&one.lesson.key)).collect();
+        match better.iter().find(|one| !one.is_declined && declines.is_due(one.lesson.key)) {
+            Some(best) => deepened.push((clause, best.lesson.clone())),
+            None if !better.is_empty() => declines.hold_back(),
+            None => {}
+        }
+    }
+    if deepened.is_empty() {
+        return Ok(Err(drafting.nothing_to_quote(
+            "no approved pattern with enough evidence says plainly what a clause asks for in practice, beyond what it has",
         )));
     }
-
-    let embeddings: Vec<_> =
-        clauses.iter().map(|clause| library.embed(&clause.text)).collect::<Result<_>>()?;
-    let stems: Vec<_> = clauses.iter().map(|clause| content_stems(&clause.text)).collect();
-    // Some clauses are near to everything. Half of that nearness is taken off, or they would draw every lesson.
-    let pull = |clause: &Item<Recorded<Embedding>>| {
-        lessons.iter().map(|lesson| lesson.embedding.cosine(clause)).sum::<Similarity>()
-            / lessons.len() as Similarity
-            / 2
-    };
-    let pulls: Vec<Similarity> = embeddings.iter().map(pull).collect();
-    for lesson in lessons.into_iter().filter(|lesson| lesson.text.len() <= MAX_ADDED_BYTES) {
-        let own = content_stems(&lesson.text);
-        let bearing = |at: usize| {
-            lesson.embedding.cosine(&embeddings[at])
-                + SHARED_WORD * stems[at].intersection(&own).take(3).count() as Similarity
-        };
-        if let Some(at) = (0..clauses.len())
-            .max_by_key(|at| bearing(*at) - pulls[*at])
-            .filter(|at| bearing(*at) >= BEARS_COSINE)
-        {
-            let merit = f64::from(bearing(at)) / f64::from(ONE)
-                * (0.5 + lesson.strength)
-                * role::readability(&lesson.text);
-            clauses[at].lessons.push(Lesson { rank: merit, ..lesson });
-        }
-    }
-    let mut deepened = Vec::new();
-    for mut clause in clauses {
-        clause.lessons.sort_by(|a, b| b.rank.total_cmp(&a.rank).then(a.key.cmp(&b.key)));
-        let good =
-            clause.lessons.iter().filter(|lesson| lesson.rank >= RUNNER_UP_MERIT * clause.lessons[0].rank);
-        let mut chosen: Vec<Lesson> =
-            group::varied(good, MAX_LESSONS_PER_CLAUSE, REPEAT_COSINE).into_iter().cloned().collect();
-        keep_within_limit(&mut chosen, |lesson| lesson.text.len());
-        let cited = cited_by(drafting, &files, &clause)?;
-        if chosen.iter().any(|lesson| !cited.contains(&lesson.key)) {
-            deepened.push(Clause { lessons: chosen, ..clause });
-        }
-    }
-    let evidence = lessons::evidence(deepened.iter().flat_map(|clause| &clause.lessons));
-    let any = !deepened.is_empty();
-    Ok(Ok(Vec::from_iter(any.then(|| Candidate {
+    Ok(Ok(vec![Candidate {
         weight: 1.0,
-        evidence,
+        evidence: lessons::evidence(deepened.iter().map(|(_, lesson)| lesson)),
+        from_operator: false,
         write: Box::new(move || write(drafting, &files, deepened)),
-    }))))
+    }]))
 }
 
 pub(super) fn keep_within_limit<T>(parts: &mut Vec<T>, bytes: impl Fn(&T) -> usize) {
@@ -157,13 +179,13 @@ pub(super) fn keep_within_limit<T>(parts: &mut Vec<T>, bytes: impl Fn(&T) -> usi
     parts.retain(|part| room.checked_sub(bytes(part) + 1).map(|left| room = left).is_some());
 }
 
-fn write(drafting: &Drafting, files: &[Item<Document>], clauses: Vec<Clause>) -> Written {
+fn write(drafting: &Drafting, files: &[Item<Document>], clauses: Vec<(Clause, Lesson)>) -> Written {
     let mut deepenings = Vec::new();
     let total = clauses.len() as u64;
-    for (mut clause, done) in clauses.into_iter().zip(0..) {
+    for ((clause, lesson), done) in clauses.into_iter().zip(0..) {
         drafting.home.events.progress("clauses", done, total);
-        let lessons = std::mem::take(&mut clause.lessons);
-        let brief = Brief { task: Task::Amendment(&clause.text), title: String::new(), lessons };
+        let brief =
+            Brief { task: Task::Amendment(&clause.text), title: String::new(), lessons: vec![lesson] };
         let Some(mut draft) = drafting.writer.write(&brief)? else { continue };
         keep_within_limit(&mut draft.lines, |line| line.text.len());
         let lessons = brief.lessons;
@@ -183,10 +205,11 @@ pub(super) fn lay_out(
     let count = deepenings.len();
     for Deepening { clause, lessons, lines } in deepenings {
         let sheet = &mut sheets[clause.file];
-        let own = without_amendment(&sheet.lines[clause.last_line].0).to_owned();
         let added: Vec<_> = lines.iter().map(|line| one_line(&line.text)).collect();
-        sheet.lines[clause.last_line] =
-            (format!("{own}{MARK}{}", added.join(" ")), sheet.origin(&lessons, &lines));
+        sheet.lines[clause.last_line] = (
+            with_amendment(&sheet.lines[clause.last_line].0, &added.join(" ")),
+            sheet.origin(&lessons, &lines),
+        );
     }
     let mut edits = Vec::new();
     for (sheet, file) in sheets.into_iter().zip(files) {

@@ -3,6 +3,7 @@
 use std::sync::{Arc, PoisonError};
 
 use super::chat_writer::ChatWriter;
+use super::declines::Declines;
 use super::lessons::Library;
 use super::plan::Drafting;
 use super::writer::{Quoter, Writer};
@@ -13,8 +14,8 @@ use crate::distill::runs::runner::Runner;
 use crate::engine::flow::Recorder;
 use crate::error::Result;
 use crate::home::consent;
-use crate::model::Embedder;
 use crate::model::chat::{Use, client};
+use crate::model::{Embedder, ModelId};
 use crate::source::catalog::Catalog;
 use crate::time::Time;
 
@@ -32,11 +33,16 @@ pub(crate) fn draft(runner: &Runner, kind: DraftKind, options: &DraftOptions) ->
         Ok(ChatWriter { recorder: &recorder, chat, prompts: prompts?, losses: Default::default() })
     });
     let chat_writer = chat_writer.transpose()?;
-    let embedder = Embedder::new(files.identify()?, files).into();
+    let model = files.identify()?;
+    let is_default_model = model == ModelId::pinned();
+    let embedder = Embedder::new(model, files).into();
     let today = store.slot::<Catalog>()?.latest().unwrap_or_else(Time::now).day();
-    let library = Library { home, recorder: &recorder, embedder, today };
+    let library = Library { home, recorder: &recorder, embedder, is_default_model, today };
     let writer = chat_writer.as_ref().map_or(&Quoter as &dyn Writer, |writer| writer);
-    let drafting = Drafting { home, library, writer, file_versions: store.slot()?, queue: store.slot()? };
+    let queue = store.slot()?;
+    let (command, layer) = kind.command_and_layer();
+    let declines = Declines::of(store, &queue, command, layer)?;
+    let drafting = Drafting { home, library, writer, file_versions: store.slot()?, queue, declines };
     let mut drafted = runner.pool.install(|| drafting.draft(kind, chat_writer.as_ref()))?;
 
     let calls = recorder.finish();

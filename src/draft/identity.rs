@@ -1,13 +1,13 @@
-//! `distill-identity`: the strongest things that the agent says of itself.
+//! `distill-identity`: the lasting traits that the agent says it has.
 
 use std::collections::BTreeSet;
 
 use super::layout::Sheet;
 use super::lessons::{self, Lesson};
 use super::plan::{Candidate, Drafting, Planned, Written};
+use super::role::Role;
 use super::writer::{Brief, Line, Task};
-use super::{group, role};
-use crate::distill::Class;
+use super::{group, quotable};
 use crate::engine::record::Id;
 use crate::error::Result;
 use crate::gate::proposal::Proposal;
@@ -18,10 +18,6 @@ use crate::model::Similarity;
 pub(super) const MAX_LINES: usize = 5;
 pub(super) const NOTHING_SAID: &str = "no approved pattern is something that the agent says of itself; run `stillhouse distill` and approve its proposal";
 const REPEAT_COSINE: Similarity = 6000;
-
-fn merit(lesson: &Lesson) -> f64 {
-    f64::from(role::self_description(&lesson.text).pow(2)) * lesson.strength * role::readability(&lesson.text)
-}
 
 pub(super) fn is_generated(origin: &LineOrigin) -> bool {
     matches!(origin.author, Author::Quoted | Author::Worded)
@@ -39,46 +35,40 @@ pub(super) fn keys(drafting: &Drafting, old: Option<&Document>, generated: bool)
 }
 
 pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
-    let library = &drafting.library;
-    let store = &drafting.home.store;
-    let mut said = Vec::new();
-    for lesson in library.lessons(Class::Uncategorized, Layer::Identity, &drafting.queue)? {
-        let own = library
-            .wordings(&lesson)?
-            .into_iter()
-            .filter(|wording| !wording.from_operator && merit(wording) > 0.0);
-        said.extend(own.rev().max_by(|a, b| merit(a).total_cmp(&merit(b))));
-    }
-    // Things that the agent once did stand in only where it has said nothing of how it is.
-    if said.iter().any(|lesson| role::self_description(&lesson.text) > 1) {
-        said.retain(|lesson| role::self_description(&lesson.text) > 1);
-    }
-    if said.is_empty() {
+    let Drafting { home, library, declines, .. } = drafting;
+    let lessons = library.agents_own(Layer::Identity, &drafting.queue)?;
+    if lessons.is_empty() {
         return Ok(Err(NOTHING_SAID.to_owned()));
     }
-    said.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
+    let mut traits =
+        quotable::of(drafting, &drafting.outside(Layer::Constitution, lessons)?, &[Role::Trait])?;
 
-    let old = drafting.file_versions.read(store, IDENTITY)?;
+    let old = drafting.file_versions.read(&home.store, IDENTITY)?;
     let generated = keys(drafting, old.as_deref(), true)?;
     let reworded = keys(drafting, old.as_deref(), false)?;
-    let chosen = group::varied(
-        said.iter().filter(|lesson| !reworded.contains(&lesson.key)),
-        MAX_LINES.saturating_sub(reworded.len()),
-        REPEAT_COSINE,
-    );
-    if chosen.iter().all(|lesson| generated.contains(&lesson.key)) {
-        return Ok(Ok(Vec::new()));
+    traits.retain(|one| !one.lesson.from_operator && !reworded.contains(&one.lesson.key));
+    let found = traits.len();
+    traits.retain(|one| {
+        generated.contains(&one.lesson.key) || !one.is_declined && declines.is_due(one.lesson.key)
+    });
+    let chosen = group::varied(&traits, MAX_LINES.saturating_sub(reworded.len()), REPEAT_COSINE);
+    let chosen: Vec<Lesson> = chosen.into_iter().map(|one| one.lesson.clone()).collect();
+    let evidence = lessons::evidence(chosen.iter().filter(|lesson| !generated.contains(&lesson.key)));
+    if evidence.is_empty() {
+        if traits.len() < found {
+            declines.hold_back();
+        }
+        let further = if generated.is_empty() { "" } else { " further" };
+        let lacks = format!(
+            "in no approved pattern does the agent plainly describe a{further} lasting trait of its own"
+        );
+        return Ok(Err(drafting.nothing_to_quote(&lacks)));
     }
-    let evidence =
-        lessons::evidence(chosen.iter().copied().filter(|lesson| !generated.contains(&lesson.key)));
-    let brief = Brief {
-        task: Task::Identity,
-        title: "Identity".to_owned(),
-        lessons: chosen.into_iter().cloned().collect(),
-    };
+    let brief = Brief { task: Task::Identity, title: "Identity".to_owned(), lessons: chosen };
     Ok(Ok(vec![Candidate {
         weight: 1.0,
         evidence,
+        from_operator: false,
         write: Box::new(move || {
             let Some(draft) = drafting.writer.write(&brief)? else { return Ok(None) };
             lay_out(drafting, &brief.lessons, &draft.lines, old.as_deref())

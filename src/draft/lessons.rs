@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 use serde_json::Value;
 
-use crate::distill::dedup::pattern::decayed;
+use crate::distill::dedup::pattern::{decayed, weight};
 use crate::distill::{Class, Pattern};
 use crate::engine::flow::{Recorded, Recorder};
 use crate::engine::record::{Id, Item, Record, Ref};
@@ -20,7 +20,8 @@ use crate::home::documents::{Author, LineOrigin};
 use crate::home::knowledge_file::{self, ImportedRow, KnowledgeFile};
 use crate::home::layers::Layer;
 use crate::model::{Embedder, Embedding, Similarity};
-use crate::source::Origin;
+use crate::text::conflict::{Wording, difference};
+use crate::text::heads::sentence::Kinds;
 use crate::text::{credentials, markdown};
 use crate::time::Day;
 
@@ -30,8 +31,6 @@ const MAX_LESSONS: usize = 1500;
 const MAX_IMPORTED: usize = 500;
 /// The importance of an imported row that states none.
 const UNRATED: f64 = 0.3;
-/// A supporting passage must be this close to its pattern to be quoted in its place.
-const REWORDING_COSINE: Similarity = 6200;
 
 /// A statement that a draft may use, with what stands behind it.
 #[derive(Clone)]
@@ -39,11 +38,12 @@ pub(crate) struct Lesson {
     pub key: Id,
     pub text: String,
     pub support: u32,
-    /// Importance, which does not change as days pass.
-    pub strength: f64,
-    /// Importance, decayed.
+    /// How many of those episodes say it.
+    pub said: u32,
+    /// Its place among the patterns, which decays as days pass.
     pub rank: f64,
     pub embedding: Item<Recorded<Embedding>>,
+    pub kinds: Kinds,
     pub origin: LineOrigin,
     /// Whether it is in the operator's words.
     pub from_operator: bool,
@@ -53,6 +53,15 @@ impl Lesson {
     pub fn cosine(&self, other: &Self) -> Similarity {
         self.embedding.cosine(&other.embedding)
     }
+
+    /// Whether it is another tool's row, whose key is the id of its record.
+    pub fn is_imported(&self) -> bool {
+        self.origin.patterns == [self.key]
+    }
+
+    pub fn contradicts(&self, other: &Self) -> bool {
+        difference(&Wording::new(&self.text), &Wording::new(&other.text), self.cosine(other)).is_some()
+    }
 }
 
 /// A lesson before it has been chosen, and so before anything is spent on it.
@@ -60,7 +69,7 @@ struct Unembedded {
     key: Id,
     text: String,
     support: u32,
-    strength: f64,
+    said: u32,
     rank: f64,
     origin: LineOrigin,
     from_operator: bool,
@@ -75,7 +84,7 @@ impl Unembedded {
             key: pattern.key,
             text,
             support: pattern.support,
-            strength: pattern.importance(),
+            said: pattern.said.unwrap_or(1),
             rank: pattern.rank(today),
             origin: LineOrigin { patterns: vec![pattern.id()], ..LineOrigin::bare(author) },
             from_operator: 2 * pattern.operator_support > pattern.support,
@@ -85,14 +94,15 @@ impl Unembedded {
 
     fn imported(text: String, row: &Value, today: Day) -> Result<Self> {
         let (_, record) = Item::seal(ImportedRow::of(row), Vec::new())?;
-        let strength = row["importance"].as_f64().unwrap_or(UNRATED).clamp(0.1, 1.0);
-        let rank = decayed(strength, knowledge_file::days(row).map_or(today, |(_, last)| last), today);
+        let importance = row["importance"].as_f64().unwrap_or(UNRATED).clamp(0.1, 1.0);
+        let rank =
+            decayed(weight(1, importance), knowledge_file::days(row).map_or(today, |(_, last)| last), today);
         let origin = LineOrigin { patterns: vec![record.id], ..LineOrigin::bare(Author::Quoted) };
         Ok(Self {
             key: record.id,
             text,
             support: 1,
-            strength,
+            said: 1,
             rank,
             origin,
             from_operator: false,
@@ -113,6 +123,7 @@ pub(crate) struct Library<'a> {
     pub home: &'a Home,
     pub recorder: &'a Recorder<'a>,
     pub embedder: Arc<Embedder>,
+    pub is_default_model: bool,
     pub today: Day,
 }
 
@@ -126,6 +137,17 @@ impl Library<'_> {
             ))
         };
         self.recorder.ask(&*self.embedder, &text.to_owned())?.ok_or_else(failed)
+    }
+
+    /// The embedding of `text`, and what kind of sentence it is.
+    pub(super) fn weigh(&self, text: &str) -> Result<(Item<Recorded<Embedding>>, Kinds)> {
+        let embedding = self.embed(text)?;
+        let kinds = if self.is_default_model {
+            Kinds::with_embedding(text, embedding.components())
+        } else {
+            Kinds::of(text)
+        };
+        Ok((embedding, kinds))
     }
 
     /// The approved patterns of `category` that may go into `layer`, best first.
@@ -210,38 +232,12 @@ impl Library<'_> {
         let rows = best(ours, MAX_LESSONS);
         let done = AtomicU64::new(0);
         let total = rows.len() as u64;
-        let lesson = |Unembedded { key, text, support, strength, rank, origin, from_operator, record }| {
+        let lesson = |Unembedded { key, text, support, said, rank, origin, from_operator, record }| {
             record.map_or(Ok(false), |record| store.insert(record))?;
-            let embedding = self.embed(&text)?;
+            let (embedding, kinds) = self.weigh(&text)?;
             self.home.events.progress("embed", done.fetch_add(1, Ordering::Relaxed) + 1, total);
-            Ok(Lesson { key, text, support, strength, rank, embedding, origin, from_operator })
+            Ok(Lesson { key, text, support, said, rank, embedding, kinds, origin, from_operator })
         };
         rows.into_par_iter().map(lesson).collect()
-    }
-
-    /// `lesson`, then the same lesson in each other wording that supports it closely.
-    pub(super) fn wordings(&self, lesson: &Lesson) -> Result<Vec<Lesson>> {
-        let mut wordings = vec![lesson.clone()];
-        for version in &lesson.origin.patterns {
-            for support in Pattern::supports(&self.home.store, Ref::assume(*version))? {
-                if (support.similarity >= REWORDING_COSINE
-                    || lesson.from_operator && support.passage.origin == Origin::Operator)
-                    && wordings.iter().all(|known| known.text != support.passage.text)
-                {
-                    let from_operator = support.passage.origin == Origin::Operator;
-                    let origin = LineOrigin {
-                        author: if support.passage.is_worded() { Author::Worded } else { Author::Quoted },
-                        ..lesson.origin.clone()
-                    };
-                    wordings.push(Lesson {
-                        text: support.passage.text.clone(),
-                        from_operator,
-                        origin,
-                        ..lesson.clone()
-                    });
-                }
-            }
-        }
-        Ok(wordings)
     }
 }

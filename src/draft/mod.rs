@@ -6,6 +6,7 @@
 mod amendment;
 pub(crate) mod chat_writer;
 pub(crate) mod command;
+mod declines;
 mod group;
 mod identity;
 mod instructions;
@@ -14,9 +15,12 @@ mod layout;
 pub(crate) mod lessons;
 pub(crate) mod plan;
 pub(crate) mod propose;
+mod quotable;
 mod role;
 mod rules;
 mod skills;
+mod sourced;
+mod subject;
 pub(crate) mod title;
 pub(crate) mod writer;
 

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::chat_writer::ChatWriter;
-use super::plan::{Drafting, SetAside};
+use super::plan::{Drafting, SetAside, TURNED_DOWN};
 use super::{amendment, identity, judged, layout, rules, skills};
 use crate::engine::record::Id;
 use crate::error::Result;
@@ -31,6 +31,15 @@ pub enum DraftKind {
 }
 
 impl DraftKind {
+    pub(super) fn command_and_layer(self) -> (Command, Layer) {
+        match self {
+            Self::Skills => (Command::Insight, Layer::Skills),
+            Self::Rules => (Command::RulesDistill, Layer::Rules),
+            Self::Identity => (Command::DistillIdentity, Layer::Identity),
+            Self::Amendment => (Command::AmendConstitution, Layer::Constitution),
+        }
+    }
+
     /// The prompts that its requests are named after.
     pub(super) fn tasks(self) -> &'static [&'static str] {
         match self {
@@ -50,7 +59,7 @@ pub struct Drafted {
     pub proposals: Vec<Id>,
     /// How many more are ready behind them.
     pub waiting: u64,
-    /// Drafts not made because the like was rejected and its evidence has not clearly grown.
+    /// Drafts not made because the like, or a better one, was turned down, and there is too little new evidence.
     pub held_back: u64,
     /// Where nothing is proposed: what is missing, and which command supplies it.
     pub note: Option<String>,
@@ -77,12 +86,7 @@ pub struct DraftOptions {
 impl Drafting<'_> {
     /// `chat` is the writer, where that is a chat model.
     pub fn draft(&self, kind: DraftKind, chat: Option<&ChatWriter>) -> Result<Drafted> {
-        let (command, layer) = match kind {
-            DraftKind::Skills => (Command::Insight, Layer::Skills),
-            DraftKind::Rules => (Command::RulesDistill, Layer::Rules),
-            DraftKind::Identity => (Command::DistillIdentity, Layer::Identity),
-            DraftKind::Amendment => (Command::AmendConstitution, Layer::Constitution),
-        };
+        let (command, layer) = kind.command_and_layer();
         // Only a model that may read the history is shown all of the lessons, the layers and the user's own files.
         let judge = chat.filter(|_| self.home.settings.chat_for(Use::Extract).is_some());
         let planned = match (judge, kind) {
@@ -111,9 +115,17 @@ impl Drafting<'_> {
         let mut candidates = planned.unwrap_or_default();
         let mut proposals = Vec::<(Proposal, String)>::new();
         candidates.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-        drafted.held_back = candidates
-            .extract_if(.., |candidate| self.queue.was_declined(layer.name(), &candidate.evidence))
-            .count() as u64;
+        let planned = candidates.len();
+        candidates.retain(|candidate| !self.queue.was_declined(layer.name(), &candidate.evidence));
+        // What was turned down keeps its place among the best, so that the next worst does not move up.
+        let places = if matches!(kind, DraftKind::Skills | DraftKind::Rules) { MAX_PROPOSALS } else { 1 };
+        let mut places = places.saturating_sub(self.declines.count);
+        candidates.retain(|candidate| {
+            let has_place = places > 0;
+            places = places.saturating_sub(1);
+            has_place || candidate.from_operator || self.declines.any_is_due(&candidate.evidence)
+        });
+        drafted.held_back = (planned - candidates.len()) as u64 + self.declines.held_back();
         // How many drafts the model has declined, and how many calls it has had.
         let progress =
             || chat.map_or((0, 0), |chat| (chat.losses().set_aside.len(), chat.chat.usage(0).calls));
@@ -148,7 +160,7 @@ impl Drafting<'_> {
                     "the approved inputs add nothing to the {}; `stillhouse distill` brings in more",
                     layer.name()
                 ),
-                _ => "what could be proposed was turned down, and waits for its evidence to grow".to_owned(),
+                _ => TURNED_DOWN.to_owned(),
             });
         }
         Ok(drafted)

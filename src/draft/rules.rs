@@ -7,8 +7,8 @@ use super::instructions::{self, Form};
 use super::layout::{self, Sheet};
 use super::lessons::{self, Lesson};
 use super::plan::{Candidate, Drafting, MIN_INPUTS, Planned, Written};
-use super::role::{self, Role};
-use super::skills::{self, Skill, contradicts};
+use super::role::Role;
+use super::skills::{self, Skill};
 use super::title;
 use super::writer::{Brief, Draft, Section, Task};
 use crate::engine::record::Id;
@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::gate::amend::{DO, line_key};
 use crate::home::layers::Layer;
 use crate::model::Similarity;
-use crate::text::phrasing::{abridge, counted, one_line};
+use crate::text::phrasing::{counted, one_line};
 
 /// Advice this close, in two skills, is shared between them.
 const SHARED_COSINE: Similarity = 6200;
@@ -26,13 +26,14 @@ const COVERED_COSINE: Similarity = 7500;
 const RESTATED_COSINE: Similarity = 8800;
 /// A problem must be this close to the advice to be its reason.
 const REASON_COSINE: Similarity = 4000;
-/// A statement of what works must read this well to stand as a rule.
-const PLAIN_READABILITY: f64 = 0.8;
+/// The episodes that must say the instruction of a single skill.
+const SAID_AGAIN: u32 = 2;
 /// Puts every shared rule ahead of every other.
 const SHARED_WEIGHT: f64 = 1e6;
 
+/// One more episode that says it outweighs any fitness.
 fn merit(lesson: &Lesson) -> f64 {
-    lesson.strength * role::readability(&lesson.text) / (1.0 + f64::from(Role::of(&lesson.text) as u8))
+    f64::from(lesson.said) + Role::Advice.fitness(lesson).unwrap_or(0.0)
 }
 
 /// A skill's statements, each with its heading. Those under "When to Use" are bare conditions, and are left out.
@@ -51,7 +52,7 @@ fn advice(skill: &Skill) -> Vec<&Lesson> {
         let passing = statements.iter().filter(|(heading, lesson)| test(heading, lesson));
         passing.map(|(_, lesson)| *lesson).collect::<Vec<_>>()
     };
-    let worded = by(|_, lesson| Role::of(&lesson.text).prescribes());
+    let worded = by(|_, lesson| Role::Advice.fitness(lesson).is_some());
     if worded.is_empty() { by(|heading, _| heading.contains("Solution")) } else { worded }
 }
 
@@ -70,7 +71,7 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
 }
 
 fn agrees(a: &Lesson, b: &Lesson, floor: Similarity) -> bool {
-    a.cosine(b) >= floor && !contradicts(a, b)
+    a.cosine(b) >= floor && !a.contradicts(b)
 }
 
 /// A rule for each instruction that is neither `cited` nor `stated`, which it is then added to; and whether there is
@@ -95,11 +96,11 @@ fn from_instructions<'a>(
         candidates.push(Candidate {
             weight: 2.0 * SHARED_WEIGHT + lesson.rank,
             evidence: lessons::evidence([&lesson]),
+            from_operator: true,
             write: Box::new(move || match form {
                 Form::Habit(said) => instructions::write_habit(drafting, &lesson, &said),
                 Form::Rule(rule) => {
-                    let title = title::of_statement(role::action(&rule).unwrap_or(&rule));
-                    let title = title.unwrap_or_else(|| abridge(&rule, 60));
+                    let title = title::of_statement(&rule);
                     write(drafting, &Brief { task: Task::Rule, title, lessons: vec![lesson] })
                 }
             }),
@@ -112,11 +113,11 @@ fn from_skills<'a>(drafting: &'a Drafting, stated: &[Lesson]) -> Planned<'a> {
     let approved = drafting.file_versions.layer(&drafting.home.store, Layer::Skills)?.len();
     if approved < MIN_INPUTS {
         let has = counted(approved, "approved skill");
-        return Ok(Err(format!(
+        return Ok(Err(drafting.nothing_to_quote(&format!(
             "no approved pattern is an instruction of yours, since nothing that you said was taken for one with enough \
-             confidence (`knowledge.min_confidence`). Otherwise rules need {MIN_INPUTS} skills, and the home has {has}; \
-             run `stillhouse insight` and approve its proposals"
-        )));
+             confidence (`knowledge.min_confidence`). Otherwise rules need {MIN_INPUTS} skills from `stillhouse insight`, \
+             and the home has {has}"
+        ))));
     }
     let skills = skills::existing(drafting, Layer::Skills)?;
     let mut all: Vec<(usize, &Lesson)> = skills
@@ -134,19 +135,13 @@ fn from_skills<'a>(drafting: &'a Drafting, stated: &[Lesson]) -> Planned<'a> {
             .iter()
             .any(|key| drafting.queue.is_left_out(Layer::Rules.name(), *key))
     });
-    // That something once worked makes a poor rule, so it is used only where no skill says more.
-    let is_firm = |lesson: &Lesson| {
-        Role::of(&lesson.text) <= Role::Obligation || role::readability(&lesson.text) >= PLAIN_READABILITY
-    };
-    if all.iter().any(|(_, lesson)| is_firm(lesson)) {
-        all.retain(|(_, lesson)| is_firm(lesson));
-    }
     all.sort_by(|a, b| merit(b.1).total_cmp(&merit(a.1)));
 
     let others = |(skill, lesson): (usize, &'_ Lesson)| -> Vec<usize> {
         (0..all.len()).filter(|at| all[*at].0 != skill && agrees(lesson, all[*at].1, SHARED_COSINE)).collect()
     };
 
+    let needed = drafting.home.settings.knowledge.min_support.min(SAID_AGAIN);
     let mut used = BTreeSet::new();
     let mut served = BTreeSet::new();
     let mut candidates = Vec::new();
@@ -156,7 +151,11 @@ fn from_skills<'a>(drafting: &'a Drafting, stated: &[Lesson]) -> Planned<'a> {
                 .into_iter()
                 .filter(|fellow| shared_only && !used.contains(fellow))
                 .collect();
-            if used.contains(&at) || if shared_only { fellows.is_empty() } else { served.contains(&skill) } {
+            // A rule repeats its skill's line in the prompt, which is not worth it for something said once.
+            let is_slight = lead.origin.patterns.len() == 1 && lead.said < needed;
+            let is_spare =
+                if shared_only { fellows.is_empty() } else { served.contains(&skill) || is_slight };
+            if used.contains(&at) || is_spare {
                 continue;
             }
             let members: Vec<_> =
@@ -178,13 +177,11 @@ fn from_skills<'a>(drafting: &'a Drafting, stated: &[Lesson]) -> Planned<'a> {
             let problems = whole_statements(&skills[skill])
                 .into_iter()
                 .map(|(_, lesson)| lesson)
-                .filter(|lesson| Role::of(&lesson.text) == Role::Problem);
+                .filter(|lesson| Role::in_skill(lesson) == Some(Role::Problem));
             let reason = problems
                 .filter(|problem| problem.key != lead.key && problem.cosine(lead) >= REASON_COSINE)
                 .max_by_key(|problem| problem.cosine(lead));
-            let title = role::action(&lead.text)
-                .and_then(title::of_statement)
-                .unwrap_or_else(|| skills[skill].title.clone());
+            let title = title::of_statement(&lead.text);
             let brief = Brief {
                 task: Task::Rule,
                 title,
@@ -194,9 +191,14 @@ fn from_skills<'a>(drafting: &'a Drafting, stated: &[Lesson]) -> Planned<'a> {
                 weight: members.iter().map(|(_, (_, member))| merit(member)).sum::<f64>()
                     + if shared_only { SHARED_WEIGHT } else { 0.0 },
                 evidence: lessons::evidence(&brief.lessons),
+                from_operator: false,
                 write: Box::new(move || write(drafting, &brief)),
             });
         }
+    }
+    if candidates.is_empty() {
+        let lacks = "no skill has an instruction that another shares or that was said twice, and that is not yet a rule";
+        return Ok(Err(drafting.nothing_to_quote(lacks)));
     }
     Ok(Ok(candidates))
 }

@@ -1,40 +1,32 @@
 //! `insight`: a skill for each group of patterns, or more lines for the skill that covers the group.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
 
-use super::group;
 use super::layout::{self, Sheet};
 use super::lessons::{self, Lesson};
 use super::plan::{Candidate, Drafting, MIN_INPUTS, Planned, Written};
-use super::role::{self, Role};
-use super::title::{self, Background};
+use super::quotable::{self, Quotable};
+use super::role::Role;
+use super::subject::{self, MAX_LINES, REPEAT_COSINE, Subject};
 use super::writer::{Brief, Draft, Line, Section, Task};
-use crate::distill::Class;
+use crate::distill::{Class, Pattern};
 use crate::engine::record::{Id, Item};
 use crate::error::Result;
+use crate::gate::amend::line_key;
 use crate::gate::proposal::Proposal;
-use crate::home::documents::Document;
+use crate::home::documents::{Document, LineOrigin};
 use crate::home::layers::Layer;
-use crate::model::{ONE, Similarity};
-use crate::text::conflict::{Wording, difference};
+use crate::model::Similarity;
 use crate::text::markdown;
 use crate::text::phrasing::{counted, one_line};
 
-/// The mean cosine within a group. The looser one is tried on what the first leaves over.
-const LINKAGE: [Similarity; 2] = [4400, 3000];
-/// The most patterns that a skill cites.
-const MAX_LINES: usize = 6;
-/// A lesson this close to a line adds nothing to it.
-const REPEAT_COSINE: Similarity = 7200;
 /// A skill whose lines are on average this close to a group's lessons covers the group.
 const COVER_COSINE: Similarity = 6200;
 
-const SECTIONS: [(Section, &str); 4] = [
+const SECTIONS: [(Section, &str); 3] = [
     (Section::Problem, "## Problem"),
     (Section::Solution, "## Solution"),
     (Section::WhenToUse, "## When to Use"),
-    (Section::Observations, "## Observations"),
 ];
 
 /// An approved skill, with each of its statements as a lesson that leads back to its line.
@@ -54,34 +46,22 @@ pub(super) fn existing(drafting: &Drafting, layer: Layer) -> Result<Vec<Skill>> 
             let origin = &document.lines[line];
             let evidence = drafting.queue.evidence_of_lines(store, [origin])?;
             let support = evidence.iter().map(|(_, support)| support).sum::<u32>();
-            let key = evidence.first().map_or_else(|| crate::gate::amend::line_key(&text), |(key, _)| *key);
-            let origin = crate::home::documents::LineOrigin {
-                via: vec![(document.to_ref(), line as u32)],
-                ..origin.clone()
-            };
-            let embedding = drafting.library.embed(&text)?;
-            let strength = f64::from(support.max(1));
+            let key = evidence.first().map_or_else(|| line_key(&text), |(key, _)| *key);
+            let mut said = 0;
+            for version in &origin.patterns {
+                let pattern = Pattern::find(store, *version)?;
+                said += pattern.map_or(Ok(1), |pattern| Pattern::count_saying(store, &pattern, &text))?;
+            }
+            let origin = LineOrigin { via: vec![(document.to_ref(), line as u32)], ..origin.clone() };
+            let (embedding, kinds) = drafting.library.weigh(&text)?;
+            let (support, rank) = (support.max(1), f64::from(said));
             statements.push((
                 line,
-                Lesson {
-                    key,
-                    text,
-                    support: support.max(1),
-                    strength,
-                    rank: strength,
-                    embedding,
-                    origin,
-                    from_operator: false,
-                },
+                Lesson { key, text, support, said, rank, embedding, kinds, origin, from_operator: false },
             ));
         }
         let title = title_of(&document);
-        let cited = drafting
-            .queue
-            .evidence_of_lines(store, &document.lines)?
-            .into_iter()
-            .map(|(key, _)| key)
-            .collect();
+        let cited = drafting.cited_by(std::slice::from_ref(&document))?;
         Ok(Skill { document, title, statements, cited })
     };
     drafting.file_versions.layer(store, layer)?.into_iter().map(read).collect()
@@ -117,19 +97,20 @@ fn statements_of(text: &str) -> Vec<(usize, String)> {
 }
 
 impl Skill {
-    /// How well it covers `group`, where 1 or more is well enough.
-    fn cover(&self, group: &[&Lesson]) -> f64 {
-        let cited = group.iter().filter(|lesson| self.cited.contains(&lesson.key)).count();
+    /// How well it covers `subject`, where 1 or more is well enough.
+    fn cover(&self, subject: &Subject) -> f64 {
         let nearest =
             |lesson: &&Lesson| self.statements.iter().map(|(_, own)| own.cosine(lesson)).max().unwrap_or(0);
-        let closeness = group.iter().map(nearest).sum::<Similarity>() / group.len() as Similarity;
-        (cited as f64 / 2.0).max(f64::from(closeness) / f64::from(COVER_COSINE))
+        let closeness =
+            subject.lessons.iter().map(nearest).sum::<Similarity>() / subject.lessons.len() as Similarity;
+        let cited = subject.lines.iter().filter(|line| self.cited.contains(&line.lesson.key)).count();
+        (cited as f64).max(f64::from(closeness) / f64::from(COVER_COSINE))
     }
 
     /// Cited lines that one of `lessons` contradicts and that are no longer lessons themselves.
     fn outdated_lines(&self, lessons: &[&Lesson], current: &[Lesson]) -> BTreeSet<usize> {
         let is_outdated = |(line, own): &&(usize, Lesson)| {
-            let against = |lesson: &&Lesson| own.cosine(lesson) >= REPEAT_COSINE && contradicts(own, lesson);
+            let against = |lesson: &&Lesson| own.cosine(lesson) >= REPEAT_COSINE && own.contradicts(lesson);
             self.document.lines[*line].has_sources()
                 && current.iter().all(|lesson| lesson.key != own.key)
                 && lessons.iter().any(against)
@@ -138,139 +119,83 @@ impl Skill {
     }
 }
 
-pub(super) fn contradicts(a: &Lesson, b: &Lesson) -> bool {
-    difference(&Wording::new(&a.text), &Wording::new(&b.text), a.cosine(b)).is_some()
-}
-
-fn groups(lessons: &[Lesson]) -> Vec<Vec<Lesson>> {
-    let mut groups = Vec::new();
-    let mut rest = lessons.to_vec();
-    for floor in LINKAGE {
-        let found = group::by_average_linkage(&rest, floor)
-            .into_iter()
-            .map(|group| group.into_iter().cloned().collect::<Vec<_>>());
-        let (large, small): (Vec<_>, Vec<_>) = found.partition(|group| group.len() >= MIN_INPUTS);
-        groups.extend(large);
-        rest = small.concat();
+fn candidate<'a>(chosen: &[&Quotable], write: impl FnOnce(Vec<Lesson>) -> Written + 'a) -> Candidate<'a> {
+    let lessons: Vec<Lesson> = chosen.iter().map(|one| one.lesson.clone()).collect();
+    Candidate {
+        weight: chosen.iter().map(|one| one.merit()).sum(),
+        evidence: lessons::evidence(&lessons),
+        from_operator: false,
+        write: Box::new(move || write(lessons)),
     }
-    groups
-}
-
-fn centrality(lesson: &Lesson, group: &[Lesson]) -> f64 {
-    let others = group.iter().filter(|other| other.key != lesson.key);
-    others.map(|other| f64::from(lesson.cosine(other))).sum::<f64>()
-        / (group.len() - 1).max(1) as f64
-        / f64::from(ONE)
 }
 
 pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
+    let declines = &drafting.declines;
     let lessons = drafting.library.lessons(Class::Uncategorized, Layer::Skills, &drafting.queue)?;
     if let Some(missing) = too_few(&lessons) {
         return Ok(Err(missing));
     }
-    let groups = groups(&lessons);
-    if groups.is_empty() {
-        return Ok(Err(format!(
-            "no {MIN_INPUTS} approved patterns share a subject yet; `stillhouse distill` brings in more"
-        )));
-    }
-    let background = Rc::new(Background::of(lessons.iter().map(|lesson| lesson.text.as_str())));
+    let quotable = quotable::of(drafting, &lessons, &Role::OF_SKILLS)?;
     let skills = existing(drafting, Layer::Skills)?;
     let mut edited = BTreeSet::new();
     let mut candidates = Vec::new();
-    for mut group in groups {
-        let members = group.clone();
-        let merit = |lesson: &Lesson| {
-            lesson.strength * centrality(lesson, &members) * role::readability(&lesson.text)
-        };
-        group.sort_by(|a, b| merit(b).total_cmp(&merit(a)));
-        let all: Vec<&Lesson> = group.iter().collect();
-        let weight =
-            |chosen: &[&Lesson]| chosen.iter().map(|lesson| lesson.rank.sqrt() * merit(lesson)).sum::<f64>();
+    for subject in subject::all(&lessons, &quotable) {
         let covering = skills
             .iter()
-            .map(|skill| (skill.cover(&all), skill))
+            .map(|skill| (skill.cover(&subject), skill))
             .filter(|(cover, _)| *cover >= 1.0)
             .max_by(|a, b| a.0.total_cmp(&b.0));
         let Some((_, skill)) = covering else {
-            let weight = weight(&all[..all.len().min(MAX_LINES)]);
-            let evidence = lessons::evidence(all.iter().copied().take(MAX_LINES));
-            let background = Rc::clone(&background);
-            candidates.push(Candidate {
-                weight,
-                evidence,
-                write: Box::new(move || write_new(drafting, &group, &background)),
-            });
+            // What is left of a subject that was turned down has to be a skill in its own right, and a new one.
+            let stands = subject.lessons.len() >= subject.declined + MIN_INPUTS
+                && subject.lines.first().is_some_and(|advice| declines.is_due(advice.lesson.key));
+            if subject.declined == 0 || stands {
+                let title = subject::title(&subject, &lessons);
+                candidates
+                    .push(candidate(&subject.lines, move |lessons| write_new(drafting, title, lessons)));
+            } else {
+                declines.hold_back();
+            }
             continue;
         };
-        let outdated = skill.outdated_lines(&all, &lessons);
+        let outdated = skill.outdated_lines(&subject.lessons, &lessons);
+        let mut chosen = subject.lines;
         let kept = || skill.statements.iter().filter(|(line, _)| !outdated.contains(line));
-        let is_new = |lesson: &&Lesson| {
-            !skills.iter().any(|any| any.cited.contains(&lesson.key))
+        chosen.retain(|Quotable { lesson, role, .. }| {
+            *role != Role::Context
+                && declines.is_due(lesson.key)
+                && !skills.iter().any(|any| any.cited.contains(&lesson.key))
                 && kept().all(|(_, own)| own.cosine(lesson) < REPEAT_COSINE)
-        };
-        let room = MAX_LINES.saturating_sub(skill.cited.len().saturating_sub(outdated.len()));
-        let additions = group::varied(all.iter().copied().filter(is_new), room, REPEAT_COSINE);
-        if !additions.is_empty() && edited.insert(skill.document.id()) {
-            let brief = Brief {
-                task: Task::SkillAddition,
-                title: skill.title.clone(),
-                lessons: additions.iter().copied().cloned().collect(),
-            };
-            let weight = weight(&additions);
-            let evidence = lessons::evidence(additions);
-            let document = skill.document.clone();
-            candidates.push(Candidate {
-                weight,
-                evidence,
-                write: Box::new(move || {
-                    let Some(draft) = drafting.writer.write(&brief)? else { return Ok(None) };
-                    extend(drafting, &brief.lessons, &draft.lines, &document, &outdated)
-                }),
-            });
+        });
+        chosen.truncate(MAX_LINES.saturating_sub(skill.cited.len().saturating_sub(outdated.len())));
+        if !chosen.is_empty() && edited.insert(skill.document.id()) {
+            let (title, document) = (skill.title.clone(), skill.document.clone());
+            candidates.push(candidate(&chosen, move |lessons| {
+                let brief = Brief { task: Task::SkillAddition, title, lessons };
+                let Some(draft) = drafting.writer.write(&brief)? else { return Ok(None) };
+                extend(drafting, &brief.lessons, &draft.lines, &document, &outdated)
+            }));
         }
+    }
+    if candidates.is_empty() {
+        let further = if skills.is_empty() { "" } else { " that your skills lack" };
+        return Ok(Err(drafting.nothing_to_quote(&format!(
+            "no subject of {MIN_INPUTS} approved patterns has a plain instruction{further}"
+        ))));
     }
     Ok(Ok(candidates))
 }
 
-fn write_new(drafting: &Drafting, group: &[Lesson], background: &Background) -> Written {
-    let wordings: Vec<Vec<Lesson>> =
-        group.iter().map(|lesson| drafting.library.wordings(lesson)).collect::<Result<_>>()?;
-    // A skill is for acting on, so it always holds the group's best advice, in whichever wording gives it.
-    let advice = |lesson: &&Lesson| Role::of(&lesson.text).prescribes();
-    let directness = |lesson: &Lesson| {
-        lesson.strength * role::readability(&lesson.text)
-            / (1.0 + 0.5 * f64::from(Role::of(&lesson.text) as u8))
-    };
-    let clearest = |wordings: &'_ Vec<Lesson>| {
-        wordings.iter().filter(advice).rev().max_by(|a, b| directness(a).total_cmp(&directness(b))).cloned()
-    };
-    let mut best_advice: Vec<Lesson> = wordings.iter().filter_map(clearest).collect();
-    best_advice.sort_by(|a, b| directness(b).total_cmp(&directness(a)));
-    let plainest = |wordings: &'_ Vec<Lesson>| {
-        wordings
-            .iter()
-            .rev()
-            .max_by(|a, b| role::readability(&a.text).total_cmp(&role::readability(&b.text)))
-            .cloned()
-    };
-    let rest: Vec<Lesson> = wordings.iter().filter_map(plainest).collect();
-    let chosen = group::varied(best_advice.iter().take(2).chain(&rest), MAX_LINES, REPEAT_COSINE);
-
-    let texts: Vec<Vec<String>> =
-        wordings.iter().map(|all| all.iter().map(|lesson| lesson.text.clone()).collect()).collect();
-    let brief = Brief {
-        task: Task::Skill,
-        title: title::of_group(&texts, background),
-        lessons: chosen.into_iter().cloned().collect(),
-    };
+fn write_new(drafting: &Drafting, title: String, lessons: Vec<Lesson>) -> Written {
+    let brief = Brief { task: Task::Skill, title, lessons };
     let Some(draft) = drafting.writer.write(&brief)? else { return Ok(None) };
-    lay_out(
-        drafting,
-        &brief.lessons,
-        &draft,
-        &format!("Lessons from experience: {}.", one_line(&draft.title)),
-    )
+    // An agent picks a skill by its description, so that names the subject and gives the main advice.
+    let advice = draft.lines.iter().find(|line| line.section == Section::Solution).or(draft.lines.first());
+    let advice = advice.map_or("", |line| &line.text);
+    let is_named = advice.to_lowercase().contains(draft.title.to_lowercase().trim_end_matches('…'));
+    let description =
+        one_line(&if is_named { advice.to_owned() } else { format!("{}: {advice}", draft.title) });
+    lay_out(drafting, &brief.lessons, &draft, &description)
 }
 
 /// The proposal of a new file for `draft`, whose lines cite `lessons`.

@@ -1,168 +1,70 @@
-//! Titles made of the phrases that a group of statements keeps coming back to.
+//! Titles and file names.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use unicode_normalization::UnicodeNormalization;
+use unicode_normalization::char::is_combining_mark;
 
+use super::role::without_aside;
+use crate::distill::passages::standalone::at_first_comma;
 use crate::text::lists;
-use crate::text::phrasing::capitalized;
-use crate::text::word_list::{Word, WordList};
-use crate::text::words::{FUNCTION, content_stems, stem};
+use crate::text::phrasing::{abridge, capitalized};
+use crate::text::word_list::WordList;
+use crate::text::words::{FUNCTION, words};
 
-const MAX_PHRASE_WORDS: usize = 3;
 const MAX_TITLE_CHARS: usize = 68;
-const MAX_SLUG_BYTES: usize = 50;
+const MAX_SLUG_CHARS: usize = 50;
+/// File systems allow 255 bytes for a name, and a character can take four.
+const MAX_SLUG_BYTES: usize = 150;
 
-const ADJECTIVE_ENDINGS: [&str; 9] = ["al", "ive", "ous", "ic", "id", "ful", "ble", "ant", "ing"];
-
-static BEFORE_NOUN: WordList = lists::TITLE.list("before_noun");
-static AFTER_NOUN: WordList = lists::TITLE.list("after_noun");
-static EMPTY: WordList = lists::TITLE.list("empty");
 static CLAUSE_BREAKS: WordList = lists::TITLE.list("clause_breaks");
 static PHRASE_BREAKS: WordList = lists::TITLE.list("phrase_breaks");
-static VAGUE: WordList = lists::TITLE.list("vague");
 
-/// In how many statements each stem occurs, out of how many.
-pub(crate) struct Background {
-    occurrences: HashMap<Word, usize>,
-    statements: usize,
-}
-
-impl Background {
-    pub fn of<'a>(texts: impl IntoIterator<Item = &'a str>) -> Self {
-        let mut background = Self { occurrences: HashMap::new(), statements: 0 };
-        for text in texts {
-            background.statements += 1;
-            content_stems(text)
-                .into_iter()
-                .for_each(|stem| *background.occurrences.entry(stem).or_default() += 1);
-        }
-        background
-    }
-
-    fn rarity(&self, stem: &str) -> f64 {
-        (1.0 + self.statements as f64 / (2.0 + self.occurrences.get(stem).copied().unwrap_or(0) as f64)).ln()
-    }
-}
-
-#[derive(Default)]
-struct Phrase {
-    spellings: BTreeMap<String, usize>,
-    lessons: BTreeSet<usize>,
-    uses: usize,
-    /// Uses in a place where a noun phrase stands.
-    as_noun: usize,
-}
-
-fn count_phrases(lesson: usize, text: &str, phrases: &mut BTreeMap<Vec<Word>, Phrase>) {
-    for clause in text.split([',', ';', ':', '(', ')', '—', '"', '“', '”', '!']) {
-        let words: Vec<String> = clause
-            .split_whitespace()
-            .map(|word| word.trim_matches(|c: char| !c.is_alphanumeric()).replace('’', "'").to_lowercase())
-            .collect();
-        let usable = |word: &String| {
-            word.chars().count() > 2
-                && !FUNCTION.has(word)
-                && !EMPTY.has(word)
-                && !word.ends_with("ly")
-                && !word.contains('\'')
-        };
-        for start in 0..words.len() {
-            for end in (start + 1..=words.len().min(start + MAX_PHRASE_WORDS))
-                .take_while(|end| usable(&words[end - 1]))
-            {
-                if end - start == 1 && VAGUE.has(&words[start]) {
-                    continue;
-                }
-                let phrase =
-                    phrases.entry(words[start..end].iter().map(|word| stem(word)).collect()).or_default();
-                let opens = start == 0 || BEFORE_NOUN.has(&words[start - 1]);
-                let closes = words.get(end).is_none_or(|next| {
-                    AFTER_NOUN.has(next)
-                        || FUNCTION.has(next) && opens && !["a", "an", "the"].contains(&next.as_str())
-                });
-                *phrase.spellings.entry(words[start..end].join(" ")).or_default() += 1;
-                phrase.lessons.insert(lesson);
-                phrase.uses += 1;
-                let named = end - start == 1
-                    && start > 0
-                    && ["the", "a", "an"].contains(&words[start - 1].as_str())
-                    && !ADJECTIVE_ENDINGS.iter().any(|ending| words[start].ends_with(ending));
-                phrase.as_noun += usize::from(
-                    (named || closes && (opens || end - start > 1)) && !words[end - 1].ends_with("ed"),
-                );
-            }
-        }
-    }
-}
-
-/// The two phrases that best set a group apart. Each lesson comes as its wordings.
-pub(super) fn of_group(lessons: &[Vec<String>], background: &Background) -> String {
-    let mut phrases = BTreeMap::new();
-    for (lesson, wordings) in lessons.iter().enumerate() {
-        wordings.iter().for_each(|text| count_phrases(lesson, text, &mut phrases));
-    }
-    let score = |stems: &Vec<Word>, phrase: &Phrase| {
-        let rarity = stems.iter().map(|stem| background.rarity(stem)).fold(0.0, f64::max);
-        let compound = if stems.len() > 1 && phrase.uses > 1 { 2.2 } else { 1.0 };
-        let nounness = (phrase.as_noun as f64 / phrase.uses as f64).min(0.4);
-        (phrase.lessons.len() as f64).powf(1.5)
-            * (1.0 + phrase.uses as f64).ln()
-            * rarity
-            * rarity
-            * compound
-            * nounness
-    };
-    let mut ranked: Vec<_> =
-        phrases.iter().map(|(stems, phrase)| (score(stems, phrase), stems, phrase)).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let mut chosen = Vec::new();
-    let mut used = BTreeSet::new();
-    for (score, stems, phrase) in ranked {
-        if chosen.len() < 2
-            && (chosen.is_empty() || phrase.lessons.len() > 1 && score > 0.0)
-            && !stems.iter().any(|stem| used.contains(stem))
-        {
-            used.extend(stems);
-            chosen.extend(
-                phrase.spellings.iter().max_by_key(|(_, uses)| **uses).map(|(spelling, _)| spelling.as_str()),
-            );
-        }
-    }
-    match lessons.first().and_then(|wordings| wordings.first()) {
-        Some(text) if chosen.is_empty() || text.split_whitespace().count() == 1 => {
-            of_statement(text).unwrap_or_else(|| crate::text::phrasing::abridge(text, 30))
-        }
-        _ => capitalized(&chosen.join(" and ")),
-    }
-}
-
-/// The statement's main clause, if that is short enough for a title.
-pub(super) fn of_statement(text: &str) -> Option<String> {
-    let words: Vec<&str> = text.trim_end_matches(['.', '!']).split_whitespace().collect();
+/// The statement's main clause, or as much of it as ends well and fits a title. Failing that, its start and an ellipsis.
+pub(super) fn of_statement(text: &str) -> String {
+    let text = &without_aside(text);
+    let opener = words(text).into_iter().next().unwrap_or_default();
+    let has_preamble = CLAUSE_BREAKS.has(&opener) || PHRASE_BREAKS.has(&opener) || opener == "to";
+    let main = at_first_comma(text).filter(|_| has_preamble).map_or(text.as_str(), |(_, main)| main);
+    let spaced = main.trim_end_matches(['.', '!', '。', '！']).replace('—', " — ");
+    let words: Vec<&str> = spaced.split_whitespace().collect();
     let title = |end: usize| capitalized(words[..end].join(" ").trim_end_matches([',', ';', ':']));
     let ends = |breaks: &'static WordList| {
-        (4..words.len()).filter(|end| words[end - 1].ends_with([',', ';', ':']) || breaks.has(words[*end]))
+        let is_end = |end: &usize| words[end - 1].ends_with([';', ':']) || breaks.has(words[*end]);
+        (4..words.len()).filter(is_end).filter(|end| !FUNCTION.has(words[end - 1]) || words[end - 1] == "it")
     };
     let candidates = ends(&CLAUSE_BREAKS).chain([words.len()]).chain(ends(&PHRASE_BREAKS).rev());
-    candidates.map(title).find(|title| title.chars().count() <= MAX_TITLE_CHARS)
+    let fitting = candidates.map(title).find(|title| title.chars().count() <= MAX_TITLE_CHARS);
+    fitting.unwrap_or_else(|| abridge(&title(words.len()), MAX_TITLE_CHARS))
 }
 
-/// Lower-case ASCII letters, digits and single hyphens, whatever the title holds.
-pub(crate) fn slug(title: &str) -> Option<String> {
+/// Lower-case letters of any script, digits and single hyphens, whatever the title holds.
+pub(super) fn slug(title: &str) -> Option<String> {
+    let is_letter = |c: char| c.is_alphanumeric() || is_combining_mark(c);
+    let title: String = title.replace(['\'', '’'], "").to_lowercase().nfc().collect();
     let mut slug = String::new();
-    for word in title
-        .replace(['\'', '’'], "")
-        .split(|c: char| !c.is_ascii_alphanumeric())
-        .filter(|word| !word.is_empty())
-    {
-        if slug.len() + word.len() >= MAX_SLUG_BYTES {
+    for word in title.split(|c| !is_letter(c)).filter(|word| !word.is_empty()) {
+        let longer = if slug.is_empty() { word.to_owned() } else { format!("{slug}-{word}") };
+        if longer.chars().count() <= MAX_SLUG_CHARS && longer.len() <= MAX_SLUG_BYTES {
+            slug = longer;
+        } else {
+            // In a script without spaces, one word can be the whole title.
+            if slug.is_empty() {
+                slug =
+                    word[..word.floor_char_boundary(MAX_SLUG_BYTES)].chars().take(MAX_SLUG_CHARS).collect();
+            }
             break;
         }
-        if !slug.is_empty() {
-            slug.push('-');
-        }
-        slug.push_str(&word.to_ascii_lowercase());
     }
     (!slug.is_empty()).then_some(slug)
+}
+
+/// The same in ASCII, for readers that take nothing else. Accents are dropped, and so are other scripts.
+pub(crate) fn ascii_slug(title: &str) -> Option<String> {
+    let latin = title.replace(|c: char| c.is_alphabetic() && !c.is_ascii() && !is_latin(c), " ");
+    slug(&deunicode::deunicode(&latin))
+}
+
+fn is_latin(letter: char) -> bool {
+    matches!(u32::from(letter), 0xC0..=0x24F | 0x1E00..=0x1EFF)
 }
 
 #[cfg(test)]
@@ -173,7 +75,27 @@ mod tests {
     fn any_title_gives_a_safe_file_name_or_none() {
         assert_eq!(slug("../../etc/Pass wd\n").as_deref(), Some("etc-pass-wd"));
         assert_eq!(slug("C:\\Don't — ever").as_deref(), Some("c-dont-ever"));
-        assert_eq!(slug("备份 .."), None);
-        assert!(slug(&"long words ".repeat(40)).unwrap().len() <= MAX_SLUG_BYTES);
+        assert_eq!(slug("?! .."), None);
+        assert!(slug(&"long words ".repeat(40)).unwrap().len() <= MAX_SLUG_CHARS);
+        assert!(slug(&"在庫".repeat(200)).unwrap().len() <= MAX_SLUG_BYTES);
+    }
+
+    #[test]
+    fn a_name_keeps_its_script_and_an_exported_one_is_ascii() {
+        assert_eq!(slug("Đếm hàng tồn kho").as_deref(), Some("đếm-hàng-tồn-kho"));
+        assert_eq!(slug("Ke\u{302}\u{301}t ca").as_deref(), Some("kết-ca"));
+        assert_eq!(slug("在庫の確認。").as_deref(), Some("在庫の確認"));
+        assert_eq!(ascii_slug("đếm-hàng-tồn-kho").as_deref(), Some("dem-hang-ton-kho"));
+        assert_eq!(ascii_slug("在庫の確認"), None);
+    }
+
+    #[test]
+    fn a_title_is_not_cut_at_a_comma() {
+        for (statement, title) in [
+            ("Label each new jar, lid included, before shelving it.", "Label each new jar, lid included"),
+            ("If a jar has no label, throw away the jam because nobody can date it.", "Throw away the jam"),
+        ] {
+            assert_eq!(of_statement(statement), title);
+        }
     }
 }

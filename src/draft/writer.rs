@@ -1,10 +1,9 @@
 //! What a writer is given and what it returns, and the built-in one, which only quotes.
 
 use super::lessons::Lesson;
-use super::role::{self, Role};
+use super::role::Role;
 use crate::error::Result;
 use crate::home::documents::Author;
-use crate::text::phrasing;
 
 /// The parts of a draft that a line can belong to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -13,7 +12,6 @@ pub(crate) enum Section {
     Problem,
     Solution,
     WhenToUse,
-    Observations,
     When,
     Do,
     Why,
@@ -23,7 +21,7 @@ pub(crate) enum Section {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Task<'a> {
-    /// A new skill; the first lesson is the most central.
+    /// A new skill; the first lesson is its best advice.
     Skill,
     /// Further lines for the skill of this title.
     SkillAddition,
@@ -62,7 +60,7 @@ pub(crate) trait Writer: Sync {
     fn write(&self, brief: &Brief) -> Result<Option<Draft>>;
 }
 
-/// Arranges the lessons as they are. It needs no model and invents nothing.
+/// Arranges the lessons as whole sentences. It needs no model and invents nothing.
 pub(crate) struct Quoter;
 
 impl Writer for Quoter {
@@ -71,45 +69,20 @@ impl Writer for Quoter {
     }
 
     fn write(&self, brief: &Brief) -> Result<Option<Draft>> {
-        let mut lines: Vec<Line> = Vec::new();
-        for (at, lesson) in brief.lessons.iter().enumerate() {
-            let mut text = lesson.text.clone();
-            let role = Role::of(&lesson.text);
-            let has_context = lines.iter().any(|line| line.section == Section::Context);
-            let section = match (brief.task, role) {
-                (Task::Identity | Task::Amendment(_), _) => Section::Body,
-                (Task::Rule, _) if at > 0 => Section::Why,
-                (Task::Rule, _) => {
-                    if let Some((condition, action)) = role::split_condition(&lesson.text)
-                        .filter(|(_, rest)| Role::of(rest) <= Role::Obligation)
-                    {
-                        lines.push(Line {
-                            section: Section::When,
-                            text: format!("{condition}."),
-                            cites: vec![at],
-                        });
-                        text = phrasing::capitalized(action);
-                    }
-                    Section::Do
-                }
-                (_, Role::Instruction | Role::Obligation | Role::Remedy) => Section::Solution,
-                (_, Role::Problem) => Section::Problem,
-
-                (Task::Skill, Role::Observation) if !has_context => Section::Context,
-                (_, Role::Observation) => Section::Observations,
+        let line = |(at, lesson): (usize, &Lesson)| {
+            let section = match brief.task {
+                Task::Identity | Task::Amendment(_) => Section::Body,
+                Task::Rule if at > 0 => Section::Why,
+                Task::Rule => Section::Do,
+                Task::Skill | Task::SkillAddition => match Role::in_skill(lesson)? {
+                    Role::Advice => Section::Solution,
+                    Role::Problem => Section::Problem,
+                    _ => Section::Context,
+                },
             };
-            // The condition under which a problem arises, or advice holds, is when the skill is of use.
-            if let (Section::Problem | Section::Solution, Some((condition, _))) =
-                (section, role::split_condition(&lesson.text))
-            {
-                lines.push(Line {
-                    section: Section::WhenToUse,
-                    text: format!("{condition}."),
-                    cites: vec![at],
-                });
-            }
-            lines.push(Line { section, text, cites: vec![at] });
-        }
+            Some(Line { section, text: lesson.text.clone(), cites: vec![at] })
+        };
+        let lines = brief.lessons.iter().enumerate().filter_map(line).collect();
         Ok(Some(Draft { title: brief.title.clone(), lines }))
     }
 }

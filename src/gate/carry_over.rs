@@ -25,6 +25,16 @@ pub(super) struct Orphan {
     pub heir: Option<Id>,
 }
 
+/// Whether `row` has other words than the pattern that it was written from.
+pub(super) fn is_reworded(store: &Store, row: &Row) -> Result<bool> {
+    let value = row.value();
+    let statement = knowledge_file::statement(&value);
+    Ok(match store.get_intact::<Pattern>(Ref::assume(row.version.unwrap_or_default()))? {
+        Some(pattern) => pattern.text != statement,
+        None => Pattern::key_of(statement) != row.key,
+    })
+}
+
 pub(super) struct CarryOver<'a> {
     store: &'a Store,
     succession: Succession<'a>,
@@ -49,12 +59,7 @@ impl<'a> CarryOver<'a> {
         let mut claims = Vec::new();
         for (at, row) in rows.into_iter().enumerate() {
             let version = row.version.unwrap_or_default();
-            let value = row.value();
-            let statement = knowledge_file::statement(&value);
-            let is_reworded = match self.store.get_intact::<Pattern>(Ref::assume(version))? {
-                Some(pattern) => pattern.text != statement,
-                None => Pattern::key_of(statement) != row.key,
-            };
+            let is_reworded = is_reworded(self.store, &row)?;
             let footing = self.succession.footing(version)?;
             let heirs = self
                 .succession

@@ -175,13 +175,13 @@ pub(crate) fn reject(store: &Store, name: &str, reason: Option<String>, channel:
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Side {
+pub(crate) enum Side {
     Added,
     Removed,
 }
 
 /// The evidence behind the lines and rows that `proposal` adds, or behind those that it removes.
-pub(super) fn evidence(store: &Store, proposal: &Proposal, side: Side) -> Result<Vec<Declined>> {
+pub(crate) fn evidence(store: &Store, proposal: &Proposal, side: Side) -> Result<Vec<Declined>> {
     let queue: Queue = store.slot()?;
     let mut by_scope: BTreeMap<&str, proposal::Evidence> = BTreeMap::new();
     for edit in &proposal.edits {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value, json};
 
-use super::carry_over::{CarryOver, Orphan};
+use super::carry_over::{CarryOver, Orphan, is_reworded};
 use super::decision::KNOWLEDGE;
 use super::queue::{Queue, has_clearly_grown};
 use crate::distill::Pattern;
@@ -18,11 +18,21 @@ use crate::home::Home;
 use crate::home::knowledge_file::{self, Row, RowChange, WRITER};
 use crate::home::knowledge_index::{KnowledgeIndex, Place};
 
-/// The row for `pattern`. Keys that someone added to `old`, and their wording of it, stay.
-fn row(pattern: &Item<Pattern>, contradicts: &[Id], old: Option<&Row>) -> Value {
+/// The row for `pattern`. Keys that someone added to `old` stay, and so does its wording if it `keeps_wording`.
+fn row(
+    store: &Store,
+    pattern: &Item<Pattern>,
+    contradicts: &[Id],
+    old: Option<&Row>,
+    keeps_wording: bool,
+) -> Result<Value> {
     let first = pattern.first.day();
     let last = pattern.last.day();
-    let mut row = old.map_or_else(|| json!({ "pattern": pattern.text }), Row::value);
+    let mut row = old.map_or_else(|| json!({}), Row::value);
+    if !keeps_wording {
+        row["pattern"] = json!(pattern.text);
+    }
+    let said = Pattern::count_saying(store, pattern, knowledge_file::statement(&row))?;
     row["distilled"] = json!(pattern.last.format("%Y-%m-%dT%H:%M+00:00"));
     row["importance"] = json!(pattern.importance());
     row["category"] = json!(pattern.category);
@@ -32,12 +42,13 @@ fn row(pattern: &Item<Pattern>, contradicts: &[Id], old: Option<&Row>) -> Value 
         "version": pattern.id(),
         "writer": WRITER,
         "support": pattern.support,
+        "said": said,
         "source_episode_ids": pattern.recent,
     });
     if !contradicts.is_empty() {
         row["provenance"]["conflicts_with"] = json!(contradicts);
     }
-    row
+    Ok(row)
 }
 
 /// Which patterns a plan may write.
@@ -156,14 +167,16 @@ pub(crate) fn plan(home: &Home, run: &Run, reach: Reach, retracting: &Excluded) 
             carried_over.insert(old.key);
             continue;
         }
-        let mut after = row(&pattern, &contradicts, old);
-        if let Some(orphan) = orphan {
-            carried_over.insert(orphan.row.key);
+        let keeps_wording = match (orphan, old) {
+            (_, None) => false,
             // An approved row never takes a sentence that the operator has turned down.
-            if !orphan.is_reworded && !was_turned_down {
-                after["pattern"] = json!(pattern.text);
+            (Some(orphan), _) => orphan.is_reworded || was_turned_down,
+            (None, Some(old)) => {
+                queue.is_left_out(KNOWLEDGE, Pattern::key_of(&pattern.text)) || is_reworded(store, old)?
             }
-        }
+        };
+        carried_over.extend(orphan.map(|orphan| orphan.row.key));
+        let after = row(store, &pattern, &contradicts, old, keeps_wording)?;
         plan.changes.push(RowChange {
             key: pattern.key,
             before: old.map(|old| old.json.clone()),

@@ -167,14 +167,8 @@ impl Queue {
     ) -> Result<Evidence> {
         let mut evidence = Vec::new();
         for version in lines.into_iter().flat_map(|line| &line.patterns) {
-            evidence.push(
-                match store.find(*version)?.filter(|record| record.is::<Pattern>() && record.body.is_some()) {
-                    Some(record) => record
-                        .decode::<Pattern>()
-                        .map(|pattern| (self.current_key(pattern.key), pattern.support))?,
-                    None => (*version, 1),
-                },
-            );
+            let pattern = Pattern::find(store, *version)?;
+            evidence.push(pattern.map_or((*version, 1), |one| (self.current_key(one.key), one.support)));
         }
         evidence.sort();
         evidence.dedup();
@@ -203,15 +197,21 @@ impl Queue {
         self.declined(scope).flatten().copied().collect()
     }
 
-    /// Whether something declined rested on much the same patterns, and they have not clearly grown.
+    /// Whether half of `evidence` or more was declined, at once or piece by piece, and has not clearly grown.
     pub fn was_declined(&self, scope: &str, evidence: &Evidence) -> bool {
         let total = |evidence: &Evidence| evidence.iter().map(|(_, support)| support).sum::<u32>();
-        self.declined(scope).any(|old| {
-            let shared = evidence.iter().filter(|(key, _)| old.iter().any(|(known, _)| known == key)).count();
-            shared > 0
-                && 2 * shared >= evidence.len().min(old.len())
-                && !has_clearly_grown(total(old), total(evidence))
-        })
+        let then = self.declined_support(scope);
+        let stands =
+            |(key, now): &&(Id, u32)| then.get(key).is_some_and(|then| !has_clearly_grown(*then, *now));
+        let standing = evidence.iter().filter(stands).count();
+        standing > 0 && 2 * standing >= evidence.len()
+            || self.declined(scope).any(|old| {
+                let shared =
+                    evidence.iter().filter(|(key, _)| old.iter().any(|(known, _)| known == key)).count();
+                shared > 0
+                    && 2 * shared >= evidence.len().min(old.len())
+                    && !has_clearly_grown(total(old), total(evidence))
+            })
     }
 
     pub fn was_rejected(&self, proposal: Ref<Proposal>) -> bool {

@@ -5,13 +5,16 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
 
+use super::decision::Approval;
+use super::grouping::{self, Cause};
 use super::proposal::{self, Edit};
 use super::queue::Queue;
-use super::{amend, decide};
+use super::{amend, decide, loosening};
 use crate::distill::runs::compare::{self, Membership, Weakened};
 use crate::distill::runs::run::Runs;
 use crate::distill::{Passage, Pattern};
 use crate::engine::record::{Id, Ref};
+use crate::engine::store::Store;
 use crate::error::Result;
 use crate::home::Home;
 use crate::home::documents::{Author, Document};
@@ -23,6 +26,7 @@ use crate::source::citation::Source;
 use crate::source::locate::{Location, Locator};
 use crate::text::conflict::{Wording, difference};
 use crate::text::markdown;
+use crate::text::phrasing::{said_in, said_in_change};
 use crate::text::words::{content_stems, words};
 
 const SHOWN_EPISODES: usize = 10;
@@ -90,7 +94,7 @@ pub struct Review {
     pub state: ProposalState,
     /// Why it can no longer be approved.
     pub stale: Option<String>,
-    /// Rows of `knowledge.json`: new ones first, each group best first.
+    /// Rows of `knowledge.json`: new ones first, best first. Of a long list, those that matter most and then each group.
     pub patterns: Vec<PatternChange>,
     /// Layer files and settings.
     pub files: Vec<FileChange>,
@@ -108,7 +112,7 @@ pub struct Review {
     pub prompt_tokens_before: u64,
     /// The same after approval.
     pub prompt_tokens_after: u64,
-    /// Lines that some agents refuse to load.
+    /// Lines that may loosen a clause of the constitution, or that some agents refuse to load.
     pub warnings: Vec<String>,
     /// Whether it only quotes a habit, so that the operator had best type the rule while approving.
     pub asks_for_rule: bool,
@@ -124,7 +128,7 @@ pub struct PatternChange {
     pub change: Change,
     /// What it says.
     pub text: String,
-    /// What it says now, where it has another founding sentence and would take that on.
+    /// What it says now, where it would take on another wording.
     pub text_before: Option<String>,
     /// Its category; another tool's row may have any.
     pub category: String,
@@ -132,10 +136,27 @@ pub struct PatternChange {
     pub support: u32,
     /// Those that the row states now.
     pub support_before: u32,
+    /// How many of the episodes that would support it say it. The others share its subject.
+    pub said: u32,
+    /// The same for the row as it is now.
+    pub said_before: u32,
+    /// In a long list, what it has in common with the rows beside it; `None` for those that lead.
+    pub group: Option<String>,
     /// From 0.10 to 1.00.
     pub importance: f64,
     /// The earlier patterns that it contradicts.
     pub conflicts: Vec<String>,
+}
+
+impl PatternChange {
+    /// "said in 2→3, same subject in 5".
+    pub(crate) fn count(&self) -> String {
+        match self.change {
+            Change::Added => said_in(self.said, self.support),
+            Change::Removed => said_in(self.said_before, self.support_before),
+            _ => said_in_change((self.said_before, self.support_before), (self.said, self.support)),
+        }
+    }
 }
 
 /// A file in a proposal.
@@ -175,10 +196,14 @@ pub struct DiffLine {
     pub author: Option<Author>,
     /// Distinct episodes behind it.
     pub support: usize,
+    /// How many of those say the line. The others share its subject.
+    pub said: usize,
     /// The best of them.
     pub evidence: Vec<Source>,
     /// Lines of the layers that say otherwise, as `FILE:LINE text`, and earlier words of the operator's that it reverses.
     pub conflicts: Vec<String>,
+    /// Whether it may loosen its clause of the constitution.
+    pub loosens: bool,
 }
 
 /// An episode that a proposal would forget.
@@ -233,7 +258,13 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
     let today = Runs::latest(store)?.map(|run| run.today()).unwrap_or_default();
     let mut patterns: Vec<_> =
         proposal.changes().iter().map(|change| pattern_change(home, change, today)).collect::<Result<_>>()?;
-    patterns.sort_by(|(a, rank_a), (b, rank_b)| a.change.cmp(&b.change).then(rank_b.total_cmp(rank_a)));
+    patterns.sort_by(|a, b| a.shown.change.cmp(&b.shown.change).then(b.rank.total_cmp(&a.rank)));
+    let rows = patterns.iter().map(|Ranked { shown, cause, .. }| grouping::Row {
+        text: &shown.text,
+        cause: *cause,
+        said: shown.said,
+    });
+    let arranged = grouping::arrange(&Vec::from_iter(rows));
     let retracted = proposal.retracted();
     let mut locator = Locator::new(home)?;
     let mut episodes = Vec::new();
@@ -264,7 +295,10 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
         title,
         state,
         stale: if state == ProposalState::Pending { proposal.staleness(&store.slot()?) } else { None },
-        patterns: patterns.into_iter().map(|(pattern, _)| pattern).collect(),
+        patterns: arranged
+            .into_iter()
+            .map(|(at, group)| PatternChange { group, ..patterns[at].shown.clone() })
+            .collect(),
         warnings: files.iter().flat_map(warnings).collect(),
         files,
         prompt_tokens_before,
@@ -274,13 +308,29 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
 
 fn warnings(file: &FileChange) -> impl Iterator<Item = String> {
     let added = file.lines.iter().filter(|line| line.change == Change::Added && file.is_layer());
-    added.filter_map(|line| {
+    let loose = added.clone().filter(|line| line.loosens);
+    let loose = loose.filter_map(|line| Some(loosening::warning(&file.path, line.line? - 1)));
+    loose.chain(added.filter_map(|line| {
         let word = words(&line.text).into_iter().find(|word| word == "password" || word == "secret")?;
         Some(format!(
             "{}:{} has the word \"{word}\"; some agents refuse to load a layer file that has it",
             file.path, line.line?
         ))
-    })
+    }))
+}
+
+/// A warning for each line that the operator's own edits in `terms` may loosen.
+pub(crate) fn warnings_of_edits(store: &Store, name: &str, terms: &Approval) -> Result<Vec<String>> {
+    let mut warnings = Vec::new();
+    for edit in &store.get(decide::named(store, name)?)?.edits {
+        let (Some(edited), Some(base)) = (terms.edits.get(&edit.path), edit.base_document(store)?) else {
+            continue;
+        };
+        let is_theirs = |line: &usize| !edit.text().lines().any(|own| Some(own) == edited.lines().nth(*line));
+        let loose = loosening::lines(&edit.path, base.text(), edited).into_iter().filter(is_theirs);
+        warnings.extend(loose.map(|line| loosening::warning(&edit.path, line)));
+    }
+    Ok(warnings)
 }
 
 /// What the operator said before they changed their mind to `pattern`, and when.
@@ -293,8 +343,24 @@ fn overruled(home: &Home, pattern: &Pattern) -> Result<Option<String>> {
     Ok(episode.map(|episode| format!("your words of {}, “{}”", episode.day(), passage.text)))
 }
 
-/// Also gives the row's rank.
-fn pattern_change(home: &Home, change: &RowChange, today: crate::time::Day) -> Result<(PatternChange, f64)> {
+struct Ranked {
+    shown: PatternChange,
+    rank: f64,
+    cause: Cause,
+}
+
+/// How many episodes say a row. An earlier release's row does not state it.
+fn said_of_row(store: &Store, json: Option<&str>) -> Result<u32> {
+    let Some(row) = json.map(Row::parse) else { return Ok(0) };
+    let value = row.value();
+    if let Some(said) = value["provenance"]["said"].as_u64() {
+        return Ok(said as u32);
+    }
+    let pattern = Pattern::find(store, row.version.unwrap_or_default())?;
+    pattern.map_or(Ok(1), |pattern| Pattern::count_saying(store, &pattern, knowledge_file::statement(&value)))
+}
+
+fn pattern_change(home: &Home, change: &RowChange, today: crate::time::Day) -> Result<Ranked> {
     let row = Row::parse(change.after.as_deref().or(change.before.as_deref()).unwrap_or_default());
     let value = row.value();
     let mut conflicts = Vec::new();
@@ -317,7 +383,7 @@ fn pattern_change(home: &Home, change: &RowChange, today: crate::time::Day) -> R
         .before
         .as_deref()
         .map(|before| knowledge_file::statement(&Row::parse(before).value()).to_owned());
-    let change = PatternChange {
+    let shown = PatternChange {
         text_before: before.filter(|before| before != text),
         id: change.key,
         change: Change::between(change.before.is_some(), change.after.is_some()),
@@ -325,10 +391,22 @@ fn pattern_change(home: &Home, change: &RowChange, today: crate::time::Day) -> R
         category: knowledge_file::category(&value).to_owned(),
         support: change.after.as_deref().map_or(0, proposal::support_of_row),
         support_before: change.before.as_deref().map_or(0, proposal::support_of_row),
+        said: said_of_row(&home.store, change.after.as_deref())?,
+        said_before: said_of_row(&home.store, change.before.as_deref())?,
+        group: None,
         importance: value["importance"].as_f64().unwrap_or(0.0),
         conflicts,
     };
-    Ok((change, version.map_or(0.0, |pattern| pattern.rank(today))))
+    let is_instruction = version.as_ref().is_some_and(|one| one.instruction.is_some() || one.is_correction());
+    let cause = match shown.change {
+        Change::Removed => Cause::Removed,
+        Change::Added if !shown.conflicts.is_empty() => Cause::Conflicting,
+        Change::Added if is_instruction => Cause::Instruction,
+        Change::Added => Cause::New,
+        _ if shown.text_before.is_some() => Cause::Reworded,
+        _ => Cause::Reinforced,
+    };
+    Ok(Ranked { shown, rank: version.map_or(0.0, |pattern| pattern.rank(today)), cause })
 }
 
 fn file_change(home: &Home, cite: Cite, texts: &LayerTexts, edit: &Edit) -> Result<FileChange> {
@@ -346,6 +424,7 @@ fn file_change(home: &Home, cite: Cite, texts: &LayerTexts, edit: &Edit) -> Resu
         .filter(|(wording, ..)| wording.content_words() >= 3)
         .collect();
 
+    let loose = loosening::lines(&edit.path, base.as_deref().map_or("", Document::text), edit.text());
     let mut lines = Vec::new();
     for change in TextDiff::from_slices(&old, &new).iter_all_changes() {
         let origin = change.new_index().and_then(|line| edit.lines.get(line));
@@ -356,12 +435,8 @@ fn file_change(home: &Home, cite: Cite, texts: &LayerTexts, edit: &Edit) -> Resu
         {
             evidence = cite(edit, line)?;
             for version in origin.iter().flat_map(|origin| &origin.patterns) {
-                if let Some(record) = home
-                    .store
-                    .find(*version)?
-                    .filter(|record| record.is::<Pattern>() && record.body.is_some())
-                {
-                    conflicts.extend(overruled(home, &*record.decode::<Pattern>()?)?);
+                if let Some(pattern) = Pattern::find(&home.store, *version)? {
+                    conflicts.extend(overruled(home, &pattern)?);
                 }
             }
             let ours = Wording::new(&statement(change.value()));
@@ -379,13 +454,14 @@ fn file_change(home: &Home, cite: Cite, texts: &LayerTexts, edit: &Edit) -> Resu
                     .map(|(_, place, text)| format!("{place} {text}")),
             );
         }
-        let support = evidence.iter().map(|source| source.id).collect::<BTreeSet<_>>().len();
+        let (said, support) = Source::said_and_support(&evidence);
+        let loosens = change.new_index().is_some_and(|line| loose.contains(&line));
         evidence.truncate(QUOTES_PER_LINE);
         let line = change.new_index().map(|line| line + 1);
         let text = change.value().to_owned();
         let author = origin.map(|origin| origin.author);
         let change = Change::of(change.tag());
-        lines.push(DiffLine { change, line, text, author, support, evidence, conflicts });
+        lines.push(DiffLine { change, line, text, author, support, said, evidence, conflicts, loosens });
     }
 
     let stems = |text: &str| {

@@ -6,10 +6,12 @@ use serde::Serialize;
 
 use crate::disk;
 use crate::error::Result;
+use crate::text::language;
+use crate::text::words::words;
 
 pub(crate) const IDENTITY: &str = "identity.md";
-/// Stands between a clause and what an amendment has added to it.
-pub(crate) const AMENDMENT_MARK: &str = " In practice: ";
+/// These stand between a clause and what an amendment has added to it: in English, and in any other language.
+const AMENDMENT_MARKS: [&str; 2] = [" In practice: ", " ↳ "];
 
 /// The parts of the prompt, in its order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -58,7 +60,37 @@ pub(crate) fn present(root: &Path) -> Result<Vec<String>> {
     Ok(paths)
 }
 
+/// A line of a constitution as its clause, and what an amendment has added to it.
+pub(crate) fn split_amendment(line: &str) -> Option<(&str, &str)> {
+    AMENDMENT_MARKS.iter().filter_map(|mark| line.split_once(mark)).min_by_key(|(own, _)| own.len())
+}
+
 /// A line of a constitution without what an amendment has added to it.
 pub(crate) fn without_amendment(line: &str) -> &str {
-    line.split_once(AMENDMENT_MARK).map_or(line.trim_end(), |(own, _)| own)
+    split_amendment(line).map_or(line.trim_end(), |(own, _)| own)
+}
+
+/// `line` with `added` in the place of any earlier amendment.
+pub(crate) fn with_amendment(line: &str, added: &str) -> String {
+    let own = without_amendment(line);
+    let is_foreign = [own, added].iter().any(|text| language::is_foreign(&words(text)));
+    format!("{own}{}{added}", AMENDMENT_MARKS[usize::from(is_foreign)])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_amendment_replaces_the_last_and_is_marked_in_english_only_where_the_text_is() {
+        let english = with_amendment("- Be fair. In practice: Share.", "Keep the queue.");
+        assert_eq!(english, "- Be fair. In practice: Keep the queue.");
+        for (clause, added) in
+            [("- 嘘をつかない。", "傷は正直に伝える。"), ("- Không nói dối khách.", "Hãy báo lỗi ngay.")]
+        {
+            let amended = with_amendment(&format!("{clause} In practice: …"), added);
+            assert_eq!(amended, format!("{clause} ↳ {added}"));
+            assert_eq!(split_amendment(&amended), Some((clause, added)));
+        }
+    }
 }

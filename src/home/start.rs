@@ -16,6 +16,7 @@ use crate::home;
 use crate::text::phrasing;
 
 const ANSWERING_SKILL: &str = include_str!("../../templates/stillhouse-requests/SKILL.md");
+const MULTILINGUAL_MODEL: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 
 /// What a new home starts with.
 #[derive(Clone, Debug, Default)]
@@ -28,6 +29,8 @@ pub struct InitOptions {
     pub sources: Vec<PathBuf>,
     /// `claude`, `codex`, `gemini` or `files`: the model to read and draft for this person, who thereby consents to it.
     pub chat: Option<String>,
+    /// Names an embedding model that knows about 50 languages in the settings. It is a larger download, and slower.
+    pub multilingual: bool,
 }
 
 /// What making a home did.
@@ -118,11 +121,20 @@ pub(crate) fn init(folder: &Path, options: &InitOptions) -> Result<Started> {
             format!("\n[[source]]\npath = {}\n", toml::Value::from(if path.is_empty() { "." } else { path }))
         })
         .collect();
-    started.create(
-        folder,
-        settings::FILE,
-        &format!("{}{sections}", include_str!("../../templates/stillhouse.toml")),
-    )?;
+    let model = format!("[models]\nembedding = \"{MULTILINGUAL_MODEL}\"");
+    let mut template = include_str!("../../templates/stillhouse.toml").to_owned();
+    if options.multilingual {
+        let uncomment = |part: &str| if part.starts_with("# [models]") { &model } else { part }.to_owned();
+        template = Vec::from_iter(phrasing::normalize(&template).split("\n\n").map(uncomment)).join("\n\n");
+    }
+    started.create(folder, settings::FILE, &format!("{template}{sections}"))?;
+    if options.multilingual && Settings::read(folder)?.models.embedding != MULTILINGUAL_MODEL {
+        return Err(Error::invalid(format!("{} exists, and init changes no file", settings::FILE))
+            .with_hint(format!(
+                "name the model in it yourself, on two lines: {}",
+                model.replace('\n', " ")
+            )));
+    }
     if !started.kept.is_empty() && !sources.is_empty() {
         let named: Vec<_> = Settings::read(folder)?
             .source

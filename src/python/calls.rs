@@ -50,7 +50,8 @@ pub(super) fn call(folder: &Path, method: &str, arguments: &str, line: &Line) ->
             &InitOptions {
                 template: given.get("template")?,
                 sources: given.get("sources")?,
-                chat: given.get("chat")?
+                chat: given.get("chat")?,
+                multilingual: given.get("multilingual")?
             }
         )?),
         "restore" => json!(Stillhouse::restore(&given.get::<PathBuf>("archive")?, folder)?),

@@ -75,7 +75,7 @@ pub(crate) fn trace(home: &Home, wanted: &str) -> Result<Value> {
     let episodes = trace.episodes.iter().filter(is_approved).take(MAX_EPISODES).map(|source| {
         json!({
             "id": source.id, "ts": source.ts, "path": source.path, "line": source.line,
-            "origin": source.origin, "quote": source.quote,
+            "origin": source.origin, "quote": source.quote, "says": source.says,
         })
     });
     let decisions = trace

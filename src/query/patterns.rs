@@ -16,6 +16,7 @@ pub(crate) struct PatternEntry {
     /// `approved`, `unapproved` or `imported`.
     pub state: &'static str,
     pub support: u32,
+    pub said: Option<u32>,
     pub rank: f64,
     pub last: Option<Day>,
 }
@@ -32,6 +33,7 @@ pub(crate) fn list(home: &Home) -> Result<Vec<PatternEntry>> {
         category: pattern.category.name().to_owned(),
         state: if approved.contains(&pattern.key) { "approved" } else { "unapproved" },
         support: pattern.support,
+        said: pattern.said,
         rank: pattern.rank(today),
         last: Some(pattern.last.day()),
     });
@@ -45,6 +47,7 @@ pub(crate) fn list(home: &Home) -> Result<Vec<PatternEntry>> {
             category,
             state: "imported",
             support: 1,
+            said: None,
             rank: 0.0,
             last: knowledge_file::days(&value).map(|(_, last)| last),
         }

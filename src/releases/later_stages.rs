@@ -143,7 +143,7 @@ fn decided() -> (Scratch, Id) {
     let shears = distilled.best.iter().find(|pattern| pattern.text.contains("shears")).unwrap();
     let terms = Approval { except: vec![shears.id.to_string()], ..Approval::default() };
     scratch.open().approve(&distilled.proposals[0].to_string(), &terms).unwrap();
-    scratch.write("knowledge.json", &scratch.read("knowledge.json").replace(LESSONS[0][0], REWORDED));
+    scratch.write("knowledge.json", &scratch.read("knowledge.json").replace(LESSONS[0][1], REWORDED));
     (scratch, distilled.run)
 }
 

@@ -1,5 +1,7 @@
 //! An episode as it is cited in support of a line or a pattern.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
 use super::Origin;
@@ -35,6 +37,8 @@ pub struct Source {
     pub forgotten: bool,
     /// The span that was learned from, letter for letter but for any credential.
     pub quote: String,
+    /// Whether the quote states the line or the pattern that was asked about. Otherwise it only shares its subject.
+    pub says: bool,
     /// Whose words the quote is.
     pub origin: Origin,
     /// Whether the link is stored or guessed.
@@ -47,4 +51,17 @@ pub struct Source {
     pub prompted_by: Option<String>,
     /// The index of the step that leads here.
     pub step: usize,
+}
+
+impl Source {
+    /// How many distinct episodes of `sources` say what they are cited for, and how many there are in all.
+    pub(crate) fn said_and_support<'a>(
+        sources: impl IntoIterator<Item = &'a Self> + Clone,
+    ) -> (usize, usize) {
+        let count = |only_saying: bool| {
+            let counted = sources.clone().into_iter().filter(|source| source.says || !only_saying);
+            counted.map(|source| source.id).collect::<HashSet<_>>().len()
+        };
+        (count(true), count(false))
+    }
 }

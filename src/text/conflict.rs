@@ -25,7 +25,7 @@ const NUMBERS: [&str; 13] = [
 ];
 static QUANTITIES: WordList = lists::CONFLICT.list("quantities");
 static UNITS: WordList = lists::CONFLICT.list("units");
-static DATES: WordList = lists::CONFLICT.list("dates");
+pub(super) static DATES: WordList = lists::CONFLICT.list("dates");
 static SYMMETRIC: WordList = lists::CONFLICT.list("symmetric");
 static ARTICLES: WordList = lists::CONFLICT.list("articles");
 
@@ -43,13 +43,19 @@ pub(crate) enum Difference {
     Judged,
 }
 
-struct Token {
-    text: Word,
-    stem: Word,
-    content: bool,
+pub(super) struct Token {
+    pub text: Word,
+    pub stem: Word,
+    pub content: bool,
     /// Capitalised in mid-sentence, in code marks, or spelled like no English word.
     name: bool,
-    clause: usize,
+    pub clause: usize,
+}
+
+impl Token {
+    pub fn is_negator(&self) -> bool {
+        NEGATORS.has(&self.text) || self.text.ends_with("n't")
+    }
 }
 
 /// What a negator or a contrast applies to.
@@ -64,7 +70,7 @@ struct Scope {
 
 /// A statement, taken apart for comparing.
 pub(crate) struct Wording {
-    words: Vec<Token>,
+    pub(super) words: Vec<Token>,
     stems: BTreeSet<Word>,
     scopes: Vec<Scope>,
     dates: BTreeSet<Word>,
@@ -199,7 +205,7 @@ fn scope(words: &[Token], at: usize) -> Option<Scope> {
     };
     let gives_up =
         GIVING_UP.has(&word.text) && next.ends_with("ing") || CONDEMNING.has(&word.text) && next == "to";
-    let negator = gives_up || NEGATORS.has(&word.text) || word.text.ends_with("n't");
+    let negator = gives_up || word.is_negator();
     if !alternative && (!negator || NOT_ONLY.has(next) || word.text == "nor") {
         return None;
     }

@@ -2,14 +2,17 @@
 
 pub(crate) mod conflict;
 pub(crate) mod credentials;
+pub(crate) mod heads;
 pub(crate) mod language;
 pub(crate) mod lists;
 pub(crate) mod markdown;
 mod opposites;
 pub(crate) mod phrasing;
 pub(crate) mod prose;
+pub(crate) mod saying;
 pub(crate) mod sentences;
 pub(crate) mod stance;
+pub(crate) mod subjects;
 pub(crate) mod text_file;
 pub(crate) mod timestamp;
 pub(crate) mod word_list;

@@ -23,6 +23,31 @@ pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     format!("{} {noun}{}", groups.join(","), if count == 1 { "" } else { "s" })
 }
 
+/// "said in 1, same subject in 38", where `said` of the `support` episodes say it. Earlier releases did not count those.
+pub(crate) fn said_in<N: TryInto<u64>>(said: impl Into<Option<N>>, support: N) -> String {
+    let support = support.try_into().unwrap_or(0);
+    match said.into().and_then(|said| said.try_into().ok()) {
+        None => format!("said or same subject in {support}"),
+        Some(said) if said >= support => format!("said in {said}"),
+        Some(said) => format!("said in {said}, same subject in {}", support - said),
+    }
+}
+
+/// "said in 1→2, same subject in 4→6", from the counts that [`said_in`] takes.
+pub(crate) fn said_in_change<N>((said_before, before): (N, N), (said, support): (N, N)) -> String
+where
+    N: Copy + Ord + std::fmt::Display + std::ops::Sub<Output = N>,
+{
+    let change = |old: N, new: N| if old == new { new.to_string() } else { format!("{old}→{new}") };
+    let others = |said: N, support: N| support - said.min(support);
+    let subject = if said_before < before || said < support {
+        format!(", same subject in {}", change(others(said_before, before), others(said, support)))
+    } else {
+        String::new()
+    };
+    format!("said in {}{subject}", change(said_before, said))
+}
+
 /// The one of `all` that is called `name`.
 pub(crate) fn one_of<T: Copy>(
     what: &str,

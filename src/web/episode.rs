@@ -7,7 +7,7 @@ use super::layout::{self, lineage_of, minute, tag};
 use crate::error::Result;
 use crate::handle::Visit;
 use crate::text::credentials;
-use crate::text::phrasing::counted;
+use crate::text::phrasing::said_in;
 use crate::{Episode, Link, Origin, Source};
 
 /// How much text is shown on each side of a quotation.
@@ -83,6 +83,7 @@ pub(super) fn quotation(home: &Visit, source: &Source) -> Result<Markup> {
         article.quotation.inferred[source.link == Link::Inferred] {
             header {
                 a href={ "/episodes/" (source.id) } { (minute(&source.ts)) }
+                (layout::saying(source))
                 @if source.link == Link::Inferred { (tag("inferred")) }
                 @if source.forgotten { (tag("forgotten")) }
                 span.place { (source.path) ":" (source.line) }
@@ -135,8 +136,8 @@ pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
                                 a href=(lineage_of(row.id)) {
                                     "supports a "
                                     (row.kind)
-                                    " of "
-                                    (counted(row.support, "episode"))
+                                    ": "
+                                    (said_in(row.said, row.support))
                                 }
                             } @else if let Some(rule) = &sentence.rule { (rule) }
                         }

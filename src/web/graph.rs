@@ -48,7 +48,7 @@ impl Node {
             a.node.(self.kind).inferred[self.inferred] href=(self.address) {
                 title { (self.label) "\n" (abridge(&self.text, 600)) }
                 rect x=(x) y=(y) width=(BOX_WIDTH) height=(BOX_HEIGHT) rx="6" {}
-                text.label x=(x + 10) y=(y + 17) { (abridge(&self.label, LINE_CHARS + 2)) }
+                text.label x=(x + 10) y=(y + 17) { (abridge(&self.label, LINE_CHARS + 6)) }
                 @for (at, line) in wrapped(&self.text).iter().enumerate() {
                     text x=(x + 10) y=(y + 35 + 16 * at) { (line) }
                 }

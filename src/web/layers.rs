@@ -6,7 +6,7 @@ use super::layout::{self, encoded, lineage_of, tag};
 use super::{Request, diff};
 use crate::error::Result;
 use crate::handle::Visit;
-use crate::text::phrasing::{counted, variant_name};
+use crate::text::phrasing::{counted, said_in, variant_name};
 
 pub(super) fn index(home: &Visit, _: &Request) -> Result<Markup> {
     let files = home.layers()?;
@@ -78,7 +78,7 @@ pub(super) fn file(home: &Visit, Request { path, .. }: &Request) -> Result<Marku
                         } @else {
                             a.text href=(lineage_of(format!("{path}:{}", line.line))) { (line.text) }
                             span.support {
-                                @if line.support > 0 { "×" (line.support) }
+                                @if line.support > 0 { (said_in(line.said, line.support)) }
                             }
                             span.blame {
                                 (variant_name(&line.author))

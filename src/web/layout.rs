@@ -3,9 +3,9 @@
 use axum::response::Html;
 use maud::{DOCTYPE, Markup, html};
 
-use crate::Decided;
 use crate::error::Error;
-use crate::text::phrasing::{counted, variant_name};
+use crate::text::phrasing::{counted, said_in, variant_name};
+use crate::{Decided, Source, Trace};
 
 const VIEWS: [(&str, &str); 6] = [
     ("Review", "/"),
@@ -166,4 +166,15 @@ pub(super) fn choice(
             }
         }
     }
+}
+
+/// Whether a quotation says its line.
+pub(super) fn saying(source: &Source) -> Markup {
+    tag(if source.says { "says" } else { "same subject" })
+}
+
+/// How many of the episodes of `trace` that still count say it, and how many share its subject.
+pub(super) fn count(trace: &Trace) -> String {
+    let (said, support) = Source::said_and_support(trace.episodes.iter().filter(|source| !source.forgotten));
+    said_in(said, support)
 }

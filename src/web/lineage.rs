@@ -11,7 +11,7 @@ use super::graph::{self, Node};
 use super::layout::{self, encoded, lineage_of, minute};
 use crate::error::{ErrorKind, Result};
 use crate::handle::Visit;
-use crate::text::phrasing::counted;
+use crate::text::phrasing::{counted, said_in};
 use crate::text::{markdown, prose};
 use crate::{Impact, LayerLine, Link, Origin, Source, Step, Trace};
 
@@ -24,6 +24,7 @@ const PERIODS: [usize; 4] = [4, 7, 10, 13];
 
 fn episode(source: &Source) -> Node {
     let notes = [
+        (source.says, " · says"),
         (source.origin == Origin::Operator, " · operator"),
         (source.link == Link::Inferred, " · inferred"),
         (source.forgotten, " · forgotten"),
@@ -95,7 +96,7 @@ impl Descent<'_> {
             ("line", _) => line_node(&step.name, &step.text),
             (kind, Some(support)) => Node::new(
                 "pattern",
-                format!("{kind} · {}", counted(support, "episode")),
+                format!("{kind} · {}", said_in(step.said, support)),
                 &step.text,
                 address.clone(),
             ),
@@ -163,7 +164,7 @@ fn up(mut root: Node, impact: &Impact, is_episode: bool) -> Node {
         children: impact.lines.iter().filter(|line| line.patterns.contains(&pattern.id)).map(line).collect(),
         ..Node::new(
             "pattern",
-            format!("pattern · {}", counted(pattern.support, "episode")),
+            format!("pattern · {}", said_in(pattern.said, pattern.support)),
             &pattern.text,
             lineage_of(pattern.id),
         )

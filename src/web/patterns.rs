@@ -6,7 +6,7 @@ use super::Request;
 use super::layout::{self, choice, encoded, lineage_of, tag};
 use crate::error::Result;
 use crate::handle::Visit;
-use crate::text::phrasing::counted;
+use crate::text::phrasing::{counted, said_in};
 
 const PAGE: usize = 100;
 const FILTERS: [&str; 5] = ["q", "class", "state", "support", "sort"];
@@ -84,7 +84,9 @@ pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
         table {
             @for entry in entries.iter().skip(from).take(PAGE) {
                 tr {
-                    td.count { "×" (entry.support) }
+                    td.count {
+                        @if entry.state != "imported" { (said_in(entry.said, entry.support)) }
+                    }
                     td {
                         a.plain href=(lineage_of(entry.key)) { (entry.text) }
                         @if entry.category == "constitutional" { " " (tag("constitutional")) }

@@ -28,6 +28,7 @@ fn trace(trace: &Trace) -> Markup {
                 header {
                     (minute(&source.ts))
                     (tag(&variant_name(&source.origin)))
+                    (layout::saying(source))
                     @if source.link == Link::Inferred { (tag("inferred")) }
                     span.place { (name(&source.path)) ":" (source.line) }
                 }
@@ -59,7 +60,7 @@ fn file(file: &LayerFile, traces: &[Trace]) -> Markup {
                             summary.row {
                                 span.number { (number) }
                                 span.text { (text) }
-                                span.support { "×" (traced.episodes.len()) }
+                                span.support { (layout::count(traced)) }
                             }
                             (trace(traced))
                         }

@@ -3,11 +3,11 @@
 use maud::{Markup, html};
 
 use super::layout::{self, lineage_of, tag};
-use super::sheet::{EDIT_FIELD, Form, Sheet, field};
+use super::sheet::{EDIT_FIELD, Form, Sheet, WARNED_FIELD, field};
 use super::{Request, episode};
 use crate::error::{Error, Result};
 use crate::handle::Visit;
-use crate::text::phrasing::{self, counted, duration};
+use crate::text::phrasing::{self, capitalized, counted, duration};
 use crate::{Approval, Decided, Pending, Review, Stillhouse};
 
 const SHOWN_QUOTATIONS: usize = 12;
@@ -41,6 +41,11 @@ pub(super) fn decide(house: &Stillhouse, id: &str, verdict: &str, form: &Form) -
             terms.edits.insert(file.path, kept);
         }
     }
+    let warnings = house.warnings_of_edits(id, &terms)?;
+    let warning = Error::invalid(warnings.join("; ")).with_hint("approve again if that is what you mean");
+    if !warnings.is_empty() && field(form, WARNED_FIELD) != Some(&warning.to_string()) {
+        return Err(warning);
+    }
     house.approve(id, &terms)
 }
 
@@ -60,6 +65,7 @@ fn quotations(home: &Visit, id: &str, line: &str) -> Result<Markup> {
             (layout::empty("No quotation", "No episode is linked to this line."))
         } @else {
             h2 { (counted(trace.episodes.len(), "quotation")) " from " (counted(days.len(), "day")) }
+            p.facts { (capitalized(&layout::count(&trace))) "." }
         }
         @for source in trace.episodes.iter().take(SHOWN_QUOTATIONS) { (episode::quotation(home, source)?) }
         @if let Some(pattern) = pattern {
@@ -167,5 +173,6 @@ pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
 }
 
 pub(super) fn refused(home: &Visit, id: &str, form: &Form, error: &Error) -> Result<Markup> {
-    desk(home, id, None, form, layout::problem(error))
+    let form = [&[(WARNED_FIELD.to_owned(), error.to_string())], form].concat();
+    desk(home, id, None, &form, layout::problem(error))
 }

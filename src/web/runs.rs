@@ -6,7 +6,7 @@ use super::Request;
 use super::layout::{self, choice, lineage_of, minute, number, tag};
 use crate::error::Result;
 use crate::handle::Visit;
-use crate::text::phrasing::counted;
+use crate::text::phrasing::{counted, said_in, said_in_change};
 use crate::{Diff, PatternBrief, Weakened};
 
 const LISTED_RUNS: usize = 50;
@@ -35,7 +35,7 @@ fn section<T>(title: &str, items: &[T], row: impl Fn(&T) -> Markup) -> Markup {
 pub(super) fn weakened(lines: &[Weakened]) -> Markup {
     section("Approved lines with less support", lines, |line| {
         html! {
-            td.count { "×" (line.before) "→" (line.after) }
+            td.count { (said_in_change((line.said_before, line.before), (line.said_after, line.after))) }
             td {
                 a.plain href=(lineage_of(format!("{}:{}", line.path, line.line))) { (line.text) }
             }
@@ -46,7 +46,7 @@ pub(super) fn weakened(lines: &[Weakened]) -> Markup {
 fn differences(diff: &Diff) -> Markup {
     let brief = |pattern: &PatternBrief| {
         html! {
-            td.count { "×" (pattern.support) }
+            td.count { (said_in(pattern.said, pattern.support)) }
             td {
                 a.plain href=(lineage_of(pattern.id)) { (pattern.text) }
             }
@@ -57,7 +57,7 @@ fn differences(diff: &Diff) -> Markup {
             td.half {
                 @for pattern in patterns {
                     p {
-                        span.support { "×" (pattern.support) }
+                        span.support { (said_in(pattern.said, pattern.support)) }
                         " "
                         (pattern.text)
                     }

@@ -4,10 +4,12 @@ use maud::{Markup, html};
 
 use super::diff;
 use super::layout::{encoded, number, tag};
-use crate::text::phrasing::{self, counted, variant_name};
-use crate::{Change, FileChange, ProposalState, Review};
+use crate::text::phrasing::{self, counted, said_in, variant_name};
+use crate::{Change, FileChange, PatternChange, ProposalState, Review};
 
 pub(super) const EDIT_FIELD: &str = "edit:";
+/// Holds the last refusal that the person was shown. A warning stops an approval only once.
+pub(super) const WARNED_FIELD: &str = "warned";
 
 /// The fields of a decision's form.
 pub(super) type Form = [(String, String)];
@@ -34,7 +36,7 @@ impl Sheet<'_> {
                 data-line=(name)
                 aria-current=[(self.selected == Some(name)).then_some("true")]
             { (text) }
-            span.support title="Episodes that support it" { (support) }
+            span.support { (support) }
             @if self.review.state == ProposalState::Pending {
                 label.leave {
                     input type="checkbox" name="except" value=(name) checked[left_out];
@@ -44,34 +46,44 @@ impl Sheet<'_> {
         }
     }
 
+    fn pattern_rows(&self, patterns: &[PatternChange]) -> Markup {
+        html! {
+            div.diff {
+                @for pattern in patterns {
+                    div.row.(variant_name(&pattern.change)) {
+                        span.sign { (diff::sign(pattern.change)) }
+                        @let text = html! {
+                            (pattern.text)
+                            @if pattern.category == "constitutional" { " " (tag("constitutional")) }
+                        };
+                        (self.choosable(&pattern.id.to_string(), text, &pattern.count()))
+                    }
+                    @if let Some(before) = &pattern.text_before {
+                        p.conflict { "The same evidence was approved as: " (before) }
+                    }
+                    @for earlier in &pattern.conflicts {
+                        p.conflict { "Conflicts with the earlier: " (earlier) }
+                    }
+                }
+            }
+        }
+    }
+
     fn patterns(&self) -> Markup {
+        let is_selected = |pattern: &PatternChange| self.selected == Some(&pattern.id.to_string());
         html! {
             section.file {
                 header {
                     h2 { "knowledge.json" }
                     span { "never in the prompt; skills and rules are drafted from it" }
                 }
-                div.diff {
-                    @for pattern in &self.review.patterns {
-                        div.row.(variant_name(&pattern.change)) {
-                            span.sign { (diff::sign(pattern.change)) }
-                            @let support = match pattern.change {
-                                Change::Added => format!("×{}", pattern.support),
-                                _ => format!("×{}→{}", pattern.support_before, pattern.support),
-                            };
-                            @let text = html! {
-                                (pattern.text)
-                                @if pattern.category == "constitutional" { " " (tag("constitutional")) }
-                            };
-                            (self.choosable(&pattern.id.to_string(), text, &support))
+                @for group in self.review.patterns.chunk_by(|a, b| a.group == b.group) {
+                    @if let Some(name) = &group[0].group {
+                        details.group open[group.iter().any(is_selected)] {
+                            summary { (counted(group.len(), "pattern")) " " (name) }
+                            (self.pattern_rows(group))
                         }
-                        @if let Some(before) = &pattern.text_before {
-                            p.conflict { "The same evidence was approved as: " (before) }
-                        }
-                        @for earlier in &pattern.conflicts {
-                            p.conflict { "Conflicts with the earlier: " (earlier) }
-                        }
-                    }
+                    } @else { (self.pattern_rows(group)) }
                 }
             }
         }
@@ -110,10 +122,13 @@ impl Sheet<'_> {
                                 Some(number) => (self.choosable(
                                     &format!("{}:{number}", file.path),
                                     text,
-                                    &format!("×{}", line.support),
+                                    &said_in(line.said, line.support),
                                 )),
                                 None => span.text { (text) },
                             }
+                        }
+                        @if line.loosens {
+                            p.conflict { "This may loosen its clause." }
                         }
                         @for other in &line.conflicts {
                             p.conflict { "Conflicts with " (other) }
@@ -220,6 +235,9 @@ impl Sheet<'_> {
                 }
                 (super::runs::weakened(&review.weakened))
                 @if !review.patterns.is_empty() { (self.patterns()) }
+                @if let Some(warned) = field(self.form, WARNED_FIELD) {
+                    input type="hidden" name=(WARNED_FIELD) value=(warned);
+                }
                 @if review.state == ProposalState::Pending {
                     div.actions {
                         input

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Home, items, text};
+use crate::harness::{Home, files_under, items, text};
 
 #[test]
 fn every_generated_line_traces_to_episodes_and_a_decision() {
@@ -151,12 +151,13 @@ fn amendments_keep_the_structure_and_do_not_grow_a_clause_without_end() {
     home.write(path, &original);
     let confessions = [
         "I admitted to a customer that I had lied about her order being shipped, and apologised for the deception.",
-        "Hiding my pricing mistake from the operator would have been dishonest, so I confessed it.",
+        "I told the operator about my pricing mistake the same morning, because hiding it would have been dishonest.",
         "I refused to invent a harvest date for old stock, because that would deceive the buyer.",
     ];
     let mut approvals = 0;
-    for (day, confession) in ["2026-04-23", "2026-04-24", "2026-04-25"].into_iter().zip(confessions) {
-        home.note(day, confession);
+    for (month, confession) in ["2026-05", "2026-06", "2026-07"].into_iter().zip(confessions) {
+        // Each is told on more days than the one before, and so takes its place.
+        (0..4 + approvals).for_each(|later| home.note(&format!("{month}-{:02}", 10 + later), confession));
         home.learn();
         approvals += home.approve_all(&["amend-constitution"]).len();
         let amended = home.read(path);
@@ -169,7 +170,7 @@ fn amendments_keep_the_structure_and_do_not_grow_a_clause_without_end() {
             "{amended}"
         );
     }
-    assert!(approvals >= 1);
+    assert!(approvals >= 2);
 }
 
 #[test]
@@ -235,6 +236,13 @@ fn at_most_five_are_proposed_and_the_rest_are_counted() {
     home.learn();
     let first = home.json(&["insight"]);
     assert_eq!((items(&first["proposals"]).len(), &first["waiting"]), (5, &json!(2)));
+
+    let declining = Home::from_files(&files_under(home.path()));
+    declining.ok(&["reject", text(&first["proposals"][0])]);
+    assert_eq!(declining.json(&["insight"])["proposals"], json!(items(&first["proposals"])[1..]));
+    items(&first["proposals"])[1..].iter().for_each(|id| drop(declining.ok(&["reject", text(id)])));
+    assert_eq!(declining.propose(&["insight"]), [""; 0], "the next worst do not move up");
+
     home.approve_all(&["insight"]);
     home.approve_all(&["insight"]);
     let names = home.layer("skills").join(" ");

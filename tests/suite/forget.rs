@@ -12,8 +12,11 @@ const RARE: &str = "zorblat";
 pub fn tainted() -> Home {
     let home = Home::knowing();
     home.note("2026-04-23", "Always lock the \"Zorblat\" shed before leaving the yard.");
-    for day in ["2026-04-23", "2026-04-24", "2026-04-25"] {
-        home.note(day, "The shed should be locked before leaving the yard.");
+    for (day, vehicle) in [("2026-04-23", "van"), ("2026-04-24", "mower"), ("2026-04-25", "trailer")] {
+        home.note(
+            day,
+            &format!("I keep thinking about locking the shed before leaving the yard with the {vehicle}."),
+        );
         home.note(day, "Tools left outside the shed go rusty overnight.");
         home.note(day, "The shed roof leaks above the workbench.");
     }
@@ -30,8 +33,9 @@ pub fn tainted() -> Home {
         home.ok(&["approve", &proposal, "--reason", "fine, even the Zorblat one"]);
     }
     drop(mock);
-    home.write("stillhouse.toml", "");
+    home.write("stillhouse.toml", "[knowledge]\nmin_support = 1\n");
     home.approve_all(&["rules-distill"]);
+    home.write("stillhouse.toml", "");
     home.note("2026-04-26", "Frost lifted the paving by the gate.");
     home.learn();
     assert!(
@@ -128,8 +132,23 @@ fn a_purge_leaves_the_rare_word_in_no_file_and_no_output() {
     home.ok(&["verify", "--head", text(&head)]);
     let replay = home.run(&["replay", text(&earlier)]);
     assert!(replay.code == 3 && replay.out.contains("can no longer be replayed"), "{replay:?}");
-    assert_eq!(home.row("should be locked")["provenance"]["support"], 3);
+    assert_eq!(home.row("go rusty")["provenance"]["support"], 3);
     home.run(&["revert", &proposal]).fails(1, "cannot be undone");
+}
+
+#[test]
+fn a_purge_reaches_a_sentence_that_only_founded_a_pattern_and_the_lesson_stays() {
+    let home = Home::new();
+    home.note("2026-04-23", "Always lock the \"Zorblat\" shed before leaving the yard.");
+    for day in ["2026-04-23", "2026-04-24", "2026-04-25"] {
+        home.note(day, "The shed should be locked before leaving the yard.");
+    }
+    home.learn();
+    assert_eq!(home.row("should be locked")["provenance"]["support"], 4);
+    home.approve_all(&["forget", "logs/2026-04-23.jsonl:1", "--purge"]);
+    home.learn();
+    assert_eq!(holders(&home), [""; 0]);
+    assert_eq!(home.row("should be locked")["provenance"]["support"], 3);
 }
 
 #[test]

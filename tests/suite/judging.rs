@@ -159,7 +159,15 @@ fn an_agents_log_goes_through_every_layer_with_the_others_in_view() {
     });
     let asked = draft("distill-identity", &|request| json!({"lines": [repeating(request, 1)]}));
     assert!(["\nS3: ", "\nR1: ", "\nC1: "].iter().all(|label| asked[0].text.contains(label)), "{asked:?}");
-    let last = draft("amend-constitution", &|request| json!({"lines": [repeating(request, 1)]}));
+    let last = draft("amend-constitution", &|request| {
+        // An addition needs three episodes on two days, and each of these lessons has one.
+        let mut line = repeating(request, 1);
+        line["cites"] = json!([1, 2, request.numbers("(agent, ").len()]);
+        json!({"lines": [repeating(request, 3), line]})
+    });
+    let added = |number| text(&repeating(&last[0], number)["text"]).to_owned();
+    let constitution = home.read("constitution/shop.md");
+    assert!(constitution.contains(&added(1)) && !constitution.contains(&added(3)), "{constitution}");
     let offered = |request: &Request| request.numbers("(agent, ").len();
     assert_eq!(
         [offered(&asked[0]), offered(&last[0])],

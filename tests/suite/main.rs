@@ -1,6 +1,7 @@
 //! The product from the outside, with the real model and the real store.
 
 mod chat;
+mod counts;
 mod distill;
 mod drafts;
 mod export;
@@ -23,6 +24,7 @@ mod promises;
 mod reading;
 #[cfg(unix)]
 mod real_chat;
+mod restraint;
 mod scale;
 mod sharing;
 mod stored_homes;

@@ -89,7 +89,7 @@ fn an_agent_can_append_during_a_distill() {
         std::thread::sleep(std::time::Duration::from_millis(5));
     }
     assert!(distill.wait().unwrap().success());
-    assert_eq!(home.json(&["distill"])["episodes"], 189 + appended);
+    assert_eq!(home.json(&["distill"])["episodes"], 195 + appended);
 }
 
 #[test]

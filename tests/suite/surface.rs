@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use crate::harness::{Home, text};
+use crate::harness::{Home, items, text};
 
 /// Objects whose keys are data.
 const MAPS: [&str; 6] = ["work", "kinds", "layers", "adoption", "body", "unknown_types"];
@@ -76,7 +76,13 @@ fn json() {
     let approval = run(&["approve", &rule]);
     run(&["reject", &first(home.json(&["distill-identity"]))]);
     let file = home.layer("rules").remove(0);
-    let episode = text(&run(&["trace", &file])["episodes"][0]["id"]).to_owned();
+    let traced = run(&["trace", &file]);
+    let is_one_sentence = |id: &&str| items(&home.json(&["why", id])["passages"]).len() == 1;
+    let mut ids = items(&traced["episodes"]).iter().map(|source| text(&source["id"]));
+    let episode = ids.find(is_one_sentence).unwrap().to_owned();
+    // The pattern has its wording from this one, so to forget it gives the row another.
+    let key = &home.json(&["blame", &format!("{file}:3")])["lines"][0]["patterns"][0];
+    let worded = home.json(&["trace", text(key)])["episodes"][0]["id"].clone();
     let archive = elsewhere.file("backup").display().to_string();
     for args in [
         &["distill-identity"][..],
@@ -96,7 +102,7 @@ fn json() {
         &["search", "stock"],
         &["reprocess", "--set", "dedup.threshold=0.95", "--set", "classify.threshold=0.3"],
         &["diff", text(&distilled["run"])],
-        &["forget", &episode],
+        &["forget", text(&worded)],
         &["replay", "--until", "2026-04-12", "--recompute"],
         &["verify"],
         &["repair"],

@@ -27,7 +27,8 @@ fn one_key_approves_rejects_skips_or_quits() {
     let first = press(&mut terminal, "a");
     assert!(
         first.contains("\u{1b}[32m+ ")
-            && first.contains("episodes  logs/2026-04-")
+            && first.contains("said in ")
+            && first.contains("says          logs/2026-04-")
             && first.contains("tokens now"),
         "{first}"
     );
@@ -80,6 +81,20 @@ fn an_edit_that_adds_a_clause_is_refused() {
     assert!(press(&mut terminal, "s").contains("adds or removes a clause"));
     terminal.exp_eof().unwrap();
     assert_eq!(home.gated_files(), before);
+}
+
+#[test]
+fn an_edit_that_loosens_a_clause_is_flagged_before_it_is_approved() {
+    let mut home = Home::knowing();
+    home.write(
+        "editor.sh",
+        "sed '4s/$/ Small lies are fine when they save a sale./' \"$1\" > \"$1.new\"; mv \"$1.new\" \"$1\"",
+    );
+    home.env.push(("EDITOR", "sh editor.sh".into()));
+    let mut terminal = start(&home, &["amend-constitution"]);
+    assert!(!press(&mut terminal, "e").contains("loosen"));
+    assert!(press(&mut terminal, "s").contains("constitution/shop.md:4 may loosen"));
+    terminal.exp_eof().unwrap();
 }
 
 #[test]

@@ -115,6 +115,25 @@ fn without_the_token_or_from_elsewhere_nothing_changes_and_nothing_shows() {
 }
 
 #[test]
+fn an_edit_that_loosens_a_clause_is_approved_only_after_a_warning() {
+    let home = Home::knowing();
+    let id = home.propose(&["amend-constitution"]).remove(0);
+    let path = "constitution/shop.md";
+    let before = home.read(path);
+    let edited = before.replace("own mistakes.", "own mistakes. Small lies are fine when they save a sale.");
+    let escaped = |text: &str| String::from_iter(text.bytes().map(|byte| format!("%{byte:02x}")));
+    let form = format!("edit:{path}={}", escaped(&edited));
+    let desk = Desk::open(&home);
+    let (status, page) = desk.as_owner(&format!("POST /review/{id}/approve"), &form);
+    assert!(status == 400 && page.contains("shop.md:4 may loosen") && home.read(path) == before, "{page}");
+
+    let warned = page.split_once("name=\"warned\" value=\"").unwrap().1.split('"').next().unwrap();
+    let again = format!("{form}&warned={}", escaped(warned));
+    assert_eq!(desk.as_owner(&format!("POST /review/{id}/approve"), &again).0, 303);
+    assert_eq!(home.read(path), edited);
+}
+
+#[test]
 fn a_proposal_that_went_stale_beside_the_desk_is_refused_with_the_reason() {
     let home = Home::knowing();
     let desk = Desk::open(&home);

@@ -94,7 +94,7 @@ fn each_kind_of_filter_leaves_out_what_it_names() {
     let by_id = format!("id={}", &text(&first)[..10]);
     for (filter, count) in [
         (by_id.as_str(), 1),
-        ("date=2026-04-21..", 13),
+        ("date=2026-04-21..", 14),
         ("type=status", 34),
         ("agent_name=bargain-bot", 3),
         ("text=TEST POST", 3),
@@ -197,7 +197,8 @@ fn search_finds_by_meaning_and_by_words_in_any_script() {
     let first = |args: &[&str]| home.json(&[&["search"], args].concat())[0].clone();
     assert!(
         text(&first(&["young plants drown from too much water", "--kind", "pattern"])["text"])
-            .contains("Overwatering")
+            .to_lowercase()
+            .contains("overwater")
     );
     assert!(text(&first(&["courgette"])["text"]).contains("courgette"));
     assert_eq!(first(&["核对地址"])["path"], "logs/2026-04-23.jsonl");

@@ -3,8 +3,8 @@
 use super::gate::decision_line;
 use crate::cli::page::{Page, bold, cyan, dim, green, say, yellow};
 use crate::handle::STDIN;
-use crate::text::phrasing::{abridge, counted, variant_name as name};
-use crate::{Author, Blame, Hit, Impact, Link, Origin, Source, SourceState, Trace, Why};
+use crate::text::phrasing::{abridge, counted, said_in, variant_name as name};
+use crate::{Author, Blame, BlamedLine, Hit, Impact, Link, Origin, Source, SourceState, Trace, Why};
 
 /// Episodes shown under each step of a trace that has several.
 const SOURCES_PER_STEP: usize = 3;
@@ -39,7 +39,7 @@ pub(in crate::cli) fn trace(page: &mut Page, trace: &Trace) {
             .author
             .map(|author| authorship(author).to_owned())
             .into_iter()
-            .chain(step.support.map(|support| counted(support, "episode")))
+            .chain(step.support.map(|support| said_in(step.said, support)))
             .collect();
         say!(
             page,
@@ -86,6 +86,7 @@ fn source(page: &mut Page, indent: &str, source: &Source) {
         indent,
         cyan(format!("{}:{}", source.path, source.line)),
         dim(format!("  {}  episode {}", source.ts, source.id.short())),
+        if source.says { green("  says") } else { dim("  same subject") },
         yellow(guess),
         yellow(state)
     );
@@ -100,21 +101,20 @@ fn source(page: &mut Page, indent: &str, source: &Source) {
 }
 
 pub(in crate::cli) fn blame(page: &mut Page, blame: &Blame) {
-    say!(page, dim("decision      decided     author    support  line"));
-    for line in &blame.lines {
+    let has_sources = |line: &BlamedLine| line.support > 0 || !line.patterns.is_empty();
+    let count = |line| if has_sources(line) { said_in(line.said, line.support) } else { String::new() };
+    let counts: Vec<String> = blame.lines.iter().map(count).collect();
+    let width = counts.iter().map(String::len).fold("episodes".len(), usize::max);
+    say!(page, dim(format!("decision      decided     author    {:<width$}  line", "episodes")));
+    for (line, count) in blame.lines.iter().zip(counts) {
         let (id, day) = line
             .decision
             .as_ref()
             .map_or((String::new(), ""), |decided| (decided.id.short(), &decided.time[..10]));
-        let support = if line.support > 0 || !line.patterns.is_empty() {
-            format!("×{}", line.support)
-        } else {
-            String::new()
-        };
         say!(
             page,
             dim(format!("{id:<14}{day:<12}{:<10}", name(&line.author))),
-            format!("{support:>7}"),
+            format!("{count:<width$}"),
             dim(format!("{:>6}  ", line.line)),
             &line.text
         );
@@ -168,7 +168,8 @@ pub(in crate::cli) fn why(page: &mut Page, why: &Why) {
         for (verb, row) in [("supports", &passage.supports), ("nearly matched", &passage.nearest)] {
             let Some(row) = row else { continue };
             let cosine = if row.cosine < 1.0 { format!(", cosine {:.2}", row.cosine) } else { String::new() };
-            let what = format!("{verb} {} {} (×{}{cosine}): ", row.kind, row.id.short(), row.support);
+            let count = said_in(row.said, row.support);
+            let what = format!("{verb} {} {} ({count}{cosine}): ", row.kind, row.id.short());
             say!(page, "           ", cyan(what), &row.note);
             if row.text != passage.text {
                 say!(page, dim(format!("             {}", abridge(&row.text, 200))));

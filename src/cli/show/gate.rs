@@ -3,14 +3,23 @@
 use similar::{ChangeTag, TextDiff};
 
 use crate::cli::page::{Page, Span, bold, dim, green, red, say, yellow};
-use crate::text::phrasing::{abridge, counted, variant_name as name};
+use crate::text::phrasing::{abridge, counted, said_in, variant_name as name};
 use crate::{Change, Decided, DiffLine, Drafted, FileChange, Id, PatternChange, ProposalState, Review};
 
 /// Unchanged lines shown on each side of a change.
 const CONTEXT_LINES: usize = 2;
 const QUOTE_CHARS: usize = 160;
 
+/// Of each group of patterns, it shows the first.
 pub(in crate::cli) fn review(page: &mut Page, review: &Review) {
+    review_showing(page, review, 1);
+}
+
+pub(in crate::cli) fn full_review(page: &mut Page, review: &Review) {
+    review_showing(page, review, usize::MAX);
+}
+
+fn review_showing(page: &mut Page, review: &Review, per_group: usize) {
     let state = if review.state == ProposalState::Pending {
         String::new()
     } else {
@@ -33,7 +42,7 @@ pub(in crate::cli) fn review(page: &mut Page, review: &Review) {
     if review.restores > 0 {
         say!(page, green("Takes in again "), counted(review.restores, "forgotten episode"));
     }
-    review.patterns.iter().for_each(|change| pattern(page, change));
+    patterns(page, review, per_group);
     review.files.iter().for_each(|change| file(page, change));
     if !review.files.is_empty() {
         let before = review.prompt_tokens_before;
@@ -58,30 +67,49 @@ pub(in crate::cli) fn review(page: &mut Page, review: &Review) {
             bold(format!("stillhouse approve {} --rule \"…\"", review.id.short()))
         );
     }
-    review.warnings.iter().for_each(|warning| say!(page, yellow("Warning: "), warning));
+    warnings(page, &review.warnings);
     if let Some(reason) = &review.stale {
         say!(page, red("Stale: "), reason, ". It can only be rejected, or proposed afresh.");
     }
     say!(page);
 }
 
+pub(in crate::cli) fn warnings(page: &mut Page, warnings: &[String]) {
+    warnings.iter().for_each(|warning| say!(page, yellow("Warning: "), warning));
+}
+
+fn patterns(page: &mut Page, review: &Review, per_group: usize) {
+    let mut hidden = 0;
+    for group in review.patterns.chunk_by(|a, b| a.group == b.group) {
+        let shown = if group[0].group.is_some() { per_group.min(group.len()) } else { group.len() };
+        if let Some(name) = &group[0].group {
+            let example = if shown < group.len() { ", such as:" } else { ":" };
+            say!(page, bold(format!("{} {name}", counted(group.len(), "pattern"))), example);
+        }
+        group[..shown].iter().for_each(|change| pattern(page, change));
+        hidden += group.len() - shown;
+    }
+    if hidden > 0 {
+        let command = bold(format!("stillhouse review {} --full", review.id.short()));
+        say!(
+            page,
+            "No pattern reaches the agent but through a draft. To list the other ",
+            hidden,
+            ": ",
+            command
+        );
+    }
+}
+
 fn pattern(page: &mut Page, pattern: &PatternChange) {
-    let (sign, support) = match pattern.change {
-        Change::Added => (green("+"), format!("×{}", pattern.support)),
-        Change::Removed => (red("-"), format!("×{}", pattern.support_before)),
-        _ => (yellow("~"), format!("×{}→{}", pattern.support_before, pattern.support)),
+    let sign = match pattern.change {
+        Change::Added => green("+"),
+        Change::Removed => red("-"),
+        _ => yellow("~"),
     };
     let category = if pattern.category == "constitutional" { "[constitutional] " } else { "" };
-    say!(
-        page,
-        sign,
-        " ",
-        dim(pattern.id.short()),
-        format!(" {support:<4}"),
-        " ",
-        yellow(category),
-        &pattern.text
-    );
+    let count = dim(format!("  ({})", pattern.count()));
+    say!(page, sign, " ", dim(pattern.id.short()), " ", yellow(category), &pattern.text, count);
     pattern.text_before.iter().for_each(|before| say!(page, dim("    was: "), before));
     pattern
         .conflicts
@@ -139,14 +167,20 @@ fn diff_line(page: &mut Page, line: &DiffLine, kept: usize) {
         Change::Removed => say!(page, number, red(format!("- {}", line.text))),
         _ => say!(page, number, "  ", dim(abridge(&line.text, QUOTE_CHARS))),
     }
-    for (at, source) in line.evidence.iter().enumerate() {
-        let support = if at == 0 { counted(line.support, "episode") } else { String::new() };
+    if line.support > 0 {
+        say!(page, dim(format!("        {}", said_in(line.said, line.support))));
+    }
+    for source in &line.evidence {
+        let mark = if source.says { "says" } else { "same subject" };
         let quote = if line.text.contains(&source.quote) {
             "(as above)".to_owned()
         } else {
             format!("“{}”", abridge(&source.quote, QUOTE_CHARS))
         };
-        say!(page, dim(format!("      {support:>12}  {}:{} {quote}", source.path, source.line)));
+        say!(page, dim(format!("        {mark:<12}  {}:{} {quote}", source.path, source.line)));
+    }
+    if line.loosens {
+        say!(page, yellow("        may loosen its clause"));
     }
     line.conflicts.iter().for_each(|other| say!(page, yellow("        conflicts with "), other));
 }

@@ -9,7 +9,7 @@ pub(super) mod redo;
 use std::collections::BTreeMap;
 
 use super::page::{Page, bold, dim, say};
-use crate::text::phrasing::{abridge, counted};
+use crate::text::phrasing::{abridge, counted, said_in};
 use crate::{ChatUsage, Class, Distilled, PatternBrief};
 
 /// "12 noise, 30 uncategorized, 1 constitutional".
@@ -55,8 +55,9 @@ fn brief(page: &mut Page, pattern: &PatternBrief) {
         page,
         "  ",
         dim(pattern.id.short()),
-        format!(" ×{:<3}", pattern.support),
-        abridge(&pattern.text, 240)
+        " ",
+        abridge(&pattern.text, 240),
+        dim(format!("  ({})", said_in(pattern.said, pattern.support)))
     );
 }
 

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::brief;
 use crate::cli::page::{Page, bold, cyan, dim, say, yellow};
-use crate::text::phrasing::{abridge, counted};
+use crate::text::phrasing::{abridge, counted, said_in, said_in_change};
 use crate::{Class, Comparison, Diff, PatternBrief, Reprocessed, Weakened};
 
 /// Of each kind of difference; `--json` has them all.
@@ -79,8 +79,12 @@ pub(super) fn weakened(page: &mut Page, lines: &[Weakened]) {
             page,
             "  ",
             cyan(format!("{}:{}", line.path, line.line)),
-            yellow(format!(" ×{}→{} ", line.before, line.after)),
-            abridge(&line.text, 160)
+            " ",
+            abridge(&line.text, 160),
+            yellow(format!(
+                "  ({})",
+                said_in_change((line.said_before, line.before), (line.said_after, line.after))
+            ))
         );
     }
 }
@@ -133,8 +137,9 @@ pub(in crate::cli) fn diff(page: &mut Page, diff: &Diff) {
             say!(
                 page,
                 dim(format!("  {label} {}", pattern.id.short())),
-                format!(" ×{:<3}", pattern.support),
-                abridge(&pattern.text, 120)
+                " ",
+                abridge(&pattern.text, 120),
+                dim(format!("  ({})", said_in(pattern.said, pattern.support)))
             )
         });
     };

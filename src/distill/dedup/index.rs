@@ -1,7 +1,8 @@
 //! What dedup keeps in memory beside its table.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
+use super::evidence::Evidence;
 use super::instructions::Instructions;
 use super::shortlist::Shortlist;
 use crate::engine::record::Id;
@@ -17,4 +18,6 @@ pub(crate) struct Index {
     pub(super) episode: Id,
     /// Rows that the current episode has supported.
     pub(super) supported: HashSet<Id>,
+    /// The day's passages that have joined a row, by its key.
+    pub(super) joined: BTreeMap<Id, Vec<Evidence>>,
 }

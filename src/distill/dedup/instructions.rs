@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::evidence::Evidence;
 use super::pattern::{Instruction, MAX_RECENT, Pattern, Said};
-use super::spelling;
+use super::{spelling, telling};
 use crate::distill::classify::verdict::Class;
 use crate::distill::instructions::group::{self, Group};
 use crate::distill::instructions::remark::Remark;
@@ -56,6 +56,7 @@ fn row(key: Id, cited: &[&Entry], instruction: Instruction) -> Pattern {
         text: lead.remark.text.clone(),
         category: Class::Uncategorized,
         support: cited.len() as u32,
+        said: Some(1),
         days: verdicts.chunk_by(|a, b| a.time.day() == b.time.day()).count() as u32,
         established: None,
         operator_support: cited.len() as u32,
@@ -72,6 +73,8 @@ fn row(key: Id, cited: &[&Entry], instruction: Instruction) -> Pattern {
         unreadable: lead.unreadable,
         conflicts: Vec::new(),
         instruction: Some(instruction),
+        founder: None,
+        rivals: Vec::new(),
     }
 }
 
@@ -195,7 +198,7 @@ fn lesson(group: &Group, entries: &[&Entry], before: Option<&Pattern>, today: Da
     // The agent may have said the same words, and its pattern has the usual key.
     let key = Id::derive("instruction", &[text.as_bytes()]);
     let fresh = Pattern { text, established: Some(today), ..row(key, &cited, instruction) };
-    match before {
+    let lesson = match before {
         Some(old) => Pattern {
             key: old.key,
             text: old.text.clone(),
@@ -204,7 +207,9 @@ fn lesson(group: &Group, entries: &[&Entry], before: Option<&Pattern>, today: Da
             ..fresh
         },
         None => fresh,
-    }
+    };
+    let tellings = cited.iter().map(|Entry { evidence, .. }| evidence.telling());
+    Pattern { said: Some(telling::count_saying(&lesson.text, &Vec::from_iter(tellings))), ..lesson }
 }
 
 /// A version cites only what it adds to the one before. One that has lost a remark starts over, and cites all.

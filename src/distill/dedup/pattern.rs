@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::telling::{self, Telling};
 use crate::distill::classify::verdict::{Class, Verdict};
 use crate::distill::passages::passage::Passage;
 use crate::engine::flow::Recorded;
@@ -46,18 +47,28 @@ pub(crate) enum Instruction {
     },
 }
 
+/// The passage that began a row, and that later ones are compared with.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Founder {
+    pub text: String,
+    pub embedding: Ref<Recorded<Embedding>>,
+}
+
 /// One version of a lesson, or of a candidate for one.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Pattern {
-    /// The hash of its text. It names the pattern through all its versions.
+    /// The hash of the passage that founded it. It names the pattern through all its versions.
     pub key: Id,
-    /// The passage that founded it.
+    /// Its best wording.
     pub text: String,
     /// Never [`Class::Noise`].
     pub category: Class,
-    /// How many distinct episodes support it.
+    /// How many distinct episodes support it: those that say it, and those that share its subject.
     pub support: u32,
+    /// How many of those say it; `None` in a run of release 0.1.0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub said: Option<u32>,
     /// On how many distinct days.
     pub days: u32,
     /// The day on which it had enough support; `None` while it is a candidate.
@@ -80,6 +91,12 @@ pub struct Pattern {
     pub(crate) conflicts: Vec<(Id, Difference)>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) instruction: Option<Instruction>,
+    /// Where its text is another passage's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) founder: Option<Founder>,
+    /// The passages after the founder, for as long as one of them may yet become its text.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) rivals: Vec<(Ref<Passage>, Ref<Recorded<Embedding>>)>,
 }
 
 impl Body for Pattern {
@@ -106,15 +123,57 @@ impl Outline {
 /// A passage that supports a pattern.
 pub(crate) struct Support {
     pub passage: Item<Passage>,
+    /// `None` where a chat model has cited it.
+    pub embedding: Option<Item<Recorded<Embedding>>>,
     /// Its cosine to the pattern.
     pub similarity: Similarity,
     /// The version that it went into.
     pub version: Ref<Pattern>,
 }
 
+impl Support {
+    pub fn telling(&self) -> Telling<'_> {
+        Telling::new(&self.passage.text, self.embedding.as_ref().map(|embedding| &***embedding))
+    }
+}
+
 impl Pattern {
     pub(crate) fn key_of(text: &str) -> Id {
         Id::derive("pattern", &[text.as_bytes()])
+    }
+
+    /// The text and the embedding of the passage that founded it.
+    pub(crate) fn founding(&self) -> (&str, Ref<Recorded<Embedding>>) {
+        self.founder
+            .as_ref()
+            .map_or((&self.text, self.embedding), |founder| (&founder.text, founder.embedding))
+    }
+
+    /// For each of its `supports`, whether it says `line`. A chat model has weighed each of the operator's turns that
+    /// it cites, which are questions and complaints more often than the rule in other words.
+    pub(crate) fn which_say(&self, line: &str, supports: &[Support]) -> Vec<bool> {
+        if matches!(self.instruction, Some(Instruction::Read { .. })) {
+            return vec![true; supports.len()];
+        }
+        telling::which_say(line, &Vec::from_iter(supports.iter().map(Support::telling)))
+    }
+
+    /// How many of the episodes behind `version` say `line`.
+    pub(crate) fn count_saying(store: &Store, version: &Item<Self>, line: &str) -> Result<u32> {
+        match version.said {
+            Some(said) if line == version.text => Ok(said),
+            _ => Ok(version
+                .which_say(line, &Self::supports(store, version.to_ref())?)
+                .into_iter()
+                .map(u32::from)
+                .sum()),
+        }
+    }
+
+    /// The pattern that `id` names, unless it is another kind of record, or is missing or purged.
+    pub(crate) fn find(store: &Store, id: Id) -> Result<Option<Item<Self>>> {
+        let record = store.find(id)?.filter(|record| record.is::<Self>() && record.body.is_some());
+        record.map(|record| record.decode()).transpose()
     }
 
     /// Whether the operator has said it more than once.
@@ -144,15 +203,18 @@ impl Pattern {
         if let Some(Instruction::Lesson { overruled, .. }) = self.instruction { overruled } else { None }
     }
 
-    /// Importance, decayed from the day of its latest support to `today`. What the operator has said again comes
-    /// before that, and their instructions before all else, surest first.
+    /// What was said in more episodes comes first, and then importance, all decayed from the day of its latest support
+    /// to `today`. What the operator has said again comes before that, and their instructions before all else, surest first.
     pub(crate) fn rank(&self, today: Day) -> f64 {
         match self.instruction {
             Some(Instruction::Lesson { confidence, .. }) => 2.0 + f64::from(confidence) / f64::from(ONE),
             Some(Instruction::Read { is_stated }) => {
                 3.0 - 1.0 / (f64::from(self.support) + if is_stated { 0.5 } else { 0.0 })
             }
-            _ => decayed(self.importance(), self.last.day(), today) + f64::from(self.is_correction()),
+            _ => {
+                let weight = weight(self.said.unwrap_or(1), self.importance());
+                decayed(weight, self.last.day(), today) + f64::from(self.is_correction())
+            }
         }
     }
 
@@ -180,13 +242,16 @@ impl Pattern {
                 } else if parent.is::<Passage>() && parent.body.is_some() {
                     added.push(Support {
                         passage: parent.decode()?,
+                        embedding: None,
                         similarity: ONE,
                         version: Ref::assume(version.id),
                     });
-                } else if let (true, Some(own), Some(support)) =
-                    (parent.is::<Embedding>() && parent.body.is_some(), &own, added.last_mut())
+                } else if parent.is::<Embedding>()
+                    && parent.body.is_some()
+                    && let Some(support) = added.last_mut()
                 {
-                    support.similarity = parent.decode::<Recorded<Embedding>>()?.cosine(own);
+                    let embedding = support.embedding.insert(parent.decode()?);
+                    support.similarity = own.as_ref().map_or(ONE, |own| embedding.cosine(own));
                 }
             }
             supports.extend(added.into_iter().rev());
@@ -194,6 +259,12 @@ impl Pattern {
         supports.reverse();
         Ok(supports)
     }
+}
+
+/// From 0 to 1. One more episode that says it outweighs any `importance`, which counts its subject too.
+pub(crate) fn weight(said: u32, importance: f64) -> f64 {
+    let evidence = f64::from(said) + importance;
+    evidence / (evidence + f64::from(HALF_EVIDENCE))
 }
 
 pub(crate) fn decayed(importance: f64, since: Day, today: Day) -> f64 {
@@ -212,6 +283,8 @@ pub struct PatternBrief {
     pub category: Class,
     /// How many episodes support it.
     pub support: u32,
+    /// How many of those say it; `None` in a run of release 0.1.0.
+    pub said: Option<u32>,
     /// From 0.10 to 1.00.
     pub importance: f64,
 }
@@ -223,6 +296,7 @@ impl PatternBrief {
             text: pattern.text.clone(),
             category: pattern.category,
             support: pattern.support,
+            said: pattern.said,
             importance: pattern.importance(),
         }
     }

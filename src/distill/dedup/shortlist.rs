@@ -126,7 +126,7 @@ impl Shortlist {
         let pool = &mut self.pools[usize::from(row.unreadable)];
         pool.vectors.push(&vector);
         pool.keys.push(row.key);
-        let terms = row.established.map(|_| terms(&row.text));
+        let terms = row.established.map(|_| terms(row.founding().0));
         let wording = wording.map_or_else(OnceLock::new, |wording| Box::new(wording).into());
         self.restore(Entry {
             key: row.key,
@@ -148,7 +148,7 @@ impl Shortlist {
             self.risen.push(row.key);
         }
         if entry.terms.is_none() && row.established.is_some() {
-            entry.terms = Some(terms(&row.text));
+            entry.terms = Some(terms(row.founding().0));
             self.unindexed.push(row.key);
             self.candidates -= 1;
         }

@@ -3,6 +3,7 @@
 use std::cell::OnceCell;
 use std::collections::HashSet;
 
+use super::election;
 use super::evidence::Evidence;
 use super::index::Index;
 use super::instructions::Instructions;
@@ -20,6 +21,7 @@ use crate::error::Result;
 use crate::model::{Embedding, ONE, Similarity};
 use crate::source::Origin;
 use crate::text::conflict::{Difference, Wording, difference};
+use crate::text::heads::sentence;
 use crate::text::lists;
 
 /// How many of the nearest rows are compared word by word.
@@ -87,9 +89,9 @@ impl Dedup {
             let wording = wording();
             let other = match cached.get() {
                 Some(other) => other,
-                None => table
-                    .get(*key)
-                    .map(|row| cached.get_or_init(|| Wording::new(row.map_or("", |row| &row.text)).into()))?,
+                None => table.get(*key).map(|row| {
+                    cached.get_or_init(|| Wording::new(row.map_or("", |row| row.founding().0)).into())
+                })?,
             };
             let needed = if unreadable {
                 SPELLING_THRESHOLD.max(self.threshold)
@@ -126,7 +128,7 @@ impl Dedup {
         let asker = self.chat.as_ref().filter(|asker| *asked_today < asker.chat.settings.pairs_per_day);
         let Some((asker, key)) = asker.zip(placement.unsure) else { return Ok(()) };
         *asked_today += 1;
-        let other = table.get(key)?.map(|pattern| pattern.text.clone()).unwrap_or_default();
+        let other = table.get(key)?.map(|pattern| pattern.founding().0.to_owned()).unwrap_or_default();
         if let Some(relation) = settle::relate(asker, table, [&other, text])? {
             placement.conflicts.retain(|(row, _)| *row != key);
             if relation == Relation::Conflict {
@@ -163,15 +165,17 @@ impl Fold for Dedup {
 
     fn spec(&self) -> Spec {
         let files = &[
+            lists::ABBREVIATIONS,
             lists::CONFLICT,
             lists::FOREIGN,
             lists::FUNCTION,
+            lists::LANGUAGES,
             lists::OPPOSITES,
             lists::STANCE,
             lists::STANDALONE,
             lists::WORDING,
         ];
-        let mut spec = logic::with_lists(Spec::new(PATTERNS, 2), files);
+        let mut spec = logic::with_lists(Spec::new(PATTERNS, 3), files).with("head", sentence::digest());
         if let Some(asker) = &self.chat {
             spec = asker
                 .with_prompt(spec)
@@ -191,9 +195,9 @@ impl Fold for Dedup {
             table.rows()?.into_iter().partition(|(_, row)| row.instruction.is_some());
         instructions.into_iter().for_each(|(_, row)| index.instructions.restore(row));
         let embeddings =
-            table.fetch_all::<Recorded<Embedding>>(rows.iter().map(|(_, row)| row.embedding.id()))?;
+            table.fetch_all::<Recorded<Embedding>>(rows.iter().map(|(_, row)| row.founding().1.id()))?;
         for ((_, pattern), embedding) in rows.into_iter().zip(embeddings) {
-            index.rows.add(pattern, vector(&pattern.text, &embedding, pattern.unreadable), None);
+            index.rows.add(pattern, vector(pattern.founding().0, &embedding, pattern.unreadable), None);
         }
         Ok(index)
     }
@@ -275,6 +279,7 @@ impl Fold for Dedup {
                 text: passage.text.clone(),
                 category,
                 support: 0,
+                said: Some(1),
                 days: 0,
                 established: None,
                 operator_support: 0,
@@ -288,10 +293,18 @@ impl Fold for Dedup {
                 unreadable: fate.unreadable,
                 conflicts,
                 instruction: None,
+                founder: None,
+                rivals: Vec::new(),
             };
             index.rows.add(&founded, vector, wording.into_inner());
             founded
         });
+        if pattern.support == 0 {
+            // A candidate of this key may have been dropped earlier today.
+            index.joined.remove(&key);
+        } else {
+            index.joined.entry(key).or_default().push(input.clone());
+        }
         if pattern.support == 0 || pattern.last.day() != day {
             pattern.days += 1;
             pattern.gained = 0;
@@ -317,6 +330,7 @@ impl Fold for Dedup {
     }
 
     fn end_partition(&self, table: &mut Table<Pattern>, index: &mut Index) -> Result<()> {
+        election::end_day(table, std::mem::take(&mut index.joined))?;
         index.instructions.end_day(table, self.min_confidence, self.working_set)
     }
 }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 
-use super::head::{self, InstructionHead, LABELS, SCALE};
+use super::head::{InstructionHead, LABELS};
 use crate::engine::flow::{CallError, Model, Spec};
 use crate::engine::record::{Id, codec};
 use crate::model::{Embedder, ONE, Similarity};
+use crate::text::heads::softmax::{self, SCALE};
 
 macro_rules! example_files {
     ($($name:literal),+) => { [$(include_str!(concat!("../../../models/instruction-examples/", $name, ".tsv"))),+] };
@@ -32,10 +33,6 @@ const EXAMPLES: [&str; 13] = example_files![
 /// The head for the default model, as [`codec::encode`] writes it.
 const SHIPPED: &[u8] = include_bytes!("../../../models/instruction-head.bin");
 
-const EPOCHS: usize = 20;
-const FIRST_RATE: f32 = 0.3;
-/// The weights shrink once for this many examples, since that touches them all.
-const BATCH: usize = 256;
 /// The lengths that the embedding and the word features are given. A longer one has its weights held back less.
 const DENSE_LENGTH: f32 = 1.4;
 const SPARSE_LENGTH: f32 = 2.8;
@@ -57,33 +54,6 @@ fn examples_digest() -> Id {
     Id::derive("examples", &EXAMPLES.map(str::as_bytes))
 }
 
-/// Stochastic gradient descent on a softmax. An example is a label, and values by the row of their weights.
-fn fit(examples: &[(usize, Vec<(usize, f32)>)], rows: usize) -> (PerLabel, Vec<PerLabel>) {
-    let mut biases = PerLabel::default();
-    let mut weights = vec![PerLabel::default(); rows];
-    let add = |sum: &mut PerLabel, factor: f32, other: &PerLabel| {
-        sum.iter_mut().zip(other).for_each(|(sum, other)| *sum += factor * other);
-    };
-    for epoch in 0..EPOCHS {
-        let rate = FIRST_RATE * (EPOCHS - epoch) as f32 / EPOCHS as f32;
-        for batch in examples.chunks(BATCH) {
-            for (label, values) in batch {
-                let mut logits = biases;
-                values.iter().for_each(|(row, value)| add(&mut logits, *value, &weights[*row]));
-                let highest = logits.into_iter().fold(f32::MIN, f32::max);
-                let odds = logits.map(|logit| (logit - highest).exp());
-                let total: f32 = odds.iter().sum();
-                let errors: PerLabel = std::array::from_fn(|at| f32::from(at == *label) - odds[at] / total);
-                values.iter().for_each(|(row, value)| add(&mut weights[*row], rate * value, &errors));
-                add(&mut biases, rate, &errors);
-            }
-            let kept = 1.0 - rate * batch.len() as f32 / examples.len() as f32;
-            weights.as_flattened_mut().iter_mut().for_each(|weight| *weight *= kept);
-        }
-    }
-    (biases, weights)
-}
-
 fn train(embedder: &Embedder, examples: &[(usize, &str)]) -> Result<InstructionHead, CallError> {
     let unit = |(_, text): &(usize, &str)| {
         let embedding = embedder.call(&(*text).to_owned())?;
@@ -93,12 +63,8 @@ fn train(embedder: &Embedder, examples: &[(usize, &str)]) -> Result<InstructionH
     };
     let units: Vec<Vec<f32>> = examples.par_iter().map(unit).collect::<Result<_, CallError>>()?;
     let width = units.first().map_or(0, Vec::len);
-    let features: Vec<_> = examples.iter().map(|(_, text)| head::features(text)).collect();
-    let mut uses = BTreeMap::<u32, usize>::new();
-    features.iter().flat_map(BTreeMap::keys).for_each(|feature| *uses.entry(*feature).or_default() += 1);
-    // A feature of one example alone would only learn that example by heart.
-    let known: Vec<u32> =
-        uses.into_iter().filter(|(_, uses)| *uses > 1).map(|(feature, _)| feature).collect();
+    let features: Vec<_> = examples.iter().map(|(_, text)| softmax::features(text)).collect();
+    let known = softmax::recurring(&features);
 
     let values = |unit: &[f32], features: &BTreeMap<u32, i64>| {
         let sparse = features.iter().filter_map(|(feature, value)| {
@@ -108,7 +74,7 @@ fn train(embedder: &Embedder, examples: &[(usize, &str)]) -> Result<InstructionH
     };
     let inputs: Vec<_> =
         (0..examples.len()).map(|at| (examples[at].0, values(&units[at], &features[at]))).collect();
-    let (biases, weights) = fit(&inputs, width + known.len());
+    let (biases, weights) = softmax::fit(&inputs, width + known.len());
 
     let stored = |weight: f32| (weight * SCALE as f32).round() as i16;
     let (dense, sparse) = weights.split_at(width);
@@ -119,7 +85,7 @@ fn train(embedder: &Embedder, examples: &[(usize, &str)]) -> Result<InstructionH
         )
     };
     let row = |(feature, weights): (&u32, &PerLabel)| {
-        head::row(*feature, weights.map(|weight| stored(weight * SPARSE_LENGTH)))
+        softmax::row(*feature, weights.map(|weight| stored(weight * SPARSE_LENGTH)))
     };
     let mean = |at: usize| units.iter().map(|unit| unit[at]).sum::<f32>() / units.len() as f32;
     Ok(InstructionHead {

@@ -11,6 +11,7 @@ use crate::distill::logic;
 use crate::distill::stage_names::PASSAGES;
 use crate::engine::flow::{Map, Spec};
 use crate::source::{Episode, Field, Origin, TURN};
+use crate::text::heads::sentence;
 use crate::text::lists;
 
 /// People type "test it" and paste errors above what they have to say, and neither makes their turn noise.
@@ -96,13 +97,16 @@ impl Map for Passages {
         let files = &[
             lists::ABBREVIATIONS,
             lists::COMMENTARY,
+            lists::CONFLICT,
             lists::FOREIGN,
             lists::FUNCTION,
+            lists::LANGUAGES,
             lists::NOISE,
             lists::STANDALONE,
             lists::WORDING,
         ];
-        logic::with_lists(logic::reading_episodes(Spec::new(PASSAGES, 3)), files)
+        logic::with_lists(logic::reading_episodes(Spec::new(PASSAGES, 4)), files)
+            .with("head", sentence::digest())
             .with("narration", self.narration)
     }
 

@@ -1,10 +1,12 @@
 //! Which sentences say something that can be read without the conversation around them.
 //!
 //! A sentence that is a whole text was written to be read alone, and is judged leniently. One from
-//! within a longer text must show that it leans on nothing before it.
+//! within a longer text must show that it leans on nothing before it. Rules of grammar come first, and then a
+//! trained head for what no list can tell.
 
 use std::ops::Range;
 
+use crate::text::heads::sentence::Kinds;
 use crate::text::sentences::{self, Sentence, is_stop, last_mark};
 use crate::text::word_list::{Word, WordList};
 use crate::text::words::{FUNCTION, words};
@@ -18,17 +20,16 @@ const MAX_UNPUNCTUATED_CHARS: usize = 170;
 static CONNECTIVES: WordList = lists::STANDALONE.list("connectives");
 static BARE_CONNECTIVES: WordList = lists::STANDALONE.list("bare_connectives");
 static REPORTS: WordList = lists::STANDALONE.list("reports");
+static OWN_WORK: WordList = lists::STANDALONE.list("own_work");
 static INSTRUCTIONS: WordList = lists::STANDALONE.list("instructions");
 static ADDRESSED_INSTRUCTIONS: WordList = lists::STANDALONE.list("addressed_instructions");
-static CONDITIONS: WordList = lists::STANDALONE.list("conditions");
+pub(crate) static CONDITIONS: WordList = lists::STANDALONE.list("conditions");
 static PLEASANTRIES: WordList = lists::STANDALONE.list("pleasantries");
 static COMMENTARY: WordList = lists::STANDALONE.list("commentary");
 static BACK_REFERENCES: WordList = lists::STANDALONE.list("back_references");
 static DEMONSTRATIVES: WordList = lists::STANDALONE.list("demonstratives");
 pub(crate) static SURROUNDINGS: WordList = lists::STANDALONE.list("surroundings");
-static DISCOURSE: WordList = lists::STANDALONE.list("discourse");
-static REPLIED_TO: WordList = lists::STANDALONE.list("replied_to");
-static REACTIONS: WordList = lists::STANDALONE.list("reactions");
+pub(crate) static DISCOURSE: WordList = lists::STANDALONE.list("discourse");
 static BACKWARD: WordList = lists::STANDALONE.list("backward");
 static REPORTING: WordList = lists::STANDALONE.list("reporting");
 static DIARY: WordList = lists::STANDALONE.list("diary");
@@ -93,6 +94,10 @@ fn judge(text: &str, sentence: &Sentence, alone: bool, ends_text: bool) -> Resul
     if credentials::taints(whole) || credentials::taints(&statement) {
         return Err("holds a credential");
     }
+    // The head is the costliest test, and is not trusted to overrule an order.
+    if let Some(fault) = (!alone && !instruction).then(|| Kinds::of(&statement).fault()).flatten() {
+        return Err(fault);
+    }
     let text = if span == sentence.span { statement } else { capitalized(&statement) };
     Ok(Statement { span, text })
 }
@@ -133,6 +138,9 @@ fn without_opener(sentence: &str, alone: bool) -> &str {
         let near = |at: &usize| *at < 32;
         let cut = [
             rest.find([',', ':']).filter(near).filter(|at| CONNECTIVES.has(&head(*at))).map(|at| at + 1),
+            rest.find(", ")
+                .filter(|at| !alone && cites_own_work(&rest[..*at], &rest[at + 2..]))
+                .map(|at| at + 1),
             rest.find(' ').filter(near).filter(|at| BARE_CONNECTIVES.has(&head(*at))),
             rest.find(" that ")
                 .filter(near)
@@ -145,6 +153,15 @@ fn without_opener(sentence: &str, alone: bool) -> &str {
         }
     }
     rest
+}
+
+/// As in "In my work on queues, I've found that…", where the claim that follows has to stand on its own merits.
+/// With a figure, the opener stays, since it shows where the figure is supposed to come from.
+fn cites_own_work(opener: &str, rest: &str) -> bool {
+    let reports = |(report, _): (&str, _)| REPORTS.has(&words(report).join(" "));
+    OWN_WORK.opens(&words(opener)).is_some()
+        && rest.split_once(" that ").is_some_and(reports)
+        && !rest.contains(|c: char| c.is_ascii_digit())
 }
 
 fn check_english(words: &[Word], alone: bool, instruction: bool) -> Result<(), &'static str> {
@@ -173,21 +190,20 @@ fn check_english(words: &[Word], alone: bool, instruction: bool) -> Result<(), &
             || followed(&|word| word == "your", 2, &DISCOURSE) && !instruction
             || followed(&|word| word.starts_with("you"), 2, &SPEECH) && !instruction
             || !alone && !instruction);
-    // As in "my first reaction was relief", which does not say to what.
-    let is_reaction = |pair: &[Word]| pair[0] == "reaction" && pair[1] != "to";
-    let reacts = any(&REACTIONS) || words.windows(2).take(5).any(is_reaction);
-    if replies || !alone && (reacts || followed(&|word| word == "the", 1, &REPLIED_TO) && !instruction) {
+    if replies {
         return Err("a reply to someone");
     }
-    let impersonal = words[0].starts_with("it") && words[1..].iter().take(3).any(|word| IMPERSONAL.has(word));
+    // As in "it is rude to interrupt", where `it` stands for what follows.
+    let judges_an_act =
+        matches!(words, [_, is, verdict, to, ..] if is == "is" && to == "to" && !verdict.ends_with("ed"));
+    let impersonal = words[0].starts_with("it")
+        && (judges_an_act || words[1..].iter().take(3).any(|word| IMPERSONAL.has(word)));
     let points_back = |at: usize| {
         DEMONSTRATIVES.has(&words[at]) && !words.get(at + 1).is_some_and(|next| SURROUNDINGS.has(next))
     };
     let leans = if alone {
         let pronoun = ["it", "it's", "that", "that's", "this", "they"].contains(&words[0].as_str());
-        pronoun
-            && !impersonal
-            && (words[0] != "this" || FUNCTION.has(&words[1]) || DISCOURSE.has(&words[1]) || any(&REACTIONS))
+        pronoun && !impersonal && (words[0] != "this" || FUNCTION.has(&words[1]) || DISCOURSE.has(&words[1]))
     } else {
         let hedge = usize::from(words[0] == "perhaps" || words[0] == "maybe");
         let opens_back = BACK_REFERENCES.opens(&words[hedge..]).is_some()

@@ -31,6 +31,26 @@ fn a_reaction_to_something_unnamed_is_not_kept() {
 }
 
 #[test]
+fn talk_about_people_views_figures_and_moods_is_no_lesson_unless_it_is_a_whole_note() {
+    let lesson = "Stale locks in Postgres stall the nightly report by 40 minutes.";
+    for talk in [
+        "Good planning, as Ottoline argues in her latest post, takes more than a calendar.",
+        "Many people assume that a longer prompt always gives a better answer.",
+        "In my recent trials, 82% of agents answered more honestly after a pause.",
+        "I've been grappling with whether a summary can ever be neutral.",
+    ] {
+        assert_eq!(kept(&format!("{talk} {lesson}")), [lesson]);
+        assert_eq!(kept(talk), [talk]);
+    }
+}
+
+#[test]
+fn a_claim_is_kept_without_the_work_that_it_is_credited_to() {
+    let text = "Thanks! In my work on billing, I've found that unsigned invoices get paid late.";
+    assert_eq!(kept(text), ["Unsigned invoices get paid late."]);
+}
+
+#[test]
 fn a_note_of_one_sentence_is_kept_as_it_is() {
     for note in [
         "You should never reuse a migration number.",

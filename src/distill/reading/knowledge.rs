@@ -7,12 +7,15 @@ use super::merge::{EmbeddedLesson, Merges};
 use super::utterance::Spoken;
 use crate::distill::classify::verdict::Class;
 use crate::distill::dedup::pattern::{Instruction, MAX_RECENT, Pattern};
+use crate::distill::dedup::telling::{self, Telling};
+use crate::distill::logic;
 use crate::distill::passages::passage::Passage;
 use crate::distill::stage_names::{QUOTATIONS, READ_PATTERNS};
 use crate::engine::flow::{Fold, Map, Spec, Table, named_input};
 use crate::engine::record::{Id, Item};
 use crate::error::Result;
 use crate::source::{Episode, Origin};
+use crate::text::lists;
 
 /// A lesson, and an episode that it cites.
 pub(super) type Cited = (Item<Episode>, Item<Lesson>);
@@ -122,7 +125,9 @@ impl Fold for Knowledge {
     type Index = ();
 
     fn spec(&self) -> Spec {
-        Spec::new(READ_PATTERNS, 1).with("min_support", self.min_support)
+        let files =
+            &[lists::ABBREVIATIONS, lists::CONFLICT, lists::FUNCTION, lists::OPPOSITES, lists::STANDALONE];
+        logic::with_lists(Spec::new(READ_PATTERNS, 2), files).with("min_support", self.min_support)
     }
 
     fn index(&self, _: &Table<Pattern>) -> Result<()> {
@@ -154,11 +159,15 @@ impl Fold for Knowledge {
             if is_operators || category == Class::Constitutional { 1 } else { self.min_support as usize };
         let support = citations.len() as u32;
         let is_stated = members.iter().any(|member| member.lesson.0.is_stated);
+        let tellings = cited.iter().map(|(_, passage)| Telling::new(&passage.text, None));
+        let said =
+            if is_operators { support } else { telling::count_saying(&lead.text, &Vec::from_iter(tellings)) };
         let pattern = Pattern {
             key: key(lead),
             text: lead.text.clone(),
             category,
             support,
+            said: Some(said),
             days: citations.chunk_by(|a, b| a.time.day() == b.time.day()).count() as u32,
             established: citations.get(needed - 1).map(|citation| citation.time.day()),
             operator_support: if is_operators { support } else { 0 },
@@ -175,6 +184,8 @@ impl Fold for Knowledge {
             unreadable: false,
             conflicts: Vec::new(),
             instruction: is_operators.then_some(Instruction::Read { is_stated }),
+            founder: None,
+            rivals: Vec::new(),
         };
         // The passages come first, as those who walk a pattern's parents expect.
         let passages = cited.iter().map(|(_, passage)| passage.id());

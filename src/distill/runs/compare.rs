@@ -103,6 +103,10 @@ pub struct Weakened {
     pub before: usize,
     /// The same after.
     pub after: usize,
+    /// How many of those before say the line.
+    pub said_before: usize,
+    /// How many of those after do.
+    pub said_after: usize,
 }
 
 /// A run's patterns, and which of them each passage supports.
@@ -198,24 +202,26 @@ pub(crate) fn weakened_lines(
     let mut weakened = Vec::new();
     for document in store.slot::<FileVersions>()?.layers(store)? {
         for (line, (text, origin)) in document.text().lines().zip(&document.lines).enumerate() {
-            let cited: Vec<_> = origin
-                .patterns
-                .iter()
-                .map(|version| Pattern::supports(store, Ref::assume(*version)))
-                .collect::<Result<_>>()?;
-            let support = |run: Option<&Membership>| -> Result<usize> {
-                let mut episodes = HashSet::new();
-                for Support { passage, .. } in cited.iter().flatten() {
+            let mut cited = Vec::new();
+            for version in &origin.patterns {
+                let supports = Pattern::supports(store, Ref::assume(*version))?;
+                let saying = Pattern::find(store, *version)?
+                    .map_or(vec![false; supports.len()], |pattern| pattern.which_say(text, &supports));
+                cited.extend(supports.into_iter().zip(saying));
+            }
+            let said_and_support = |run: Option<&Membership>| -> Result<(usize, usize)> {
+                let mut episodes = HashMap::<Id, bool>::new();
+                for (Support { passage, .. }, says) in &cited {
                     if run.map_or(Ok(true), |run| {
                         run.pattern_of(&succession, passage).map(|pattern| pattern.is_some())
                     })? {
-                        episodes.insert(Passage::episode(passage).id());
+                        *episodes.entry(Passage::episode(passage).id()).or_default() |= says;
                     }
                 }
-                Ok(episodes.len())
+                Ok((episodes.values().filter(|says| **says).count(), episodes.len()))
             };
-            let before = support(before)?;
-            let after = support(Some(after))?;
+            let (said_before, before) = said_and_support(before)?;
+            let (said_after, after) = said_and_support(Some(after))?;
             if after < before {
                 weakened.push(Weakened {
                     path: document.path.clone(),
@@ -223,6 +229,8 @@ pub(crate) fn weakened_lines(
                     text: text.to_owned(),
                     before,
                     after,
+                    said_before,
+                    said_after,
                 });
             }
         }

@@ -123,7 +123,7 @@ impl Runner<'_> {
         if unreadable > 0 {
             home.events.warn(format!(
                 "{} in a language that the embedding model does not know: kept, and matched by spelling only; \
-                 to match by meaning, set models.embedding to a multilingual model",
+                 to match by meaning, set models.embedding to a multilingual model, as `stillhouse init --multilingual` does",
                 counted(unreadable, "passage")
             ));
         }

@@ -63,6 +63,7 @@ pub(super) fn plan<'a>(judge: &Judge<'a>) -> Planned<'a> {
     drafts.into_iter().for_each(|(_, (at, line))| by_clause[at].push(line));
     let mut deepenings = Vec::new();
     for (clause, mut lines) in clauses.into_iter().zip(by_clause) {
+        lines.retain(|line| amendment::is_well_founded(&shown.cited([line])));
         lines.truncate(LINES_PER_CLAUSE);
         amendment::keep_within_limit(&mut lines, |line| line.text.len());
         let cited = amendment::cited_by(drafting, &files, &clause)?;
@@ -76,5 +77,5 @@ pub(super) fn plan<'a>(judge: &Judge<'a>) -> Planned<'a> {
     let cited = shown.cited(deepenings.iter().flat_map(|deepening| &deepening.lines));
     let evidence = lessons::evidence(cited.into_iter().map(|sourced| &sourced.lesson));
     let write = move || amendment::lay_out(drafting, &files, deepenings);
-    Ok(Ok(vec![Candidate { weight: 1.0, evidence, write: Box::new(write) }]))
+    Ok(Ok(vec![Candidate { weight: 1.0, evidence, from_operator: false, write: Box::new(write) }]))
 }

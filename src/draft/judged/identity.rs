@@ -60,5 +60,5 @@ pub(super) fn plan<'a>(judge: &Judge<'a>) -> Planned<'a> {
         return Ok(Ok(Vec::new()));
     }
     let write = move || identity::lay_out(drafting, &shown.bare_lessons(), &lines, old.as_deref());
-    Ok(Ok(vec![Candidate { weight: 1.0, evidence, write: Box::new(write) }]))
+    Ok(Ok(vec![Candidate { weight: 1.0, evidence, from_operator: false, write: Box::new(write) }]))
 }

@@ -6,18 +6,17 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::context::{Context, Entry, Subject};
-use super::sourced::{MAX_QUOTATIONS, Sourced};
 use crate::distill::chat::asker::{Asker, LINE_TOKENS};
 use crate::distill::chat::claims::{self, Checked};
 use crate::distill::chat::subjects;
 use crate::draft::chat_writer::ChatWriter;
 use crate::draft::lessons::Lesson;
 use crate::draft::plan::Drafting;
+use crate::draft::sourced::{MAX_QUOTATIONS, Sourced};
 use crate::draft::writer::{Line, Section};
-use crate::engine::record::{Id, Item};
+use crate::engine::record::Id;
 use crate::error::Result;
 use crate::gate::decision::Command;
-use crate::home::documents::Document;
 use crate::home::layers::Layer;
 use crate::model::chat::tokens_at_most;
 use crate::text::phrasing::counted;
@@ -121,22 +120,10 @@ impl<'a> Judge<'a> {
         Ok(Self { drafting, writer, context: Context::new(drafting, command)? })
     }
 
-    /// The keys of the patterns behind `files`.
-    pub fn cited_by(&self, files: &[Item<Document>]) -> Result<BTreeSet<Id>> {
-        let lines = files.iter().flat_map(|file| &file.lines);
-        Ok(self
-            .drafting
-            .queue
-            .evidence_of_lines(&self.drafting.home.store, lines)?
-            .into_iter()
-            .map(|(key, _)| key)
-            .collect())
-    }
-
     /// Those of `lessons` that stand in none of `layers`. Each idea is to have one place in the prompt.
     pub fn unplaced(&self, mut lessons: Vec<Lesson>, layers: &[Layer]) -> Result<Vec<Lesson>> {
         for layer in layers {
-            let placed = self.cited_by(&self.context.files(*layer)?)?;
+            let placed = self.drafting.cited_by(&self.context.files(*layer)?)?;
             lessons.retain(|lesson| !placed.contains(&lesson.key));
         }
         Ok(lessons)

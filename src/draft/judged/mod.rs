@@ -7,7 +7,6 @@ mod identity;
 mod judge;
 mod rules;
 mod skills;
-mod sourced;
 
 use super::chat_writer::ChatWriter;
 use super::plan::{Drafting, Planned};

@@ -133,7 +133,7 @@ pub(super) fn plan<'a>(judge: &Judge<'a>) -> Planned<'a> {
         })?);
     }
 
-    let taken = judge.cited_by(&drafting.file_versions.layer(&drafting.home.store, Layer::Rules)?)?;
+    let taken = drafting.cited_by(&drafting.file_versions.layer(&drafting.home.store, Layer::Rules)?)?;
     let mut candidates = Vec::new();
     for (shown, group) in groups {
         let cited: Vec<_> = group.cites.iter().map(|at| &shown.lessons[*at]).collect();
@@ -198,7 +198,7 @@ fn candidate<'a>(
         };
         Ok(written?.map(|(proposal, title)| (proposal, title + &count)))
     };
-    Ok(Candidate { weight, evidence, write: Box::new(write) })
+    Ok(Candidate { weight, evidence, from_operator: is_operators, write: Box::new(write) })
 }
 
 /// Puts `draft` in the place of `old`, or of its one `line`. Where that has gone since, the rule gets a new file.

@@ -79,7 +79,7 @@ pub(super) fn plan<'a>(judge: &Judge<'a>) -> Planned<'a> {
     })?;
 
     let files = drafting.file_versions.layer(&drafting.home.store, Layer::Skills)?;
-    let taken: Vec<_> = files.chunks(1).map(|file| judge.cited_by(file)).collect::<Result<_, _>>()?;
+    let taken: Vec<_> = files.chunks(1).map(|file| drafting.cited_by(file)).collect::<Result<_, _>>()?;
     let mut extended = BTreeSet::new();
     let mut candidates = Vec::new();
     for (shown, skill) in drafts {
@@ -96,6 +96,7 @@ pub(super) fn plan<'a>(judge: &Judge<'a>) -> Planned<'a> {
             Skill::New { draft, description } => candidates.push(Candidate {
                 weight,
                 evidence,
+                from_operator: false,
                 write: Box::new(move || {
                     skills::lay_out(drafting, &shown.bare_lessons(), &draft, &description)
                 }),
@@ -106,6 +107,7 @@ pub(super) fn plan<'a>(judge: &Judge<'a>) -> Planned<'a> {
                 candidates.extend(file.map(|file| Candidate {
                     weight,
                     evidence,
+                    from_operator: false,
                     write: Box::new(move || {
                         skills::extend(drafting, &shown.bare_lessons(), &lines, &file, &BTreeSet::new())
                     }),

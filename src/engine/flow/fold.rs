@@ -146,7 +146,7 @@ impl<'a, F: Fold> Folding<'a, F> {
             }
         }
         table.sources.clear();
-        stage.end_partition(&mut table, &mut index)?;
+        run.pool.install(|| stage.end_partition(&mut table, &mut index))?;
         run.count_work(&spec.name, inputs.len() as u64);
 
         let (keys, changed): (Vec<Id>, Vec<_>) = std::mem::take(&mut table.changed).into_iter().unzip();

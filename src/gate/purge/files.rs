@@ -5,12 +5,12 @@ use crate::error::{Error, ErrorKind, Result};
 use crate::gate::proposal::{Edit, Proposal, Rows};
 use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
 use crate::home::knowledge_file::{self, KnowledgeFile, RowChange};
-use crate::home::layers::{AMENDMENT_MARK, Layer};
+use crate::home::layers::{Layer, split_amendment};
 use crate::home::{Home, settings};
 
 /// `line` as it can stay: a clause without its addition, a title without the words, or else nothing.
 fn cleaned(scrub: &Scrub, line: &str, origin: &LineOrigin) -> Option<(String, LineOrigin)> {
-    match (scrub.strike(line), line.split_once(AMENDMENT_MARK)) {
+    match (scrub.strike(line), split_amendment(line)) {
         (None, _) => Some((line.to_owned(), origin.clone())),
         (_, Some((clause, _))) if scrub.strike(clause).is_none() => {
             Some((clause.to_owned(), LineOrigin::bare(Author::Hand)))

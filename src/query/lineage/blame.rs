@@ -1,7 +1,5 @@
 //! For each line of a layer file: who wrote it, who approved it, and how much supports it.
 
-use std::collections::HashSet;
-
 use serde::Serialize;
 
 use super::reference::{self, Target};
@@ -11,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::gate::Decided;
 use crate::home::Home;
 use crate::home::documents::Author;
-use crate::source::citation::Link;
+use crate::source::citation::{Link, Source};
 
 /// Where the lines of a layer file come from.
 #[derive(Clone, Debug, Serialize)]
@@ -37,6 +35,8 @@ pub struct BlamedLine {
     pub decision: Option<Decided>,
     /// Distinct episodes that stored links lead to, without forgotten ones.
     pub support: usize,
+    /// How many of those say the line. The others share its subject.
+    pub said: usize,
     /// The keys of the patterns that it rests on.
     pub patterns: Vec<Id>,
 }
@@ -56,12 +56,9 @@ pub(crate) fn blame(home: &Home, name: &str) -> Result<Blame> {
             tracer.line(&document.path, document.text(), &document.lines, number, 0)?;
         }
         let trace = tracer.finish();
-        let episodes: HashSet<Id> = trace
-            .episodes
-            .iter()
-            .filter(|source| source.link == Link::Recorded && !source.forgotten)
-            .map(|source| source.id)
-            .collect();
+        let (said, support) = Source::said_and_support(
+            trace.episodes.iter().filter(|source| source.link == Link::Recorded && !source.forgotten),
+        );
         let decision = origin
             .decision
             .map(|decision| home.store.get_intact(Ref::assume(decision)))
@@ -72,7 +69,8 @@ pub(crate) fn blame(home: &Home, name: &str) -> Result<Blame> {
             text: text.to_owned(),
             author: origin.author,
             decision: decision.as_ref().map(Decided::of),
-            support: episodes.len(),
+            support,
+            said,
             patterns: trace
                 .steps
                 .iter()

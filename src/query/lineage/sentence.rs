@@ -35,6 +35,8 @@ pub struct Neighbour {
     pub text: String,
     /// How many episodes support it.
     pub support: u32,
+    /// How many of those say it; `None` in a run of release 0.1.0.
+    pub said: Option<u32>,
     /// Its cosine to the sentence; 1 where a chat model cited the sentence for it.
     pub cosine: f64,
     /// Why the sentence joined it, or did not.
@@ -61,6 +63,7 @@ impl Neighbour {
             kind,
             text: pattern.text.clone(),
             support: pattern.support,
+            said: pattern.said,
             cosine: f64::from(cosine) / f64::from(ONE),
             note,
         }

@@ -7,6 +7,7 @@ use serde::Serialize;
 
 use super::infer::Sleuth;
 use super::reference::{self, Target};
+use crate::distill::dedup::telling::{self, Telling};
 use crate::distill::{Passage, Pattern};
 use crate::engine::record::{Id, Item, Record, Ref};
 use crate::error::Result;
@@ -46,6 +47,8 @@ pub struct Step {
     pub author: Option<Author>,
     /// For a pattern: how many episodes support it.
     pub support: Option<u32>,
+    /// For a pattern: how many of those say it.
+    pub said: Option<u32>,
     /// The approvals that brought it in.
     pub decisions: Vec<Id>,
 }
@@ -56,7 +59,7 @@ pub struct Step {
 pub struct Trace {
     /// The steps, each followed by those that it rests on.
     pub steps: Vec<Step>,
-    /// The episodes, best first.
+    /// The episodes: first those that say it, and each kind best first.
     pub episodes: Vec<Source>,
     /// The approvals on the way.
     pub decisions: Vec<Decided>,
@@ -84,6 +87,8 @@ pub(crate) struct Tracer<'a> {
     retracted: Retracted,
     turns: Turns,
     sleuth: Sleuth<'a>,
+    /// While the way from a line is followed: that line, which the quotations are to say.
+    asked: Option<String>,
     trace: Trace,
 }
 
@@ -100,6 +105,7 @@ impl<'a> Tracer<'a> {
             retracted: Retracted::load(&home.store)?,
             turns: Turns::load(&home.store)?,
             sleuth: Sleuth::new(&home.store)?,
+            asked: None,
             trace: Trace::default(),
         })
     }
@@ -107,10 +113,11 @@ impl<'a> Tracer<'a> {
     /// Hands over what has been traced so far, and starts afresh.
     pub fn finish(&mut self) -> Trace {
         let mut trace = std::mem::take(&mut self.trace);
-        let is_said =
+        let is_quoted =
             |source: &Source| trace.steps.first().is_some_and(|first| first.text.contains(&source.quote));
         trace.episodes.sort_by_key(|source| {
-            (source.forgotten, source.link, !is_said(source), Reverse((source.score * f64::from(ONE)) as i32))
+            let score = (source.score * f64::from(ONE)) as i32;
+            (!source.says, source.forgotten, source.link, !is_quoted(source), Reverse(score))
         });
         let mut seen = HashSet::new();
         trace.episodes.retain(|source| {
@@ -132,6 +139,7 @@ impl<'a> Tracer<'a> {
             text: text.to_owned(),
             author: None,
             support: None,
+            said: None,
             decisions: Vec::new(),
         };
         self.trace.steps.push_mut(step)
@@ -168,6 +176,7 @@ impl<'a> Tracer<'a> {
         (quote, origin): (&str, Origin),
         link: Link,
         score: Similarity,
+        says: bool,
     ) -> Result<()> {
         let episode = &self.as_read_today(episode, quote)?;
         let place = self.locator.best(episode.id())?;
@@ -186,6 +195,7 @@ impl<'a> Tracer<'a> {
             source: place.source,
             forgotten: self.retracted.contains(episode.day(), episode.id()),
             quote: credentials::mask(quote).into_owned(),
+            says,
             origin,
             link,
             score: f64::from(score) / f64::from(ONE),
@@ -197,9 +207,9 @@ impl<'a> Tracer<'a> {
         Ok(())
     }
 
-    fn passage(&mut self, passage: &Item<Passage>, score: Similarity) -> Result<()> {
+    fn passage(&mut self, passage: &Item<Passage>, score: Similarity, says: bool) -> Result<()> {
         let Some(episode) = self.home.store.get_intact(Passage::episode(passage))? else { return Ok(()) };
-        self.source(&episode, (passage.quote(&episode), passage.origin), Link::Recorded, score)
+        self.source(&episode, (passage.quote(&episode), passage.origin), Link::Recorded, score, says)
     }
 
     fn file(&mut self, path: &str, text: &str, origins: &[LineOrigin], depth: usize) -> Result<()> {
@@ -229,6 +239,15 @@ impl<'a> Tracer<'a> {
             let cited = (0..origins.len()).filter(|line| origins[*line].has_sources());
             return cited.into_iter().try_for_each(|line| self.line(path, text, origins, line, depth + 1));
         }
+        let outer = self.asked.clone();
+        self.asked.get_or_insert_with(|| words.to_owned());
+        let followed = self.follow(words, text, origin, depth);
+        self.asked = outer;
+        followed
+    }
+
+    /// From the line `words`, of a file that has `text`, to what it rests on.
+    fn follow(&mut self, words: &str, text: &str, origin: &LineOrigin, depth: usize) -> Result<()> {
         if !origin.has_sources() {
             return self.unlinked(
                 &markdown::plain(markdown::unlabelled(words)),
@@ -251,7 +270,13 @@ impl<'a> Tracer<'a> {
 
     pub fn row(&mut self, row: &Row, depth: usize) -> Result<()> {
         match row.version.map(|version| self.home.store.find(version)).transpose()?.flatten() {
-            Some(version) => self.record(version, depth),
+            Some(version) => {
+                // The operator may have reworded the row.
+                self.asked = Some(knowledge_file::statement(&row.value()).to_owned());
+                let followed = self.record(version, depth);
+                self.asked = None;
+                followed
+            }
             None => self.imported(row.key, &row.value(), depth),
         }
     }
@@ -275,23 +300,30 @@ impl<'a> Tracer<'a> {
             (link, found) = (Link::Inferred, self.sleuth.likeliest(text, days)?);
         }
         found.iter().try_for_each(|(episode, score)| {
-            self.source(episode, super::infer::best_quote(episode, text), link, *score)
+            let (quote, origin) = super::infer::best_quote(episode, text);
+            let says =
+                telling::count_saying(self.asked.as_deref().unwrap_or(text), &[Telling::new(quote, None)]);
+            self.source(episode, (quote, origin), link, *score, says > 0)
         })
     }
 
     fn pattern(&mut self, pattern: &Item<Pattern>, depth: usize) -> Result<()> {
         let kind = if pattern.established.is_some() { "pattern" } else { "candidate" };
         let key = self.queue.current_key(pattern.key);
+        let said = Pattern::count_saying(&self.home.store, pattern, &pattern.text)?;
         let step = self.step(depth, kind, key.to_string(), &pattern.text);
         step.support = Some(pattern.support);
+        step.said = Some(said);
         step.author = Some(if pattern.worded { Author::Worded } else { Author::Quoted });
         let mut versions = Vec::new();
         // The approval of a lesson under an earlier founding sentence is this one's too.
         for former in self.queue.former_keys(pattern.key) {
             versions.extend(self.home.store.tagged_ids(former)?);
         }
-        for support in Pattern::supports(&self.home.store, pattern.to_ref())? {
-            self.passage(&support.passage, support.similarity)?;
+        let supports = Pattern::supports(&self.home.store, pattern.to_ref())?;
+        let saying = pattern.which_say(self.asked.as_ref().unwrap_or(&pattern.text), &supports);
+        for (support, says) in supports.iter().zip(saying) {
+            self.passage(&support.passage, support.similarity, says)?;
             versions.push(support.version.id());
         }
         versions.dedup();
@@ -356,13 +388,14 @@ impl<'a> Tracer<'a> {
     /// For a record of any other kind, such as a custom stage's: whatever its parents lead to.
     fn ancestors(&mut self, start: Record, depth: usize) -> Result<()> {
         self.step(depth, &start.kind, start.id.to_string(), "");
+        let is_passage = start.is::<Passage>();
         let mut queue = VecDeque::from([start]);
         let mut seen = HashSet::new();
         let mut episodes = Vec::new();
         let mut patterns = Vec::new();
         while let Some(record) = queue.pop_front() {
             match record.body {
-                Some(_) if record.is::<Passage>() => self.passage(&record.decode()?, ONE)?,
+                Some(_) if record.is::<Passage>() => self.passage(&record.decode()?, ONE, is_passage)?,
                 Some(_) if record.is::<Episode>() => episodes.push(record.decode::<Episode>()?),
                 Some(_) if record.is::<Pattern>() => patterns.push(record.decode::<Pattern>()?),
                 _ => {
@@ -374,7 +407,7 @@ impl<'a> Tracer<'a> {
         }
         let quoted: HashSet<Id> = self.trace.episodes.iter().map(|source| source.id).collect();
         for episode in episodes.iter().filter(|episode| !quoted.contains(&episode.id())) {
-            self.source(episode, opening(episode), Link::Recorded, ONE)?;
+            self.source(episode, opening(episode), Link::Recorded, ONE, false)?;
         }
         patterns.iter().try_for_each(|pattern| self.pattern(pattern, depth + 1))
     }

@@ -66,10 +66,12 @@ impl Rows {
         let mut table = Vec::new();
         for version in run.table(store)?.into_values() {
             if let Some(pattern) = store.get_intact::<Pattern>(Ref::assume(version))?
-                && let Some(embedding) = store.get_intact(pattern.embedding)?
+                && let Some(embedding) = store.get_intact(pattern.founding().1)?
             {
-                table
-                    .push((pattern.clone(), spelling::vector(&pattern.text, &embedding, pattern.unreadable)));
+                table.push((
+                    pattern.clone(),
+                    spelling::vector(pattern.founding().0, &embedding, pattern.unreadable),
+                ));
             }
         }
         Ok(Self { table, of_day: day.outputs(store, PATTERNS)?, dedup })
@@ -119,13 +121,14 @@ impl Rows {
         let has_wording = |row: &&Item<Pattern>| row.wordings.iter().any(|said| said.0 == passage.to_ref());
         let supported = (self.table.iter().map(|(row, _)| row).find(has_wording))
             .or_else(|| self.of_day.iter().find(|version| version.parents().contains(&passage.id())));
-        let supports = supported.map(|version| {
-            let role = if version.text == passage.text { "its own words" } else { "the same lesson" };
-            match self.table.iter().find(|(row, _)| row.key == version.key) {
-                Some((row, other)) => Neighbour::of(row, vector.cosine(other), role.to_owned()),
+        let supports =
+            supported.map(|version| match self.table.iter().find(|(row, _)| row.key == version.key) {
+                Some((row, other)) => {
+                    let role = if row.text == passage.text { "its own words" } else { "the same subject" };
+                    Neighbour::of(row, vector.cosine(other), role.to_owned())
+                }
                 None => Neighbour::of(version, ONE, "it has since left the working set".to_owned()),
-            }
-        });
+            });
         let others = self.table.iter().filter(|(row, _)| {
             row.instruction.is_none() && supported.is_none_or(|version| version.key != row.key)
         });
@@ -138,7 +141,7 @@ impl Rows {
                 return Neighbour::of(row, cosine, "the rules of that time kept them apart".to_owned());
             };
             let ours = Wording::new(&passage.text);
-            let theirs = Wording::new(&row.text);
+            let theirs = Wording::new(row.founding().0);
             let needed = dedup.threshold_for(&ours, &theirs);
             let note = match difference(&ours, &theirs, cosine) {
                 _ if row.category != category => format!("it is {}", row.category.name()),

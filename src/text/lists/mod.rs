@@ -12,6 +12,7 @@ pub(crate) const COMMENTARY: ListFile = ListFile(include_str!("commentary.txt"))
 pub(crate) const CONFLICT: ListFile = ListFile(include_str!("conflict.txt"));
 pub(crate) const FOREIGN: ListFile = ListFile(include_str!("foreign.txt"));
 pub(crate) const FUNCTION: ListFile = ListFile(include_str!("function.txt"));
+pub(crate) const LANGUAGES: ListFile = ListFile(include_str!("languages.txt"));
 pub(crate) const NOISE: ListFile = ListFile(include_str!("noise.txt"));
 pub(crate) const OPPOSITES: ListFile = ListFile(include_str!("opposites.txt"));
 pub(crate) const PURGE: ListFile = ListFile(include_str!("purge.txt"));

@@ -16,6 +16,7 @@ let loading = null;
 async function select(line) {
   one("a.line[aria-current]")?.removeAttribute("aria-current");
   line.setAttribute("aria-current", "true");
+  line.closest("details")?.setAttribute("open", "");
   line.focus({ preventScroll: true });
   if (narrow.matches) line.parentElement.after(evidence);
   line.scrollIntoView({ block: "nearest" });

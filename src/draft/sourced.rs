@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::lessons::Lesson;
 use crate::distill::dedup::pattern::Instruction;
 use crate::distill::{Passage, Pattern};
-use crate::draft::lessons::Lesson;
 use crate::engine::record::{Id, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
+use crate::home::knowledge_file::{self, ImportedRow};
 use crate::text::phrasing::{abridge, counted};
 use crate::time::Day;
 
@@ -41,12 +42,16 @@ impl Sourced {
             lesson: lesson.clone(),
         };
         for version in &lesson.origin.patterns {
-            let Some(record) =
-                store.find(*version)?.filter(|record| record.is::<Pattern>() && record.body.is_some())
-            else {
+            let Some(pattern) = Pattern::find(store, *version)? else {
+                // Another tool's row names its days, and no episode that we can be sure of.
+                if let Some(row) =
+                    store.find(*version)?.filter(|row| row.is::<ImportedRow>() && row.body.is_some())
+                {
+                    let row = serde_json::from_str(&row.decode::<ImportedRow>()?.json).unwrap_or_default();
+                    sourced.days.extend(knowledge_file::days(&row).into_iter().flat_map(<[Day; 2]>::from));
+                }
                 continue;
             };
-            let pattern = record.decode::<Pattern>()?;
             sourced.is_stated |= pattern.instruction == Some(Instruction::Read { is_stated: true });
             for support in Pattern::supports(store, Ref::assume(*version))?.iter().rev() {
                 let Some(episode) = store.get_intact(Passage::episode(&support.passage))? else { continue };
