@@ -12,7 +12,8 @@ use crate::error::Result;
 use crate::home::documents::{Author, LineOrigin};
 use crate::model::Similarity;
 use crate::source::Origin;
-use crate::text::markdown;
+use crate::text::words::words;
+use crate::text::{language, markdown};
 
 /// Only the latest so many passages of a pattern are looked at, besides its own wording.
 const MAX_WORDINGS: usize = 64;
@@ -100,6 +101,11 @@ pub(super) fn of(drafting: &Drafting, lessons: &[Lesson], roles: &[Role]) -> Res
     let found: Vec<_> =
         lessons.par_iter().map(|one| best_wordings(drafting, one, roles)).collect::<Result<_>>()?;
     let mut all: Vec<Quotable> = found.into_iter().flatten().collect();
+    // Cues tell less than the head does, so a stray sentence in another language must have been said again.
+    let is_foreign = |lesson: &Lesson| language::is_foreign(&words(&lesson.text));
+    if 2 * lessons.iter().filter(|lesson| is_foreign(lesson)).count() < lessons.len() {
+        all.retain(|one| one.lesson.said > 1 || !is_foreign(&one.lesson));
+    }
     let declined: Vec<Lesson> =
         all.iter().filter(|one| one.is_declined).map(|one| one.lesson.clone()).collect();
     for Quotable { lesson, is_declined, .. } in &mut all {

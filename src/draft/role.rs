@@ -80,8 +80,9 @@ fn tells_a_habit(clause: &[Word]) -> bool {
 
 /// Whether nothing in its words keeps a statement out of every draft.
 fn is_quotable(text: &str, words: &[Word]) -> bool {
-    let doubts =
-        |at: usize| DOUBTS.has(&words[at]) && !words.get(at + 1).is_some_and(|next| SURROUNDINGS.has(next));
+    let doubts = |at: usize| {
+        DOUBTS.opens(&words[at..]).is_some() && !words.get(at + 1).is_some_and(|next| SURROUNDINGS.has(next))
+    };
     let is_about_talk = matches!(words, [the, noun, ..] if the == "the" && DISCOURSE.has(noun));
     !is_about_talk
         && !(0..words.len()).any(doubts)

@@ -27,7 +27,7 @@ pub(super) const REPEAT_COSINE: Similarity = 7200;
 pub(super) struct Subject<'a> {
     /// The patterns that are about it, whether or not they can be quoted.
     pub lessons: Vec<&'a Lesson>,
-    /// The main advice first; empty where all of it was turned down.
+    /// The main advice first; empty where too little is left that was not turned down.
     pub lines: Vec<&'a Quotable>,
     /// How many of its patterns were turned down.
     pub declined: usize,
@@ -41,6 +41,9 @@ pub(super) fn all<'a>(lessons: &'a [Lesson], quotable: &'a [Quotable]) -> Vec<Su
             quotable.iter().filter(is_member).partition(|one| one.is_declined);
         let declined = declined.iter().map(|one| one.lesson.key).collect::<BTreeSet<_>>().len();
         let lines = choose(&around_advice(&rest));
+        // A lone sentence that was said in passing is an opinion, however plain, and no skill.
+        let is_lone = matches!(&lines[..], [only] if 2 * only.lesson.said <= only.lesson.support);
+        let lines = if is_lone { Vec::new() } else { lines };
         (!lines.is_empty() || declined > 0).then_some(Subject { lessons: group, lines, declined })
     };
     groups(lessons).into_iter().filter_map(subject).collect()

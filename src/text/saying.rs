@@ -3,6 +3,7 @@
 //! People approve on the count of those that say it, so any doubt goes to "same subject".
 
 use std::collections::BTreeSet;
+use std::slice::from_ref;
 
 use similar::{Algorithm, DiffTag};
 
@@ -59,7 +60,13 @@ fn swaps_a_word(a: &Wording, b: &Wording) -> bool {
             && unmatched(&ours[1..2], &b.words) > 0
             && unmatched(&theirs[1..2], &a.words) > 0
     };
-    a.words.windows(3).any(|ours| b.words.windows(3).any(|theirs| is_swap(ours, theirs)))
+    let swaps_the_last = match (&a.words[..], &b.words[..]) {
+        ([.., before, ours], [.., other, theirs]) if before.content && before.stem == other.stem => {
+            unmatched(from_ref(ours), &b.words) > 0 && unmatched(from_ref(theirs), &a.words) > 0
+        }
+        _ => false,
+    };
+    swaps_the_last || a.words.windows(3).any(|ours| b.words.windows(3).any(|theirs| is_swap(ours, theirs)))
 }
 
 /// Whether `line` stands in `quotation` word for word, and nothing before it in its clause denies it or makes it a condition.
@@ -76,7 +83,13 @@ pub(crate) fn is_part_of(line: &Wording, quotation: &Wording) -> bool {
 /// Whether `quotation` says `line` in other words. Without a `cosine`, the words alone decide.
 pub(crate) fn rewords(line: &Wording, quotation: &Wording, cosine: Option<i32>) -> bool {
     let all = line.content_words() + quotation.content_words();
-    let apart = unmatched(&line.words, &quotation.words) + unmatched(&quotation.words, &line.words);
+    let (lacking, extra) =
+        (unmatched(&line.words, &quotation.words), unmatched(&quotation.words, &line.words));
+    // To leave out half of the line, or a part with nothing in its place, is to say less than it does.
+    if lacking > 0 && (extra == 0 || 2 * lacking >= line.content_words()) {
+        return false;
+    }
+    let apart = lacking + extra;
     let share = (10_000 * (all - apart) / all.max(1)) as i32;
     let is_close = match cosine {
         Some(cosine) => cosine >= LEAST_COSINE && cosine + share >= LEAST_SUM,

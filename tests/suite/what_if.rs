@@ -213,7 +213,7 @@ fn search_finds_by_meaning_and_by_words_in_any_script() {
         "--since",
         "2026-04-18",
     ]);
-    assert_eq!(texts(&filtered, "date"), ["2026-04-19"]);
+    assert_eq!(texts(&filtered, "date"), ["2026-04-19", "2026-04-18", "2026-04-21"]);
     assert_eq!(home.json(&["search", "quantum chromodynamics"]), json!([]));
     home.without_runtime().run(&["search", "courgette"]).fails(0, "by words only");
 }

@@ -124,7 +124,8 @@ impl Rows {
         let supports =
             supported.map(|version| match self.table.iter().find(|(row, _)| row.key == version.key) {
                 Some((row, other)) => {
-                    let role = if row.text == passage.text { "its own words" } else { "the same subject" };
+                    let role =
+                        if row.text == passage.text { "its own words" } else { "close enough to join" };
                     Neighbour::of(row, vector.cosine(other), role.to_owned())
                 }
                 None => Neighbour::of(version, ONE, "it has since left the working set".to_owned()),
