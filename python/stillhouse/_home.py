@@ -314,7 +314,9 @@ def init(
 ) -> Home:
     """Creates what `path` lacks to be a home, and opens it. `chat` chooses a model, and consents to it."""
     several = _several(sources)
-    _call(object, path, "init", Host(), template=template, sources=several, chat=chat, multilingual=multilingual)
+    _call(
+        object, path, "init", Host(), template=template, sources=several, chat=chat, multilingual=multilingual
+    )
     return Home(path)
 
 
