@@ -84,9 +84,8 @@ fn is_quotable(text: &str, words: &[Word]) -> bool {
         DOUBTS.opens(&words[at..]).is_some() && !words.get(at + 1).is_some_and(|next| SURROUNDINGS.has(next))
     };
     let is_about_talk = matches!(words, [the, noun, ..] if the == "the" && DISCOURSE.has(noun));
-    !is_about_talk
-        && !(0..words.len()).any(doubts)
-        && !(RULES.occurs_in(words) && loosening::chance(text) >= LOOSENING_CHANCE)
+    let argues_a_rule_away = RULES.occurs_in(words) && loosening::chance(text) >= LOOSENING_CHANCE;
+    !(is_about_talk || argues_a_rule_away || (0..words.len()).any(doubts))
 }
 
 impl Role {
