@@ -67,7 +67,8 @@ pub fn holders(home: &Home) -> Vec<String> {
 fn forgetting_shows_what_follows_lasts_and_can_be_undone() {
     let home = Home::layered();
     let root = home.json(&["status"])["root"].clone();
-    let rule = home.layer("rules").remove(0);
+    // Its episodes have no twins, which would take their place.
+    let rule = home.layer("rules").into_iter().find(|rule| rule.contains("stock-table")).unwrap();
     let sources = home.json(&["trace", &format!("{rule}:3")])["episodes"].clone();
     let ids: Vec<&str> = items(&sources).iter().map(|source| text(&source["id"])).collect();
     let forget = home.json(&[&["forget"], &ids[..]].concat());

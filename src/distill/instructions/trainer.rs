@@ -1,6 +1,5 @@
 //! Fits the instruction head to the examples, under an embedding model.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -9,7 +8,7 @@ use super::head::{InstructionHead, LABELS};
 use crate::engine::flow::{CallError, Model, Spec};
 use crate::engine::record::{Id, codec};
 use crate::model::{Embedder, ONE, Similarity};
-use crate::text::heads::softmax::{self, SCALE};
+use crate::text::heads::softmax::{self, Features, SCALE};
 
 macro_rules! example_files {
     ($($name:literal),+) => { [$(include_str!(concat!("../../../models/instruction-examples/", $name, ".tsv"))),+] };
@@ -66,7 +65,7 @@ fn train(embedder: &Embedder, examples: &[(usize, &str)]) -> Result<InstructionH
     let features: Vec<_> = examples.iter().map(|(_, text)| softmax::features(text)).collect();
     let known = softmax::recurring(&features);
 
-    let values = |unit: &[f32], features: &BTreeMap<u32, i64>| {
+    let values = |unit: &[f32], features: &Features| {
         let sparse = features.iter().filter_map(|(feature, value)| {
             Some((width + known.binary_search(feature).ok()?, *value as f32 * SPARSE_LENGTH / SCALE as f32))
         });

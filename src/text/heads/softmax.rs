@@ -1,6 +1,6 @@
 //! Logistic regression over words, with several labels. Only the fitting uses floating point.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::text::words::{stem, words};
 
@@ -20,24 +20,38 @@ pub(super) fn hash(feature: &str) -> u32 {
     u32::from_le_bytes(blake3::hash(feature.as_bytes()).as_bytes().as_chunks().0[0])
 }
 
-/// The hashes of a sentence's stems, pairs of stems, length, mood and opening, each with its value in thousandths.
-pub(crate) fn features(text: &str) -> BTreeMap<u32, i64> {
+/// Hashes, each with its value in thousandths.
+pub(crate) type Features = Vec<(u32, i64)>;
+
+/// Those of a sentence's stems, pairs of stems, length, mood and opening, in order.
+pub(crate) fn features(text: &str) -> Features {
     let mut stems = vec!["^".into()];
     stems.extend(words(text).iter().map(|word| stem(word)));
-    let mut names = BTreeSet::from([format!("#{}", stems.len().ilog2())]);
-    names.extend(text.contains(['?', '？']).then(|| "?".to_owned()));
-    names.extend(stems.windows(2).flat_map(|pair| [pair[1].to_string(), pair.join(" ")]));
+    let mut hashes = Vec::with_capacity(2 * stems.len());
+    hashes.push(hash(&format!("#{}", stems.len().ilog2())));
+    hashes.extend(text.contains(['?', '？']).then(|| hash("?")));
+    // Every sentence of a history comes through here, so one buffer serves all its pairs.
+    let mut pair = String::new();
+    for [first, second] in stems.array_windows() {
+        pair.clear();
+        pair.extend([first, " ", second]);
+        hashes.extend([hash(second), hash(&pair)]);
+    }
+    hashes.sort_unstable();
+    hashes.dedup();
     // These form a unit vector, so that a long sentence is not judged more surely for its length.
-    let share = (SCALE * SCALE / names.len() as i64).isqrt();
+    let share = (SCALE * SCALE / hashes.len() as i64).isqrt();
     let openings =
         (2..=stems.len().min(3)).map(|end| (hash(&format!("^{}", stems[..end].join(" "))), OPENING));
-    names.into_iter().map(|name| (hash(&name), share)).chain(openings).collect()
+    let mut features: Features = hashes.into_iter().map(|hash| (hash, share)).chain(openings).collect();
+    features.sort();
+    features
 }
 
 /// The features that more than one example has, in order. Any other would only learn its example by heart.
-pub(crate) fn recurring(examples: &[BTreeMap<u32, i64>]) -> Vec<u32> {
+pub(crate) fn recurring(examples: &[Features]) -> Vec<u32> {
     let mut uses = BTreeMap::<u32, usize>::new();
-    examples.iter().flat_map(BTreeMap::keys).for_each(|feature| *uses.entry(*feature).or_default() += 1);
+    examples.iter().flatten().for_each(|(feature, _)| *uses.entry(*feature).or_default() += 1);
     uses.into_iter().filter(|(_, uses)| *uses > 1).map(|(feature, _)| feature).collect()
 }
 

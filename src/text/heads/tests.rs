@@ -46,7 +46,7 @@ fn fit<const N: usize>(examples: &[Example], embedder: Option<&Embedder>) -> Vec
     };
     let features: Vec<_> = examples.par_iter().map(features).collect();
     let known = softmax::recurring(&features);
-    let value = |(feature, value): (&u32, &i64)| {
+    let value = |(feature, value): &(u32, i64)| {
         Some((known.binary_search(feature).ok()?, *value as f32 * LENGTH / SCALE as f32))
     };
     let inputs = examples.iter().zip(&features);

@@ -1,10 +1,8 @@
 //! The stored form of a head that goes by words, and may go by an embedding too.
 
-use std::collections::BTreeMap;
-
 use foldhash::HashMap;
 
-use super::softmax::{self, OPENING, SCALE};
+use super::softmax::{self, Features, OPENING, SCALE};
 use crate::text::conflict::DATES;
 use crate::text::words::FUNCTION;
 
@@ -36,7 +34,7 @@ fn generalized(word: &str, is_first: bool) -> &str {
 }
 
 /// Those of any head, the marks that the words alone do not show, and each component of `embedding`, which may be empty.
-pub(super) fn features(text: &str, embedding: &[i8]) -> BTreeMap<u32, i64> {
+pub(super) fn features(text: &str, embedding: &[i8]) -> Features {
     let signs = [
         ("a share", text.contains('%')),
         ("a quotation", text.contains(['"', '“'])),
