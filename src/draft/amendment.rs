@@ -59,12 +59,7 @@ pub(super) fn cited_by(
     clause: &Clause,
 ) -> Result<BTreeSet<Id>> {
     let line = files[clause.file].lines.get(clause.last_line);
-    Ok(drafting
-        .queue
-        .evidence_of_lines(&drafting.home.store, line)?
-        .into_iter()
-        .map(|(key, _)| key)
-        .collect())
+    drafting.queue.keys_of_lines(&drafting.home.store, line)
 }
 
 pub(super) fn clauses(files: &[Item<Document>]) -> Vec<Clause> {
@@ -135,7 +130,9 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
         return Ok(Err(NO_CLAUSE.to_owned()));
     }
     let mut lessons = Vec::new();
-    for lesson in library.lessons(Class::Constitutional, Layer::Constitution, &drafting.queue)? {
+    let approved = library.lessons(Class::Constitutional, Layer::Constitution, &drafting.queue)?;
+    // Most have a single episode, which there is then no need to read.
+    for lesson in approved.into_iter().filter(|lesson| lesson.support as usize >= MIN_EPISODES) {
         let sourced = Sourced::of(&home.store, lesson)?;
         lessons.extend(is_well_founded(&[&sourced]).then_some(sourced.lesson));
     }

@@ -26,12 +26,7 @@ pub(super) fn is_generated(origin: &LineOrigin) -> bool {
 /// The keys of the patterns behind the `generated` lines of `old`, or behind those that a person has reworded.
 pub(super) fn keys(drafting: &Drafting, old: Option<&Document>, generated: bool) -> Result<BTreeSet<Id>> {
     let lines = old.iter().flat_map(|old| &old.lines).filter(|line| is_generated(line) == generated);
-    Ok(drafting
-        .queue
-        .evidence_of_lines(&drafting.home.store, lines)?
-        .into_iter()
-        .map(|(key, _)| key)
-        .collect())
+    drafting.queue.keys_of_lines(&drafting.home.store, lines)
 }
 
 pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {

@@ -45,9 +45,7 @@ pub(crate) struct Drafting<'a> {
 impl Drafting<'_> {
     /// The keys of the patterns behind `files`.
     pub(super) fn cited_by(&self, files: &[Item<Document>]) -> Result<BTreeSet<Id>> {
-        let evidence =
-            self.queue.evidence_of_lines(&self.home.store, files.iter().flat_map(|file| &file.lines))?;
-        Ok(evidence.into_iter().map(|(key, _)| key).collect())
+        self.queue.keys_of_lines(&self.home.store, files.iter().flat_map(|file| &file.lines))
     }
 
     /// Those of `lessons` that do not stand in `layer`. Each idea is to have one place in the prompt.

@@ -85,8 +85,7 @@ fn statements_of(text: &str) -> Vec<(usize, String)> {
     let mut statements = Vec::new();
     for line in markdown::blocks(text).into_iter().flat_map(|block| block.lines) {
         let plain = markdown::plain(markdown::unlabelled(lines[line]));
-        let sentences =
-            crate::text::sentences::split(&plain).into_iter().map(|sentence| plain[sentence.span].to_owned());
+        let sentences = crate::text::sentences::texts(&plain).map(str::to_owned);
         statements.extend(
             sentences
                 .filter(|sentence| sentence.len() > 10 && !sentence.ends_with(':'))

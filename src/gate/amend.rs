@@ -160,11 +160,7 @@ fn leave_out(store: &Store, proposal: &mut Proposal, names: &[String]) -> Result
     for (at, edit) in proposal.edits.iter().enumerate().filter(|(_, edit)| Layer::of(&edit.path).is_some()) {
         let base = edit.base_document(store)?;
         for (line, _) in changed_lines(base.as_deref().map_or("", Document::text), edit.text()) {
-            let keys: Vec<Id> = queue
-                .evidence_of_lines(store, edit.lines.get(line))?
-                .into_iter()
-                .map(|(key, _)| key)
-                .collect();
+            let keys: Vec<Id> = queue.keys_of_lines(store, edit.lines.get(line))?;
             lines.push(((at, line), keys));
         }
     }

@@ -13,7 +13,7 @@ const LOOSER_BY: i32 = 1500;
 
 fn sentences_of(text: &str) -> Vec<String> {
     let plain = markdown::plain(markdown::unlabelled(text));
-    sentences::split(&plain).into_iter().map(|sentence| plain[sentence.span].to_owned()).collect()
+    sentences::texts(&plain).map(str::to_owned).collect()
 }
 
 /// `old` is empty where the line replaces none.

@@ -175,6 +175,15 @@ impl Queue {
         Ok(evidence)
     }
 
+    /// The keys alone, in order.
+    pub fn keys_of_lines<'a, K: FromIterator<Id>>(
+        &self,
+        store: &Store,
+        lines: impl IntoIterator<Item = &'a LineOrigin>,
+    ) -> Result<K> {
+        Ok(self.evidence_of_lines(store, lines)?.into_iter().map(|(key, _)| key).collect())
+    }
+
     pub fn is_left_out(&self, scope: &str, key: Id) -> bool {
         self.left_out.contains(&left_out_mark(scope, key))
     }

@@ -44,6 +44,11 @@ pub(crate) fn split(text: &str) -> Vec<Sentence> {
     sentences
 }
 
+/// The text of each sentence that [`split`] finds.
+pub(crate) fn texts(text: &str) -> impl Iterator<Item = &str> {
+    split(text).into_iter().map(|sentence| &text[sentence.span])
+}
+
 /// Lines of prose, joined where one was wrapped in mid-sentence, each with whether it is a list item.
 fn blocks(text: &str) -> Vec<(Range<usize>, bool)> {
     let mut blocks: Vec<(Range<usize>, bool)> = Vec::new();

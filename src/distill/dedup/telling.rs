@@ -44,7 +44,7 @@ fn claims(line: &str) -> Vec<String> {
     let parts: Vec<&str> = if line.starts_with('“') && line.ends_with('”') {
         line.split(['“', '”']).map(|part| part.trim_end_matches('…')).collect()
     } else {
-        sentences::split(&line).into_iter().map(|sentence| &line[sentence.span]).collect()
+        sentences::texts(&line).collect()
     };
     parts.into_iter().filter(|part| !part.trim().is_empty()).map(str::to_owned).collect()
 }

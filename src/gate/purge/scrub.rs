@@ -40,8 +40,7 @@ fn forms(text: &str) -> impl Iterator<Item = String> {
         .chain(typed::judge_all(text))
         .filter_map(|(_, outcome)| Some(outcome.ok()?.text))
         .flat_map(|passage| wording::as_rule(&passage).into_iter().chain([passage]));
-    let spans = sentences::split(text).into_iter().map(|sentence| &text[sentence.span]);
-    spans
+    sentences::texts(text)
         .flat_map(|sentence| [sentence.to_owned(), markdown::plain(&credentials::mask(sentence))])
         .chain(passages)
 }

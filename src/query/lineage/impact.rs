@@ -159,8 +159,7 @@ pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {
         for (at, (text, origin)) in document.text().lines().zip(&document.lines).enumerate() {
             if origin.patterns.iter().any(|version| reached.contains(version)) || is_drawn_from_start(origin)?
             {
-                let patterns =
-                    queue.evidence_of_lines(store, [origin])?.into_iter().map(|(key, _)| key).collect();
+                let patterns = queue.keys_of_lines(store, [origin])?;
                 impact.lines.push(LayerLine {
                     path: document.path.clone(),
                     line: at + 1,
