@@ -6,18 +6,53 @@ use std::path::{Path, PathBuf};
 
 use crate::error::{At, Result};
 
+/// As many as Linux follows.
+const MAX_LINKS: usize = 40;
+
+/// Where a write to `path` lands: absolute, and with every link followed, also one that leads to nothing yet.
+pub(crate) fn resolve(path: &Path) -> PathBuf {
+    let mut path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    for _ in 0..MAX_LINKS {
+        if let Ok(real) = path.canonicalize() {
+            return real;
+        }
+        let existing = path.ancestors().find(|part| part.symlink_metadata().is_ok());
+        let Some((existing, rest)) = existing.and_then(|part| Some((part, path.strip_prefix(part).ok()?)))
+        else {
+            break;
+        };
+        let joined = |start: PathBuf| if rest.as_os_str().is_empty() { start } else { start.join(rest) };
+        match (existing.canonicalize(), fs::read_link(existing)) {
+            (Ok(real), _) => return joined(real),
+            (_, Ok(target)) => path = joined(existing.with_file_name(target)),
+            _ => break,
+        }
+    }
+    path
+}
+
 /// Replaces `path` so that a reader sees all of the old bytes or all of the new ones.
 ///
 /// An existing file keeps its permissions, and a symbolic link keeps pointing at it. A new file is
 /// private to the user. The caller must be the only writer, since the staging name is fixed; that
-/// lets the next attempt reuse what a killed one left behind.
+/// lets the next attempt clear what a killed one left behind.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    let path = &fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    replace_with(private_file(), path, bytes)
+}
+
+/// As [`replace`], but a new file gets the permissions that any other of the user's would.
+pub(crate) fn replace_shared(path: &Path, bytes: &[u8]) -> Result<()> {
+    replace_with(File::options(), path, bytes)
+}
+
+fn replace_with(mut options: fs::OpenOptions, path: &Path, bytes: &[u8]) -> Result<()> {
+    let path = &resolve(path);
     let folder = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder).at("create", folder)?;
     let staging = staging_path(path);
-    let write = || {
-        let mut file = private_file().write(true).create(true).truncate(true).open(&staging)?;
+    remove_file(&staging)?;
+    let mut write = || {
+        let mut file = options.write(true).create_new(true).open(&staging)?;
         if let Ok(old) = fs::metadata(path) {
             file.set_permissions(old.permissions())?;
         }
@@ -29,12 +64,21 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     sync(folder)
 }
 
-/// As [`replace`], but a new file gets the permissions that any other of the user's would.
-pub(crate) fn replace_shared(path: &Path, bytes: &[u8]) -> Result<()> {
-    let folder = path.parent().unwrap_or(Path::new("."));
-    fs::create_dir_all(folder).at("create", folder)?;
-    let is_new = File::create_new(path).is_ok();
-    replace(path, bytes).inspect_err(|_| drop(is_new.then(|| fs::remove_file(path))))
+/// Fails where `path` could not be replaced or removed now. It changes nothing.
+pub(crate) fn check_writable(path: &Path) -> Result<()> {
+    let path = &resolve(path);
+    let probe = || {
+        let folder = path.ancestors().skip(1).find(|folder| folder.symlink_metadata().is_ok());
+        tempfile::tempfile_in(folder.unwrap_or(Path::new(".")))?;
+        // A file that is only marked read-only can be replaced. A folder or a locked file cannot.
+        match fs::metadata(path) {
+            Ok(old) if old.is_dir() || !old.permissions().readonly() => {
+                File::options().append(true).open(path).map(drop)
+            }
+            _ => Ok(()),
+        }
+    };
+    probe().at("write", path)
 }
 
 fn staging_path(path: &Path) -> PathBuf {
@@ -96,7 +140,7 @@ pub(crate) fn create_private_folder(path: &Path) -> Result<()> {
     builder.recursive(true).create(path).at("create", path)
 }
 
-/// Copies every file under `from`. A missing folder counts as an empty one.
+/// Copies every file under `from`, each private and writable. A missing folder counts as an empty one.
 pub(crate) fn copy_folder(from: &Path, to: &Path) -> Result<()> {
     create_private_folder(to)?;
     list(from)?.iter().try_for_each(|path| {
@@ -104,7 +148,12 @@ pub(crate) fn copy_folder(from: &Path, to: &Path) -> Result<()> {
         if path.is_dir() {
             copy_folder(path, &target)
         } else {
-            fs::copy(path, &target).at("copy", path).and_then(|_| sync(&target))
+            let copy = || {
+                let mut copy = private_file().write(true).create(true).truncate(true).open(&target)?;
+                std::io::copy(&mut File::open(path)?, &mut copy)?;
+                copy.sync_all()
+            };
+            copy().at("copy", path)
         }
     })
 }

@@ -20,8 +20,9 @@ use crate::text::{credentials, markdown, timestamp};
 pub fn logs(bytes: &[u8]) {
     let terms = Terms { at: Some(crate::Day::default()), ..Terms::default() };
     let episodes = |bytes: &[u8]| {
-        let records =
-            Scanner::new(bytes, 0).into_iter().flat_map(|scanner| Reader::new(scanner, &terms).episodes());
+        let records = Scanner::new(bytes, 0)
+            .into_iter()
+            .flat_map(|scanner| Reader::new(scanner, &terms, crate::source::Keep(64)).episodes());
         records
             .map(|(_, record)| record.decode::<Episode>().expect("what we seal, we can read"))
             .collect::<Vec<_>>()

@@ -26,7 +26,7 @@ use crate::export::{self, ExportOptions};
 use crate::gate::access::Access;
 use crate::gate::decision::{Approval, Channel};
 use crate::gate::propose::distill::{self, DistillOptions, Distilled};
-use crate::gate::propose::forget;
+use crate::gate::propose::forget::{self, ForgetOptions};
 use crate::gate::propose::reprocess::{self, ReprocessOptions, Reprocessed};
 use crate::gate::review::Review;
 use crate::gate::{Decided, decide, undo};
@@ -78,7 +78,8 @@ pub struct Stillhouse {
 impl Stillhouse {
     /// The home in `folder`, which must have a `logs` folder, settings or a store. Nothing is created yet.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
-        Ok(Self { access: Access::to(folder.as_ref())?, channel: Channel::Script })
+        let access = Access { after_purge: export::clean_after_purge, ..Access::to(folder.as_ref())? };
+        Ok(Self { access, channel: Channel::Script })
     }
 
     /// Works on this many threads, and not on one for each core. Results do not depend on it.
@@ -232,12 +233,17 @@ impl Stillhouse {
     }
 
     /// Proposes to leave `episodes` out of every later run, with all that follows for knowledge.
-    /// With `purge`, approval also erases their text from everything that Stillhouse wrote.
+    /// With `purge`, approval also erases their text, and that of their twins, from everything that Stillhouse wrote.
     ///
     /// Gives no proposal while [`Stillhouse::requests`] for reading the rest of the history wait.
     pub fn forget(&self, episodes: &[String], purge: bool) -> Result<Vec<Id>> {
+        self.forget_with(&ForgetOptions { episodes: episodes.to_vec(), purge, ..ForgetOptions::default() })
+    }
+
+    /// As [`Stillhouse::forget`], for episodes that may be named by their text.
+    pub fn forget_with(&self, options: &ForgetOptions) -> Result<Vec<Id>> {
         self.access.with_runner(&self.enter()?, |runner| {
-            forget::forget(runner, &reference::episodes(runner.home, episodes)?, purge)
+            forget::forget(runner, reference::episodes(runner.home, &options.episodes)?, options)
         })
     }
 
@@ -277,7 +283,7 @@ impl Stillhouse {
     /// A call from a program is recorded as a script's decision.
     pub fn approve(&self, proposal: &str, terms: &Approval) -> Result<Decided> {
         let home = self.enter()?;
-        export::noting_outdated(&home, || decide::approve(&home, proposal, terms, self.channel))
+        export::noting_outdated(&home, || decide::approve(&self.access, &home, proposal, terms, self.channel))
     }
 
     /// Rejects a proposal. What it held is not proposed again until its evidence has clearly grown.
@@ -323,7 +329,7 @@ impl Stillhouse {
 
     /// The agent's system prompt. Knowledge is never in it.
     pub fn prompt(&self) -> Result<Prompt> {
-        Ok(LayerTexts::read(&self.enter()?.store)?.prompt())
+        Ok(LayerTexts::read(&self.enter()?.store)?.checked_prompt(&self.access.events))
     }
 
     /// Writes the layers as Agent Skills folders, and as a marked block in files such as `AGENTS.md`.
@@ -375,7 +381,7 @@ impl Stillhouse {
         repair::repair(&self.access)
     }
 
-    /// Verifies the store, then writes every file of the home to `archive`
+    /// Verifies the store, then writes the home's own files and its exports to `archive`
     /// and reads that back. It replaces an earlier backup, and no other file.
     pub fn backup(&self, archive: &Path) -> Result<Archived> {
         backup::backup(&self.access, archive)

@@ -96,8 +96,10 @@ pub use event::Event;
 pub use export::ExportOptions;
 pub use export::change::Exported;
 pub use gate::propose::distill::{DistillOptions, Distilled};
+pub use gate::propose::forget::ForgetOptions;
 pub use gate::propose::reprocess::{Comparison, ReprocessOptions, Reprocessed};
 pub use gate::propose::upgrade::Upgrade;
+pub use gate::purge::copies::{OtherCopy, Shared};
 pub use gate::review::{
     Change, DiffLine, FileChange, Forgotten, Nearest, PatternChange, ProposalState, Review,
 };

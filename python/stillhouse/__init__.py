@@ -8,6 +8,10 @@ run = home.distill()
 import importlib.util as _util
 import os as _os
 
+# ruff: noqa: E402
+# Before the native module loads, which would otherwise set it while Python's threads run.
+_os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 from stillhouse import _native, results
 from stillhouse._home import Home, init, open, restore
 from stillhouse.errors import (
@@ -40,7 +44,6 @@ __all__ = [
     "results",
 ]
 
-# Must be set before ONNX Runtime loads, and only its library is loaded: never the package.
-_os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+# Only ONNX Runtime's library is loaded, and never its package.
 if (_runtime := _util.find_spec("onnxruntime")) and _runtime.origin:
     _native.use_runtime(_os.path.dirname(_runtime.origin))

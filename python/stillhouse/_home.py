@@ -272,9 +272,26 @@ class Home:
         """What differs between two runs; `after` is by default the latest."""
         return self._call(results.Diff, "diff", before=before, after=after)
 
-    def forget(self, episodes: str | Iterable[str], *, purge: bool = False) -> list[str]:
-        """Proposes to leave episodes out from now on, and with `purge` to erase their text."""
-        return self._call(list[str], "forget", episodes=_several(episodes), purge=purge)
+    def forget(
+        self,
+        episodes: str | Iterable[str] = (),
+        *,
+        purge: bool = False,
+        text: str | Iterable[str] = (),
+        keep_twins: bool = False,
+    ) -> list[str]:
+        """Proposes to leave episodes out from now on, and with `purge` to erase their text.
+
+        `text` names every episode that has it. A purge takes twins in, unless `keep_twins`.
+        """
+        return self._call(
+            list[str],
+            "forget",
+            episodes=_several(episodes),
+            texts=_several(text),
+            purge=purge,
+            keep_twins=keep_twins,
+        )
 
     def verify(self, head: str | None = None) -> results.Verified:
         """Checks the whole store, and that it passes through an earlier `head`. Raises `DamagedError`."""

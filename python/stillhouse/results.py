@@ -315,6 +315,17 @@ class Forgotten(Location):
 
     id: str
     excerpt: str
+    stays: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class OtherCopy:
+    """A place that a purge leaves alone, although it has some of the text."""
+
+    episode: str | None
+    path: str
+    line: int
+    shares: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -349,6 +360,7 @@ class Review:
     prompt_tokens_after: int
     warnings: list[str]
     asks_for_rule: bool = False
+    copies: list[OtherCopy] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,13 @@
 //! One checked archive of a home: a tar file under zstd, whose last entry lists the hash of every other.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
 use serde::Serialize;
 
-use super::verify;
+use super::{own_files, verify};
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::gate::access::Access;
 use crate::{disk, home};
@@ -53,17 +53,11 @@ fn append(
     Ok(content.1.finalize().to_string())
 }
 
-/// Of the store, only the live generation goes in. `own` are the archive's files, which may be in the home.
-fn pack(root: &Path, generation: &Path, output: &File, own: [PathBuf; 2]) -> Result<()> {
+/// Of the store, only the live generation goes in.
+fn pack(root: &Path, own: BTreeSet<PathBuf>, generation: &Path, output: &File) -> Result<()> {
     let store = root.join(home::STORE);
-    let mut open = disk::list(root)?;
-    open.retain(|path| *path != store);
-    open.extend([
-        store.join("HEAD"),
-        store.join(".gitignore"),
-        root.join(home::settings::LOCAL_FILE),
-        generation.to_owned(),
-    ]);
+    let mut open = Vec::from_iter(own);
+    open.extend([store.join("HEAD"), store.join(".gitignore"), generation.to_owned()]);
     let mut encoder = zstd::Encoder::new(output, 3).at("compress", root)?;
     encoder.include_checksum(true).at("compress", root)?;
     let mut tar = tar::Builder::new(encoder);
@@ -72,9 +66,9 @@ fn pack(root: &Path, generation: &Path, output: &File, own: [PathBuf; 2]) -> Res
         if path == generation.join(crate::engine::store::hints::FOLDER) {
             continue;
         }
-        if path.is_dir() && (!path.is_symlink() || path.parent() == Some(root)) {
+        if path.is_dir() {
             open.extend(disk::list(&path)?);
-        } else if path.is_file() && !own.contains(&path) {
+        } else if path.is_file() {
             let name = home::shown_path(root, &path);
             let file = File::open(&path).at("read", &path)?;
             let hash = file
@@ -146,17 +140,13 @@ pub(crate) fn backup(access: &Access, archive: &Path) -> Result<Archived> {
     }
     let home = access.enter()?;
     verify::verify(&home.store, None)?;
+    let own = own_files::list(&home)?;
     let (_lock, generation) = home.store.close();
     let folder =
         std::path::absolute(archive).at("find", archive)?.parent().map(Path::to_owned).unwrap_or_default();
     let folder = folder.canonicalize().at("find", &folder)?;
     let staging = tempfile::NamedTempFile::new_in(&folder).at("create a file in", &folder)?;
-    pack(
-        &access.root,
-        &generation,
-        staging.as_file(),
-        [staging.path().to_owned(), folder.join(disk::file_name(archive))],
-    )?;
+    pack(&access.root, own, &generation, staging.as_file())?;
     let files = unpack(staging.path(), None)?;
     staging.persist(archive).map_err(|failed| failed.error).at("write", archive)?;
     disk::sync(&folder)?;

@@ -3,5 +3,6 @@
 pub(crate) mod backup;
 pub(crate) mod doctor;
 pub(crate) mod gaps;
+mod own_files;
 pub(crate) mod repair;
 pub(crate) mod verify;

@@ -7,7 +7,6 @@ use serde::Serialize;
 
 use super::gaps::Gaps;
 use super::verify;
-use crate::distill::runs::feed::Scope;
 use crate::distill::runs::run::{Run, Runs};
 use crate::engine::record::{Body, Id, Item, Record, Ref};
 use crate::engine::store::{Salvage, Store};
@@ -16,17 +15,16 @@ use crate::gate::access::Access;
 use crate::gate::decision::Decision;
 use crate::gate::purge::receipt::Receipts;
 use crate::gate::queue::Offer;
-use crate::gate::retracted::Retracted;
 use crate::gate::summaries::Summaries;
 use crate::home::documents::Document;
 use crate::home::settings::Settings;
 use crate::home::{self, Home};
-use crate::source::Episode;
 use crate::source::catalog::{Catalog, FileEntry, Sighting};
 use crate::source::ingest::Intake;
 use crate::source::terms::Terms;
 use crate::source::turns::{Rereading, Turns};
 use crate::source::versions::ReaderVersions;
+use crate::source::{Episode, Keep};
 use crate::text::phrasing::counted;
 
 /// Kinds that list other records in their bodies, and so cannot be trusted once any record is gone.
@@ -81,6 +79,8 @@ struct Inventory {
     summaries: Summaries,
     receipts: Receipts,
     runs: Vec<Item<Run>>,
+    /// How many of the runs have lost their checkpoints in an earlier repair.
+    lost_runs: usize,
     episodes: Vec<(crate::time::Time, Ref<Episode>)>,
     catalog: Catalog,
     turns: Turns,
@@ -122,6 +122,8 @@ impl Inventory {
             }
             if record.is::<Run>() {
                 all.runs.push(record.decode()?);
+            } else if record.is::<Gaps>() {
+                all.lost_runs = all.runs.len();
             }
         }
         Ok(all)
@@ -129,7 +131,8 @@ impl Inventory {
 
     /// Fills the slots of `store`. A purged episode gets its stub back, so that its log cannot restore it.
     fn install(mut self, store: &Store, is_whole: bool) -> Result<()> {
-        let mut retracted = BTreeMap::new();
+        let mut retracted =
+            BTreeMap::from_iter(self.turns.superseded().map(|episode| (episode.id, episode.time)));
         for (day, episodes) in &self.summaries.queue.retracted {
             retracted.extend(episodes.iter().map(|episode| (*episode, day.start())));
             retracted.extend(
@@ -160,7 +163,7 @@ impl Inventory {
         self.catalog.add(store, self.episodes, &ReaderVersions::default())?;
         self.catalog.revise(store, &superseded, &[])?;
         let mut runs = Runs::default();
-        self.runs.iter().filter(|_| is_whole).for_each(|run| runs.note(run));
+        self.runs[self.lost_runs..].iter().filter(|_| is_whole).for_each(|run| runs.note(run));
         store.set_slot(&self.catalog)?;
         store.set_slot(&runs)?;
         store.set_slot(&self.summaries.file_versions)?;
@@ -170,7 +173,7 @@ impl Inventory {
 
 /// Reads every file that the store has seen, as it was read before, and the usual places.
 fn read_again(home: &Home, pool: &rayon::ThreadPool) -> Result<()> {
-    let mut intake = Intake::new(home, pool)?;
+    let mut intake = Intake::new(home, pool, Keep::under(&home.settings))?;
     for (path, entry) in home.store.slot::<Catalog>()?.files {
         let path = home.root.join(path);
         if path.is_file() {
@@ -211,23 +214,28 @@ pub(crate) fn repair(access: &Access) -> Result<Repaired> {
         .collect();
     let inventory = Inventory::of(&records)?;
     let last_run = inventory.runs.iter().rfind(|run| !run.trial).cloned();
-    let earlier_runs = inventory.runs.len();
+    let earlier_runs = inventory.runs.len() - inventory.lost_runs;
 
     let store = salvage.into_store(records)?;
     inventory.install(&store, is_whole)?;
     if !is_whole {
         store.put(Gaps { missing: missing.clone() }, Vec::new())?;
     }
-    store.take_over()?;
-    let home = access.settle(Home {
+    let home = Home {
         root: access.root.clone(),
         settings,
         store,
         events: access.events.clone(),
-        embedder: None,
-    })?;
+        embedder: access.embedder.clone(),
+    };
     if !is_whole {
-        recompute(access, &home, last_run.as_ref(), &mut lost)?;
+        access.with_runner(&home, |runner| read_again(&home, runner.pool))?;
+        last_run.iter().try_for_each(|old| run_again(access, &home, old, &mut lost))?;
+    }
+    // Only now, so that a repair which is killed leaves the damaged store, and not a sound and empty one.
+    home.store.take_over()?;
+    let home = access.settle(home)?;
+    if !is_whole {
         let gone = missing
             .iter()
             .filter_map(|id| home.store.contains(*id).map(|held| (!held).then_some(id)).transpose())
@@ -254,41 +262,28 @@ pub(crate) fn repair(access: &Access) -> Result<Repaired> {
     Ok(Repaired { damage: Some(damage), kept: Some(kept), log_was_whole: is_whole, root, lost })
 }
 
-/// Reads the log files again and redoes the home's last run.
-fn recompute(
-    access: &Access,
-    home: &Home,
-    last_run: Option<&Item<Run>>,
-    lost: &mut Vec<String>,
-) -> Result<()> {
-    access.with_runner(home, |runner| {
-        read_again(home, runner.pool)?;
-        let Some(old) = last_run else { return Ok(()) };
-        let scope = Scope {
-            days: old.days.clone(),
-            excluded: Retracted::load(&home.store)?.into_current(),
-            constitution: None,
-        };
-        let hint = "the store is sound again; `stillhouse distill` finishes the work";
-        let finished = runner.run(&home.settings, &scope, false).map_err(|error| error.with_hint(hint))?;
-        if !finished.is_whole {
-            lost.push(format!("the last run, until the chat model has read the history again; {hint}"));
+/// Redoes the home's last run. The store is worth having without it, so a model that fails is only listed.
+fn run_again(access: &Access, home: &Home, old: &Run, lost: &mut Vec<String>) -> Result<()> {
+    let new = match access.run_like(home, old) {
+        Ok(finished) if finished.is_whole => finished.run,
+        Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
+        other => {
+            let cause = other.map_or_else(
+                |error| error.to_string(),
+                |_| "the chat model has yet to read the history".into(),
+            );
+            lost.push(format!("the last run ({cause}); `stillhouse distill` computes it again"));
             return Ok(());
         }
-        let new = finished.run;
-        if new.episodes < old.episodes {
-            lost.push(format!(
-                "{} whose log files are gone",
-                counted(old.episodes - new.episodes, "episode")
-            ));
-        }
-        if new.root != old.root {
-            lost.push(format!(
-                "the root {}: the episodes or settings differ now, \
-                     or embeddings were made again on another processor",
-                old.root.short()
-            ));
-        }
-        home.store.commit()
-    })
+    };
+    if new.episodes < old.episodes {
+        lost.push(format!("{} whose log files are gone", counted(old.episodes - new.episodes, "episode")));
+    }
+    if new.root != old.root {
+        lost.push(format!(
+            "the root {}: the episodes or settings differ now, or embeddings were made again on another processor",
+            old.root.short()
+        ));
+    }
+    Ok(())
 }

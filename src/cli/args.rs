@@ -277,6 +277,13 @@ pub(super) enum HomeCommand {
         /// Also erase their text from everything that Stillhouse wrote
         #[arg(long)]
         purge: bool,
+        /// Every episode that has these words, in place of naming them
+        #[arg(long, value_name = "WORDS", conflicts_with = "episodes", allow_hyphen_values = true)]
+        #[arg(help_heading = "Which episodes")]
+        text: Vec<String>,
+        /// Leave the other records of the same action out of the purge
+        #[arg(long, requires = "purge", help_heading = "Which episodes")]
+        keep_twins: bool,
     },
     /// Compute a run again without any model, and compare the roots
     Replay {

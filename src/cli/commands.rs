@@ -14,9 +14,9 @@ use crate::error::{Error, Result};
 use crate::handle::PATTERNS;
 use crate::text::phrasing::counted;
 use crate::{
-    Approval, DistillOptions, Distilled, DraftKind, DraftOptions, EpisodesOptions, ExportOptions, Id,
-    IngestOptions, Ingested, InitOptions, Pattern, ReplayOptions, ReprocessOptions, SearchOptions,
-    Stillhouse,
+    Approval, DistillOptions, Distilled, DraftKind, DraftOptions, EpisodesOptions, ExportOptions,
+    ForgetOptions, Id, IngestOptions, Ingested, InitOptions, Pattern, ReplayOptions, ReprocessOptions,
+    SearchOptions, Stillhouse,
 };
 
 const SHOWN_SKIPS: usize = 20;
@@ -62,7 +62,7 @@ pub(super) fn run(front: &Front, command: Command) -> Result<Exit> {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "stillhouse", &mut script);
             front.print(&json!({ "script": String::from_utf8_lossy(&script) }), |page, _| {
-                String::from_utf8_lossy(&script).lines().for_each(|line| say!(page, line))
+                page.verbatim(&String::from_utf8_lossy(&script))
             });
         }
         Command::InHome(command) => return in_home(front, &front.open(front.folder())?, command),
@@ -129,7 +129,11 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
         #[cfg(feature = "web")]
         HomeCommand::Serve { port } => crate::web::serve(house.clone(), port, |address| {
             let mut page = Page::default();
-            say!(page, if front.json { json!({ "url": address }).to_string() } else { address.to_owned() });
+            page.verbatim(&if front.json {
+                json!({ "url": address }).to_string()
+            } else {
+                address.to_owned()
+            });
             page.print();
             front.reporter.tell(
                 style("note:").cyan(),
@@ -140,9 +144,7 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
         HomeCommand::Report { html: Some(file), .. } => {
             let html = crate::web::report::render(&house.visit()?)?;
             if file.as_os_str() == "-" {
-                front.print(&json!({ "html": html }), |page, _| {
-                    html.lines().for_each(|line| say!(page, line))
-                });
+                front.print(&json!({ "html": html }), |page, _| page.verbatim(&html));
             } else {
                 crate::disk::replace_shared(
                     &std::path::absolute(&file).unwrap_or(file.clone()),
@@ -190,8 +192,8 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
         HomeCommand::Diff { before, after } => {
             front.print(&house.diff(&before, after.as_deref())?, show::redo::diff)
         }
-        HomeCommand::Forget { episodes, purge } => {
-            let proposals = house.forget(&episodes, purge)?;
+        HomeCommand::Forget { episodes, purge, text, keep_twins } => {
+            let proposals = house.forget_with(&ForgetOptions { episodes, texts: text, purge, keep_twins })?;
             let requests = if proposals.is_empty() { house.requests()? } else { Vec::new() };
             let mut result = with_reviews(front, house, &proposals)?;
             result["requests"] = json!(requests);
@@ -305,6 +307,10 @@ fn conclude(
         [report_skips(front, &distilled.ingested, strict), report_failures(front, &distilled.failures)];
     if let Some(review) = asked {
         ask::decide(front, house, &review)?;
+        let waiting = house.visit()?.pending()?;
+        let others =
+            distilled.proposals[1..].iter().filter(|id| waiting.iter().any(|pending| pending.id == **id));
+        ask::go_through(front, house, &Vec::from_iter(others.copied()))?;
     }
     Ok(exits.into_iter().find(|exit| *exit != Exit::Success).unwrap_or(Exit::Success))
 }

@@ -1,10 +1,13 @@
-//! Text on its way to a terminal. All of it passes through here, so none of it can act as a command.
+//! Text on its way to a terminal. All of it passes through here, so none of it can act as a command or give a
+//! credential away.
 
 use std::fmt::{Display, Write as _};
 use std::io::Write as _;
 
 use console::Style;
 use serde::Serialize;
+
+use crate::text::credentials;
 
 /// A piece of text in one style.
 pub(super) struct Span(String, Style);
@@ -44,6 +47,11 @@ impl Page {
         self.0.push('\n');
     }
 
+    /// Adds lines that the program made, and that would not work with a mask in them.
+    pub fn verbatim(&mut self, text: &str) {
+        text.lines().for_each(|line| self.0.extend([&spelled_out(line), "\n"]));
+    }
+
     /// A reader that has gone away, as `head` does, is not an error.
     pub fn print(self) {
         let mut stdout = std::io::stdout().lock();
@@ -51,9 +59,11 @@ impl Page {
     }
 
     pub fn json(value: &impl Serialize) -> Self {
+        let mut value = serde_json::to_value(value).unwrap_or_default();
+        credentials::mask_json(&mut value);
         let mut text = String::new();
         // serde escapes only the first 32 control characters.
-        for character in serde_json::to_string_pretty(value).unwrap_or_default().chars() {
+        for character in serde_json::to_string_pretty(&value).unwrap_or_default().chars() {
             if is_active(character) && character != '\n' {
                 let _ = write!(text, "\\u{:04x}", u32::from(character));
             } else {
@@ -70,8 +80,13 @@ fn is_active(character: char) -> bool {
         || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// `text` on one line, with anything that a terminal would act on spelled out.
+/// `text` as it may be shown: on one line, and without its credentials.
 pub(super) fn inert(text: &str) -> String {
+    spelled_out(&credentials::mask(text))
+}
+
+/// `text` on one line, with anything that a terminal would act on spelled out.
+fn spelled_out(text: &str) -> String {
     let mut inert = String::with_capacity(text.len());
     for character in text.chars() {
         match character {

@@ -23,7 +23,7 @@ impl Entry {
     /// Its version covers how a layer's text becomes echoes and clauses: `Echoes::add`, `markdown::clauses`, and
     /// the feed's choice of the text in force.
     pub fn spec() -> Spec {
-        logic::with_lists(Spec::new("entries", 2), &[lists::ABBREVIATIONS])
+        logic::with_lists(Spec::new("entries", 3), &[lists::ABBREVIATIONS])
     }
 }
 

@@ -12,6 +12,7 @@ use crate::gate::proposal::Proposal;
 use crate::gate::queue;
 use crate::home::layers::Layer;
 use crate::model::chat::{ChatUsage, Use};
+use crate::text::credentials;
 
 /// The most that one command puts in the queue.
 const MAX_PROPOSALS: usize = 5;
@@ -83,6 +84,13 @@ pub struct DraftOptions {
     pub dry_run: bool,
 }
 
+fn adds_a_credential(proposal: &Proposal) -> bool {
+    let mut lines = proposal.edits.iter().flat_map(|edit| edit.text().lines().zip(&edit.lines));
+    lines.any(|(line, origin)| {
+        origin.decision.is_none() && origin.author.passes_gate() && credentials::occur_in(line)
+    })
+}
+
 impl Drafting<'_> {
     /// `chat` is the writer, where that is a chat model.
     pub fn draft(&self, kind: DraftKind, chat: Option<&ChatWriter>) -> Result<Drafted> {
@@ -143,7 +151,9 @@ impl Drafting<'_> {
             // One that it declined on an earlier day costs nothing, and must not keep those behind it waiting.
             tried += usize::from(!is_declined || progress().1 > calls);
             unwritten |= written.is_none() && !is_declined;
-            if let Some((mut proposal, title)) = written {
+            // A skill that a person or an earlier release wrote may have one.
+            if let Some((mut proposal, title)) = written.filter(|(proposal, _)| !adds_a_credential(proposal))
+            {
                 layout::avoid_taken_paths(self, &mut proposal, &proposals);
                 proposals.push((proposal, title));
             }

@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::home::documents::{self, Document};
 use crate::home::instruction_files::{BEGIN, END, find_block};
 use crate::home::layers::Layer;
-use crate::text::{markdown, phrasing};
+use crate::text::{credentials, markdown, phrasing};
 
 /// Stands before the lines of each layer file, with the id of its version.
 const SOURCE: &str = "<!-- stillhouse:";
@@ -23,7 +23,10 @@ const CLAUDE_CHARS: usize = 40_000;
 pub(crate) fn lines_of(document: &Document) -> Vec<(usize, String)> {
     let mut in_code = false;
     let mut lines = Vec::new();
-    for (at, line) in document.text().lines().enumerate().skip(markdown::front_matter_lines(document.text()))
+    for (at, line) in credentials::mask(document.text())
+        .lines()
+        .enumerate()
+        .skip(markdown::front_matter_lines(document.text()))
     {
         in_code ^= line.trim_start().starts_with("```");
         let is_heading = !in_code
@@ -53,12 +56,7 @@ fn body(files: &[Item<Document>]) -> String {
         let lines: String = lines_of(file).into_iter().map(|(_, line)| line + "\n").collect();
         format!("{SOURCE}{} -->\n{lines}", file.id().short())
     };
-    files
-        .iter()
-        .filter(|file| !markdown::blocks(file.text()).is_empty())
-        .map(part)
-        .collect::<Vec<_>>()
-        .join("\n")
+    files.iter().filter(|file| markdown::says_something(file.text())).map(part).collect::<Vec<_>>().join("\n")
 }
 
 /// What a person has changed in `block`, if its digest says that they have.

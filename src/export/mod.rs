@@ -6,21 +6,23 @@
 pub(crate) mod block;
 pub(crate) mod change;
 pub(crate) mod skills;
+pub(crate) mod targets;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
-
 use crate::disk;
-use crate::engine::store::Slot;
+use crate::engine::record::Item;
+use crate::engine::store::Store;
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::gate::queue::Queue;
-use crate::home::documents::FileVersions;
+use crate::home::documents::{Document, FileVersions};
 use crate::home::layers::Layer;
 use crate::home::prompt::LayerTexts;
 use crate::home::{self, Home};
+use crate::text::text_file;
 use change::{Change, Exported};
+pub(crate) use targets::is_markdown;
 
 const DEFAULT_TARGETS: [&str; 2] = ["AGENTS.md", ".agents/skills"];
 
@@ -35,53 +37,40 @@ pub struct ExportOptions {
     pub overwrite: bool,
 }
 
-/// The paths that have been exported to.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Targets(pub BTreeSet<String>);
-
-impl Slot for Targets {
-    const NAME: &'static str = "exports";
+/// What is to become of the files at `target`. A block has the skills only `with_skills`.
+fn plan(home: &Home, target: &Path, with_skills: bool, report: &mut Exported) -> Result<Vec<Change>> {
+    let store = &home.store;
+    let (skills, mut others): (Vec<_>, Vec<_>) =
+        store.slot::<FileVersions>()?.layers(store)?.into_iter().partition(is_skill);
+    targets::check_outside_layers(home, target)?;
+    if !is_markdown(target) {
+        let changes = skills::plan(store, target, &skills)?;
+        changes.iter().try_for_each(|change| targets::check_outside_layers(home, &change.path))?;
+        return Ok(changes);
+    }
+    others.extend(skills.into_iter().filter(|_| with_skills));
+    Ok(Vec::from_iter(block::plan(store, target, &home::shown_path(&home.root, target), &others, report)?))
 }
 
-pub(crate) fn is_markdown(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|end| ["md", "markdown", "mdc"].iter().any(|known| end.eq_ignore_ascii_case(known)))
+fn is_skill(file: &Item<Document>) -> bool {
+    Layer::of(&file.path) == Some(Layer::Skills)
 }
 
 pub(crate) fn export(home: &Home, options: &ExportOptions) -> Result<Exported> {
     let store = &home.store;
-    let mut report = Exported::default();
-    let mut changes = Vec::new();
-    let resolved =
-        |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).at("find", path);
+    let texts = LayerTexts::read(store)?;
+    texts.check_merged()?;
+    let mut report = Exported { warnings: texts.masked_lines(), ..Exported::default() };
     let defaults = DEFAULT_TARGETS.map(|name| home.root.join(name));
+    let named = if options.targets.is_empty() { &defaults[..] } else { &options.targets };
     let targets: BTreeSet<PathBuf> =
-        if options.targets.is_empty() { &defaults[..] } else { &options.targets }
-            .iter()
-            .map(resolved)
-            .collect::<Result<_>>()?;
+        named.iter().map(|path| targets::resolve(path)).collect::<Result<_>>()?;
     let shown = |path: &Path| home::shown_path(&home.root, path);
-    let (skills, others): (Vec<_>, Vec<_>) = store
-        .slot::<FileVersions>()?
-        .layers(store)?
-        .into_iter()
-        .partition(|file| Layer::of(&file.path) == Some(Layer::Skills));
     // Each layer reaches the agent once, so the block has the skills only where no folder does.
-    let in_block =
-        [others, if targets.iter().all(|path| is_markdown(path)) { skills.clone() } else { Vec::new() }]
-            .concat();
+    let with_skills = targets.iter().all(|path| is_markdown(path));
+    let mut changes = Vec::new();
     for target in &targets {
-        if Layer::of(&shown(target)).is_some() {
-            return Err(Error::invalid(format!(
-                "{} would be a layer file, which only an approval may write",
-                shown(target)
-            ))
-            .with_hint("export to AGENTS.md or CLAUDE.md"));
-        } else if is_markdown(target) {
-            changes.extend(block::plan(store, target, &shown(target), &in_block, &mut report)?);
-        } else {
-            changes.extend(skills::plan(store, target, &skills)?);
-        }
+        changes.extend(plan(home, target, with_skills, &mut report)?);
     }
     if changes.is_empty() {
         let hint = match store.slot::<Queue>()?.pending.len() {
@@ -104,11 +93,12 @@ pub(crate) fn export(home: &Home, options: &ExportOptions) -> Result<Exported> {
         ));
     }
     edits.iter().for_each(|edit| home.events.warn(format!("overwriting the hand edit in {edit}")));
-    let mut known: Targets = store.slot()?;
-    if targets.iter().filter(|target| known.0.insert(shown(target))).count() > 0 {
-        store.set_slot(&known)?;
-        store.commit()?;
-    }
+    targets::remember(home, &targets)?;
+    write(home, changes, &mut report)?;
+    Ok(report)
+}
+
+fn write(home: &Home, changes: Vec<Change>, report: &mut Exported) -> Result<()> {
     for Change { path, text, .. } in changes {
         let outcome = match text {
             Some(text) if disk::read_optional(&path)?.as_ref() == Some(&text) => &mut report.unchanged,
@@ -120,17 +110,73 @@ pub(crate) fn export(home: &Home, options: &ExportOptions) -> Result<Exported> {
                 &mut report.removed
             }
         };
-        outcome.push(shown(&path));
+        outcome.push(home::shown_path(&home.root, &path));
     }
-    Ok(report)
+    Ok(())
+}
+
+/// A file that an export wrote, with the versions of the layer files that it was written from.
+pub(crate) struct Written {
+    pub path: PathBuf,
+    sources: Vec<Item<Document>>,
+}
+
+/// The files of this home's exports that stand at `target`.
+pub(crate) fn written_at(store: &Store, target: &Path) -> Result<Vec<Written>> {
+    let in_folder = disk::list(target)?.into_iter().map(|skill| skill.join(skills::FILE));
+    let mut written = Vec::new();
+    for path in in_folder.chain([target.to_owned()]).filter(|path| path.is_file()) {
+        let text = text_file::read(&path)?.unwrap_or_default();
+        let skill = skills::source_named(&text);
+        let named = text.lines().filter_map(block::source_named).chain(skill.as_deref());
+        let sources: Vec<_> =
+            named.filter_map(|id| change::document(store, id).transpose()).collect::<Result<_>>()?;
+        if !sources.is_empty() {
+            written.push(Written { path, sources });
+        }
+    }
+    Ok(written)
+}
+
+/// Writes again each export that was made from text which a purge has struck. One that cannot be is named.
+pub(crate) fn clean_after_purge(home: &Home) -> Result<()> {
+    let store = &home.store;
+    let clean = |target: &Path| -> Result<()> {
+        let sources: Vec<_> = written_at(store, target)?.into_iter().flat_map(|file| file.sources).collect();
+        let records: Vec<_> =
+            sources.iter().map(|source| store.record(source.id())).collect::<Result<_>>()?;
+        if !records.iter().any(|record| record.redacted) {
+            return Ok(());
+        }
+        LayerTexts::read(store)?.check_merged()?;
+        let mut report = Exported::default();
+        let changes = plan(home, target, sources.iter().any(is_skill), &mut report)?;
+        let (edited, changes): (Vec<_>, Vec<_>) =
+            changes.into_iter().partition(|change| change.hand_edit.is_some());
+        write(home, changes, &mut report)?;
+        if !edited.is_empty() {
+            return Err(Error::new(ErrorKind::Stale, "it was edited by hand")
+                .with_hint("move the edit elsewhere, and run `stillhouse export --overwrite`"));
+        }
+        Ok(())
+    };
+    for target in targets::known(store)? {
+        if let Err(error) = clean(&home.root.join(&target)) {
+            home.events.warn(format!("the purged text may still be in {target}: {}", error.with_next_step()));
+        }
+    }
+    Ok(())
 }
 
 /// Does `change`, and says so if it has left exports behind the layers.
 pub(crate) fn noting_outdated<T>(home: &Home, change: impl FnOnce() -> Result<T>) -> Result<T> {
+    let generation = home.store.generation();
     let before = LayerTexts::read(&home.store)?.prompt().text;
     let outcome = change()?;
-    let exports = Vec::from_iter(home.store.slot::<Targets>()?.0);
-    if !exports.is_empty() && LayerTexts::read(&home.store)?.prompt().text != before {
+    let exports = Vec::from_iter(targets::known(&home.store)?);
+    // A purge begins a generation, and writes the exports itself.
+    let is_purge = home.store.generation() != generation;
+    if !exports.is_empty() && !is_purge && LayerTexts::read(&home.store)?.prompt().text != before {
         home.events.notice(format!(
             "until the next `stillhouse export`, the earlier text stays in {}",
             exports.join(", ")

@@ -10,9 +10,9 @@ use crate::engine::record::Item;
 use crate::engine::store::Store;
 use crate::error::{Error, Result};
 use crate::home::documents::{self, Document};
-use crate::text::{markdown, phrasing, text_file};
+use crate::text::{credentials, markdown, phrasing, text_file};
 
-const FILE: &str = "SKILL.md";
+pub(super) const FILE: &str = "SKILL.md";
 const SOURCE_KEY: &str = "stillhouse-source";
 const DIGEST_KEY: &str = "stillhouse-digest";
 const MAX_DESCRIPTION_CHARS: usize = 1024;
@@ -46,7 +46,7 @@ pub(crate) fn description(skill: &Document) -> String {
         .collect::<Vec<_>>()
         .join(" ");
     // Some readers end the front matter at three hyphens, wherever they stand.
-    let plain = whole.replace("---", "—").replace(|c: char| c.is_control(), " ");
+    let plain = credentials::mask(&whole).replace("---", "—").replace(|c: char| c.is_control(), " ");
     phrasing::abridge(if plain.trim().is_empty() { &skill.path } else { &plain }, MAX_DESCRIPTION_CHARS)
 }
 
@@ -79,8 +79,7 @@ fn render(name: &str, skill: &Item<Document>) -> String {
         quoted(&description(skill)),
         quoted(&skill.id().short())
     );
-    let body: String = skill
-        .text()
+    let body: String = credentials::mask(skill.text())
         .lines()
         .skip(markdown::front_matter_lines(skill.text()))
         .flat_map(|line| [line, "\n"])
@@ -110,7 +109,8 @@ pub(super) fn plan(store: &Store, folder: &Path, skills: &[Item<Document>]) -> R
     for (name, skill) in names.iter().zip(skills) {
         let path = folder.join(name).join(FILE);
         let new = render(name, skill);
-        let found = text_file::read(&path)?.filter(|found| *found != new);
+        // An export of release 0.1.0 that was killed left an empty file.
+        let found = text_file::read(&path)?.filter(|found| *found != new && !found.is_empty());
         let hand_edit =
             found.map(|found| inspect(store, name, &found)).transpose()?.and_then(|(_, edit)| edit);
         changes.push(Change { path, text: Some(new.into_bytes()), hand_edit });

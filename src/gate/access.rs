@@ -2,12 +2,18 @@
 
 use std::path::{Path, PathBuf};
 
+use super::purge::erase;
+use super::queue::Queue;
+use super::retracted::Retracted;
 use super::write;
 use crate::distill::graph::Extension;
+use crate::distill::runs::feed::Scope;
 use crate::distill::runs::remote_embed::RemoteEmbed;
-use crate::distill::runs::runner::Runner;
+use crate::distill::runs::run::{Run, Runs};
+use crate::distill::runs::runner::{Finished, Runner};
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::Events;
+use crate::home::settings::Settings;
 use crate::home::{self, Home, outside_changes};
 use crate::model::Supplied;
 use crate::source::catalog::Catalog;
@@ -22,6 +28,8 @@ pub(crate) struct Access {
     pub extensions: Vec<Extension>,
     pub embedder: Option<Supplied>,
     pub remote_embed: Option<RemoteEmbed>,
+    /// Cleans what has been written from the layers. It is part of a purge, so that a kill cannot leave it undone.
+    pub after_purge: fn(&Home) -> Result<()>,
 }
 
 impl Access {
@@ -34,6 +42,7 @@ impl Access {
             extensions: Vec::new(),
             embedder: None,
             remote_embed: None,
+            after_purge: |_| Ok(()),
         })
     }
 
@@ -52,9 +61,65 @@ impl Access {
 
     pub fn settle(&self, mut home: Home) -> Result<Home> {
         home.embedder = self.embedder.clone();
-        write::finish(&home)?;
-        outside_changes::record_outside_changes(&home, || Ok(home.store.slot::<Catalog>()?.latest()))?;
+        match self.finish_approval(&home) {
+            Ok(()) => {
+                outside_changes::record_outside_changes(&home, || Ok(home.store.slot::<Catalog>()?.latest()))?
+            }
+            // The store knows what the files are to be, so it can still answer questions.
+            Err(error) if error.kind() == ErrorKind::Io => {
+                home.events.warn(error.with_next_step());
+                home.store.refuse_commits(error);
+            }
+            Err(error) => return Err(error),
+        }
         Ok(home)
+    }
+
+    /// Carries out the approval that is under way, if there is one.
+    pub fn finish_approval(&self, home: &Home) -> Result<()> {
+        let store = &home.store;
+        let mut queue = store.slot::<Queue>()?;
+        let Some(decision) = queue.unfinished.take() else { return Ok(()) };
+        let Some(proposal) = store.get(decision)?.applied.map(|applied| store.get(applied)).transpose()?
+        else {
+            return Ok(());
+        };
+        store.check_writable().and_then(|()| write::files(home, &proposal)).map_err(|error| {
+            let decision = decision.id().short();
+            error.with_hint(format!(
+                "decision {decision} is recorded, and the next command that can write this finishes it"
+            ))
+        })?;
+        if !proposal.purge {
+            store.set_slot(&queue)?;
+            return store.commit();
+        }
+        erase::erase(home, &proposal, decision.id())?;
+        self.run_again(home)?;
+        (self.after_purge)(home)?;
+        store.take_over()
+    }
+
+    /// Runs the graph over the days of `run`, as the home is now.
+    pub fn run_like(&self, home: &Home, run: &Run) -> Result<Finished> {
+        let excluded = Retracted::load(&home.store)?.into_current();
+        let scope = Scope { days: run.days.clone(), excluded, constitution: None };
+        let settings = Settings::read(&home.root)?;
+        let finished = self.with_runner(home, |runner| runner.run(&settings, &scope, false))?;
+        home.store.commit().map(|()| finished)
+    }
+
+    /// Brings the home's run in line with an approval. That must not fail for want of a model.
+    pub fn run_again(&self, home: &Home) -> Result<()> {
+        let Some(current) = Runs::current(&home.store)? else { return Ok(()) };
+        match self.run_like(home, &current) {
+            Ok(finished) if finished.is_whole => {}
+            Err(error) if matches!(error.kind(), ErrorKind::Damaged | ErrorKind::Interrupted) => {
+                return Err(error);
+            }
+            _ => home.events.notice("the last run could not be computed again; run `stillhouse distill`"),
+        }
+        Ok(())
     }
 
     pub fn with_runner<T>(&self, home: &Home, work: impl FnOnce(&Runner) -> Result<T>) -> Result<T> {

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::home::documents::{Author, Document, LineOrigin};
 use crate::home::knowledge_file::Row;
 use crate::home::layers::Layer;
-use crate::text::{markdown, phrasing};
+use crate::text::{credentials, markdown, phrasing};
 
 /// The label of the line that says what a rule asks for.
 pub(crate) const DO: &str = "**Do:** ";
@@ -56,7 +56,7 @@ pub(super) fn apply_terms(
         rewrite(
             edit.ok_or_else(|| Error::invalid(format!("the proposal writes no layer file {path}")))?,
             text,
-        );
+        )?;
     }
     if let Some(rule) = &terms.rule {
         word_rule(&mut proposal, rule)?;
@@ -109,6 +109,7 @@ fn word_rule(proposal: &mut Proposal, rule: &str) -> Result<()> {
         return Err(Error::invalid("the rule is empty")
             .with_hint("type it as one sentence, or approve without `--rule`"));
     }
+    refuse_credential(&rule, "your rule")?;
     let mut origin = LineOrigin::bare(Author::Operator);
     for line in &edit.lines {
         origin
@@ -129,10 +130,32 @@ fn word_rule(proposal: &mut Proposal, rule: &str) -> Result<()> {
     Ok(())
 }
 
+fn refuse_credential(line: &str, place: &str) -> Result<()> {
+    if credentials::occur_in(line) {
+        return Err(Error::invalid(format!(
+            "{place} seems to hold a credential, which would stay in the ledger"
+        ))
+        .with_hint("nothing was written; name where it is kept, such as `$DB_PASSWORD`, and approve again"));
+    }
+    Ok(())
+}
+
 /// A reworded line keeps the evidence of the line that it replaces.
-fn rewrite(edit: &mut Edit, new: &str) {
-    let new = phrasing::normalize(new);
+fn rewrite(edit: &mut Edit, new: &str) -> Result<()> {
+    // The operator was shown the text with masks, and a line that still has its mask is unchanged.
+    let shown = credentials::mask(edit.text());
+    let unmasked = |line: &str| {
+        let ending = &line[line.trim_end_matches('\n').len()..];
+        let same =
+            shown.lines().zip(edit.text().lines()).find(|(shown, _)| *shown == line.trim_end_matches('\n'));
+        same.map_or(line.to_owned(), |(_, whole)| [whole, ending].concat())
+    };
+    let new: String = phrasing::normalize(new).split_inclusive('\n').map(unmasked).collect();
     let replaced = changed_lines(edit.text(), &new);
+    for (number, line) in new.lines().enumerate().filter(|(at, _)| replaced.iter().any(|(new, _)| new == at))
+    {
+        refuse_credential(line, &format!("{}:{}", edit.path, number + 1))?;
+    }
     let fresh = |number| {
         let old =
             replaced.iter().find(|(line, _)| *line == number).and_then(|(_, old)| edit.lines.get((*old)?));
@@ -151,6 +174,7 @@ fn rewrite(edit: &mut Edit, new: &str) {
     };
     edit.lines = new.lines().enumerate().map(origin).collect();
     edit.text = Some(new);
+    Ok(())
 }
 
 fn leave_out(store: &Store, proposal: &mut Proposal, names: &[String]) -> Result<Vec<Id>> {

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::access::Access;
 use super::decision::{Approval, Channel, Decided, Decision, Declined, KNOWLEDGE, Listing};
 use super::proposal::{self, Proposal};
 use super::purge::{erase, files};
@@ -16,6 +17,7 @@ use crate::home::Home;
 use crate::home::documents::{FileVersions, LineOrigin};
 use crate::home::knowledge_file::RowChange;
 use crate::home::layers::Layer;
+use crate::text::credentials;
 use crate::text::phrasing::counted;
 use crate::time::Time;
 
@@ -76,7 +78,7 @@ fn undecided(listing: Listing, reason: Option<String>, channel: Channel) -> Deci
         applied: None,
         who,
         time: Time::now(),
-        reason,
+        reason: reason.map(|reason| credentials::mask(&reason).into_owned()),
         channel,
         left_out: Vec::new(),
         declined: Vec::new(),
@@ -84,17 +86,26 @@ fn undecided(listing: Listing, reason: Option<String>, channel: Channel) -> Deci
         restored: Excluded::new(),
         changes_recipe: false,
         refounded: Vec::new(),
+        purged: false,
     }
 }
 
-pub(crate) fn approve(home: &Home, name: &str, terms: &Approval, channel: Channel) -> Result<Decided> {
+pub(crate) fn approve(
+    access: &Access,
+    home: &Home,
+    name: &str,
+    terms: &Approval,
+    channel: Channel,
+) -> Result<Decided> {
     let store = &home.store;
+    store.check_writable()?;
     let mut queue = home.store.slot::<Queue>()?;
     let mut file_versions = home.store.slot::<FileVersions>()?;
     let listing = pending(store, &queue, name)?;
     let proposal = store.get(listing.proposal)?;
     // Versions are kept of the layers and of every path seen before, but not of a new one in an archive.
-    let appeared = proposal.bases().find(|(path, base)| base.is_none() && home.root.join(path).exists());
+    let is_known = |path| file_versions.latest(path).is_some();
+    let appeared = proposal.bases().find(|(path, _)| !is_known(path) && home.root.join(path).is_file());
     if let Some(reason) = proposal
         .staleness(&file_versions)
         .or_else(|| appeared.map(|(path, _)| format!("{path} has appeared since the proposal was made")))
@@ -113,7 +124,10 @@ pub(crate) fn approve(home: &Home, name: &str, terms: &Approval, channel: Channe
     if applied.purge {
         files::check_complete(home, &file_versions, &applied)?;
     }
-    listing.run.map_or(Ok(()), |trial| Runs::adopt(store, trial))?;
+    write::check_possible(home, &applied)?;
+    let trial = Runs::held(store, listing.run)?;
+    let has_lost_its_trial = listing.run.is_some() && trial.is_none();
+    trial.map_or(Ok(()), |trial| Runs::adopt(store, &trial))?;
     let changes_recipe = applied.changes_recipe();
     // What a person took away on purpose is not proposed again at once.
     let declined = if listing.command.is_request() && !changes_recipe {
@@ -139,6 +153,7 @@ pub(crate) fn approve(home: &Home, name: &str, terms: &Approval, channel: Channe
         retracted: applied.retract.clone(),
         restored: applied.restore.clone(),
         changes_recipe,
+        purged: applied.purge,
         ..undecided(listing, terms.reason.clone(), channel)
     };
     let waiting = queue.pending.len() - 1;
@@ -155,9 +170,11 @@ pub(crate) fn approve(home: &Home, name: &str, terms: &Approval, channel: Channe
     store.set_slot(&file_versions)?;
     store.set_slot(&queue)?;
     store.commit()?;
-    write::finish(home)?;
-    let to_clean =
-        if applied.purge { erase::log_lines(home, &applied.retracted_turns(store)?)? } else { Vec::new() };
+    access.finish_approval(home)?;
+    if has_lost_its_trial && !applied.purge {
+        access.run_again(home)?;
+    }
+    let to_clean = if applied.purge { erase::log_lines(home, &applied.purged(store)?)? } else { Vec::new() };
     Ok(Decided { to_clean, ..Decided::of(&store.get(decision.to_ref())?) })
 }
 

@@ -108,6 +108,9 @@ pub(crate) struct Decision {
     /// The key before and the key after, of each row that the approval gave another.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refounded: Vec<(Id, Id)>,
+    /// It approved a purge, which withdraws all that waits.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub purged: bool,
 }
 
 impl Body for Decision {

@@ -47,6 +47,16 @@ pub(crate) struct Proposal {
     pub restore: Excluded,
     /// Whether to erase the text of the retracted episodes too.
     pub purge: bool,
+    /// Superseded episodes whose text a purge erases, while what has taken their place stays.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub erase: BTreeSet<Id>,
+    /// Texts that a purge strikes wherever we wrote them, and so here too.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub texts: Vec<String>,
+    /// It purges the credentials that an earlier release stored. Its rows are only removed, which fits any state of
+    /// `knowledge.json`, so it can wait beside the proposal of the same distill.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub of_credentials: bool,
 }
 
 impl Body for Proposal {
@@ -93,22 +103,32 @@ impl Proposal {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.edits.is_empty() && self.rows.is_none() && self.retract.is_empty() && self.restore.is_empty()
+        !self.purge
+            && self.edits.is_empty()
+            && self.rows.is_none()
+            && self.retract.is_empty()
+            && self.restore.is_empty()
     }
 
     pub fn retracted(&self) -> BTreeSet<Id> {
         self.retract.values().flatten().copied().collect()
     }
 
-    /// Every id that the retracted turns have had. A purge has to erase them all.
-    pub fn retracted_turns(&self, store: &Store) -> Result<BTreeSet<Id>> {
+    /// The episodes that a purge erases: the retracted turns under every id that they have had, and [`Self::erase`].
+    pub fn purged(&self, store: &Store) -> Result<BTreeSet<Id>> {
         let turns = Turns::load(store)?;
-        Ok(self.retracted().into_iter().flat_map(|episode| turns.all_ids(episode)).collect())
+        Ok(self
+            .retracted()
+            .into_iter()
+            .flat_map(|episode| turns.all_ids(episode))
+            .chain(self.erase.clone())
+            .collect())
     }
 
     /// Whether it changes what later runs compute.
     pub fn changes_recipe(&self) -> bool {
-        !self.retract.is_empty()
+        self.purge
+            || !self.retract.is_empty()
             || !self.restore.is_empty()
             || self.edits.iter().any(|edit| edit.for_all_time || edit.path == crate::home::settings::FILE)
     }
@@ -146,11 +166,15 @@ impl Proposal {
 
     /// Why it no longer fits the home, if it does not.
     pub fn staleness(&self, file_versions: &FileVersions) -> Option<String> {
-        let (path, old) = self.bases().find(|(path, old)| base(file_versions, path) != *old)?;
-        let versions = file_versions.paths.get(path)?;
-        let existed =
-            versions.iter().any(|version| Some(version.document) == old && version.digest.is_some());
-        let happened = match (existed, versions.last()?.digest.is_some()) {
+        let digest_of = |path: &str, document: Base| {
+            file_versions.paths.get(path)?.iter().find(|version| Some(version.document) == document)?.digest
+        };
+        let digests = |(path, old)| (path, digest_of(path, old), digest_of(path, base(file_versions, path)));
+        let is_binding = |(path, _): &(&str, Base)| !self.of_credentials || *path != knowledge_file::FILE;
+        // A file that has changed and changed back fits again.
+        let (path, then, now) =
+            self.bases().filter(is_binding).map(digests).find(|(_, then, now)| then != now)?;
+        let happened = match (then.is_some(), now.is_some()) {
             (true, false) => "has been deleted",
             (false, true) => "has appeared",
             _ => "has changed",

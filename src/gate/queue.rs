@@ -119,7 +119,8 @@ impl Queue {
         if decision.changes_recipe {
             // These were drawn from a history that no longer holds.
             self.pending.retain(|listing| {
-                !listing.command.writes_knowledge()
+                !decision.purged
+                    && !listing.command.writes_knowledge()
                     && (listing.command.is_request() || decision.retracted.is_empty())
             });
         }
@@ -167,8 +168,10 @@ impl Queue {
     ) -> Result<Evidence> {
         let mut evidence = Vec::new();
         for version in lines.into_iter().flat_map(|line| &line.patterns) {
-            let pattern = Pattern::find(store, *version)?;
-            evidence.push(pattern.map_or((*version, 1), |one| (self.current_key(one.key), one.support)));
+            evidence.push(match Pattern::find(store, *version)? {
+                Some(pattern) => (self.current_key(pattern.key), pattern.support),
+                None => (self.current_key(Pattern::key_of_version(store, *version)?.unwrap_or(*version)), 1),
+            });
         }
         evidence.sort();
         evidence.dedup();

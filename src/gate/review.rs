@@ -8,6 +8,7 @@ use similar::{ChangeTag, TextDiff};
 use super::decision::Approval;
 use super::grouping::{self, Cause};
 use super::proposal::{self, Edit};
+use super::purge::copies::{self, OtherCopy};
 use super::queue::Queue;
 use super::{amend, decide, loosening};
 use crate::distill::runs::compare::{self, Membership, Weakened};
@@ -24,6 +25,7 @@ use crate::home::prompt::LayerTexts;
 use crate::source::Episode;
 use crate::source::citation::Source;
 use crate::source::locate::{Location, Locator};
+use crate::source::turns::Turns;
 use crate::text::conflict::{Wording, difference};
 use crate::text::markdown;
 use crate::text::phrasing::{said_in, said_in_change};
@@ -106,6 +108,8 @@ pub struct Review {
     pub restores: usize,
     /// Whether it would erase their text too.
     pub purge: bool,
+    /// For a purge that waits: the places that it leaves alone, although they have some of the text.
+    pub copies: Vec<OtherCopy>,
     /// Approved lines that would lose evidence.
     pub weakened: Vec<Weakened>,
     /// An estimate of the prompt's size now.
@@ -217,6 +221,8 @@ pub struct Forgotten {
     pub location: Location,
     /// Empty for a purge, whose text is not to be spread further.
     pub excerpt: String,
+    /// Whether only an earlier reading of the turn is erased, and it stays as it is read today.
+    pub stays: bool,
 }
 
 /// An existing file that resembles a proposed one.
@@ -267,19 +273,23 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
     let arranged = grouping::arrange(&Vec::from_iter(rows));
     let retracted = proposal.retracted();
     let mut locator = Locator::new(home)?;
+    let turns = Turns::load(store)?;
     let mut episodes = Vec::new();
-    for id in retracted.iter().take(if proposal.purge { usize::MAX } else { SHOWN_EPISODES }) {
+    for id in
+        retracted.iter().chain(&proposal.erase).take(if proposal.purge { usize::MAX } else { SHOWN_EPISODES })
+    {
         let excerpt = store
             .get_intact::<Episode>(Ref::assume(*id))?
             .filter(|_| !proposal.purge)
             .map(|episode| episode.excerpt());
         episodes.push(Forgotten {
             id: *id,
-            location: locator.best(*id)?,
+            location: locator.best(turns.current(*id)[0])?,
+            stays: proposal.erase.contains(id),
             excerpt: excerpt.unwrap_or_default(),
         });
     }
-    let trial = waiting.and_then(|listing| listing.run).map(|run| store.get(run)).transpose()?;
+    let trial = Runs::held(store, waiting.and_then(|listing| listing.run))?;
     let weakened = trial.map_or(Ok(Vec::new()), |trial| {
         compare::weakened_lines(store, None, &Membership::of(store, &trial)?)
     })?;
@@ -290,6 +300,7 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
         episodes,
         restores: proposal.restore.values().map(BTreeSet::len).sum(),
         purge: proposal.purge,
+        copies: if proposal.purge && waiting.is_some() { copies::find(home, &proposal)? } else { Vec::new() },
         weakened,
         id: proposal.id(),
         title,

@@ -9,6 +9,8 @@ use crate::home::Home;
 use crate::home::documents::FileVersions;
 use crate::home::knowledge_file::{KnowledgeFile, RowChange};
 use crate::home::layers::Layer;
+use crate::source::Episode;
+use crate::source::turns::Turns;
 
 /// Proposes to undo an approval, or puts a rejected proposal back in the queue.
 pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
@@ -47,6 +49,16 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
         restore: applied.retract.clone(),
         ..Proposal::default()
     };
+    // What has been purged since cannot come back.
+    let turns = Turns::load(store)?;
+    for episodes in undo.restore.values_mut() {
+        for episode in episodes.clone() {
+            if store.get_all_intact::<Episode>(&turns.current(episode))?.iter().any(Option::is_none) {
+                episodes.remove(&episode);
+            }
+        }
+    }
+    undo.restore.retain(|_, episodes| !episodes.is_empty());
     for edit in &applied.edits {
         if file_versions.read(store, &edit.path)?.and_then(|now| now.text.clone()) != edit.text {
             return Err(refuse(

@@ -1,7 +1,6 @@
 //! Carries out an approval: first its documents, in one commit with the decision, then the files.
 
 use super::proposal::{Proposal, Rows};
-use super::queue::Queue;
 use crate::disk;
 use crate::engine::record::{Id, Ref};
 use crate::error::{At, Result};
@@ -58,18 +57,20 @@ pub(super) fn record_documents(
     documents.into_iter().try_for_each(|document| file_versions.add(&home.store, document).map(drop))
 }
 
-/// Writes the files of the approval that is under way, if there is one. It is safe to repeat.
+/// Fails where a file of `proposal` cannot be written, so that it is refused before anything is recorded.
+pub(super) fn check_possible(home: &Home, proposal: &Proposal) -> Result<()> {
+    proposal
+        .bases()
+        .try_for_each(|(path, _)| disk::check_writable(&home.root.join(path)))
+        .map_err(|error| error.with_hint("nothing was recorded; make it writable, and approve again"))
+}
+
+/// Writes the files of an approved `proposal`. It is safe to repeat.
 ///
 /// A file that is no longer at its base has either been written already or been edited by someone since,
 /// and is left alone in both cases.
-pub(crate) fn finish(home: &Home) -> Result<()> {
-    let store = &home.store;
-    let mut queue = home.store.slot::<Queue>()?;
-    let Some(decision) = queue.unfinished.take() else { return Ok(()) };
-    let Some(proposal) = store.get(decision)?.applied.map(|applied| store.get(applied)).transpose()? else {
-        return Ok(());
-    };
-    let file_versions: FileVersions = store.slot()?;
+pub(super) fn files(home: &Home, proposal: &Proposal) -> Result<()> {
+    let file_versions: FileVersions = home.store.slot()?;
     let is_at = |path: &str, base: Option<Ref<Document>>| -> Result<bool> {
         let version = file_versions
             .paths
@@ -99,15 +100,11 @@ pub(crate) fn finish(home: &Home) -> Result<()> {
         }
     }
     if let Some(rows) = &proposal.rows
-        && is_at(knowledge_file::FILE, rows.base)?
+        && (proposal.of_credentials || is_at(knowledge_file::FILE, rows.base)?)
     {
         text_file::write(&home.root.join(knowledge_file::FILE), &knowledge_after(home, rows)?)?;
         // Now, so that the next small command need not.
         KnowledgeIndex::read(home)?;
     }
-    if proposal.purge {
-        return super::purge::erase::erase(home, &proposal, decision.id());
-    }
-    store.set_slot(&queue)?;
-    store.commit()
+    Ok(())
 }

@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use crate::disk;
 use crate::error::Result;
+use crate::event::Events;
 use crate::text::language;
 use crate::text::words::words;
 
@@ -49,15 +50,28 @@ impl Layer {
 }
 
 /// The layer files that are on the disk, relative to `root`.
-pub(crate) fn present(root: &Path) -> Result<Vec<String>> {
+pub(crate) fn present(root: &Path, events: &Events) -> Result<Vec<String>> {
     let mut paths = vec![IDENTITY.to_owned()];
     for folder in Layer::FOLDERS.map(Layer::name) {
-        paths.extend(
-            disk::list(&root.join(folder))?.iter().map(|path| format!("{folder}/{}", disk::file_name(path))),
-        );
+        for file in disk::list(&root.join(folder))? {
+            let path = format!("{folder}/{}", disk::file_name(&file));
+            if Layer::of(&path).is_some() && file.file_name().is_some_and(|name| name.to_str().is_none()) {
+                events.warn(format!(
+                    "{path} is left out of the prompt and the exports, since its name is not UTF-8; rename it"
+                ));
+            }
+            paths.push(path);
+        }
     }
     paths.retain(|path| Layer::of(path).is_some() && root.join(path).is_file());
     Ok(paths)
+}
+
+/// Whether `path` is a file that `retire` has moved out of a layer.
+pub(crate) fn is_archived(path: &str) -> bool {
+    let in_layer =
+        |(folder, name): (&str, &str)| folder.is_empty() || Layer::of(&format!("{folder}{name}")).is_some();
+    path.split_once(".archive/").is_some_and(in_layer)
 }
 
 /// A line of a constitution as its clause, and what an amendment has added to it.

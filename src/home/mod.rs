@@ -6,6 +6,7 @@ pub(crate) mod documents;
 pub(crate) mod instruction_files;
 pub(crate) mod knowledge_file;
 pub(crate) mod knowledge_index;
+pub(crate) mod known_lines;
 pub(crate) mod layers;
 pub(crate) mod outside_changes;
 pub(crate) mod prompt;
@@ -26,6 +27,8 @@ use crate::model::Supplied;
 use settings::Settings;
 
 pub(crate) const LOGS: &str = "logs";
+/// The home's own wording of the requests for a chat model.
+pub(crate) const PROMPTS: &str = "prompts";
 pub(crate) const STORE: &str = ".stillhouse";
 /// Where requests for a model wait as files. They quote the history, so they lie where git ignores them.
 pub(crate) const REQUESTS: &str = ".stillhouse/requests";

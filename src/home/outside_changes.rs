@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::documents::{Author, Document, FileVersions, LineOrigin, digest};
+use super::known_lines::KnownLines;
 use super::layers::{self, Layer};
 use super::{Home, knowledge_file, knowledge_index, settings};
 use crate::error::Result;
@@ -17,12 +18,13 @@ pub(crate) fn record_outside_changes(
     let mut file_versions: FileVersions = home.store.slot()?;
     let imported = home.store.tip().records == 0;
     let known = file_versions.paths.keys().cloned();
-    let paths: BTreeSet<String> = layers::present(&home.root)?
+    let paths: BTreeSet<String> = layers::present(&home.root, &home.events)?
         .into_iter()
         .chain(known)
         .chain([knowledge_file::FILE, settings::FILE].map(str::to_owned))
         .collect();
     let mut changed = Vec::new();
+    let mut known_lines = None;
     for path in paths {
         let known = file_versions.latest(&path).and_then(|version| version.digest);
         if path == knowledge_file::FILE
@@ -39,17 +41,27 @@ pub(crate) fn record_outside_changes(
         let mut lines = Vec::new();
         if let (Some(text), Some(_)) = (&text, Layer::of(&path)) {
             let author = if imported { Author::Imported } else { Author::Hand };
-            lines = Document::carry_over(file_versions.read(&home.store, &path)?.as_deref(), text, |_| {
-                LineOrigin::bare(author)
-            });
+            let known_lines = match &known_lines {
+                Some(loaded) => loaded,
+                None => known_lines.insert(KnownLines::load(&home.store, &file_versions)?),
+            };
+            let origins = known_lines.origins(&path, text).into_iter();
+            lines.extend(origins.map(|origin| origin.unwrap_or(LineOrigin::bare(author))));
         }
         let after = file_versions.takes_force(&path, latest_episode()?);
-        changed.push(Document { path, digest, text, lines, after, decision: None, imported });
+        // A file that is again as it last passed the gate, as after a change of branch and back, is no hand edit.
+        let gated =
+            file_versions.paths.get(&path).and_then(|all| all.iter().rfind(|version| !version.by_hand));
+        let restored =
+            gated.filter(|version| version.digest == digest).map(|version| home.store.get(version.document));
+        let (decision, imported) =
+            restored.transpose()?.map_or((None, imported), |old| (old.decision, old.imported));
+        changed.push(Document { path, digest, text, lines, after, decision, imported });
     }
     if changed.is_empty() {
         return Ok(());
     }
     changed.into_iter().try_for_each(|document| file_versions.add(&home.store, document).map(drop))?;
     home.store.set_slot(&file_versions)?;
-    home.store.commit()
+    home.store.commit_if_writable()
 }

@@ -7,8 +7,9 @@ use serde::Serialize;
 use super::documents::FileVersions;
 use super::layers::Layer;
 use crate::engine::store::Store;
-use crate::error::Result;
-use crate::text::markdown;
+use crate::error::{Error, Result};
+use crate::event::Events;
+use crate::text::{credentials, markdown};
 
 /// A rough figure that holds for English prose under common tokenizers.
 pub(crate) const BYTES_PER_TOKEN: usize = 4;
@@ -55,6 +56,33 @@ impl LayerTexts {
         self.0.iter().map(|((layer, path), text)| (*layer, path.as_str(), text.as_str()))
     }
 
+    /// A warning for each line that reaches the agent with a mask in it.
+    pub fn masked_lines(&self) -> Vec<String> {
+        let in_file = |(_, path, text): (_, &str, &str)| {
+            let lines =
+                credentials::find(text).into_iter().map(|span| 1 + text[..span.start].matches('\n').count());
+            Vec::from_iter(lines.map(|line| {
+                format!("{path}:{line} seems to hold a credential, which is masked; name where it is kept, such as `$DB_PASSWORD`")
+            }))
+        };
+        self.files().flat_map(in_file).collect()
+    }
+
+    pub fn check_merged(&self) -> Result<()> {
+        let conflict = self.files().find_map(|(_, path, text)| Some((path, markdown::merge_conflict(text)?)));
+        conflict.map_or(Ok(()), |(path, line)| {
+            Err(Error::invalid(format!("{path}:{line} is a conflict marker that a merge has left"))
+                .with_hint("resolve the conflict in that file, and run the command again"))
+        })
+    }
+
+    /// The prompt for an agent, with a warning of each thing in it that the operator should mend.
+    pub fn checked_prompt(&self, events: &Events) -> Prompt {
+        let conflict = self.check_merged().err().map(|error| error.with_next_step());
+        self.masked_lines().into_iter().chain(conflict).for_each(|warning| events.warn(warning));
+        self.prompt()
+    }
+
     pub fn prompt(&self) -> Prompt {
         let body = |text: &str| {
             text.lines()
@@ -66,10 +94,8 @@ impl LayerTexts {
         };
         let (files, bodies): (Vec<_>, Vec<_>) = self
             .files()
-            // A template that is still nothing but its comment says nothing to the agent.
-            .filter(|(.., text)| !text.contains("<!--") || !markdown::blocks(text).is_empty())
-            .map(|(_, path, text)| (path.to_owned(), body(text) + "\n"))
-            .filter(|(_, body)| body.len() > 1)
+            .filter(|(.., text)| markdown::says_something(text))
+            .map(|(_, path, text)| (path.to_owned(), body(&credentials::mask(text)) + "\n"))
             .unzip();
         let text = bodies.join("\n");
         Prompt { bytes: text.len() as u64, tokens: text.len().div_ceil(BYTES_PER_TOKEN) as u64, text, files }

@@ -93,11 +93,28 @@ fn is_usual_confidence(confidence: &f64) -> bool {
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Storage {
     pub wait_seconds: u64,
+    #[serde(skip_serializing_if = "ToolOutput::is_usual")]
+    pub tool_output: ToolOutput,
+}
+
+/// How much of what tools print is stored of a transcript.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum ToolOutput {
+    Needed,
+    All,
+    None,
+}
+
+impl ToolOutput {
+    fn is_usual(&self) -> bool {
+        *self == Self::Needed
+    }
 }
 
 impl Default for Storage {
     fn default() -> Self {
-        Self { wait_seconds: 120 }
+        Self { wait_seconds: 120, tool_output: ToolOutput::Needed }
     }
 }
 
@@ -161,6 +178,11 @@ impl Settings {
             (
                 fraction(self.knowledge.min_confidence),
                 "knowledge.min_confidence must be above 0 and at most 1",
+            ),
+            (
+                !self.knowledge.narration || self.store.tool_output != ToolOutput::None,
+                "knowledge.narration needs tool output, to tell the agent's words from what it repeats, \
+                 so store.tool_output cannot be \"none\"",
             ),
             (!self.models.embedding.is_empty(), "models.embedding must name a hub model or a folder"),
         ];

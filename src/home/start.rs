@@ -149,7 +149,7 @@ pub(crate) fn init(folder: &Path, options: &InitOptions) -> Result<Started> {
                 )));
         }
     }
-    let constitution: Vec<_> = layers::present(folder)?
+    let constitution: Vec<_> = layers::present(folder, &Default::default())?
         .into_iter()
         .filter(|path| Layer::of(path) == Some(Layer::Constitution))
         .collect();

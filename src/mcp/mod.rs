@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use crate::Stillhouse;
 use crate::error::{Error, ErrorKind, Result};
+use crate::text::credentials;
 
 #[derive(Clone, Copy, Default, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -61,7 +62,10 @@ impl Server {
         let house = self.house.clone();
         let failure = |message: String| CallToolResult::error(vec![ContentBlock::text(message)]);
         match tokio::task::spawn_blocking(move || work(&house)).await {
-            Ok(Ok(value)) => CallToolResult::structured(value),
+            Ok(Ok(mut value)) => {
+                credentials::mask_json(&mut value);
+                CallToolResult::structured(value)
+            }
             Ok(Err(error)) => failure(error.with_next_step()),
             Err(cause) => failure(cause.to_string()),
         }

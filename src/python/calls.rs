@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 
 use super::supervise::Line;
 use crate::error::{Error, Result};
+use crate::text::credentials;
 use crate::text::phrasing::one_of;
 use crate::{
-    Approval, DistillOptions, DraftKind, DraftOptions, EpisodesOptions, ExportOptions, HitKind,
-    IngestOptions, InitOptions, ReplayOptions, ReprocessOptions, SearchOptions, Stillhouse,
+    Approval, DistillOptions, DraftKind, DraftOptions, EpisodesOptions, ExportOptions, ForgetOptions,
+    HitKind, IngestOptions, InitOptions, ReplayOptions, ReprocessOptions, SearchOptions, Stillhouse,
 };
 
 const DRAFTS: [(&str, DraftKind); 4] = [
@@ -44,7 +45,7 @@ pub(super) fn call(folder: &Path, method: &str, arguments: &str, line: &Line) ->
         serde_json::from_str(arguments)
             .map_err(|cause| Error::invalid(format!("an argument cannot be stored as JSON: {cause}")))?,
     );
-    let result = match method {
+    let mut result = match method {
         "init" => json!(Stillhouse::init(
             folder,
             &InitOptions {
@@ -65,6 +66,7 @@ pub(super) fn call(folder: &Path, method: &str, arguments: &str, line: &Line) ->
             on_handle(&house.with_remote_embed(remote_embed), method, &given)?
         }
     };
+    credentials::mask_json(&mut result);
     Ok(result.to_string())
 }
 
@@ -156,7 +158,12 @@ fn on_handle(house: &Stillhouse, method: &str, given: &Arguments) -> Result<Valu
             fresh: given.get("fresh")?
         })?),
         "diff" => json!(house.diff(&given.text("before")?, given.optional_text("after")?.as_deref())?),
-        "forget" => json!(house.forget(&given.get::<Vec<String>>("episodes")?, given.get("purge")?)?),
+        "forget" => json!(house.forget_with(&ForgetOptions {
+            episodes: given.get("episodes")?,
+            texts: given.get("texts")?,
+            purge: given.get("purge")?,
+            keep_twins: given.get("keep_twins")?,
+        })?),
         "verify" => json!(house.verify(given.get("head")?)?),
         "repair" => json!(house.repair()?),
         "backup" => json!(house.backup(&given.get::<PathBuf>("archive")?)?),

@@ -1,5 +1,6 @@
 //! Finds episodes, patterns and layer lines by meaning and by words.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use rayon::prelude::*;
@@ -294,7 +295,7 @@ pub(crate) fn search(home: &Home, text: &str, query: &SearchOptions) -> Result<V
     };
     let scored: Vec<_> = entries.into_par_iter().zip(coverage).map(score).collect::<Result<_>>()?;
     let mut found: Vec<_> = scored.into_iter().flatten().collect();
-    home.store.commit()?;
+    home.store.commit_if_writable()?;
     found.sort_by(|a, b| b.0.hit.score.total_cmp(&a.0.hit.score));
     let mut locator = Locator::new(home)?;
     let finish = |(Entry { mut hit, episode, .. }, statement): (Entry, Option<String>)| {
@@ -306,5 +307,12 @@ pub(crate) fn search(home: &Home, text: &str, query: &SearchOptions) -> Result<V
         }
         Ok(Hit { text: credentials::mask(&hit.text).into_owned(), ..hit })
     };
-    found.into_iter().take(query.limit).map(finish).collect()
+    // An agent's own log is stored as it stands, and a search must not confirm a guess at a credential in it.
+    let wanted = words(text);
+    let is_by_credential = |entry: &Entry| {
+        let Cow::Owned(masked) = credentials::mask(&entry.hit.text) else { return false };
+        let (all, open) = (words(&entry.hit.text), words(&masked));
+        wanted.iter().any(|word| all.contains(word) && !open.contains(word))
+    };
+    found.into_iter().filter(|(entry, _)| !is_by_credential(entry)).take(query.limit).map(finish).collect()
 }

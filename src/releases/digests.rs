@@ -26,10 +26,10 @@ use crate::engine::record::{Id, Item, codec};
 use crate::home::documents::FileVersions;
 use crate::home::settings::Settings;
 use crate::source::Episode;
-use crate::source::Origin;
 use crate::source::reader::{Parsed, Reader};
 use crate::source::terms::Terms;
-use crate::source::versions::ReaderVersions;
+use crate::source::versions::{KEPT, ReaderVersions};
+use crate::source::{Keep, Origin};
 
 const FILE: &str = "pins.txt";
 const HEADER: &str =
@@ -62,8 +62,10 @@ fn pin_readers(pins: &mut Pins) {
     });
     let mut read = BTreeMap::<&str, (Vec<Id>, Vec<Id>)>::new();
     let mut episodes = Vec::new();
+    let keep = Keep::under(&Settings::default());
     for (path, terms) in logs.chain(sources) {
-        let lines: Vec<_> = Reader::open(File::open(&path).unwrap(), &terms).unwrap().flatten().collect();
+        let lines: Vec<_> =
+            Reader::open(File::open(&path).unwrap(), &terms, keep).unwrap().flatten().collect();
         let (_, reader) = lines.iter().find_map(|(_, parsed)| parsed.time_and_reader()).unwrap();
         let (inputs, outputs) = read.entry(reader).or_default();
         inputs.push(digest_of(&(fs::read(&path).unwrap(), &terms)));
@@ -74,7 +76,7 @@ fn pin_readers(pins: &mut Pins) {
             }
         }
     }
-    for (reader, version) in ReaderVersions::today().0 {
+    for (reader, version) in ReaderVersions::today(keep).0.into_iter().filter(|(name, _)| name != KEPT) {
         let (inputs, outputs) =
             read.get(reader.as_str()).unwrap_or_else(|| panic!("give fixtures/corpus a file for `{reader}`"));
         pin(pins, "reader", &Spec::new(reader, version), digest_of(inputs), digest_of(outputs));

@@ -11,12 +11,12 @@ use crate::engine::record::{Id, Record};
 use crate::handle::Stillhouse;
 use crate::home::stamp;
 use crate::query::episodes::{EpisodeRow, EpisodesOptions};
-use crate::source::Ingested;
 use crate::source::catalog::Catalog;
 use crate::source::ingest::{IngestOptions, Intake};
 use crate::source::locate::SourceState;
 use crate::source::terms::Terms;
 use crate::source::versions::ReaderVersions;
+use crate::source::{Ingested, Keep};
 
 const FILE: &str = "chats/one.jsonl";
 const LESSON: &str = "Always water the seedlings before sunrise.";
@@ -60,8 +60,9 @@ fn read_with(scratch: &Scratch, version: u32, misread: &[Value], actual: &[Value
     scratch.write(FILE, &jsonl(misread));
     let home = scratch.enter();
     let pool = rayon::ThreadPoolBuilder::new().build().unwrap();
-    let readers = ReaderVersions(ReaderVersions::today().0.into_keys().map(|name| (name, version)).collect());
-    let mut intake = Intake::new(&home, &pool).unwrap().posing_as(readers);
+    let readers =
+        ReaderVersions(ReaderVersions::today(Keep::ALL).0.into_keys().map(|name| (name, version)).collect());
+    let mut intake = Intake::new(&home, &pool, Keep::ALL).unwrap().posing_as(readers);
     intake.place(&home.root.join(FILE), terms).unwrap();
     intake.finish().unwrap();
     scratch.write(FILE, &jsonl(actual));

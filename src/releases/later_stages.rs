@@ -189,7 +189,9 @@ fn a_tampered_output_is_caught_where_it_is_not_computed_again() {
             }
             Ok(())
         };
-        scratch.enter().store.rewrite(false, change, |_| Ok(Closing::default())).unwrap();
+        let store = scratch.enter().store;
+        store.rewrite(false, change, |_| Ok(Closing::default())).and_then(|()| store.take_over()).unwrap();
+        drop(store);
         let error = replay(&later_release(&scratch, "?"), run).unwrap_err();
         assert!(error.kind() == ErrorKind::Damaged && error.to_string().contains(kind), "{error}");
     }

@@ -9,6 +9,7 @@ use super::episode::Episode;
 use super::scan::MAX_OBJECT_BYTES;
 use crate::engine::record::{Id, Item};
 use crate::error::{At, Error, Result};
+use crate::text::credentials;
 use crate::time::Time;
 use crate::{disk, home};
 
@@ -20,6 +21,8 @@ pub(crate) fn append(root: &Path, kind: &str, data: &Value) -> Result<Id> {
             refuse("its data is neither an object nor a string").with_hint(r#"give it as {"content": "…"}"#)
         );
     }
+    let mut data = data.clone();
+    credentials::mask_json(&mut data);
     let now = Time::now();
     let line = json!({"ts": now.format("%Y-%m-%dT%H:%M:%S%.6fZ"), "type": kind, "data": data}).to_string();
     if line.len() > MAX_OBJECT_BYTES {

@@ -53,7 +53,7 @@ pub(crate) struct DayEntry {
     /// Changes whenever one of them is superseded or comes back.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision: Option<Id>,
-    /// Those that read its first episode. While they are today's, none of its episodes can be outdated.
+    /// Those that read its episodes. While they are today's, none of its episodes can be outdated.
     #[serde(default, skip_serializing_if = "ReaderVersions::are_the_first")]
     pub readers: ReaderVersions,
     pub latest: Time,
@@ -107,6 +107,9 @@ impl Catalog {
                 readers: readers.clone(),
                 ..DayEntry::default()
             });
+            if entry.readers != *readers {
+                entry.readers.forget_transcript_readers();
+            }
             entry.list = Some(
                 store
                     .put(

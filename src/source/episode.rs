@@ -125,19 +125,16 @@ impl Episode {
         in_data.or_else(|| json::at_path(&record, path)).map(json::written)
     }
 
-    /// Every string in the record, whatever its key.
+    /// Every string and number in the record, whatever its key.
     pub(crate) fn strings(&self) -> Vec<String> {
-        let mut strings = Vec::new();
-        let mut values = vec![serde_json::from_str(&self.json).unwrap_or(Value::Null)];
-        while let Some(value) = values.pop() {
-            match value {
-                Value::String(text) => strings.push(text),
-                Value::Array(items) => values.extend(items),
-                Value::Object(fields) => values.extend(fields.into_values()),
-                _ => {}
-            }
-        }
-        strings
+        json::strings(serde_json::from_str(&self.json).unwrap_or_default())
+    }
+
+    pub(crate) fn has_credential(&self) -> bool {
+        let record: Value = serde_json::from_str(&self.json).unwrap_or_default();
+        let mut masked = record.clone();
+        credentials::mask_json(&mut masked);
+        masked != record
     }
 
     /// The start of its text on one line, with credentials masked.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::disk;
-use crate::error::Result;
+use crate::error::Error;
 use crate::time::Day;
 
 /// Files that agents keep beside their transcripts, and that hold no conversation or repeat one.
@@ -20,38 +20,36 @@ fn is_daily_log(path: &Path) -> bool {
 }
 
 #[derive(Default)]
-pub(super) struct Found {
+pub(crate) struct Found {
     pub logs: Vec<PathBuf>,
     pub others: Vec<PathBuf>,
+    /// Why each folder that could not be listed could not.
+    pub unlisted: Vec<Error>,
 }
 
 impl Found {
-    pub fn daily_logs(&mut self, folder: &Path) -> Result<()> {
-        for path in disk::list(folder)?.into_iter().filter(|path| !disk::file_name(path).starts_with('.')) {
+    pub fn daily_logs(&mut self, paths: Vec<PathBuf>) {
+        for path in paths.into_iter().filter(|path| !disk::file_name(path).starts_with('.')) {
             if is_daily_log(&path) { self.logs.push(path) } else { self.others.push(path) }
         }
-        Ok(())
     }
 
     /// A file of any name, or the logs in a folder.
-    pub fn place(&mut self, path: PathBuf) -> Result<()> {
-        if path.is_dir() {
-            return self.folder(&path);
-        }
-        self.logs.push(path);
-        Ok(())
+    pub fn place(&mut self, path: PathBuf) {
+        if path.is_dir() { self.folder(&path) } else { self.logs.push(path) }
     }
 
     /// A folder that has daily logs gives only those; any other gives its JSONL files, at any depth.
-    fn folder(&mut self, folder: &Path) -> Result<()> {
-        let paths = disk::list(folder)?;
-        if paths.iter().any(|path| is_daily_log(path)) {
-            return self.daily_logs(folder);
-        }
+    fn folder(&mut self, folder: &Path) {
+        let paths = match disk::list(folder) {
+            Ok(paths) if paths.iter().any(|path| is_daily_log(path)) => return self.daily_logs(paths),
+            Ok(paths) => paths,
+            Err(error) => return self.unlisted.push(error),
+        };
         for path in paths {
             let name = disk::file_name(&path);
             if path.is_dir() && !path.is_symlink() && !name.starts_with('.') {
-                self.folder(&path)?;
+                self.folder(&path);
             } else if NOT_TRANSCRIPTS.contains(&name.as_str()) {
                 self.others.push(path);
             } else if path.is_file()
@@ -61,6 +59,5 @@ impl Found {
                 self.logs.push(path);
             }
         }
-        Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::Seek;
+use std::io::{self, Seek};
 use std::path::{Path, PathBuf};
 
 use crossbeam_channel::Sender;
@@ -15,6 +15,7 @@ use super::files::Found;
 use super::reader::{BATCH_LINES, Parsed, Reader};
 use super::reread::{self, Reading, Rereader};
 use super::terms::Terms;
+use super::transcript::keep::Keep;
 use super::versions::ReaderVersions;
 use crate::engine::record::Ref;
 use crate::error::{At, Error, ErrorKind, Result};
@@ -27,6 +28,7 @@ pub(crate) const STDIN: &str = "<stdin>";
 /// A file with this many faults and no episode is not a log.
 const MAX_LEADING_FAULTS: usize = 10_000;
 const NOT_A_LOG: &str = "no episode in 10000 lines; the rest of the file was not read";
+const UNREADABLE: &str = "the file cannot be read";
 const SHOWN_LEADING_FAULTS: usize = 10;
 /// Enough to keep reading while a commit waits for the disk.
 const BATCHES_AHEAD: usize = 24;
@@ -96,11 +98,11 @@ enum Read {
 }
 
 /// Sends the batches of one file. Says whether anyone still listens.
-fn read(file: File, terms: &Terms, pool: &ThreadPool, sender: &Sender<Result<Read>>) -> bool {
-    let send = |batch| sender.send(Ok(Read::Batch(batch))).is_ok();
-    let mut reader = match Reader::open(file, terms) {
+fn read(reader: io::Result<Reader>, pool: &ThreadPool, sender: &Sender<Read>) -> bool {
+    let send = |batch| sender.send(Read::Batch(batch)).is_ok();
+    let mut reader = match reader {
         Ok(reader) => reader,
-        Err(cause) => return send(vec![(1, Parsed::Skipped(format!("the file cannot be read: {cause}")))]),
+        Err(cause) => return send(vec![(1, Parsed::Skipped(format!("{UNREADABLE}: {cause}")))]),
     };
     // `None` once there has been an episode.
     let mut leading_faults = Some(0);
@@ -125,15 +127,15 @@ fn read(file: File, terms: &Terms, pool: &ThreadPool, sender: &Sender<Result<Rea
 fn read_in_turn(
     jobs: &[(Option<PathBuf>, Terms)],
     mut spool: Option<File>,
+    keep: Keep,
     pool: &ThreadPool,
-    sender: &Sender<Result<Read>>,
+    sender: &Sender<Read>,
 ) -> bool {
     jobs.iter().all(|(path, terms)| {
-        match path.as_ref().map(|path| File::open(path).at("read", path)).or_else(|| spool.take().map(Ok)) {
-            Some(Ok(file)) => read(file, terms, pool, sender) && sender.send(Ok(Read::End)).is_ok(),
-            Some(Err(error)) => sender.send(Err(error)).is_ok(),
-            None => false,
-        }
+        path.as_ref().map(File::open).or_else(|| spool.take().map(Ok)).is_some_and(|file| {
+            read(file.and_then(|file| Reader::open(file, terms, keep)), pool, sender)
+                && sender.send(Read::End).is_ok()
+        })
     })
 }
 
@@ -150,21 +152,22 @@ pub(crate) struct Intake<'a> {
 }
 
 /// Reads the home's daily logs and its `[[source]]` places.
-pub(crate) fn ingest(home: &Home, pool: &ThreadPool) -> Result<Ingested> {
-    let mut intake = Intake::new(home, pool)?;
+pub(crate) fn ingest(home: &Home, pool: &ThreadPool, keep: Keep) -> Result<Ingested> {
+    let mut intake = Intake::new(home, pool, keep)?;
     intake.usual_places(&Terms::default())?;
     intake.finish()
 }
 
 impl<'a> Intake<'a> {
-    pub fn new(home: &'a Home, pool: &'a ThreadPool) -> Result<Self> {
+    pub fn new(home: &'a Home, pool: &'a ThreadPool, keep: Keep) -> Result<Self> {
+        home.store.check_writable()?;
         let origins = [Origin::Own, Origin::Operator, Origin::External].map(|origin| (origin, 0)).into();
         let report = Ingested { origins, ..Ingested::default() };
         Ok(Self {
             home,
             pool,
             catalog: home.store.slot()?,
-            rereader: Rereader::new(home, ReaderVersions::today())?,
+            rereader: Rereader::new(home, ReaderVersions::today(keep))?,
             report,
             horizon: Time::now().plus_days(1),
             changed: false,
@@ -182,7 +185,7 @@ impl<'a> Intake<'a> {
     pub fn usual_places(&mut self, given: &Terms) -> Result<()> {
         let home = self.home;
         let mut logs = Found::default();
-        logs.daily_logs(&home.root.join(home::LOGS))?;
+        logs.daily_logs(crate::disk::list(&home.root.join(home::LOGS))?);
         self.all(logs, given)?;
         for source in &home.settings.source {
             let terms = Terms {
@@ -212,7 +215,7 @@ impl<'a> Intake<'a> {
         let mut unread = Vec::new();
         for (path, terms) in files {
             match File::open(&path).at("read", &path) {
-                Ok(_) => unread.extend(self.unread(vec![path], &terms)?),
+                Ok(_) => unread.extend(self.unread(vec![path], &terms)),
                 Err(error) => self.home.events.warn(format!("{error}; its episodes stay as they were read")),
             }
         }
@@ -226,8 +229,8 @@ impl<'a> Intake<'a> {
                 .with_hint("name a log file, or a folder of them")
         })?;
         let mut found = Found::default();
-        found.place(path.clone())?;
-        if found.logs.is_empty() {
+        found.place(path.clone());
+        if found.logs.is_empty() && found.unlisted.is_empty() {
             self.home.events.warn(format!("there is no .jsonl file in {}", path.display()));
         }
         self.all(found, terms)
@@ -267,18 +270,20 @@ impl<'a> Intake<'a> {
                 self.changed = true;
             }
         }
-        let unread = self.unread(found.logs, terms)?;
+        for error in &found.unlisted {
+            self.home.events.warn(format!("{error}; the transcripts in it were passed over"));
+        }
+        let unread = self.unread(found.logs, terms);
         self.read_all(unread, None)
     }
 
     /// Those of `logs` that have changed since they were read, or whose readers have.
-    fn unread(&mut self, logs: Vec<PathBuf>, terms: &Terms) -> Result<Vec<Unread>> {
+    fn unread(&mut self, logs: Vec<PathBuf>, terms: &Terms) -> Vec<Unread> {
         let mut unread = Vec::new();
         for path in logs {
             let shown = home::shown_path(&self.home.root, &path);
             // Taken before reading, so that whatever is appended meanwhile is read next time.
-            let metadata = std::fs::metadata(&path).at("read", &path)?;
-            let stamp = Some(stamp::of(&metadata)).filter(|_| metadata.is_file());
+            let stamp = path.metadata().ok().filter(|file| file.is_file()).map(|file| stamp::of(&file));
             let known = self.catalog.files.get(&shown);
             let is_same = |entry: &&FileEntry| {
                 stamp.is_some()
@@ -310,7 +315,7 @@ impl<'a> Intake<'a> {
                 }
             }
         }
-        Ok(unread)
+        unread
     }
 
     fn note_skipped(&mut self, path: &str, lines: Vec<(u64, String)>) {
@@ -324,6 +329,7 @@ impl<'a> Intake<'a> {
     /// Some threads take turns to read a file ahead, while this one stores in the order of the files.
     fn read_all(&mut self, files: Vec<Unread>, mut spool: Option<File>) -> Result<()> {
         let pool = self.pool;
+        let keep = self.rereader.readers.keep();
         let total = files.len() as u64;
         let readers = pool.current_num_threads().min(MAX_READERS).min(files.len());
         std::thread::scope(move |scope| {
@@ -332,7 +338,7 @@ impl<'a> Intake<'a> {
                 let jobs: Vec<_> = turns.map(|file| (file.path.clone(), file.entry.terms.clone())).collect();
                 let (sender, receiver) = crossbeam_channel::bounded(BATCHES_AHEAD / readers);
                 let spool = spool.take();
-                scope.spawn(move || read_in_turn(&jobs, spool, pool, &sender));
+                scope.spawn(move || read_in_turn(&jobs, spool, keep, pool, &sender));
                 receiver
             };
             let receivers: Vec<_> = (0..readers).map(start_reader).collect();
@@ -343,7 +349,7 @@ impl<'a> Intake<'a> {
                 // What supersedes an episode may be anywhere in the rest of the file, so that is taken in as one.
                 let mut held = Vec::new();
                 while let Read::Batch(batch) =
-                    receiver.recv().map_err(|_| Error::invalid(format!("reading {shown} broke off")))??
+                    receiver.recv().map_err(|_| Error::invalid(format!("reading {shown} broke off")))?
                 {
                     if held.is_empty()
                         && !only_as_far_as_before
@@ -366,6 +372,9 @@ impl<'a> Intake<'a> {
                 if entry.skipped.last().is_some_and(|(_, reason)| reason == NOT_A_LOG) {
                     let last = entry.skipped.len() - 1;
                     entry.skipped.drain(SHOWN_LEADING_FAULTS.min(last)..last);
+                }
+                if entry.skipped.last().is_some_and(|(_, reason)| reason.starts_with(UNREADABLE)) {
+                    entry.stamp = None;
                 }
                 self.note_skipped(&shown, entry.skipped.clone());
                 self.catalog.files.extend(path.map(|_| (shown, entry)));
@@ -481,7 +490,11 @@ pub(crate) fn ingest_named(
     spool: Option<File>,
 ) -> Result<Ingested> {
     let terms = Terms { format: options.format, at: options.at, fields: None };
-    let mut intake = Intake::new(home, pool)?;
+    // Among many, an unreadable file is skipped. One that is named is what the command is about.
+    for path in options.paths.iter().filter(|path| path.is_file()) {
+        File::open(path).at("read", path)?;
+    }
+    let mut intake = Intake::new(home, pool, Keep::under(&home.settings))?;
     if options.paths.is_empty() {
         intake.usual_places(&terms)?;
     }

@@ -110,3 +110,19 @@ pub(super) fn at_path<'a>(start: &'a Value, path: &str) -> Option<&'a Value> {
 pub(super) fn written(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
+
+/// Every string and number in `value`, at any depth.
+pub(crate) fn strings(value: Value) -> Vec<String> {
+    let mut strings = Vec::new();
+    let mut values = vec![value];
+    while let Some(value) = values.pop() {
+        match value {
+            Value::String(text) => strings.push(text),
+            Value::Number(number) => strings.push(number.to_string()),
+            Value::Array(items) => values.extend(items),
+            Value::Object(fields) => values.extend(fields.into_values()),
+            _ => {}
+        }
+    }
+    strings
+}

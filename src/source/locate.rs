@@ -10,6 +10,7 @@ use super::catalog::{Catalog, Sighting};
 use super::episode::{Episode, Origin};
 use super::reader::Reader;
 use super::terms::Terms;
+use super::transcript::keep::Keep;
 use super::versions::ReaderVersions;
 use crate::engine::record::{Id, Item, Record, Ref};
 use crate::error::Result;
@@ -65,8 +66,8 @@ impl Recognition {
 pub(crate) struct Locator<'a> {
     home: &'a Home,
     catalog: Catalog,
-    /// The line of each episode, by its file and by how it is recognised there.
-    files: HashMap<(String, Recognition), HashMap<Id, u64>>,
+    /// The line of each episode, by its file, by what was kept of that, and by how it is recognised there.
+    files: HashMap<(String, u32, Recognition), HashMap<Id, u64>>,
 }
 
 impl<'a> Locator<'a> {
@@ -132,17 +133,18 @@ impl<'a> Locator<'a> {
             return Ok(place(line, SourceState::Intact));
         }
         let mut line_of = |recognition: Recognition, wanted: Id| {
-            let lines = self.files.entry((path.to_owned(), recognition)).or_insert_with(|| {
-                let mut lines = HashMap::new();
-                for (line, record) in episodes_in(&file, terms) {
-                    lines.entry(recognition.of(&record)).or_insert(line);
-                }
-                lines
-            });
+            let lines =
+                self.files.entry((path.to_owned(), readers.keep().0, recognition)).or_insert_with(|| {
+                    let mut lines = HashMap::new();
+                    for (line, record) in episodes_in(&file, terms, readers.keep()) {
+                        lines.entry(recognition.of(&record)).or_insert(line);
+                    }
+                    lines
+                });
             lines.get(&wanted).copied()
         };
         let mut found = line_of(Recognition::ById, episode);
-        if found.is_none() && *readers != ReaderVersions::today() {
+        if found.is_none() && *readers != ReaderVersions::today(readers.keep()) {
             let recognition = Recognition::ByTimeAndWords;
             found = line_of(recognition, recognition.of(&self.home.store.record(episode)?));
         }
@@ -152,8 +154,10 @@ impl<'a> Locator<'a> {
 
 /// The id of the episode that starts at `line` of a log file. Of several, it is the first that was learned from.
 pub(crate) fn episode_at(home: &Home, path: &str, line: u64) -> Result<Option<Id>> {
-    let terms = home.store.slot::<Catalog>()?.files.remove(path).unwrap_or_default().terms;
-    let up_to_line = episodes_in(&home.root.join(path), &terms).take_while(|(start, _)| *start <= line);
+    let entry = home.store.slot::<Catalog>()?.files.remove(path);
+    let keep = entry.as_ref().map_or(Keep::under(&home.settings), |entry| entry.readers.keep());
+    let terms = entry.unwrap_or_default().terms;
+    let up_to_line = episodes_in(&home.root.join(path), &terms, keep).take_while(|(start, _)| *start <= line);
     let ids: Vec<Id> = up_to_line.filter(|(start, _)| *start == line).map(|(_, record)| record.id).collect();
     for id in &ids {
         if home
@@ -167,7 +171,11 @@ pub(crate) fn episode_at(home: &Home, path: &str, line: u64) -> Result<Option<Id
     Ok(ids.first().copied())
 }
 
-fn episodes_in<'a>(file: &Path, terms: &'a Terms) -> impl Iterator<Item = (u64, Record)> + use<'a> {
-    let reader = File::open(file).and_then(|opened| Reader::open(opened, terms));
+fn episodes_in<'a>(
+    file: &Path,
+    terms: &'a Terms,
+    keep: Keep,
+) -> impl Iterator<Item = (u64, Record)> + use<'a> {
+    let reader = File::open(file).and_then(|opened| Reader::open(opened, terms, keep));
     reader.into_iter().flat_map(Reader::episodes)
 }

@@ -10,6 +10,7 @@ use super::episode::{self, Episode, NO_TIME, Origin, TIME_KEYS};
 use super::json::{self, Fault};
 use super::scan::{Piece, Scanner};
 use super::terms::Terms;
+use super::transcript::keep::Keep;
 use super::transcript::turn::{Line, Turn};
 use super::transcript::{self, Conversation};
 use crate::engine::record::{Id, Item, Record};
@@ -99,6 +100,7 @@ pub(crate) struct Reader<'a> {
 /// The half of a reader that works on rayon.
 pub(crate) struct Parser<'a> {
     terms: &'a Terms,
+    keep: Keep,
     /// That of the latest line that showed one. Lines of unknown types are taken to be of it too.
     format: Option<Format>,
     conversation: Conversation,
@@ -107,16 +109,22 @@ pub(crate) struct Parser<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(scanner: Scanner<'a>, terms: &'a Terms) -> Self {
+    pub fn new(scanner: Scanner<'a>, terms: &'a Terms, keep: Keep) -> Self {
         Self {
             scanner,
-            parser: Parser { terms, format: terms.format, conversation: Conversation::default(), undated: 0 },
+            parser: Parser {
+                terms,
+                keep,
+                format: terms.format,
+                conversation: Conversation::default(),
+                undated: 0,
+            },
         }
     }
 
-    pub fn open(file: File, terms: &'a Terms) -> io::Result<Self> {
+    pub fn open(file: File, terms: &'a Terms, keep: Keep) -> io::Result<Self> {
         let size = file.metadata()?.len();
-        Ok(Self::new(Scanner::new(file, size)?, terms))
+        Ok(Self::new(Scanner::new(file, size)?, terms, keep))
     }
 
     /// Each episode's line and record.
@@ -154,8 +162,12 @@ impl Parser<'_> {
         self.format = format.or(self.format);
         let format = self.format.unwrap_or(Format::Stillhouse);
         let (line, name) = match &self.terms.fields {
-            Some(mapping) => (Some(transcript::read_mapped(mapping, &value)), transcript::MAPPED),
-            None => (self.conversation.read(format, &value, self.terms.at), format.name()),
+            Some(mapping) => {
+                let mut line = transcript::read_mapped(mapping, &value);
+                self.keep.apply(&mut line);
+                (Some(line), transcript::MAPPED)
+            }
+            None => (self.conversation.read(format, &value, self.terms.at, self.keep), format.name()),
         };
         let (time, turns) = match line {
             Some(Line::Turns { time, turns }) => (time.filter(|time| !time.is_null()), turns),

@@ -18,7 +18,8 @@ fn read(bytes: &[u8]) -> (Vec<Id>, Vec<(u64, String)>) {
     let mut ids = Vec::new();
     let mut skipped = Vec::new();
     for (line, parsed) in
-        Reader::new(Scanner::new(bytes, bytes.len() as u64).unwrap(), &Terms::default()).flatten()
+        Reader::new(Scanner::new(bytes, bytes.len() as u64).unwrap(), &Terms::default(), super::Keep::ALL)
+            .flatten()
     {
         match parsed {
             Parsed::Episode { record, .. } => ids.push(record.id),

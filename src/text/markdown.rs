@@ -6,13 +6,42 @@ use super::prose::{self, list_item};
 
 const HEADING_MARKS: [char; 5] = ['#', '*', '_', ':', ' '];
 
-/// How many lines the front matter takes, with its fences.
+/// How many lines the front matter takes, with its fences. Prose between two rules is none.
 pub(crate) fn front_matter_lines(text: &str) -> usize {
     let mut lines = text.lines().map(str::trim_end);
     if lines.next() != Some("---") {
         return 0;
     }
-    lines.position(|line| line == "---").map_or(0, |at| at + 2)
+    let Some(length) = lines.clone().position(|line| line == "---") else { return 0 };
+    let is_field = |line: &str| {
+        let key = line.split_once(": ").map(|(key, _)| key).or(line.strip_suffix(':')).unwrap_or_default();
+        key.starts_with(|c: char| c.is_ascii_lowercase()) && !key.contains(' ')
+    };
+    let mut written = lines.take(length).filter(|line| !line.is_empty() && !line.starts_with('#'));
+    let is_yaml = |line: &str| {
+        line.starts_with([' ', '\t']) || line.starts_with("- ") || is_field(&line.to_ascii_lowercase())
+    };
+    if written.next().is_some_and(is_field) && written.all(is_yaml) { length + 2 } else { 0 }
+}
+
+/// Whether the file has anything for an agent to read. A template that is still nothing but its comment has not.
+pub(crate) fn says_something(text: &str) -> bool {
+    let has_words = |line: &str| line.contains(char::is_alphanumeric);
+    if text.contains("<!--") {
+        !blocks(text).is_empty()
+    } else {
+        text.lines().skip(front_matter_lines(text)).any(has_words)
+    }
+}
+
+/// The first line, counted from 1, of a conflict that a merge has left. Fenced code may show one as an example.
+pub(crate) fn merge_conflict(text: &str) -> Option<usize> {
+    let mut in_code = false;
+    let is_marker = |line: &str| {
+        in_code ^= line.trim_start().starts_with("```");
+        !in_code && ["<<<<<<<", ">>>>>>>"].contains(&line.split(' ').next().unwrap_or_default())
+    };
+    text.lines().position(is_marker).map(|at| at + 1)
 }
 
 /// The text under `key` in the front matter, without quotation marks and with any lines that continue it.

@@ -1,9 +1,12 @@
 //! The frame of every page, and the small parts that many share. Templates escape all that they are given.
 
+use std::borrow::Cow;
+
 use axum::response::Html;
 use maud::{DOCTYPE, Markup, html};
 
 use crate::error::Error;
+use crate::text::credentials;
 use crate::text::phrasing::{counted, said_in, variant_name};
 use crate::{Decided, Source, Trace};
 
@@ -21,7 +24,23 @@ pub(super) fn html(markup: Markup) -> Html<String> {
     let spelled = |page: String, mark: char| {
         if page.contains(mark) { page.replace(mark, &mark.escape_default().to_string()) } else { page }
     };
-    Html(('\u{202a}'..='\u{202e}').chain('\u{2066}'..='\u{2069}').fold(markup.into_string(), spelled))
+    Html(('\u{202a}'..='\u{202e}').chain('\u{2066}'..='\u{2069}').fold(masked(&markup.0), spelled))
+}
+
+/// `page` without the credentials in its text. Maud escapes every `<` and `>` but those of tags.
+fn masked(page: &str) -> String {
+    let mut masked = String::with_capacity(page.len());
+    for piece in page.split_inclusive('>') {
+        let (text, tag) = piece.split_at(piece.find('<').unwrap_or(piece.len()));
+        let entities = [("&lt;", "<"), ("&gt;", ">"), ("&quot;", "\""), ("&amp;", "&")];
+        let plain = entities.iter().fold(text.to_owned(), |text, (entity, sign)| text.replace(entity, sign));
+        match credentials::mask(&plain) {
+            Cow::Owned(plain) => masked.push_str(&html! { (plain) }.0),
+            Cow::Borrowed(_) => masked.push_str(text),
+        }
+        masked.push_str(tag);
+    }
+    masked
 }
 
 pub(super) fn head(title: &str) -> Markup {

@@ -8,9 +8,18 @@ use crate::error::Result;
 use crate::handle::{LayerFile, Visit};
 use crate::text::markdown;
 use crate::text::phrasing::{counted, variant_name};
+use crate::text::words::words;
 use crate::{Link, Trace};
 
 const QUOTES_PER_LINE: usize = 8;
+
+/// Whether the words of a step are still anyone's, once the forgotten episodes are taken away.
+fn stands(trace: &Trace, step: usize) -> bool {
+    let (forgotten, others): (Vec<_>, Vec<_>) =
+        trace.episodes.iter().filter(|source| source.step == step).partition(|source| source.forgotten);
+    let wording = words(&trace.steps[step].text).join(" ");
+    forgotten.is_empty() || others.iter().any(|source| words(&source.quote).join(" ").contains(&wording))
+}
 
 /// A file is for sharing, so it has the quoted spans alone: no text around them, and nothing forgotten.
 fn trace(trace: &Trace) -> Markup {
@@ -20,7 +29,7 @@ fn trace(trace: &Trace) -> Markup {
         @for decided in &trace.decisions {
             p.facts { (decided.title) ". " (layout::decision(decided)) }
         }
-        @for step in trace.steps.iter().skip(1) {
+        @for (_, step) in trace.steps.iter().enumerate().skip(1).filter(|(at, _)| stands(trace, *at)) {
             p.facts { "From the " (step.kind) ": " (markdown::unlabelled(&step.text)) }
         }
         @for source in sources.iter().take(QUOTES_PER_LINE) {

@@ -203,7 +203,7 @@ impl Sheet<'_> {
             }
             // Enter in the reason rejects, since that is the form's first button.
             form #decision method="post" action={ (address) "/reject" } {
-                @if review.forgets + review.restores > 0 {
+                @if review.episodes.len() + review.restores > 0 {
                     section.file {
                         header {
                             h2 { "Episodes" }
@@ -219,12 +219,14 @@ impl Sheet<'_> {
                                         (gone.location.line)
                                         " "
                                         (gone.excerpt)
+                                        @if gone.stays { "as it was first stored; the turn stays as it is read now" }
                                     }
                                 }
                             }
                         }
                     }
                 }
+                @if !review.copies.is_empty() { (other_copies(&review.copies)) }
                 @for file in &review.files { (self.file(file)) }
                 @if review.asks_for_rule && review.state == ProposalState::Pending {
                     // A text area, because Enter in a field of one line would reject the proposal.
@@ -259,6 +261,29 @@ impl Sheet<'_> {
                         {
                             "Approve "
                             kbd { "a" }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn other_copies(copies: &[crate::OtherCopy]) -> Markup {
+    html! {
+        section.file {
+            header {
+                h2 { "Other copies, which would stay" }
+                span { "Name those episodes too, or purge by text. Lines that you wrote are yours to edit." }
+            }
+            div.diff {
+                @for copy in copies {
+                    @let place = format!("{}:{} has the same {}", copy.path, copy.line, crate::text::phrasing::variant_name(&copy.shares));
+                    div.row {
+                        span.sign {}
+                        @match copy.episode {
+                            Some(id) => a.text href={ "/episodes/" (id) } { (place) },
+                            None => span.text { (place) },
                         }
                     }
                 }

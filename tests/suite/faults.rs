@@ -1,6 +1,6 @@
 //! Seeded kills, damage and full disks. A failure prints its seed.
 //!
-//! `STILLHOUSE_KILLS` and `STILLHOUSE_DAMAGES` set the number of rounds, and `STILLHOUSE_SEED` the first seed.
+//! `STILLHOUSE_KILLS` and `STILLHOUSE_DAMAGES` set the number of rounds.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -12,26 +12,10 @@ use serde_json::{Value, json};
 use crate::forget::{holders, tainted};
 use crate::harness::{CONSTITUTION, Home, Ran, files_under, text};
 use crate::promises::history;
+use crate::seeds::{Round, damage, seeds};
 
 /// Far longer than any of these commands takes; it only tells a hang from slowness.
 const HANG: Duration = Duration::from_secs(300);
-
-fn seeds(variable: &str, quick: u64) -> std::ops::Range<u64> {
-    let number = |name: &str, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
-    let first = number("STILLHOUSE_SEED", 0);
-    first..first + number(variable, quick)
-}
-
-/// Names the seed if its round fails.
-struct Round(u64);
-
-impl Drop for Round {
-    fn drop(&mut self) {
-        if std::thread::panicking() {
-            eprintln!("failed with STILLHOUSE_SEED={}", self.0);
-        }
-    }
-}
 
 /// A command, the home that it starts from, and what it leaves when nothing goes wrong.
 struct Scenario {
@@ -174,30 +158,13 @@ fn a_damaged_store_answers_rightly_or_asks_for_a_repair_that_works() {
         if args == ["replay"] { json!([ran.json()["root"], ran.json()["matches"]]) } else { ran.json() }
     };
     let answers = questions.map(|args| answer(&run_or_hang(&sound, args), args));
-    let stored: Vec<_> =
-        start.iter().filter(|(path, bytes)| path.starts_with(".stillhouse/") && !bytes.is_empty()).collect();
     let mut outcomes = BTreeMap::<_, u32>::new();
 
     for seed in seeds("STILLHOUSE_DAMAGES", 12) {
         let _round = Round(seed);
         let mut random = fastrand::Rng::with_seed(seed);
         let home = Home::from_files(&start);
-        // Every other round goes for the main file, and for the part of it that is in use.
-        let is_main = |(path, _): &&(&String, _)| path.ends_with("/db");
-        let (path, bytes) = *stored
-            .iter()
-            .find(is_main)
-            .filter(|_| seed % 2 == 0)
-            .unwrap_or(&stored[random.usize(..stored.len())]);
-        let at = (0..50).map(|_| random.usize(..bytes.len())).find(|at| bytes[*at] != 0).unwrap_or(0);
-        match random.u8(0..5) {
-            0 => fs::remove_file(home.file(path)).unwrap(),
-            1 | 2 => home.write(path, &bytes[..at]),
-            _ => home.write(
-                path,
-                [&bytes[..at], &[bytes[at] ^ (1 << random.u8(0..8))], &bytes[at + 1..]].concat(),
-            ),
-        }
+        let path = damage(&home, &mut random);
 
         let mut refused = false;
         for (args, expected) in questions.iter().zip(&answers) {

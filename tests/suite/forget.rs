@@ -45,22 +45,9 @@ pub fn tainted() -> Home {
     home
 }
 
-/// The files outside `logs` that hold the word: in their name, plainly, or in any zstd frame.
+/// The files outside `logs` that hold the word.
 pub fn holders(home: &Home) -> Vec<String> {
-    let has = |bytes: &[u8]| String::from_utf8_lossy(bytes).to_lowercase().contains(RARE);
-    let unpacked = |bytes: &[u8], at: usize| {
-        let mut plain = Vec::new();
-        let _ = zstd::Decoder::new(&bytes[at..])
-            .map(|decoder| std::io::Read::read_to_end(&mut decoder.single_frame(), &mut plain));
-        plain
-    };
-    let holds = |(path, bytes): &(String, Vec<u8>)| {
-        let in_frame = || {
-            memchr::memmem::find_iter(bytes, &[0x28, 0xb5, 0x2f, 0xfd]).any(|at| has(&unpacked(bytes, at)))
-        };
-        !path.starts_with("logs/") && (path.contains(RARE) || has(bytes) || in_frame())
-    };
-    files_under(home.path()).into_iter().filter(holds).map(|(path, _)| path).collect()
+    home.holders(RARE)
 }
 
 #[test]

@@ -109,6 +109,14 @@ impl Home {
         home
     }
 
+    /// A home that reads the transcripts in `chats`. `settings` are added to its own.
+    pub fn of_chats(settings: &str) -> Self {
+        let home = Self::new();
+        home.write("stillhouse.toml", format!("[[source]]\npath = \"chats\"\n\n{settings}"));
+        fs::create_dir(home.file("chats")).unwrap();
+        home
+    }
+
     pub fn from_files(files: &Snapshot) -> Self {
         let home = Self::bare();
         files.iter().for_each(|(path, bytes)| home.write(path, bytes));
@@ -190,8 +198,81 @@ impl Home {
             .collect()
     }
 
+    /// Each file outside `logs` and `chats` as text in lower case: its name, its bytes, and any zstd frame in it.
+    pub fn all_written(&self) -> BTreeMap<String, String> {
+        let opened = |(path, bytes): (String, Vec<u8>)| {
+            let mut all = [path.as_bytes(), b"\n", &bytes].concat();
+            for at in memchr::memmem::find_iter(&bytes, &[0x28, 0xb5, 0x2f, 0xfd]) {
+                let _ = zstd::Decoder::new(&bytes[at..])
+                    .map(|decoder| std::io::Read::read_to_end(&mut decoder.single_frame(), &mut all));
+            }
+            all.dedup_by(|next, last| *next == 0 && *last == 0);
+            (path, String::from_utf8_lossy(&all).to_lowercase())
+        };
+        let is_ours = |(path, _): &(String, _)| !path.starts_with("logs/") && !path.starts_with("chats/");
+        files_under(self.path()).into_iter().filter(is_ours).map(opened).collect()
+    }
+
+    /// Those of them that have `text`.
+    pub fn holders(&self, text: &str) -> Vec<String> {
+        let has = |(path, all): (String, String)| all.contains(&text.to_lowercase()).then_some(path);
+        self.all_written().into_iter().filter_map(has).collect()
+    }
+
+    /// Appends a line of Claude Code's to the conversation of `day`, in `chats`.
+    pub fn chat(&self, day: &str, role: &str, content: Value) {
+        let path = format!("chats/{day}.jsonl");
+        fs::create_dir_all(self.file("chats")).unwrap();
+        let count = fs::read_to_string(self.file(&path)).map_or(0, |chat| chat.lines().count());
+        let line = json!({
+            "type": role, "sessionId": day, "uuid": format!("{day}-{count:024}"),
+            "timestamp": format!("{day}T09:{:02}:{:02}Z", count / 60, count % 60),
+            "message": {"role": role, "content": content},
+        });
+        self.append(&path, &line.to_string());
+    }
+
+    /// Appends a call of the shell and what it printed.
+    pub fn tool(&self, day: &str, command: &str, output: &str) {
+        self.chat(
+            day,
+            "assistant",
+            json!([{"type": "tool_use", "name": "Bash", "input": {"command": command}}]),
+        );
+        self.chat(day, "user", json!([{"type": "tool_result", "content": output}]));
+    }
+
+    /// Runs the command as a user whom permissions bind, which root is not.
+    #[cfg(unix)]
+    pub fn run_unprivileged(&self, args: &[&str]) -> Ran {
+        use std::os::unix::fs::{PermissionsExt, lchown};
+        use std::os::unix::process::CommandExt;
+        const NOBODY: u32 = 65534;
+        if !rustix::process::geteuid().is_root() {
+            return self.run(args);
+        }
+        let mut open = vec![self.path().to_owned()];
+        while let Some(path) = open.pop() {
+            lchown(&path, Some(NOBODY), None).unwrap();
+            open.extend(fs::read_dir(&path).into_iter().flatten().map(|entry| entry.unwrap().path()));
+        }
+        // The build folder may be closed to others.
+        let place = tempfile::tempdir().unwrap();
+        fs::set_permissions(&place, fs::Permissions::from_mode(0o755)).unwrap();
+        let binary = place.path().join("stillhouse");
+        assert!(
+            fs::hard_link(BINARY, &binary).is_ok()
+                || Command::new("cp").arg(BINARY).arg(&binary).status().unwrap().success()
+        );
+        finish(self.command_of(binary.as_os_str(), args).uid(NOBODY))
+    }
+
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(std::env::var_os("STILLHOUSE_TEST_BINARY").unwrap_or(BINARY.into()));
+        self.command_of(&std::env::var_os("STILLHOUSE_TEST_BINARY").unwrap_or(BINARY.into()), args)
+    }
+
+    fn command_of(&self, binary: &std::ffi::OsStr, args: &[&str]) -> Command {
+        let mut command = Command::new(binary);
         command
             .args(args)
             .current_dir(self.path())

@@ -21,11 +21,16 @@ mod mock_chat;
 #[cfg(unix)]
 mod programs;
 mod promises;
+mod purge;
 mod reading;
 #[cfg(unix)]
 mod real_chat;
+mod recovery;
 mod restraint;
 mod scale;
+mod secrets;
+mod seeds;
+mod sequences;
 mod sharing;
 mod stored_homes;
 mod surface;

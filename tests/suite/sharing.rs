@@ -11,6 +11,8 @@ fn a_backup_restores_to_the_same_home() {
     let home = Home::layered();
     let elsewhere = Home::bare();
     let archive = elsewhere.file("home.tar.zst").display().to_string();
+    fs::remove_file(home.file("README.md")).unwrap();
+    let own = home.gated_files();
     home.write("tiny", "[]");
     home.ok(&["backup", &archive]);
     home.ok(&["backup", &archive]);
@@ -19,7 +21,7 @@ fn a_backup_restores_to_the_same_home() {
 
     elsewhere.ok(&["restore", &archive, "--home", "copy"]);
     let copy = Home::from_files(&files_under(&elsewhere.file("copy"))).without_runtime();
-    assert_eq!((copy.gated_files(), copy.json(&["log"])), (home.gated_files(), home.json(&["log"])));
+    assert_eq!((copy.gated_files(), copy.json(&["log"])), (own, home.json(&["log"])));
     assert_eq!(copy.json(&["distill"])["root"], home.json(&["replay"])["root"]);
 }
 

@@ -103,6 +103,7 @@ fn json() {
         &["reprocess", "--set", "dedup.threshold=0.95", "--set", "classify.threshold=0.3"],
         &["diff", text(&distilled["run"])],
         &["forget", text(&worded)],
+        &["forget", text(&worded), "--purge"],
         &["replay", "--until", "2026-04-12", "--recompute"],
         &["verify"],
         &["repair"],

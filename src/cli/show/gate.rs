@@ -33,7 +33,11 @@ fn review_showing(page: &mut Page, review: &Review, per_group: usize) {
             red(if review.purge { "purge  " } else { "forget " }),
             dim(episode.id.short()),
             place,
-            &episode.excerpt
+            if episode.stays {
+                "as it was first stored; the turn stays as it is read now"
+            } else {
+                &episode.excerpt
+            }
         );
     }
     if review.forgets > review.episodes.len() {
@@ -53,6 +57,19 @@ fn review_showing(page: &mut Page, review: &Review, per_group: usize) {
         );
     }
     super::redo::weakened(page, &review.weakened);
+    if !review.copies.is_empty() {
+        say!(page, yellow("Other copies, which would stay:"));
+        for copy in &review.copies {
+            let episode = copy.episode.map_or(String::new(), |id| format!("  episode {}", id.short()));
+            say!(page, "  ", &copy.path, ":", copy.line, " has the same ", name(&copy.shares), dim(episode));
+        }
+        say!(
+            page,
+            "To take them in, name those episodes too, or use ",
+            bold("stillhouse forget --purge --text WORDS"),
+            ". Lines that you wrote are yours to edit."
+        );
+    }
     if review.purge {
         say!(
             page,

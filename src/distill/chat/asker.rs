@@ -44,7 +44,7 @@ pub(crate) type Prompts = BTreeMap<String, String>;
 /// The prompts for `uses`: the home's own in `prompts/`, and otherwise the built-in ones.
 pub(crate) fn read_prompts(root: &Path, uses: &[Use]) -> Result<Prompts> {
     let read = |(name, _, built_in): &(&str, Use, &str)| {
-        let own = text_file::read(&root.join("prompts").join(format!("{name}.md")))?;
+        let own = text_file::read(&root.join(crate::home::PROMPTS).join(format!("{name}.md")))?;
         Ok(((*name).to_owned(), own.unwrap_or_else(|| phrasing::normalize(built_in))))
     };
     BUILT_IN.iter().filter(|(_, used_for, _)| uses.contains(used_for)).map(read).collect()

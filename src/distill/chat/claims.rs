@@ -96,7 +96,7 @@ fn sound<'a>(text: &'a Value, cited: &[&str]) -> Option<&'a str> {
     let quotes_hold = quotations.filter(|quoted| quoted.len() >= MIN_QUOTATION_WORDS).all(stands_in_evidence);
     // A text that fills its limit was stopped there by the schema.
     let whole = text.chars().count() < MAX_CLAIM_CHARS - 1 && words(text).len() >= MIN_CLAIM_WORDS;
-    let safe = !credentials::taints(text) && !text.contains(credentials::MASK);
+    let safe = !credentials::taints(text);
     (quotes_hold && whole && safe).then_some(text)
 }
 

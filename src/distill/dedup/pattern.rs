@@ -1,12 +1,14 @@
 //! A lesson with its evidence, and the way back from it to its passages.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::telling::{self, Telling};
 use crate::distill::classify::verdict::{Class, Verdict};
 use crate::distill::passages::passage::Passage;
 use crate::engine::flow::Recorded;
-use crate::engine::record::{Body, Id, Item, Ref};
+use crate::engine::record::{Body, Id, Item, Record, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
 use crate::model::{Embedding, ONE, Similarity};
@@ -158,6 +160,19 @@ impl Pattern {
         telling::which_say(line, &Vec::from_iter(supports.iter().map(Support::telling)))
     }
 
+    /// The same for the version that `id` names, whose own wording may have been purged.
+    pub(crate) fn which_behind_say(
+        store: &Store,
+        id: Id,
+        line: &str,
+        supports: &[Support],
+    ) -> Result<Vec<bool>> {
+        Ok(match Self::find(store, id)? {
+            Some(pattern) => pattern.which_say(line, supports),
+            None => telling::which_say(line, &Vec::from_iter(supports.iter().map(Support::telling))),
+        })
+    }
+
     /// How many of the episodes behind `version` say `line`.
     pub(crate) fn count_saying(store: &Store, version: &Item<Self>, line: &str) -> Result<u32> {
         match version.said {
@@ -174,6 +189,23 @@ impl Pattern {
     pub(crate) fn find(store: &Store, id: Id) -> Result<Option<Item<Self>>> {
         let record = store.find(id)?.filter(|record| record.is::<Self>() && record.body.is_some());
         record.map(|record| record.decode()).transpose()
+    }
+
+    /// The key of the pattern that `id` is a version of. It outlasts a purge of the version's text.
+    pub(crate) fn key_of_version(store: &Store, id: Id) -> Result<Option<Id>> {
+        Ok(store.find(id)?.filter(Record::is::<Self>).and_then(|version| version.tags.first().copied()))
+    }
+
+    /// Every version, in any run, that descends from `starts`.
+    pub(crate) fn versions_from(store: &Store, starts: Vec<Id>) -> Result<HashSet<Id>> {
+        let mut reached = HashSet::new();
+        let mut open = starts;
+        while let Some(id) = open.pop() {
+            open.extend(
+                store.child_refs::<Self>(id)?.into_iter().map(Ref::id).filter(|child| reached.insert(*child)),
+            );
+        }
+        Ok(reached)
     }
 
     /// Whether the operator has said it more than once.

@@ -4,18 +4,16 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use crate::engine::record::Item;
-use crate::source::{Episode, Origin, TURN};
+use crate::source::{Episode, Origin, SEARCHED_BYTES, TURN};
 use crate::text::word_list::Word;
 use crate::text::words::words;
 
-/// Only this much of an external text is searched.
-const MAX_SEARCHED_BYTES: usize = 64 << 10;
 /// This many words in a row, in a tool's output and then in the agent's turn, are a quotation.
 const RUN_WORDS: usize = 6;
 
 fn external_texts(episode: &Episode) -> impl Iterator<Item = &str> {
     let fields = episode.fields().iter().filter(|field| field.origin == Origin::External);
-    fields.map(|field| &field.text[..field.text.floor_char_boundary(MAX_SEARCHED_BYTES)])
+    fields.map(|field| &field.text[..field.text.floor_char_boundary(SEARCHED_BYTES as usize)])
 }
 
 fn runs(text: &str) -> Vec<u64> {

@@ -5,6 +5,9 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::record::{Body, Id, Item, Ref};
+use crate::engine::store::Store;
+use crate::error::Result;
+use crate::source::turns::Turns;
 use crate::source::{Episode, Origin};
 
 /// What follows these in a typed sentence is mostly a task's particulars, and would be a third of the model's work.
@@ -61,6 +64,23 @@ impl Passage {
 
     pub(crate) fn episode(passage: &Item<Self>) -> Ref<Episode> {
         Ref::assume(passage.parents().first().copied().unwrap_or_default())
+    }
+
+    /// Its episode, and its words there. Where a purge has erased only that reading of the turn, it is today's.
+    /// `None` where the turn is gone.
+    pub(crate) fn source(
+        store: &Store,
+        turns: &Turns,
+        passage: &Item<Self>,
+    ) -> Result<Option<(Item<Episode>, String)>> {
+        let own = Self::episode(passage);
+        if let Some(episode) = store.get_intact(own)? {
+            let quote = passage.quote(&episode).to_owned();
+            return Ok(Some((episode, quote)));
+        }
+        let heirs = store.get_all_intact::<Episode>(&turns.current(own.id()))?.into_iter().flatten();
+        let heir = heirs.min_by_key(|heir| !heir.texts().any(|text| text.contains(&passage.text)));
+        Ok(heir.map(|heir| (heir, passage.text.clone())))
     }
 
     /// The span, letter for letter.

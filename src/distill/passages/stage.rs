@@ -98,6 +98,7 @@ impl Map for Passages {
             lists::ABBREVIATIONS,
             lists::COMMENTARY,
             lists::CONFLICT,
+            lists::CREDENTIALS,
             lists::FOREIGN,
             lists::FUNCTION,
             lists::LANGUAGES,
@@ -105,7 +106,7 @@ impl Map for Passages {
             lists::STANDALONE,
             lists::WORDING,
         ];
-        logic::with_lists(logic::reading_episodes(Spec::new(PASSAGES, 4)), files)
+        logic::with_lists(logic::reading_episodes(Spec::new(PASSAGES, 5)), files)
             .with("head", sentence::digest())
             .with("narration", self.narration)
     }

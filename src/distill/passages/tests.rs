@@ -1,6 +1,5 @@
 use super::{noise, standalone};
 use crate::text::conflict::{Difference, Wording, difference};
-use crate::text::credentials;
 
 fn kept(text: &str) -> Vec<String> {
     standalone::judge_all(text).into_iter().filter_map(|(_, outcome)| Some(outcome.ok()?.text)).collect()
@@ -135,27 +134,6 @@ fn words_tell_a_contradiction_from_a_paraphrase() {
             (expected, expected),
             "{a} | {b}"
         );
-    }
-}
-
-#[test]
-fn credentials_are_recognised_and_masked_and_talk_of_them_is_not() {
-    for (text, secret) in [
-        ("Billing needs sk-test-9d8c7b6a5f4e3d2c1b0a for refunds.", "9d8c7b"),
-        ("Send Authorization: Bearer zq81 with each call.", "zq81"),
-        ("Set DB_PASSWORD=tr0ub4dor in the unit file.", "tr0ub4dor"),
-        ("The wifi password is kx72mmq9 in the annex.", "kx72mmq9"),
-        ("Connect to postgres://app:s3cr3t@db/main for reports.", "s3cr3t"),
-        ("The hook signs with f3a91c07be2d44d8a6b5907c1e2f3a4b every time.", "f3a91c07"),
-    ] {
-        assert!(credentials::taints(text) && !credentials::mask(text).contains(secret), "{text}");
-    }
-    for text in [
-        "Rotate each password twice a year.",
-        "The key is patience.",
-        "Run build-and-publish-all-documentation first.",
-    ] {
-        assert!(!credentials::taints(text) && credentials::mask(text) == text, "{text}");
     }
 }
 

@@ -10,7 +10,7 @@ use crate::source::Episode;
 /// How much of a summary must open the text that it summarises.
 const TWIN_PREFIX_CHARS: usize = 48;
 /// The records of one action are written within moments of each other.
-const TWIN_SECONDS: i64 = 120;
+pub(crate) const TWIN_SECONDS: i64 = 120;
 
 /// An episode with the one that it repeats, if any.
 #[derive(Clone)]

@@ -152,7 +152,10 @@ impl Map for Check {
     type Output = Checked<Lesson>;
 
     fn spec(&self) -> Spec {
-        logic::with_lists(logic::reading_episodes(Spec::new(CHECKED, 1)), &[lists::FUNCTION])
+        logic::with_lists(
+            logic::reading_episodes(Spec::new(CHECKED, 2)),
+            &[lists::CREDENTIALS, lists::FUNCTION],
+        )
     }
 
     fn apply(&self, (batch, reply): &Self::Input) -> Vec<Checked<Lesson>> {

@@ -105,8 +105,9 @@ impl Map for Turns {
     type Output = Utterance;
 
     fn spec(&self) -> Spec {
-        let spec = logic::reading_episodes(Spec::new(TURNS, 1));
-        logic::with_lists(spec, &[lists::ABBREVIATIONS, lists::WORDING]).with("limit", self.limit)
+        let spec = logic::reading_episodes(Spec::new(TURNS, 2));
+        logic::with_lists(spec, &[lists::ABBREVIATIONS, lists::CREDENTIALS, lists::FUNCTION, lists::WORDING])
+            .with("limit", self.limit)
     }
 
     fn apply(&self, input: &Prompted) -> Vec<Utterance> {

@@ -205,8 +205,7 @@ pub(crate) fn weakened_lines(
             let mut cited = Vec::new();
             for version in &origin.patterns {
                 let supports = Pattern::supports(store, Ref::assume(*version))?;
-                let saying = Pattern::find(store, *version)?
-                    .map_or(vec![false; supports.len()], |pattern| pattern.which_say(text, &supports));
+                let saying = Pattern::which_behind_say(store, *version, text, &supports)?;
                 cited.extend(supports.into_iter().zip(saying));
             }
             let said_and_support = |run: Option<&Membership>| -> Result<(usize, usize)> {

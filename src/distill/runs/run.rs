@@ -167,12 +167,17 @@ impl Runs {
         self.0.push((run.to_ref(), run.trial));
     }
 
+    /// `None` where a repair has kept the run's record, but not the checkpoints that it consists of.
+    pub fn held(store: &Store, run: Option<Ref<Run>>) -> Result<Option<Item<Run>>> {
+        let runs: Self = store.slot()?;
+        run.filter(|run| runs.0.iter().any(|(held, _)| held == run)).map(|run| store.get(run)).transpose()
+    }
+
     /// Makes a trial the home's own run, unless the home has taken in other days since.
-    pub fn adopt(store: &Store, trial: Ref<Run>) -> Result<()> {
-        let trial = store.get(trial)?;
+    pub fn adopt(store: &Store, trial: &Item<Run>) -> Result<()> {
         if Self::current(store)?.is_none_or(|current| current.days.is_subset(&trial.days)) {
             let mut runs: Self = store.slot()?;
-            runs.note(&store.put(Run { trial: false, ..Run::clone(&trial) }, trial.parents().to_vec())?);
+            runs.note(&store.put(Run { trial: false, ..Run::clone(trial) }, trial.parents().to_vec())?);
             store.set_slot(&runs)?;
         }
         Ok(())

@@ -89,11 +89,12 @@ impl<'a> Succession<'a> {
 
     /// `None` where its episode was purged.
     fn quotation(&self, passage: Item<Passage>) -> Result<Option<Quotation>> {
-        Ok(self.store.get_intact(Passage::episode(&passage))?.map(|episode| Quotation {
-            episode: episode.id(),
-            turn: self.turns.all_ids(episode.id()),
+        let own = Passage::episode(&passage).id();
+        Ok(Passage::source(self.store, &self.turns, &passage)?.map(|(episode, quote)| Quotation {
+            episode: own,
+            turn: self.turns.all_ids(own),
             time: episode.time(),
-            stems: content_stems(passage.quote(&episode)),
+            stems: content_stems(&quote),
             passage,
         }))
     }

@@ -1,7 +1,7 @@
 //! One process at a time uses a store; the others wait.
 
 use std::fs::{File, TryLockError};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::disk;
@@ -13,19 +13,27 @@ const QUIET_WAIT: Duration = Duration::from_millis(300);
 
 /// Held until dropped. The operating system releases it when a process dies.
 pub(crate) struct Lock {
-    _file: File,
+    /// `None` where a read-only folder has no lock file, so that nobody can be writing there.
+    _file: Option<File>,
+    pub(super) folder: PathBuf,
 }
 
 impl Lock {
-    pub fn acquire(path: &Path, limit: Duration, events: &Events) -> Result<Self> {
-        let file =
-            disk::private_file().write(true).create(true).truncate(false).open(path).at("open", path)?;
-        let folder = path.parent().unwrap_or(path).display();
+    /// Locks `place`, a folder, whether or not that can be written.
+    pub fn acquire(place: &Path, limit: Duration, events: &Events) -> Result<Self> {
+        let path = &place.join("lock");
+        let held = |file| Ok(Self { _file: file, folder: place.to_owned() });
+        let opened = disk::private_file().write(true).create(true).truncate(false).open(path);
+        let file = match opened.or_else(|_| File::open(path)) {
+            Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => return held(None),
+            other => other.at("open", path)?,
+        };
+        let folder = place.display();
         let started = Instant::now();
         let mut announced = false;
         loop {
             match file.try_lock() {
-                Ok(()) => return Ok(Self { _file: file }),
+                Ok(()) => return held(Some(file)),
                 Err(TryLockError::Error(cause)) => return Err(cause).at("lock", path),
                 Err(TryLockError::WouldBlock) if started.elapsed() >= limit => {
                     let message = format!("another process still holds {folder} after {} s", limit.as_secs());

@@ -21,6 +21,7 @@ use crate::event::Events;
 /// The most work that an interruption can cost.
 const COMMIT_INTERVAL: Duration = Duration::from_secs(2);
 const COMMIT_BYTES: usize = 16 << 20;
+const NO_HEAD: &str = "its HEAD file is missing";
 
 /// A value that is replaced, not appended to. It only sums up records, so it can be rebuilt from them.
 pub(crate) trait Slot: Serialize + DeserializeOwned + Default {
@@ -33,6 +34,8 @@ pub(crate) struct Store {
     events: Events,
     /// Declared last, so that sled has closed before another process gets in.
     lock: Lock,
+    /// Holds the copy that stands in for a store which cannot be written.
+    copy: Option<tempfile::TempDir>,
 }
 
 pub(super) struct State {
@@ -45,6 +48,8 @@ pub(super) struct State {
     pub(super) provisional: bool,
     /// After a failed write, sled's state is unknown until it is opened again.
     failure: Option<Error>,
+    /// Why nothing may be committed. What is written can still be read back.
+    refusal: Option<Error>,
 }
 
 impl State {
@@ -65,6 +70,7 @@ impl State {
         if self.rehearsal || (self.pending.records.is_empty() && self.pending.slots.is_empty()) {
             return Ok(());
         }
+        self.refusal.clone().map_or(Ok(()), Err)?;
         let Pending { mut records, slots, .. } = std::mem::take(&mut self.pending);
         // Records of one kind are read together and compress together. Irreplaceable ones keep their order.
         fn group(record: &Record) -> (bool, &str) {
@@ -90,13 +96,38 @@ impl Store {
         })
     }
 
-    /// Opens the store in `folder`, creating it if there is none.
+    /// Opens the store in `folder`, creating it if there is none. One that cannot be written opens for reading.
     pub fn open(folder: &Path, wait: Duration, events: &Events) -> Result<Self> {
-        disk::create_private_folder(folder)?;
-        let lock = Lock::acquire(&folder.join("lock"), wait, events)?;
+        let writable =
+            disk::create_private_folder(folder).and_then(|()| disk::check_writable(&folder.join("lock")));
+        let lock = Lock::acquire(folder, wait, events)?;
+        match writable {
+            Ok(()) => Self::open_locked(folder, lock, events),
+            Err(refusal) => Self::open_copy(folder, lock, events, refusal),
+        }
+    }
+
+    /// sled writes even to read, so it is given a copy in the temporary folder.
+    fn open_copy(folder: &Path, lock: Lock, events: &Events, refusal: Error) -> Result<Self> {
+        let copy = tempfile::tempdir().map_err(|_| refusal.clone())?;
+        let inner = copy.path().join("store");
+        disk::create_private_folder(&inner)?;
+        if let Some(head) = Head::read(folder)? {
+            disk::copy_folder(&head.folder(folder), &head.folder(&inner))?;
+            head.write(&inner)?;
+        } else if Self::exists(folder) {
+            return Err(Error::damaged(NO_HEAD));
+        }
+        let mut store = Self::open_locked(&inner, lock, events)?;
+        store.copy = Some(copy);
+        store.refuse_commits(refusal);
+        Ok(store)
+    }
+
+    fn open_locked(folder: &Path, lock: Lock, events: &Events) -> Result<Self> {
         let head = match Head::read(folder)? {
             Some(head) => head,
-            None if Self::exists(folder) => return Err(Error::damaged("its HEAD file is missing")),
+            None if Self::exists(folder) => return Err(Error::damaged(NO_HEAD)),
             None => {
                 disk::replace(&folder.join(".gitignore"), b"*\n")?;
                 let head = Head { generation: 1, ..Head::default() };
@@ -117,13 +148,14 @@ impl Store {
             rehearsal: false,
             provisional: false,
             failure: None,
+            refusal: None,
         };
-        Self { state: Mutex::new(state), events, lock }
+        Self { state: Mutex::new(state), events, lock, copy: None }
     }
 
     /// Closes the files and keeps the lock, so that they can be copied. Also gives their folder.
     pub fn close(self) -> (Lock, PathBuf) {
-        let folder = self.state().log.folder();
+        let folder = self.state().log.head.folder(&self.lock.folder);
         drop(self.state);
         (self.lock, folder)
     }
@@ -144,6 +176,22 @@ impl Store {
     /// From here on, nothing that is written is kept.
     pub fn rehearse(&self) {
         self.state().rehearsal = true;
+    }
+
+    /// From here on, a commit that has anything to keep fails with `refusal`.
+    pub fn refuse_commits(&self, refusal: Error) {
+        self.state().refusal = Some(refusal);
+    }
+
+    /// Lets long work fail before it starts, where it could not be kept.
+    pub fn check_writable(&self) -> Result<()> {
+        let state = self.state();
+        state.refusal.clone().filter(|_| !state.rehearsal).map_or(Ok(()), Err)
+    }
+
+    /// For what a reading command has written in passing, and can do without.
+    pub fn commit_if_writable(&self) -> Result<()> {
+        if self.check_writable().is_ok() { self.commit() } else { Ok(()) }
     }
 
     pub fn is_rehearsal(&self) -> bool {
@@ -204,6 +252,7 @@ impl Store {
     pub fn is_commit_due(&self) -> bool {
         let state = self.state();
         !state.rehearsal
+            && state.refusal.is_none()
             && (state.pending.bytes >= COMMIT_BYTES || state.last_commit.elapsed() >= COMMIT_INTERVAL)
     }
 

@@ -1,4 +1,4 @@
-//! Copies the log into a new generation and swaps it in. sled keeps overwritten bytes, so this is the only
+//! Copies the log into a new generation. sled keeps overwritten bytes, so this is the only
 //! way to be rid of a body.
 
 use std::collections::BTreeMap;
@@ -36,7 +36,7 @@ impl Store {
     }
 
     /// Passes every record through `change`, which must leave ids and links alone, so that the chain stays
-    /// as it was. Until `HEAD` is replaced the old generation is whole, and after that the new one is.
+    /// as it was. Work goes on in the new generation, but the old one is the store's until [`Store::take_over`].
     pub fn rewrite<S>(
         &self,
         mut state: S,
@@ -64,8 +64,8 @@ impl Store {
         }
         copied.extend(Segment::pack(records));
         next.append(&copied, &slots)?;
-        next.acknowledge()?;
         current.log = next;
-        current.log.remove_other_generations()
+        current.provisional = true;
+        Ok(())
     }
 }

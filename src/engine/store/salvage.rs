@@ -70,7 +70,8 @@ fn read_segments(store: &Path, log: &Path, expected: u32) -> Result<BTreeMap<u32
 
 impl Salvage {
     pub fn begin(store: &Path, wait: Duration, events: &Events) -> Result<Self> {
-        let lock = Lock::acquire(&store.join("lock"), wait, events)?;
+        disk::check_writable(&store.join("lock"))?;
+        let lock = Lock::acquire(store, wait, events)?;
         let head = Head::read(store)
             .or_else(|error| if error.kind() == ErrorKind::Damaged { Ok(None) } else { Err(error) })?;
         let numbered = |prefix: &str| -> Result<Vec<u32>> {
@@ -157,7 +158,7 @@ impl Salvage {
 }
 
 impl Store {
-    /// Makes a store from [`Salvage::into_store`] the real one.
+    /// Makes the generation that [`Salvage::into_store`] or [`Store::rewrite`] has begun the real one.
     pub fn take_over(&self) -> Result<()> {
         let mut state = self.state();
         state.commit()?;

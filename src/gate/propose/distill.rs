@@ -25,7 +25,7 @@ use crate::home::knowledge_index::KnowledgeIndex;
 use crate::home::layers::Layer;
 use crate::model::chat::{ChatUsage, client};
 use crate::source::catalog::Catalog;
-use crate::source::{Ingested, ingest};
+use crate::source::{Ingested, Keep, ingest};
 use crate::text::phrasing::counted;
 use crate::time::Day;
 
@@ -70,7 +70,8 @@ pub struct Distilled {
     pub days: Vec<DayTally>,
     /// For each stage, the inputs that it worked on and did not remember.
     pub work: BTreeMap<String, u64>,
-    /// The proposal that would bring `knowledge.json` up to date, unless it already is.
+    /// The proposal that would bring `knowledge.json` up to date, unless it already is. Then, in a home where an
+    /// earlier release stored credentials, the one that would purge them.
     pub proposals: Vec<Id>,
     /// The best of the patterns that it would add.
     pub best: Vec<PatternBrief>,
@@ -165,7 +166,7 @@ fn run_and_propose(runner: &Runner, options: &DistillOptions) -> Result<Distille
     let store = &runner.home.store;
     // A broken file is reported before any long work, and read again after it.
     KnowledgeIndex::read(home)?;
-    let ingested = ingest::ingest(home, runner.pool)?;
+    let ingested = ingest::ingest(home, runner.pool, Keep::under(&home.settings))?;
     let catalog = store.slot::<Catalog>()?;
     let earlier = Runs::current(store)?;
     let latest = catalog.latest().unwrap_or_default().day();
@@ -193,6 +194,7 @@ fn run_and_propose(runner: &Runner, options: &DistillOptions) -> Result<Distille
         let proposal = Rows::new(&store.slot()?, plan.changes)
             .map(|rows| (Proposal { rows: Some(rows), ..Proposal::default() }, title));
         distilled.proposals = queue::offer(store, Command::Distill, Vec::from_iter(proposal))?;
+        distilled.proposals.extend(super::credentials::propose_purge(home, &catalog)?);
     }
     Ok(distilled)
 }

@@ -2,94 +2,157 @@
 
 use std::collections::BTreeSet;
 
+use super::holders::{self, Holders};
 use super::upgrade::Upgrade;
-use crate::distill::passages::standalone;
 use crate::distill::runs::feed::{Excluded, Scope};
-use crate::distill::runs::run::Runs;
+use crate::distill::runs::run::{Run, Runs};
 use crate::distill::runs::runner::Runner;
 use crate::engine::record::{Id, Item};
+use crate::engine::store::Store;
 use crate::error::{Error, Result};
 use crate::gate::decision::Command;
 use crate::gate::knowledge::{self, Reach};
 use crate::gate::proposal::{Proposal, Rows};
 use crate::gate::purge::files;
+use crate::gate::purge::phrase::Phrase;
 use crate::gate::queue;
 use crate::gate::retracted::Retracted;
-use crate::home::Home;
 use crate::home::documents::FileVersions;
+use crate::home::knowledge_file::RowChange;
 use crate::home::knowledge_index::KnowledgeIndex;
 use crate::model::chat::client;
-use crate::source::Episode;
-use crate::source::catalog::Catalog;
-use crate::text::phrasing::{self, counted};
+use crate::source::{Episode, json};
+use crate::text::phrasing::counted;
 
-/// Warns of other episodes of the same days that say the same, such as an episode's short twin.
-fn warn_of_repeats(home: &Home, episodes: &[Item<Episode>], gone: &Excluded) -> Result<()> {
-    let openings = |episode: &Episode| -> Vec<String> {
-        let sentences = episode.spoken().flat_map(|field| {
-            standalone::judge_all(&field.text).into_iter().map(|(span, _)| field.text[span].to_owned())
-        });
-        sentences
-            .filter(|sentence| sentence.len() >= 40)
-            .map(|sentence| phrasing::abridge(&sentence, 100))
-            .collect()
-    };
-    let said: BTreeSet<String> = episodes.iter().flat_map(|episode| openings(episode)).collect();
-    let catalog: Catalog = home.store.slot()?;
-    for day in episodes.iter().map(|episode| episode.day()).collect::<BTreeSet<_>>() {
-        let others =
-            catalog.read_day(&home.store, day)?.into_iter().filter(|other| !gone[&day].contains(&other.id()));
-        for other in others.filter(|other| openings(other).iter().any(|sentence| said.contains(sentence))) {
-            home.events.warn(format!(
-                "episode {} repeats some of this text and would stay; name it too to forget it",
-                other.id().short()
-            ));
-        }
-    }
-    Ok(())
+/// What to forget, and how thoroughly.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ForgetOptions {
+    /// Episodes, each by its id or as `FILE:LINE`.
+    pub episodes: Vec<String>,
+    /// Every episode that has one of these, whatever the case and the punctuation. A purge also strikes them from all
+    /// else that Stillhouse wrote.
+    pub texts: Vec<String>,
+    /// Erases the text too.
+    pub purge: bool,
+    /// Leaves the other records of the same actions out of a purge.
+    pub keep_twins: bool,
 }
 
-pub(crate) fn forget(runner: &Runner, episodes: &[Item<Episode>], purge: bool) -> Result<Vec<Id>> {
-    let home = runner.home;
-    let store = &runner.home.store;
-    let file_versions = store.slot::<FileVersions>()?;
-    let retracted = Retracted::load(store)?;
-    // A broken file is reported before any long work.
-    KnowledgeIndex::read(home)?;
-    let mut retract = Excluded::new();
-    for episode in episodes.iter().filter(|episode| purge || !retracted.contains(episode.day(), episode.id()))
+/// Whether a decision, a proposal or a version of a file has `phrase`.
+fn is_in_ledger(store: &Store, phrase: &Phrase) -> Result<bool> {
+    let mut is_found = false;
+    store.scan(|record| {
+        if let Some(tree) = (record.irreplaceable && !is_found).then(|| record.tree()).transpose()?.flatten()
+        {
+            is_found = json::strings(tree.to_json()).iter().any(|text| phrase.is_in(text));
+        }
+        Ok(())
+    })?;
+    Ok(is_found)
+}
+
+/// No error repeats the text, which may be a secret.
+fn holders_of(store: &Store, text: &str, purge: bool) -> Result<Holders> {
+    let phrase = Phrase::new(text).ok_or_else(|| {
+        Error::invalid("the text has no letter or digit").with_hint("give a word, a number or a sentence")
+    })?;
+    let holders = Holders::find(store, |episode| episode.strings().iter().any(|text| phrase.is_in(text)))?;
+    if holders.current.is_empty()
+        && !(purge && (!holders.superseded.is_empty() || is_in_ledger(store, &phrase)?))
     {
-        retract.entry(episode.day()).or_default().insert(episode.id());
+        return Err(Error::not_found(if purge {
+            "nothing in the store has that text"
+        } else {
+            "no episode has that text"
+        })
+        .with_hint("give whole words; a credential in a transcript was masked before it was stored"));
     }
-    if retract.is_empty() {
-        return Err(
-            Error::invalid("that is forgotten already").with_hint("add --purge to erase its text too")
-        );
-    }
-    let current = Runs::current(store)?;
+    Ok(holders)
+}
+
+/// The history without `retract`, and what that means for the approved rows. `None` while requests wait.
+fn trial(runner: &Runner, retract: &Excluded) -> Result<Option<(Item<Run>, Vec<RowChange>)>> {
+    let home = runner.home;
+    let current = Runs::current(&home.store)?;
     let days = current.iter().flat_map(|run| run.days.iter().copied()).collect();
-    let scope = Scope { days, excluded: retracted.and(&retract).into_current(), constitution: None };
-    warn_of_repeats(home, episodes, &scope.excluded)?;
+    let scope = Scope {
+        days,
+        excluded: Retracted::load(&home.store)?.and(retract).into_current(),
+        constitution: None,
+    };
     let finished = runner.run(&home.settings, &scope, true)?;
     if !finished.is_whole {
-        let Some(cause) = client::really_made(finished.calls).1.pop() else { return Ok(Vec::new()) };
+        let Some(cause) = client::really_made(finished.calls).1.pop() else { return Ok(None) };
         return Err(Error::model(format!("the chat model could not read what would be left: {cause}"))
             .with_hint("nothing was proposed; run the command again"));
     }
-    let trial = finished.run;
-    let plan = knowledge::plan(home, &trial, Reach::ApprovedRows, &retract)?;
+    let plan = knowledge::plan(home, &finished.run, Reach::ApprovedRows, retract)?;
     if let Some(Upgrade { cause, effect, .. }) = Upgrade::since(runner, current.as_ref(), &plan)? {
         home.events.notice(format!("{cause} {effect}"));
     }
+    Ok(Some((finished.run, plan.changes)))
+}
+
+/// `episodes` are those that `options` name by id or place.
+pub(crate) fn forget(
+    runner: &Runner,
+    mut episodes: Vec<Item<Episode>>,
+    options: &ForgetOptions,
+) -> Result<Vec<Id>> {
+    let home = runner.home;
+    let store = &home.store;
+    let purge = options.purge;
+    store.check_writable()?;
+    if episodes.is_empty() && options.texts.is_empty() {
+        return Err(Error::invalid("nothing is named to forget").with_hint("name an episode or a text"));
+    }
+    // A broken file is reported before any long work.
+    KnowledgeIndex::read(home)?;
+    let mut superseded = BTreeSet::new();
+    for text in &options.texts {
+        let holders = holders_of(store, text, purge)?;
+        episodes.extend(holders.current);
+        superseded.extend(holders.superseded);
+    }
+    let retracted = Retracted::load(store)?;
+    let counts = |episode: &Item<Episode>| !retracted.contains(episode.day(), episode.id());
+    let twins = holders::twins(store, &episodes)?;
+    if !purge {
+        for twin in twins.iter().filter(|twin| counts(twin)) {
+            let twin = twin.id().short();
+            home.events.warn(format!(
+                "episode {twin} repeats some of this text and would stay; name it too to forget it"
+            ));
+        }
+        episodes.retain(counts);
+        if episodes.is_empty() {
+            return Err(
+                Error::invalid("that is forgotten already").with_hint("add --purge to erase its text too")
+            );
+        }
+    } else if !options.keep_twins && !twins.is_empty() {
+        let count = counted(twins.len(), "twin record");
+        home.events
+            .notice(format!("the purge takes in {count} of the same action; --keep-twins prevents that"));
+        episodes.extend(twins);
+    }
+
+    let retract = holders::by_day(&episodes);
+    let Some((run, changes)) = trial(runner, &retract)? else { return Ok(Vec::new()) };
+    let file_versions = store.slot::<FileVersions>()?;
     let mut proposal =
-        Proposal { rows: Rows::new(&file_versions, plan.changes), retract, purge, ..Proposal::default() };
+        Proposal { rows: Rows::new(&file_versions, changes), retract, purge, ..Proposal::default() };
     if purge {
+        proposal.erase = &superseded - &proposal.purged(store)?;
+        proposal.texts.clone_from(&options.texts);
         files::complete(home, &file_versions, &mut proposal)?;
     }
-    let title = format!(
-        "{} {}",
-        if purge { "Purge" } else { "Forget" },
-        counted(proposal.retracted().len(), "episode")
-    );
-    queue::offer_with_run(store, Command::Forget, vec![(proposal, title)], Some(trial.to_ref()))
+    let count = counted(proposal.retracted().len() + proposal.erase.len(), "episode");
+    let title = match (purge, proposal.texts.len()) {
+        (false, _) => format!("Forget {count}"),
+        (true, 0) => format!("Purge {count}"),
+        (true, texts) => format!("Purge {}, with {count}", counted(texts, "text")),
+    };
+    queue::offer_with_run(store, Command::Forget, vec![(proposal, title)], Some(run.to_ref()))
 }

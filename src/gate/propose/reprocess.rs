@@ -25,7 +25,7 @@ use crate::home::knowledge_file::{self, KnowledgeFile, RowChange};
 use crate::home::layers::Layer;
 use crate::home::settings::{self, Settings};
 use crate::source::catalog::Catalog;
-use crate::source::ingest;
+use crate::source::{Keep, ingest};
 use crate::text::text_file;
 
 /// The terms under which to run the history again.
@@ -196,7 +196,7 @@ pub(crate) fn reprocess(runner: &Runner, terms: &ReprocessOptions) -> Result<Rep
         edits.push(Edit::new(&file_versions, settings::FILE, Some(source), Vec::new()));
     }
 
-    let ingested = ingest::ingest(home, runner.pool)?;
+    let ingested = ingest::ingest(home, runner.pool, Keep::under(&settings))?;
     let catalog: Catalog = store.slot()?;
     let retracted = Retracted::load(store)?;
     let retract = matching(home, &catalog, &retracted, &filters)?;

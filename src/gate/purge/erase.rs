@@ -1,98 +1,51 @@
 //! Writes the store again without the text.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::derived;
 use super::receipt::{Receipt, body_hash};
 use super::scrub::Scrub;
-use crate::distill::reading::utterance::Utterance;
-use crate::distill::{Pattern, Verdict};
-use crate::engine::flow::Recorded;
 use crate::engine::record::{Id, Item, Record, codec};
 use crate::engine::store::{Closing, Store};
 use crate::error::Result;
 use crate::gate::proposal::Proposal;
 use crate::gate::summaries::Summaries;
 use crate::home::Home;
+use crate::home::documents::FileVersions;
 use crate::model::Embedding;
 use crate::model::chat::Reply;
 use crate::source::Episode;
 use crate::source::locate::{Locator, SourceState};
+use crate::source::turns::Turns;
 
-/// Kinds that hold ids, counts, settings and fixed wording, and nothing that an episode said.
-const TEXTLESS: [&str; 15] = [
-    "rereading",
-    "inputs",
-    "verdict",
-    "tally",
-    "step",
-    "checkpoint",
-    "sighting",
-    "roster",
-    "recipe",
-    "run",
-    "receipt",
-    "gaps",
-    "compass",
-    "head",
-    "instruction-head",
-];
-
-/// The embeddings that only the purged episodes use. A vector gives away much of its text.
-fn private_embeddings(store: &Store, purged: &BTreeSet<Id>) -> Result<HashSet<Id>> {
-    let mut theirs = HashSet::new();
-    let mut shared = HashSet::new();
-    store.scan(|record| {
-        if record.is::<Verdict>() {
-            if record.parents.first().is_some_and(|episode| purged.contains(episode)) {
-                &mut theirs
-            } else {
-                &mut shared
-            }
-            .extend(record.parents.iter().copied());
-        }
-        Ok(())
-    })?;
-    Ok(&theirs - &shared)
-}
-
-/// Writes the next generation without the text, and ends the approval in the same step.
+/// Begins the next generation: the log without the text, and with the approval ended. The caller has it take over.
 pub(crate) fn erase(home: &Home, proposal: &Proposal, decision: Id) -> Result<()> {
     let store = &home.store;
-    let purged = proposal.retracted_turns(store)?;
-    let scrub = Scrub::new(store, &purged)?;
-    let embeddings = private_embeddings(store, &purged)?;
+    let (scrub, _) = Scrub::new(home, proposal)?;
+    let derived = derived::records(store, &scrub, &proposal.erase)?;
+    // These stand for the files on the disk, which the approval has just cleaned.
+    let mut current = store.slot::<FileVersions>()?.paths;
+    current.retain(|_, versions| versions.last().is_some_and(|last| last.digest.is_some()));
+    let documents: BTreeSet<Id> =
+        current.values().filter_map(|all| Some(all.last()?.document.id())).collect();
+    let in_use: BTreeSet<String> = current.into_keys().collect();
     let alter = |record: &mut Record| -> Result<bool> {
-        let Some(mut tree) = record.tree()?.filter(|_| !TEXTLESS.contains(&record.kind.as_str())) else {
+        if derived.contains(&record.id) {
+            return Ok(record.body.take().is_some());
+        }
+        let is_kept = record.is::<Episode>() || record.is::<Embedding>() || documents.contains(&record.id);
+        if is_kept || !derived::may_hold_text(record) {
             return Ok(false);
-        };
-        let erase = if record.is::<Episode>() {
-            purged.contains(&record.id)
-        } else if record.is::<Embedding>() {
-            embeddings.contains(&record.id)
-        } else if record.is::<Reply>() {
-            scrub.strike_tree(&mut tree)
-                || record
-                    .decode::<Recorded<Reply>>()?
-                    .about
-                    .iter()
-                    .any(|text| scrub.sentence_keys.contains(text) || purged.contains(text))
-        } else if record.irreplaceable {
-            let struck = scrub.strike_tree(&mut tree);
-            if struck {
-                record.body = Some(codec::pack(&tree)?);
-                record.redacted = true;
-            }
-            return Ok(struck);
-        } else {
-            // An utterance also has a line from the episode before its own.
-            let sources = if record.is::<Utterance>() { 2 } else { usize::from(!record.is::<Pattern>()) };
-            scrub.strike_tree(&mut tree)
-                || record.parents.iter().take(sources).any(|parent| purged.contains(parent))
-        };
-        if erase {
+        }
+        let Some(mut tree) = record.tree()? else { return Ok(false) };
+        let is_struck = scrub.strike_tree(&mut tree, &in_use);
+        if is_struck && record.irreplaceable && !record.is::<Reply>() {
+            record.body = Some(codec::pack(&tree)?);
+            record.redacted = true;
+        } else if is_struck {
             record.body = None;
         }
-        Ok(erase)
+        Ok(is_struck)
     };
     let change = |(summaries, altered): &mut (Summaries, BTreeMap<_, _>), record: &mut Record| {
         if alter(record)? {
@@ -114,11 +67,12 @@ pub(crate) fn erase(home: &Home, proposal: &Proposal, decision: Id) -> Result<()
 /// Each `FILE:LINE` at which one of `episodes` still stands.
 pub(crate) fn log_lines(home: &Home, episodes: &BTreeSet<Id>) -> Result<Vec<String>> {
     let mut locator = Locator::new(home)?;
+    let turns = Turns::load(&home.store)?;
     let mut places = Vec::new();
-    for episode in episodes {
+    for episode in episodes.iter().flat_map(|episode| turns.all_ids(*episode)) {
         places.extend(
             locator
-                .all(*episode)?
+                .all(episode)?
                 .into_iter()
                 .filter(|place| place.source == SourceState::Intact)
                 .map(|place| (place.path, place.line)),

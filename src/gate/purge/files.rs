@@ -1,46 +1,54 @@
 //! The edits that take purged text out of the home's current files.
 
+use super::current::{File, Line, Standing};
 use super::scrub::Scrub;
 use crate::error::{Error, ErrorKind, Result};
+use crate::gate::amend::DO;
 use crate::gate::proposal::{Edit, Proposal, Rows};
-use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
-use crate::home::knowledge_file::{self, KnowledgeFile, RowChange};
+use crate::home::Home;
+use crate::home::documents::{Author, FileVersions, LineOrigin};
+use crate::home::knowledge_file::{Row, RowChange};
 use crate::home::layers::{Layer, split_amendment};
-use crate::home::{Home, settings};
 
-/// `line` as it can stay: a clause without its addition, a title without the words, or else nothing.
-fn cleaned(scrub: &Scrub, line: &str, origin: &LineOrigin) -> Option<(String, LineOrigin)> {
-    match (scrub.strike(line), split_amendment(line)) {
-        (None, _) => Some((line.to_owned(), origin.clone())),
-        (_, Some((clause, _))) if scrub.strike(clause).is_none() => {
-            Some((clause.to_owned(), LineOrigin::bare(Author::Hand)))
-        }
-        (Some(struck), _) if !origin.has_sources() => Some((struck, origin.clone())),
+/// `line` as it can stay: whole, as a clause without its addition, as a title without the words, or not at all.
+pub(super) fn cleaned(scrub: &Scrub, line: &Line) -> Option<(String, LineOrigin)> {
+    let struck = scrub.strike(&line.text).filter(|_| line.standing != Standing::Personal);
+    match (struck, split_amendment(&line.text)) {
+        (None, _) => Some((line.text.clone(), line.origin.clone())),
+        (Some(struck), _) if line.origin.is_frame() => Some((struck, line.origin.clone())),
+        (_, Some((clause, _))) => Some((clause.to_owned(), LineOrigin::bare(Author::Hand))),
         _ => None,
     }
 }
 
-fn clean_file(scrub: &Scrub, file_versions: &FileVersions, document: &Document) -> Vec<Edit> {
-    let unknown = LineOrigin::bare(Author::Hand);
-    let lines = document
-        .text()
-        .lines()
-        .enumerate()
-        .filter_map(|(at, line)| cleaned(scrub, line, document.lines.get(at).unwrap_or(&unknown)));
-    let (text, lines): (String, Vec<_>) = lines.map(|(line, origin)| (line + "\n", origin)).unzip();
-    let has_lost_its_point = document.text().contains("**Do:**") && !text.contains("**Do:**");
-    let rests_on_nothing = has_lost_its_point
-        || lines.iter().all(LineOrigin::is_frame) && Layer::of(&document.path) != Some(Layer::Constitution);
-    let path = scrub.strike(&document.path).unwrap_or_else(|| document.path.clone());
-    if path == document.path && text.lines().eq(document.text().lines()) {
+fn clean_file(scrub: &Scrub, file_versions: &FileVersions, file: &File) -> Vec<Edit> {
+    let document = &file.document;
+    let lines = file.lines.iter().filter_map(|line| cleaned(scrub, line));
+    let (text, mut lines): (String, Vec<_>) = lines.map(|(line, origin)| (line + "\n", origin)).unzip();
+    let renamed = scrub.strike_path(&document.path).filter(|_| file.name != Standing::Personal);
+    if renamed.is_none() && text.lines().eq(document.text().lines()) {
         return Vec::new();
     }
-    let removal = (rests_on_nothing || path != document.path)
-        .then(|| Edit::new(file_versions, &document.path, None, Vec::new()));
-    removal
-        .into_iter()
-        .chain((!rests_on_nothing).then(|| Edit::new(file_versions, &path, Some(text), lines)))
-        .collect()
+    let has_personal =
+        file.lines.iter().any(|line| line.standing == Standing::Personal && !line.text.trim().is_empty());
+    let has_lost_its_point =
+        document.text().contains(DO) && !text.contains(DO) || !lines.iter().any(LineOrigin::has_sources);
+    let goes = has_lost_its_point && !has_personal && Layer::of(&document.path) != Some(Layer::Constitution);
+    if Layer::of(&document.path).is_none() {
+        lines.clear();
+    }
+    let mut edits = Vec::new();
+    if goes || renamed.is_some() {
+        edits.push(Edit::new(file_versions, &document.path, None, Vec::new()));
+    }
+    if !goes {
+        edits.push(Edit::new(file_versions, renamed.as_ref().unwrap_or(&document.path), Some(text), lines));
+    }
+    edits
+}
+
+fn has_to_go(scrub: &Scrub, (_, statement, standing): &(Row, String, Standing)) -> bool {
+    scrub.has_sentence(statement) || *standing != Standing::Personal && scrub.strike(statement).is_some()
 }
 
 /// The edits and rows that `proposal` still needs for no current file to hold the text.
@@ -49,33 +57,13 @@ fn lacking(
     file_versions: &FileVersions,
     proposal: &Proposal,
 ) -> Result<(Vec<Edit>, Vec<RowChange>)> {
-    let scrub = Scrub::new(&home.store, &proposal.retracted_turns(&home.store)?)?;
-    let mut edits = Vec::new();
-    let is_covered = |path: &str| {
-        path == knowledge_file::FILE
-            || path == settings::FILE
-            || proposal.edits.iter().any(|edit| edit.path == path)
-    };
-    for path in file_versions.paths.keys().filter(|path| !is_covered(path)) {
-        edits.extend(
-            file_versions
-                .read(&home.store, path)?
-                .iter()
-                .flat_map(|document| clean_file(&scrub, file_versions, document)),
-        );
-    }
-    let mut file = KnowledgeFile::read(&home.root)?;
-    file.apply(proposal.changes());
-    let holds = |row: &knowledge_file::Row| {
-        if row.version.is_some() { scrub.strike(&row.json).is_some() } else { scrub.has_sentence(&row.json) }
-    };
+    let (scrub, current) = Scrub::new(home, proposal)?;
+    let is_covered = |file: &&File| proposal.edits.iter().any(|edit| edit.path == file.document.path);
+    let files = current.files.iter().filter(|file| !is_covered(file));
+    let rows = current.rows.into_iter().filter(|row| has_to_go(&scrub, row));
     Ok((
-        edits,
-        file.rows
-            .into_iter()
-            .filter(holds)
-            .map(|row| RowChange { key: row.key, before: Some(row.json), after: None })
-            .collect(),
+        files.flat_map(|file| clean_file(&scrub, file_versions, file)).collect(),
+        rows.map(|(row, ..)| RowChange { key: row.key, before: Some(row.json), after: None }).collect(),
     ))
 }
 

@@ -1,196 +1,160 @@
-//! Which text belongs to the episodes of a purge alone, and how it is struck out.
+//! Which text belongs to the episodes of a purge alone.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::ops::Range;
 
-use crate::distill::instructions::wording;
-use crate::distill::passages::{standalone, typed};
-use crate::distill::{Passage, Pattern};
-use crate::engine::record::Id;
-use crate::engine::record::codec::Tree;
-use crate::engine::store::Store;
+use foldhash::HashSet;
+
+use super::current::{Current, Standing};
+use super::phrase::{Phrase, tokens};
+use crate::engine::record::{Id, Item};
 use crate::error::Result;
-use crate::home::documents::Document;
-use crate::home::knowledge_file::{self, KnowledgeFile};
+use crate::gate::proposal::Proposal;
+use crate::home::documents::{Document, FileVersions};
+use crate::home::layers::without_amendment;
+use crate::home::{Home, settings};
 use crate::source::Episode;
-use crate::text::word_list::WordList;
-use crate::text::words::{FUNCTION, words};
-use crate::text::{credentials, lists, markdown, sentences};
+use crate::text::word_list::{Word, WordList};
+use crate::text::words::FUNCTION;
+use crate::text::{lists, sentences};
 
-const STRUCK: &str = "[purged]";
-/// A shorter text is too likely to be someone else's as well.
-const MIN_SENTENCE_BYTES: usize = 12;
+const RUN_WORDS: usize = 3;
+/// A shorter word or number is too likely to be someone else's as well. It goes with the runs that it is in.
 const MIN_WORD_CHARS: usize = 3;
 
 static OUR_WORDS: WordList = lists::PURGE.list("our_words");
-static LABELS: WordList = lists::PURGE.list("labels");
 
-pub(super) struct Scrub {
-    /// In each form in which we may have stored one, longest first.
-    sentences: Vec<String>,
-    /// Words that no other episode and no person used, each with what takes its place.
-    words: BTreeMap<String, String>,
-    /// The hash of each sentence of the episodes, whether or not others have it too.
-    pub sentence_keys: BTreeSet<Id>,
+type Run = [Word; RUN_WORDS];
+
+fn runs(tokens: &[(Word, Range<usize>)]) -> impl Iterator<Item = Run> {
+    tokens.windows(RUN_WORDS).map(|run| std::array::from_fn(|at| run[at].0.clone()))
 }
 
-/// A text's sentences as they stand, as passages, as rules, and as a chat model is shown them.
-fn forms(text: &str) -> impl Iterator<Item = String> {
-    let passages = standalone::judge_all(text)
-        .into_iter()
-        .chain(typed::judge_all(text))
-        .filter_map(|(_, outcome)| Some(outcome.ok()?.text))
-        .flat_map(|passage| wording::as_rule(&passage).into_iter().chain([passage]));
-    sentences::texts(text)
-        .flat_map(|sentence| [sentence.to_owned(), markdown::plain(&credentials::mask(sentence))])
-        .chain(passages)
+/// The words, numbers and runs of three words that nothing else accounts for, and the phrases that the operator named.
+pub(super) struct Scrub {
+    /// Under every id that their turns have had.
+    pub purged: BTreeSet<Id>,
+    pub episodes: Vec<Item<Episode>>,
+    pub phrases: Vec<Phrase>,
+    /// The episodes' own sentences that no other episode has.
+    sentences: Vec<Phrase>,
+    words: BTreeSet<Word>,
+    runs: HashSet<Run>,
 }
 
 impl Scrub {
-    pub fn new(store: &Store, purged: &BTreeSet<Id>) -> Result<Self> {
-        let mut sentences = BTreeSet::new();
-        let mut own_words = BTreeSet::new();
-        for id in purged {
-            // An earlier release may have cut its passages otherwise.
-            for passage in store.child_refs::<Passage>(*id)? {
-                sentences.extend(
-                    store
-                        .get_intact(passage)?
-                        .filter(|passage| !passage.is_worded())
-                        .map(|passage| passage.text.clone()),
-                );
-            }
-            for text in store
-                .get_intact::<Episode>(crate::engine::record::Ref::assume(*id))?
-                .iter()
-                .flat_map(|episode| episode.strings())
-            {
-                sentences.extend(forms(&text));
-                own_words.extend(words(&text).iter().map(|word| bare(word).to_owned()));
-            }
-        }
-        sentences.retain(|sentence| {
-            sentence.len() >= MIN_SENTENCE_BYTES
-                && words(sentence).iter().filter(|word| word.starts_with(char::is_alphabetic)).count() >= 3
-        });
-        let is_number = |word: &str| {
-            word.bytes().all(|byte| byte.is_ascii_hexdigit() || b"tz".contains(&byte))
-                && word.bytes().any(|byte| byte.is_ascii_digit())
+    /// Also gives the files that it has been weighed against.
+    pub fn new(home: &Home, proposal: &Proposal) -> Result<(Self, Current)> {
+        let store = &home.store;
+        let purged = proposal.purged(store)?;
+        let episodes: Vec<_> =
+            store.get_all_intact(&Vec::from_iter(purged.iter().copied()))?.into_iter().flatten().collect();
+        let mut scrub = Self {
+            purged,
+            episodes: episodes.clone(),
+            phrases: proposal.texts.iter().filter_map(|text| Phrase::new(text)).collect(),
+            sentences: Vec::new(),
+            words: BTreeSet::new(),
+            runs: HashSet::default(),
         };
-        own_words.retain(|word| {
-            word.chars().count() >= MIN_WORD_CHARS
-                && !FUNCTION.has(word)
-                && !OUR_WORDS.has(word)
-                && !is_number(word)
-        });
-        let sentence_keys = sentences.iter().map(|sentence| Pattern::key_of(sentence)).collect();
+        episodes.iter().for_each(|episode| scrub.take(episode));
 
-        let mut spare = |text: &str| words(text).iter().for_each(|word| _ = own_words.remove(bare(word)));
+        let mut gone = scrub.purged.clone();
         store.scan(|record| {
-            if record.body.is_some() && record.is::<Episode>() && !purged.contains(&record.id) {
-                for text in record.decode::<Episode>()?.strings() {
-                    spare(&text);
-                    let plain = markdown::plain(&text).to_lowercase();
-                    sentences.retain(|sentence| !plain.contains(&markdown::plain(sentence).to_lowercase()));
-                }
-            } else if record.body.is_some() && record.is::<Document>() {
-                let document = record.decode::<Document>()?;
-                by_people(&document)
-                    .iter()
-                    .filter(|text| !sentences.iter().any(|sentence| text.contains(sentence)))
-                    .for_each(|text| spare(text));
+            if record.is::<Episode>() && record.body.is_none() {
+                gone.insert(record.id);
+            } else if record.is::<Episode>() && !scrub.purged.contains(&record.id) {
+                record.decode::<Episode>()?.texts().for_each(|text| scrub.spare(text));
             }
             Ok(())
         })?;
+        let spoken = episodes.iter().flat_map(|episode| episode.spoken());
+        scrub.sentences = spoken
+            .flat_map(|field| sentences::texts(&field.text))
+            .filter(|sentence| runs(&tokens(sentence)).any(|run| scrub.runs.contains(&run)))
+            .filter_map(Phrase::of_whole_words)
+            .collect();
 
-        // Within a row of knowledge a sentence is escaped, and a rule splits one at its condition.
-        let escaped =
-            |sentence: &String| serde_json::json!(sentence).to_string().trim_matches('"').to_owned();
-        let mut sentences: Vec<String> = sentences
-            .iter()
-            .flat_map(|sentence| [sentence.clone(), escaped(sentence)].into_iter().chain(halves(sentence)))
-            .collect();
-        sentences.sort_by_key(|sentence| std::cmp::Reverse(sentence.len()));
-        // Distinct words stay distinct, so that two file names never become one.
-        let mark = Id::of_ids("purge", purged).short();
-        let words = own_words
-            .into_iter()
-            .zip(1..)
-            .map(|(word, number)| (word, format!("purged{}{number}", &mark[..3])))
-            .collect();
-        Ok(Self { sentences, words, sentence_keys })
+        let current = Current::read(home, proposal, &gone)?;
+        scrub.spare_current(&current);
+        let settings = store.slot::<FileVersions>()?.paths.remove(settings::FILE).unwrap_or_default();
+        for version in settings {
+            scrub.spare(store.get::<Document>(version.document)?.text());
+        }
+        Ok((scrub, current))
+    }
+
+    fn take(&mut self, episode: &Episode) {
+        let is_telling = |word: &Word| {
+            word.chars().count() >= MIN_WORD_CHARS && !FUNCTION.has(word) && !OUR_WORDS.has(word)
+        };
+        // Outside text is never learned from, so of that only a number or a code can have got anywhere else.
+        let codes = episode.texts().flat_map(tokens).map(|(word, _)| word);
+        self.words
+            .extend(codes.filter(|word| word.contains(|c: char| c.is_ascii_digit())).filter(is_telling));
+        for text in episode.spoken().map(|field| field.text.as_str()).chain([episode.title()]) {
+            let tokens = tokens(text);
+            self.runs.extend(runs(&tokens).filter(|run| !run.iter().all(|word| OUR_WORDS.has(word))));
+            self.words.extend(tokens.into_iter().map(|(word, _)| word).filter(is_telling));
+        }
+    }
+
+    fn spare(&mut self, text: &str) {
+        let tokens = tokens(text);
+        runs(&tokens).for_each(|run| _ = self.runs.remove(&run));
+        tokens.iter().for_each(|(word, _)| _ = self.words.remove(word));
+    }
+
+    fn spare_current(&mut self, current: &Current) {
+        for file in &current.files {
+            if file.name != Standing::Dependent {
+                self.spare(&file.document.path);
+            }
+            for line in &file.lines {
+                let clause = Some(without_amendment(&line.text))
+                    .filter(|clause| clause.len() < line.text.trim_end().len());
+                let own =
+                    if line.standing == Standing::Dependent { clause } else { Some(line.text.as_str()) };
+                own.into_iter().for_each(|text| self.spare(text));
+            }
+        }
+        for (_, statement, standing) in &current.rows {
+            if *standing != Standing::Dependent && !self.has_sentence(statement) {
+                self.spare(statement);
+            }
+        }
     }
 
     pub fn has_sentence(&self, text: &str) -> bool {
-        self.sentences.iter().any(|sentence| text.contains(sentence))
+        let spaced = super::phrase::spaced(&tokens(text));
+        self.sentences.iter().any(|sentence| spaced.contains(&sentence.0))
     }
 
-    /// `text` without the episodes' sentences and words, if it had any. Its lines stay in place.
-    pub fn strike(&self, text: &str) -> Option<String> {
-        let replace = |text: String, sentence: &String| {
-            if text.contains(sentence) {
-                text.replace(sentence, &(STRUCK.to_owned() + &"\n".repeat(sentence.matches('\n').count())))
-            } else {
-                text
+    /// The stretches of `line` that are to go.
+    pub fn find(&self, line: &str) -> Vec<Range<usize>> {
+        let tokens = tokens(line);
+        let mut is_struck: Vec<bool> = tokens.iter().map(|(word, _)| self.words.contains(word)).collect();
+        let private_runs = runs(&tokens).enumerate().filter(|(_, run)| self.runs.contains(run));
+        let named = self.phrases.iter().flat_map(|phrase| phrase.places(&tokens));
+        for places in private_runs.map(|(at, _)| at..at + RUN_WORDS).chain(named) {
+            is_struck[places].fill(true);
+        }
+        let mut stretches: Vec<Range<usize>> = Vec::new();
+        for (at, (word, span)) in tokens.iter().enumerate() {
+            let follows_struck = at > 0 && is_struck[at - 1];
+            // A title may end in the middle of a word.
+            is_struck[at] |= line[span.end..].starts_with('…') && (follows_struck || self.opens_a_word(word));
+            match stretches.last_mut() {
+                _ if !is_struck[at] => {}
+                Some(last) if follows_struck => last.end = span.end,
+                _ => stretches.push(span.clone()),
             }
-        };
-        let without_sentences = self.sentences.iter().fold(text.to_owned(), replace);
-        let mut struck = String::with_capacity(text.len());
-        for piece in without_sentences.split_inclusive(|c: char| !c.is_alphanumeric()) {
-            let (word, separator) =
-                piece.split_at(piece.trim_end_matches(|c: char| !c.is_alphanumeric()).len());
-            struck.extend([self.words.get(&word.to_lowercase()).map_or(word, String::as_str), separator]);
         }
-        (struck != text).then_some(struck)
+        stretches
     }
 
-    /// Strikes every text in a record's body, and says whether there was anything to strike.
-    pub fn strike_tree(&self, tree: &mut Tree) -> bool {
-        let any = |parts: &mut dyn Iterator<Item = &mut Tree>| {
-            parts.map(|part| self.strike_tree(part)).filter(|struck| *struck).count() > 0
-        };
-        match tree {
-            Tree::Text(text) => self.strike(text).map(|struck| *text = struck).is_some(),
-            Tree::List(items) => any(&mut items.iter_mut()),
-            Tree::Map(pairs) => any(&mut pairs
-                .iter_mut()
-                .filter(|(key, _)| !matches!(key, Tree::Text(name) if LABELS.has(name)))
-                .map(|(_, value)| value)),
-            _ => false,
-        }
+    fn opens_a_word(&self, start: &Word) -> bool {
+        start.len() >= MIN_WORD_CHARS
+            && self.words.range(start.clone()..).next().is_some_and(|word| word.starts_with(start.as_str()))
     }
-}
-
-/// A word without a possessive or other ending after an apostrophe.
-fn bare(word: &str) -> &str {
-    word.split('\'').next().unwrap_or(word)
-}
-
-/// The two sides of a sentence's first comma, the second without its first letter, whose case may change.
-fn halves(sentence: &str) -> Vec<String> {
-    let is_long = |half: &String| half.len() >= 2 * MIN_SENTENCE_BYTES;
-    standalone::at_first_comma(sentence)
-        .into_iter()
-        .flat_map(|(first, rest)| [format!("{first}."), rest.chars().skip(1).collect()])
-        .filter(is_long)
-        .collect()
-}
-
-/// The parts of a document that a person or another tool wrote.
-fn by_people(document: &Document) -> Vec<String> {
-    if document.path == knowledge_file::FILE {
-        let rows = KnowledgeFile::parse(document.text()).unwrap_or_default().rows;
-        return rows.into_iter().filter(|row| row.version.is_none()).map(|row| row.json).collect();
-    }
-    let is_theirs = |line: usize| {
-        document.lines.get(line).map_or(document.path == crate::home::settings::FILE, |origin| {
-            !origin.has_sources() && !origin.is_frame()
-        })
-    };
-    let lines = document
-        .text()
-        .lines()
-        .enumerate()
-        .filter(|(line, _)| is_theirs(*line))
-        .map(|(_, text)| text.to_owned());
-    lines.chain(document.imported.then(|| document.path.clone())).collect()
 }

@@ -51,7 +51,7 @@ impl Cache {
         std::fs::create_dir_all(&self.folder)
             .at("create the cache folder", &self.folder)
             .map_err(|error| error.with_hint("set STILLHOUSE_CACHE to a folder that you can write to"))?;
-        let _lock = Lock::acquire(&self.folder.join("lock"), FETCH_WAIT, &self.events)?;
+        let _lock = Lock::acquire(&self.folder, FETCH_WAIT, &self.events)?;
         if let Some(bytes) = Self::read_intact(path, digest)? {
             return Ok(bytes);
         }

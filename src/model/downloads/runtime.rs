@@ -37,13 +37,19 @@ static LOADED: Mutex<Option<(Environment, String)>> = Mutex::new(None);
 /// The folder of the `onnxruntime` package, where this is a module of a Python that has one.
 pub(crate) static PACKAGE: OnceLock<PathBuf> = OnceLock::new();
 
-/// Must happen before the library loads: its builds otherwise start reporting at once.
+const NO_TELEMETRY: &str = "ORT_DISABLE_TELEMETRY";
+
+fn is_telemetry_off() -> bool {
+    std::env::var_os(NO_TELEMETRY).is_some_and(|value| value == "1")
+}
+
+/// The runtime's builds start reporting as they load, and only this variable stops that. Setting one is not safe while
+/// another thread may read the environment, so this runs before `main`.
+#[ctor::ctor(unsafe)]
 fn disable_telemetry() {
-    if std::env::var_os("ORT_DISABLE_TELEMETRY").is_none_or(|value| value != "1") {
-        // SAFETY: Rust's own readers of the environment are locked out by `set_var`, and no C code of ours
-        // that reads it has been loaded yet. A host whose other threads call `getenv` avoids this write
-        // by setting the variable itself.
-        unsafe { std::env::set_var("ORT_DISABLE_TELEMETRY", "1") };
+    if !is_telemetry_off() {
+        // SAFETY: the program has no other thread yet. Python loads this code later, and sets the variable first.
+        unsafe { std::env::set_var(NO_TELEMETRY, "1") };
     }
 }
 
@@ -51,7 +57,12 @@ fn disable_telemetry() {
 pub(crate) fn load(cache: &Cache, may_fetch: bool) -> Result<Option<(Environment, String)>> {
     let mut loaded = LOADED.lock().unwrap_or_else(PoisonError::into_inner);
     if loaded.is_none() {
-        disable_telemetry();
+        if !is_telemetry_off() {
+            return Err(Error::model(format!(
+                "ONNX Runtime was not loaded, since this program has unset {NO_TELEMETRY}"
+            ))
+            .with_hint("leave it at 1; without it the runtime reports to its makers"));
+        }
         if let Some((builder, place)) = find(cache, may_fetch)? {
             let environment = builder.with_telemetry(false).build();
             *loaded = Some((

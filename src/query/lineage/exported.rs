@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::export::{self, block, change, skills};
 use crate::home::Home;
 use crate::home::documents::Document;
-use crate::text::{markdown, phrasing, text_file};
+use crate::text::{credentials, markdown, phrasing, text_file};
 
 /// A layer file's version, and one of its lines, counted from 0.
 type Place = (Item<Document>, Option<usize>);
@@ -53,8 +53,7 @@ pub(super) fn source_of(home: &Home, path: &str, line: Option<usize>) -> Result<
         return Ok(Some((document, None)));
     };
     let written = match skill {
-        Some(_) => document
-            .text()
+        Some(_) => credentials::mask(document.text())
             .lines()
             .map(str::to_owned)
             .enumerate()

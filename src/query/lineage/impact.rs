@@ -48,18 +48,6 @@ pub struct LayerLine {
     pub patterns: Vec<Id>,
 }
 
-/// Every pattern version, in any run, that descends from `starts`.
-fn versions_from(store: &Store, starts: Vec<Id>) -> Result<HashSet<Id>> {
-    let mut reached = HashSet::new();
-    let mut open = starts;
-    while let Some(id) = open.pop() {
-        open.extend(
-            store.child_refs::<Pattern>(id)?.into_iter().map(Ref::id).filter(|child| reached.insert(*child)),
-        );
-    }
-    Ok(reached)
-}
-
 /// Every version, in any run, of the lessons that have or had one of `keys`.
 fn versions_under(store: &Store, queue: &Queue, keys: impl Iterator<Item = Id>) -> Result<HashSet<Id>> {
     let mut versions = HashSet::new();
@@ -90,13 +78,15 @@ pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {
             for id in Turns::load(store)?.all_ids(record.id) {
                 passages.extend(store.child_refs::<Passage>(id)?.into_iter().map(Ref::id));
             }
-            reached = versions_from(store, passages)?;
+            reached = Pattern::versions_from(store, passages)?;
             let episode = store.get_intact::<Episode>(Ref::assume(record.id))?;
             imported.extend(rows.iter().filter(|row| {
                 row.version.is_none() && episode.as_ref().is_some_and(|episode| names(&row.value(), episode))
             }));
         }
-        Target::Record(record) if record.is::<Passage>() => reached = versions_from(store, vec![record.id])?,
+        Target::Record(record) if record.is::<Passage>() => {
+            reached = Pattern::versions_from(store, vec![record.id])?
+        }
         Target::Record(record) if record.is::<Pattern>() => {
             reached = versions_under(store, &queue, record.tags.iter().copied())?
         }
@@ -145,10 +135,10 @@ pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {
         let Some((start, line)) = &start_line else { return Ok(false) };
         for (document, cited) in &origin.via {
             let document = store.get(*document)?;
-            if document.path == start.path
-                && line.is_none_or(|line| {
-                    start.text().lines().nth(line) == document.text().lines().nth(*cited as usize)
-                })
+            let cited = document.text().lines().nth(*cited as usize);
+            // By its words, since the file may have been renamed.
+            let is_cited = |(at, text)| line.is_none_or(|line| line == at) && Some(text) == cited;
+            if line.is_none() && document.path == start.path || start.text().lines().enumerate().any(is_cited)
             {
                 return Ok(true);
             }

@@ -29,6 +29,7 @@ use crate::text::{credentials, markdown};
 use crate::time::Day;
 
 const CONTEXT_CHARS: usize = 400;
+const PURGED: &str = "(purged)";
 const OPENING_CHARS: usize = 240;
 
 /// A line, a pattern or another record on the way.
@@ -208,8 +209,10 @@ impl<'a> Tracer<'a> {
     }
 
     fn passage(&mut self, passage: &Item<Passage>, score: Similarity, says: bool) -> Result<()> {
-        let Some(episode) = self.home.store.get_intact(Passage::episode(passage))? else { return Ok(()) };
-        self.source(&episode, (passage.quote(&episode), passage.origin), Link::Recorded, score, says)
+        let Some((episode, quote)) = Passage::source(&self.home.store, &self.turns, passage)? else {
+            return Ok(());
+        };
+        self.source(&episode, (&quote, passage.origin), Link::Recorded, score, says)
     }
 
     fn file(&mut self, path: &str, text: &str, origins: &[LineOrigin], depth: usize) -> Result<()> {
@@ -315,13 +318,31 @@ impl<'a> Tracer<'a> {
         step.support = Some(pattern.support);
         step.said = Some(said);
         step.author = Some(if pattern.worded { Author::Worded } else { Author::Quoted });
+        let line = self.asked.clone().unwrap_or_else(|| pattern.text.clone());
+        self.evidence(pattern.id(), pattern.key, &line)
+    }
+
+    /// A version whose wording a purge has erased still rests on its other episodes.
+    fn purged_pattern(&mut self, version: &Record, depth: usize) -> Result<()> {
+        let key = version.tags.first().copied().unwrap_or(version.id);
+        self.step(depth, "pattern", self.queue.current_key(key).to_string(), PURGED);
+        let (step, first) = (self.trace.steps.len() - 1, self.trace.episodes.len());
+        self.evidence(version.id, key, &self.asked.clone().unwrap_or_default())?;
+        let (said, support) = Source::said_and_support(&self.trace.episodes[first..]);
+        self.trace.steps[step].said = Some(said as u32);
+        self.trace.steps[step].support = Some(support as u32);
+        Ok(())
+    }
+
+    /// Adds to the latest step the episodes and the approvals behind `version`, which may say `line`.
+    fn evidence(&mut self, version: Id, key: Id, line: &str) -> Result<()> {
         let mut versions = Vec::new();
         // The approval of a lesson under an earlier founding sentence is this one's too.
-        for former in self.queue.former_keys(pattern.key) {
+        for former in self.queue.former_keys(key) {
             versions.extend(self.home.store.tagged_ids(former)?);
         }
-        let supports = Pattern::supports(&self.home.store, pattern.to_ref())?;
-        let saying = pattern.which_say(self.asked.as_ref().unwrap_or(&pattern.text), &supports);
+        let supports = Pattern::supports(&self.home.store, Ref::assume(version))?;
+        let saying = Pattern::which_behind_say(&self.home.store, version, line, &supports)?;
         for (support, says) in supports.iter().zip(saying) {
             self.passage(&support.passage, support.similarity, says)?;
             versions.push(support.version.id());
@@ -358,8 +379,10 @@ impl<'a> Tracer<'a> {
     }
 
     fn record(&mut self, record: Record, depth: usize) -> Result<()> {
-        if record.body.is_none() {
-            self.step(depth, &record.kind, record.id.to_string(), "(purged)");
+        if record.body.is_none() && record.is::<Pattern>() {
+            self.purged_pattern(&record, depth)
+        } else if record.body.is_none() {
+            self.step(depth, &record.kind, record.id.to_string(), PURGED);
             Ok(())
         } else if record.is::<Pattern>() {
             self.pattern(&record.decode()?, depth)

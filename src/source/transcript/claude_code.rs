@@ -9,7 +9,7 @@ use crate::engine::record::Id;
 use crate::source::episode::Origin;
 use crate::source::json::text;
 
-pub(super) const VERSION: u32 = 3;
+pub(super) const VERSION: u32 = 4;
 
 const BOOKKEEPING: [&str; 12] = [
     "summary",

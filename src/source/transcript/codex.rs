@@ -11,7 +11,7 @@ use crate::engine::record::Id;
 use crate::source::episode::Origin;
 use crate::source::json::{field, text};
 
-pub(super) const VERSION: u32 = 3;
+pub(super) const VERSION: u32 = 4;
 
 const LINE_TYPES: [&str; 5] = ["session_meta", "turn_context", "response_item", "event_msg", "compacted"];
 const SILENT_ITEMS: [&str; 4] = ["reasoning", "ghost_snapshot", "compaction", "compaction_summary"];

@@ -8,7 +8,7 @@ use crate::home::sources::Mapping;
 use crate::source::episode::{Origin, TIME_KEYS};
 use crate::source::json;
 
-pub(super) const VERSION: u32 = 2;
+pub(super) const VERSION: u32 = 3;
 
 pub(in crate::source) fn read(mapping: &Mapping, line: &Value) -> Line {
     let Some(content) = json::at_path(line, &mapping.text) else {

@@ -6,6 +6,7 @@
 mod claude_code;
 mod codex;
 mod injected;
+pub(crate) mod keep;
 mod mapped;
 mod openai;
 mod openclaw;
@@ -20,6 +21,7 @@ use crate::home::sources::Format;
 use crate::source::json;
 use crate::text::timestamp;
 use crate::time::Day;
+use keep::Keep;
 use thread::{Place, Thread};
 use turn::Line;
 
@@ -67,7 +69,7 @@ pub(super) struct Conversation {
 
 impl Conversation {
     /// `None` for our own format, whose lines are episodes as they stand. `at` is the day of undated lines.
-    pub fn read(&mut self, format: Format, line: &Value, at: Option<Day>) -> Option<Line> {
+    pub fn read(&mut self, format: Format, line: &Value, at: Option<Day>, keep: Keep) -> Option<Line> {
         let (mut read, place) = match format {
             Format::Stillhouse => return None,
             Format::ClaudeCode => (self.claude_code.read(line), claude_code::place(line)),
@@ -75,6 +77,7 @@ impl Conversation {
             Format::Openclaw => (openclaw::read(line), openclaw::place(line)),
             Format::Openai => (openai::read(line), Place::default()),
         };
+        keep.apply(&mut read);
         let time = if let Line::Turns { time, .. } = &read { time.as_ref() } else { None };
         let day = |day: Option<Day>| day.map(|day| day.to_string()).unwrap_or_default();
         let when = if format == Format::Openai {

@@ -8,7 +8,7 @@ use crate::engine::record::Id;
 use crate::source::episode::Origin;
 use crate::source::json::{field, text};
 
-pub(super) const VERSION: u32 = 3;
+pub(super) const VERSION: u32 = 4;
 
 pub(super) fn recognizes(line: &Value) -> bool {
     line["messages"].is_array()

@@ -11,7 +11,7 @@ use super::turn::{Line, Turn, parts, texts};
 use crate::source::episode::Origin;
 use crate::source::json::{field, text};
 
-pub(super) const VERSION: u32 = 3;
+pub(super) const VERSION: u32 = 4;
 
 const BOOKKEEPING: [&str; 8] = [
     "session",

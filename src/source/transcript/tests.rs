@@ -22,7 +22,10 @@ fn read(lines: &[Value], terms: &Terms) -> Vec<String> {
         Parsed::UnknownType(name) => Some(format!("unknown {name}")),
         Parsed::Silent { .. } => None,
     };
-    Reader::new(Scanner::new(file.as_bytes(), 0).unwrap(), terms).flatten().filter_map(shown).collect()
+    Reader::new(Scanner::new(file.as_bytes(), 0).unwrap(), terms, super::Keep::ALL)
+        .flatten()
+        .filter_map(shown)
+        .collect()
 }
 
 #[test]
@@ -157,8 +160,10 @@ fn a_typed_turn_knows_its_conversation_its_folder_and_what_came_before() {
         ),
         _ => None,
     };
-    let turns: Vec<Value> =
-        Reader::new(Scanner::new(file.as_bytes(), 0).unwrap(), &terms).flatten().filter_map(data).collect();
+    let turns: Vec<Value> = Reader::new(Scanner::new(file.as_bytes(), 0).unwrap(), &terms, super::Keep::ALL)
+        .flatten()
+        .filter_map(data)
+        .collect();
     let all = |key: &str| turns.iter().map(|turn| turn[key].as_str().unwrap()).collect::<Vec<_>>();
     assert_eq!(all("after"), ["nothing", "question", "interruption", "nothing"]);
     assert_eq!(all("folder"), ["/srv/a", "/srv/a", "/srv/a", "/srv/b"]);

@@ -8,6 +8,8 @@ use crate::source::episode::{Origin, TURN, text_mark};
 use crate::source::json;
 use crate::text::phrasing::abridge;
 
+pub(super) const CALL: &str = "tool_call";
+pub(super) const RESULT: &str = "tool_result";
 const CALL_TITLE_CHARS: usize = 300;
 
 /// One thing said or done in a conversation.
@@ -65,12 +67,12 @@ impl Turn {
         let input =
             input.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_else(|| input.clone());
         let command = json::field(&input, &["command", "cmd"]).unwrap_or(&input);
-        Self { kind: "tool_call", ..Self::said(origin, format!("{tool}: {}", json::written(command))) }
+        Self { kind: CALL, ..Self::said(origin, format!("{tool}: {}", json::written(command))) }
     }
 
     pub(super) fn result(output: &Value) -> Self {
         let text = if output.is_object() { json::written(output) } else { texts(output).join("\n") };
-        Self { kind: "tool_result", ..Self::said(Origin::External, text) }
+        Self { kind: RESULT, ..Self::said(Origin::External, text) }
     }
 
     pub(super) fn is_speech(&self) -> bool {
@@ -93,7 +95,7 @@ impl Turn {
     /// A tool call is kept as a title, which is shown and searched and never learned from.
     pub fn into_episode(self, ts: Value, format: &str) -> Value {
         let mut data = json!({"format": format, "origin": self.origin});
-        if self.kind == "tool_call" {
+        if self.kind == CALL {
             data["title"] = abridge(&self.text, CALL_TITLE_CHARS).into();
             data["call"] = self.text.into();
         } else {

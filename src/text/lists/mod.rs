@@ -10,6 +10,7 @@ use crate::engine::record::Id;
 pub(crate) const ABBREVIATIONS: ListFile = ListFile(include_str!("abbreviations.txt"));
 pub(crate) const COMMENTARY: ListFile = ListFile(include_str!("commentary.txt"));
 pub(crate) const CONFLICT: ListFile = ListFile(include_str!("conflict.txt"));
+pub(crate) const CREDENTIALS: ListFile = ListFile(include_str!("credentials.txt"));
 pub(crate) const FOREIGN: ListFile = ListFile(include_str!("foreign.txt"));
 pub(crate) const FUNCTION: ListFile = ListFile(include_str!("function.txt"));
 pub(crate) const LANGUAGES: ListFile = ListFile(include_str!("languages.txt"));

@@ -1,0 +1,79 @@
+//! Where an export may write, and where it has.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use crate::disk;
+use crate::engine::record::{Body, Id, Item};
+use crate::engine::store::{Slot, Store};
+use crate::error::{Error, Result};
+use crate::home::layers::{self, Layer};
+use crate::home::{self, Home};
+
+/// The paths that have been exported to. It is in the ledger, so that a purge still finds them after a repair.
+#[derive(Default, Serialize, Deserialize)]
+struct Targets(BTreeSet<String>);
+
+impl Body for Targets {
+    const KIND: &'static str = "exports";
+    const IRREPLACEABLE: bool = true;
+}
+
+/// Where release 0.1.0 kept them.
+impl Slot for Targets {
+    const NAME: &'static str = "exports";
+}
+
+fn tag() -> Id {
+    Id::derive("all exports", &[])
+}
+
+pub(crate) fn is_markdown(path: &Path) -> bool {
+    path.extension()
+        .is_some_and(|end| ["md", "markdown", "mdc"].iter().any(|known| end.eq_ignore_ascii_case(known)))
+}
+
+/// Each is relative to the home when inside it.
+pub(crate) fn known(store: &Store) -> Result<BTreeSet<String>> {
+    store
+        .latest::<Targets>(tag())?
+        .map_or_else(|| Ok(store.slot::<Targets>()?.0), |targets| Ok(targets.0.clone()))
+}
+
+pub(super) fn remember(home: &Home, targets: &BTreeSet<PathBuf>) -> Result<()> {
+    let mut all = known(&home.store)?;
+    all.extend(targets.iter().map(|target| home::shown_path(&home.root, target)));
+    home.store.insert(Item::seal(Targets(all), Vec::new())?.1.tagged(tag()))?;
+    home.store.commit_if_writable()
+}
+
+/// Where a write to `named` lands.
+pub(super) fn resolve(named: &Path) -> Result<PathBuf> {
+    let target = disk::resolve(named);
+    let has_no_folder = named.is_symlink() && target.parent().is_some_and(|folder| !folder.exists());
+    if is_markdown(named) != is_markdown(&target) || has_no_folder || target.is_symlink() {
+        return Err(Error::invalid(format!(
+            "cannot export to {}: it is a link to {}",
+            named.display(),
+            target.display()
+        ))
+        .with_hint("point the link at a Markdown file or a folder that can be written, or remove it"));
+    }
+    Ok(target)
+}
+
+/// Fails where writing `path` would change a layer, by whatever links either is reached.
+pub(super) fn check_outside_layers(home: &Home, path: &Path) -> Result<()> {
+    let target = disk::resolve(path);
+    let in_folders = Layer::ALL.map(|layer| format!("{}/{}", layer.name(), disk::file_name(&target)));
+    let mut candidates = layers::present(&home.root, &Default::default())?;
+    candidates.extend(in_folders.into_iter().chain([layers::IDENTITY.to_owned()]));
+    let is_hit =
+        |layer: &String| Layer::of(layer).is_some() && disk::resolve(&home.root.join(layer)) == target;
+    candidates.into_iter().find(is_hit).map_or(Ok(()), |layer| {
+        Err(Error::invalid(format!("{layer} would be a layer file, which only an approval may write"))
+            .with_hint("export to AGENTS.md or CLAUDE.md"))
+    })
+}
