@@ -115,6 +115,7 @@ class Distilled(Ingested):
     held_back: int
     upgrade: Upgrade | None = None
     requests: list[str] = field(default_factory=list)
+    credential_purge: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

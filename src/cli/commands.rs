@@ -307,10 +307,9 @@ fn conclude(
         [report_skips(front, &distilled.ingested, strict), report_failures(front, &distilled.failures)];
     if let Some(review) = asked {
         ask::decide(front, house, &review)?;
-        let waiting = house.visit()?.pending()?;
-        let others =
-            distilled.proposals[1..].iter().filter(|id| waiting.iter().any(|pending| pending.id == **id));
-        ask::go_through(front, house, &Vec::from_iter(others.copied()))?;
+    }
+    if let Some(purge) = distilled.credential_purge.filter(|_| front.may_ask()) {
+        ask::go_through(front, house, &[purge])?;
     }
     Ok(exits.into_iter().find(|exit| *exit != Exit::Success).unwrap_or(Exit::Success))
 }

@@ -130,9 +130,10 @@ fn the_credentials_that_the_first_release_stored_are_proposed_for_a_purge() {
     // Its turns cannot be read again, so the one with a credential has to go whole.
     std::fs::remove_file(home.file("chats/2026-03-05.jsonl")).unwrap();
 
-    let proposals = home.propose(&["distill"]);
-    assert_eq!(home.propose(&["distill"]), proposals);
-    let review = home.json(&["review", &proposals[1]]);
+    let distilled = home.json(&["distill"]);
+    let proposals = [&distilled["proposals"][0], &distilled["credential_purge"]].map(text);
+    assert_eq!(home.json(&["distill"])["credential_purge"], proposals[1]);
+    let review = home.json(&["review", proposals[1]]);
     assert_eq!((&review["purge"], &review["forgets"]), (&json!(true), &json!(1)));
     assert_none_in(&json!([&review["patterns"], &review["episodes"]]).to_string());
     proposals.iter().for_each(|proposal| drop(home.ok(&["approve", proposal])));
@@ -146,7 +147,8 @@ fn the_credentials_that_the_first_release_stored_are_proposed_for_a_purge() {
     for _ in ["as it is", "after a repair"] {
         home.ok(&["verify"]);
         home.ok(&["replay"]);
-        assert_eq!(home.propose(&["distill"]), [""; 0]);
+        home.ok(&["distill"]);
+        assert_eq!(home.json(&["status"])["pending"], json!([]));
         std::fs::remove_file(home.file(".stillhouse/HEAD")).unwrap();
         home.ok(&["repair"]);
     }

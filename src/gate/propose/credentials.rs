@@ -32,6 +32,14 @@ impl Slot for Sweep {
 /// Gives the proposal while it waits. Call it after an ingest, which has put masked turns in the place of those
 /// whose transcripts are still there.
 pub(super) fn propose_purge(home: &Home, catalog: &Catalog) -> Result<Option<Id>> {
+    let waiting = waiting_purge(home, catalog)?;
+    if let Some(id) = waiting.map(|id| id.short()) {
+        home.events.warn(format!("the store has credentials from before they were masked; `stillhouse review {id}` shows their purge"));
+    }
+    Ok(waiting)
+}
+
+fn waiting_purge(home: &Home, catalog: &Catalog) -> Result<Option<Id>> {
     let store = &home.store;
     if catalog.days.values().all(|day| day.readers.mask_credentials()) {
         return Ok(None);
@@ -70,11 +78,6 @@ pub(super) fn propose_purge(home: &Home, catalog: &Catalog) -> Result<Option<Id>
     if queue.was_rejected(reference) {
         return store.commit().map(|()| None);
     }
-    let count = counted(count, "episode");
-    home.events.warn(format!(
-        "the store has credentials in {count}, from before they were masked; `stillhouse review {}` shows their purge",
-        reference.id().short()
-    ));
-    Ok(queue::offer(store, Command::Forget, vec![(proposal, format!("Purge the credentials in {count}"))])?
-        .pop())
+    let title = format!("Purge the credentials in {}", counted(count, "episode"));
+    Ok(queue::offer(store, Command::Forget, vec![(proposal, title)])?.pop())
 }

@@ -70,9 +70,11 @@ pub struct Distilled {
     pub days: Vec<DayTally>,
     /// For each stage, the inputs that it worked on and did not remember.
     pub work: BTreeMap<String, u64>,
-    /// The proposal that would bring `knowledge.json` up to date, unless it already is. Then, in a home where an
-    /// earlier release stored credentials, the one that would purge them.
+    /// The proposal that would bring `knowledge.json` up to date, unless it already is.
     pub proposals: Vec<Id>,
+    /// The proposal to purge the credentials that an earlier release stored, while it waits. It is kept apart so that a
+    /// script which approves `proposals` does nothing that cannot be undone.
+    pub credential_purge: Option<Id>,
     /// The best of the patterns that it would add.
     pub best: Vec<PatternBrief>,
     /// Patterns not proposed because they were rejected or left out before.
@@ -98,6 +100,7 @@ impl Distilled {
             days: finished.days,
             work: finished.work,
             proposals: Vec::new(),
+            credential_purge: None,
             best: Vec::new(),
             held_back: 0,
             upgrade: None,
@@ -194,7 +197,7 @@ fn run_and_propose(runner: &Runner, options: &DistillOptions) -> Result<Distille
         let proposal = Rows::new(&store.slot()?, plan.changes)
             .map(|rows| (Proposal { rows: Some(rows), ..Proposal::default() }, title));
         distilled.proposals = queue::offer(store, Command::Distill, Vec::from_iter(proposal))?;
-        distilled.proposals.extend(super::credentials::propose_purge(home, &catalog)?);
+        distilled.credential_purge = super::credentials::propose_purge(home, &catalog)?;
     }
     Ok(distilled)
 }

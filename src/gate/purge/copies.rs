@@ -114,17 +114,15 @@ pub(crate) fn find(home: &Home, proposal: &Proposal) -> Result<Vec<OtherCopy>> {
             .with_hint("purge fewer episodes at once")
     })?;
     let mut places = vec![BTreeSet::new(); phrases.len()];
+    let is_common = |mark: usize, places: &BTreeSet<Place>| {
+        let is_plain_password =
+            kinds[mark] == Shared::Credential && !phrases[mark].0.contains(char::is_numeric);
+        (kinds[mark] > Shared::Sentence || is_plain_password) && places.len() > MAX_PLACES_OF_A_WORD
+    };
     let mut look = |place: Place, text: &str| {
-        let is_case_kept = |mark: usize| {
-            let name = phrases[mark].0.trim();
-            tokens(text)
-                .iter()
-                .any(|(word, span)| word == name && text[span.start..].starts_with(char::is_uppercase))
-        };
         for found in finder.find_overlapping_iter(&spaced(&tokens(text))) {
             let mark = found.pattern().as_usize();
-            let is_settled = kinds[mark] == Shared::Name && places[mark].len() > MAX_PLACES_OF_A_WORD;
-            if !is_settled && (kinds[mark] != Shared::Name || is_case_kept(mark)) {
+            if !is_common(mark, &places[mark]) {
                 places[mark].insert(place.clone());
             }
         }
@@ -160,15 +158,10 @@ pub(crate) fn find(home: &Home, proposal: &Proposal) -> Result<Vec<OtherCopy>> {
     }
 
     let mut shares = BTreeMap::<Place, Shared>::new();
-    for ((places, kind), phrase) in places.into_iter().zip(kinds).zip(&phrases) {
-        let is_word = kind > Shared::Sentence
-            || kind == Shared::Credential && !phrase.0.contains(|c: char| c.is_ascii_digit());
-        if is_word && places.len() > MAX_PLACES_OF_A_WORD {
-            continue;
-        }
+    for (mark, places) in places.into_iter().enumerate().filter(|(mark, places)| !is_common(*mark, places)) {
         for place in places {
-            let known = shares.entry(place).or_insert(kind);
-            *known = kind.min(*known);
+            let known = shares.entry(place).or_insert(kinds[mark]);
+            *known = kinds[mark].min(*known);
         }
     }
     let mut locator = Locator::new(home)?;

@@ -23,7 +23,12 @@ pub(super) fn cleaned(scrub: &Scrub, line: &Line) -> Option<(String, LineOrigin)
 
 fn clean_file(scrub: &Scrub, file_versions: &FileVersions, file: &File) -> Vec<Edit> {
     let document = &file.document;
-    let lines = file.lines.iter().filter_map(|line| cleaned(scrub, line));
+    let sections = file.lines.chunk_by(|_, next| !next.text.starts_with("## "));
+    let lines = sections.flat_map(|section| {
+        let left = Vec::from_iter(section.iter().filter_map(|line| cleaned(scrub, line)));
+        let is_emptied = left.len() < section.len() && left.iter().all(|(_, origin)| origin.is_frame());
+        if is_emptied && section[0].text.starts_with("## ") { Vec::new() } else { left }
+    });
     let (text, mut lines): (String, Vec<_>) = lines.map(|(line, origin)| (line + "\n", origin)).unzip();
     let renamed = scrub.strike_path(&document.path).filter(|_| file.name != Standing::Personal);
     if renamed.is_none() && text.lines().eq(document.text().lines()) {
