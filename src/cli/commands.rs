@@ -146,10 +146,7 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
             if file.as_os_str() == "-" {
                 front.print(&json!({ "html": html }), |page, _| page.verbatim(&html));
             } else {
-                crate::disk::replace_shared(
-                    &std::path::absolute(&file).unwrap_or(file.clone()),
-                    html.as_bytes(),
-                )?;
+                house.visit()?.write_file(&file, &html)?;
                 front.print(&json!({ "path": file.display().to_string() }), |page, _| {
                     say!(
                         page,

@@ -58,6 +58,7 @@ pub(crate) fn names(skills: &[Item<Document>]) -> Vec<String> {
         let own = markdown::front_matter_value(skill.text(), "name")
             .into_iter()
             .chain([stem])
+            .filter(|name| !credentials::is_spelled_in(name, skill.text()))
             .find_map(|name| title::ascii_slug(&name));
         let base = own.unwrap_or_else(|| format!("skill-{}", documents::digest(&skill.path).short()));
         let copies = (1..).map(|copy| if copy == 1 { base.clone() } else { format!("{base}-{copy}") });

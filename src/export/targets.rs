@@ -65,7 +65,7 @@ pub(super) fn resolve(named: &Path) -> Result<PathBuf> {
 }
 
 /// Fails where writing `path` would change a layer, by whatever links either is reached.
-pub(super) fn check_outside_layers(home: &Home, path: &Path) -> Result<()> {
+pub(crate) fn check_outside_layers(home: &Home, path: &Path) -> Result<()> {
     let target = disk::resolve(path);
     let in_folders = Layer::ALL.map(|layer| format!("{}/{}", layer.name(), disk::file_name(&target)));
     let mut candidates = layers::present(&home.root, &Default::default())?;
@@ -74,6 +74,6 @@ pub(super) fn check_outside_layers(home: &Home, path: &Path) -> Result<()> {
         |layer: &String| Layer::of(layer).is_some() && disk::resolve(&home.root.join(layer)) == target;
     candidates.into_iter().find(is_hit).map_or(Ok(()), |layer| {
         Err(Error::invalid(format!("{layer} would be a layer file, which only an approval may write"))
-            .with_hint("export to AGENTS.md or CLAUDE.md"))
+            .with_hint("name another file, such as AGENTS.md for an export"))
     })
 }

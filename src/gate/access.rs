@@ -11,6 +11,7 @@ use crate::distill::runs::feed::Scope;
 use crate::distill::runs::remote_embed::RemoteEmbed;
 use crate::distill::runs::run::{Run, Runs};
 use crate::distill::runs::runner::{Finished, Runner};
+use crate::engine::record::Item;
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::Events;
 use crate::home::settings::Settings;
@@ -91,6 +92,13 @@ impl Access {
             ))
         })?;
         if !proposal.purge {
+            let trial = store.get(decision)?.listing.run;
+            let changes_run = trial.is_some() || !proposal.retract.is_empty() || !proposal.restore.is_empty();
+            // The trial has become the home's run, unless a repair has lost it or other days have come since.
+            let root = |run: Option<Item<Run>>| run.map(|run| run.root);
+            if changes_run && root(Runs::held(store, trial)?) != root(Runs::current(store)?) {
+                self.run_again(home)?;
+            }
             store.set_slot(&queue)?;
             return store.commit();
         }
@@ -110,7 +118,7 @@ impl Access {
     }
 
     /// Brings the home's run in line with an approval. That must not fail for want of a model.
-    pub fn run_again(&self, home: &Home) -> Result<()> {
+    fn run_again(&self, home: &Home) -> Result<()> {
         let Some(current) = Runs::current(&home.store)? else { return Ok(()) };
         match self.run_like(home, &current) {
             Ok(finished) if finished.is_whole => {}

@@ -125,9 +125,7 @@ pub(crate) fn approve(
         files::check_complete(home, &file_versions, &applied)?;
     }
     write::check_possible(home, &applied)?;
-    let trial = Runs::held(store, listing.run)?;
-    let has_lost_its_trial = listing.run.is_some() && trial.is_none();
-    trial.map_or(Ok(()), |trial| Runs::adopt(store, &trial))?;
+    Runs::held(store, listing.run)?.map_or(Ok(()), |trial| Runs::adopt(store, &trial))?;
     let changes_recipe = applied.changes_recipe();
     // What a person took away on purpose is not proposed again at once.
     let declined = if listing.command.is_request() && !changes_recipe {
@@ -171,9 +169,6 @@ pub(crate) fn approve(
     store.set_slot(&queue)?;
     store.commit()?;
     access.finish_approval(home)?;
-    if has_lost_its_trial && !applied.purge {
-        access.run_again(home)?;
-    }
     let to_clean = if applied.purge { erase::log_lines(home, &applied.purged(store)?)? } else { Vec::new() };
     Ok(Decided { to_clean, ..Decided::of(&store.get(decision.to_ref())?) })
 }

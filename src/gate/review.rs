@@ -7,7 +7,7 @@ use similar::{ChangeTag, TextDiff};
 
 use super::decision::Approval;
 use super::grouping::{self, Cause};
-use super::proposal::{self, Edit};
+use super::proposal::{self, Edit, Proposal};
 use super::purge::copies::{self, OtherCopy};
 use super::queue::Queue;
 use super::{amend, decide, loosening};
@@ -219,7 +219,7 @@ pub struct Forgotten {
     /// Where it stands.
     #[serde(flatten)]
     pub location: Location,
-    /// Empty for a purge, whose text is not to be spread further.
+    /// Empty where it was named for a purge, since its text is not to be spread further.
     pub excerpt: String,
     /// Whether only an earlier reading of the turn is erased, and it stays as it is read today.
     pub stays: bool,
@@ -278,10 +278,11 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
     for id in
         retracted.iter().chain(&proposal.erase).take(if proposal.purge { usize::MAX } else { SHOWN_EPISODES })
     {
-        let excerpt = store
-            .get_intact::<Episode>(Ref::assume(*id))?
-            .filter(|_| !proposal.purge)
-            .map(|episode| episode.excerpt());
+        let excerpt = store.get_intact::<Episode>(Ref::assume(*id))?.map(|episode| match &*proposal {
+            Proposal { of_credentials: true, .. } => episode.excerpt_at_credential(),
+            Proposal { purge: true, texts, .. } if texts.is_empty() => String::new(),
+            _ => episode.excerpt(),
+        });
         episodes.push(Forgotten {
             id: *id,
             location: locator.best(turns.current(*id)[0])?,

@@ -4,13 +4,15 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::disk;
 use crate::distill::runs::compare::Diff;
 use crate::distill::runs::run::Runs;
 use crate::engine::record::{Id, Item, Ref};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::export::targets;
 use crate::gate::review::Review;
 use crate::gate::{Decided, decide};
-use crate::home::Home;
+use crate::home::{Home, knowledge_file, settings};
 use crate::query::approved;
 use crate::query::layers::{self, LayerFile, LayerVersion};
 use crate::query::lineage::blame::{self, Blame};
@@ -120,6 +122,16 @@ impl Visit {
 
     pub fn traced_layers(&self) -> Result<Vec<(LayerFile, Vec<Trace>)>> {
         layers::traced(&self.0)
+    }
+
+    /// Writes a file that the user has named, unless it is one of the home's own.
+    pub fn write_file(&self, path: &Path, text: &str) -> Result<()> {
+        targets::check_outside_layers(&self.0, path)?;
+        let is_it = |own: &&str| disk::resolve(&self.0.root.join(own)) == disk::resolve(path);
+        if let Some(own) = [knowledge_file::FILE, settings::FILE].into_iter().find(is_it) {
+            return Err(Error::invalid(format!("that would overwrite {own}")).with_hint("name another file"));
+        }
+        disk::replace_shared(path, text.as_bytes())
     }
 
     pub fn approved_skills(&self) -> Result<Value> {

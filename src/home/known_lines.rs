@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::documents::{Document, FileVersions, LineOrigin};
+use super::documents::{self, Document, FileVersions, LineOrigin};
 use super::layers::Layer;
 use crate::engine::record::Item;
 use crate::engine::store::Store;
@@ -30,11 +30,21 @@ impl KnownLines {
         Ok(Self { documents, sourced })
     }
 
+    /// The version that was `text` until a purge struck words from it.
+    pub fn purged_version(&self, text: &str) -> Option<&Document> {
+        let digest = Some(documents::digest(text));
+        let is_it = |document: &&Item<Document>| document.digest == digest && document.text() != text;
+        self.documents.iter().find(is_it).map(|document| &**document)
+    }
+
     /// An origin for each line of `text`, which stands at `path`; `None` for a line that is new.
     ///
     /// Headings and blank lines are alike everywhere, so only a file that `text` evidently comes from is asked: one
     /// with the same path, the same text, or a line with sources in common.
     pub fn origins(&self, path: &str, text: &str) -> Vec<Option<LineOrigin>> {
+        if let Some(struck) = self.purged_version(text) {
+            return struck.lines.iter().cloned().map(Some).collect();
+        }
         let mut related: BTreeSet<usize> =
             text.lines().filter_map(|line| self.sourced.get(line)).flatten().copied().collect();
         let is_same = |at: &usize| self.documents[*at].path == path || self.documents[*at].text() == text;

@@ -7,8 +7,8 @@ use serde::Serialize;
 use crate::disk;
 use crate::error::Result;
 use crate::event::Events;
-use crate::text::language;
 use crate::text::words::words;
+use crate::text::{credentials, language};
 
 pub(crate) const IDENTITY: &str = "identity.md";
 /// These stand between a clause and what an amendment has added to it: in English, and in any other language.
@@ -65,6 +65,16 @@ pub(crate) fn present(root: &Path, events: &Events) -> Result<Vec<String>> {
     }
     paths.retain(|path| Layer::of(path).is_some() && root.join(path).is_file());
     Ok(paths)
+}
+
+/// `path` as others may see it. Release 0.1.0 named a rule after its `text` even where that had a credential.
+pub(crate) fn shown_name(path: &str, text: &str) -> String {
+    match path.rsplit_once('/') {
+        Some((folder, name)) if credentials::is_spelled_in(name, text) => {
+            format!("{folder}/{}.md", credentials::MASK)
+        }
+        _ => path.to_owned(),
+    }
 }
 
 /// Whether `path` is a file that `retire` has moved out of a layer.

@@ -45,6 +45,9 @@ pub(crate) fn record_outside_changes(
                 Some(loaded) => loaded,
                 None => known_lines.insert(KnownLines::load(&home.store, &file_versions)?),
             };
+            if known_lines.purged_version(text).is_some() {
+                home.events.warn(format!("{path} is back with text that was purged; `stillhouse forget --purge --text WORDS` takes it out"));
+            }
             let origins = known_lines.origins(&path, text).into_iter();
             lines.extend(origins.map(|origin| origin.unwrap_or(LineOrigin::bare(author))));
         }

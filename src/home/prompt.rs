@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::documents::FileVersions;
-use super::layers::Layer;
+use super::layers::{self, Layer};
 use crate::engine::store::Store;
 use crate::error::{Error, Result};
 use crate::event::Events;
@@ -62,7 +62,7 @@ impl LayerTexts {
             let lines =
                 credentials::find(text).into_iter().map(|span| 1 + text[..span.start].matches('\n').count());
             Vec::from_iter(lines.map(|line| {
-                format!("{path}:{line} seems to hold a credential, which is masked; name where it is kept, such as `$DB_PASSWORD`")
+                format!("{path}:{line} seems to hold a credential, which is masked; name where it is kept, such as `$DB_PASSWORD`, or end the line with `{}`", credentials::EXEMPTION)
             }))
         };
         self.files().flat_map(in_file).collect()
@@ -95,7 +95,7 @@ impl LayerTexts {
         let (files, bodies): (Vec<_>, Vec<_>) = self
             .files()
             .filter(|(.., text)| markdown::says_something(text))
-            .map(|(_, path, text)| (path.to_owned(), body(&credentials::mask(text)) + "\n"))
+            .map(|(_, path, text)| (layers::shown_name(path, text), body(&credentials::mask(text)) + "\n"))
             .unzip();
         let text = bodies.join("\n");
         Prompt { bytes: text.len() as u64, tokens: text.len().div_ceil(BYTES_PER_TOKEN) as u64, text, files }

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::export::skills;
 use crate::home::Home;
 use crate::home::documents::{Document, FileVersions};
-use crate::home::layers::Layer;
+use crate::home::layers::{Layer, shown_name};
 use crate::source::citation::{Link, Source};
 use crate::text::markdown;
 
@@ -23,7 +23,7 @@ fn named_skills(home: &Home) -> Result<Vec<(String, Item<Document>)>> {
 pub(crate) fn skills(home: &Home) -> Result<Value> {
     let entry = |(name, skill): (String, Item<Document>)| {
         let description = skills::description(&skill);
-        json!({"name": name, "description": description, "path": skill.path})
+        json!({"name": name, "description": description, "path": shown_name(&skill.path, skill.text())})
     };
     Ok(json!({"skills": named_skills(home)?.into_iter().map(entry).collect::<Vec<_>>()}))
 }
@@ -33,7 +33,7 @@ pub(crate) fn skill(home: &Home, wanted: &str) -> Result<Value> {
     let (name, skill) = found.ok_or_else(|| {
         Error::not_found(format!("no approved skill is called `{wanted}`")).with_hint("call list_skills")
     })?;
-    Ok(json!({"name": name, "path": skill.path, "text": skill.text()}))
+    Ok(json!({"name": name, "path": shown_name(&skill.path, skill.text()), "text": skill.text()}))
 }
 
 /// The line of a current layer file that `wanted` names or quotes. No other answer says what else exists.
@@ -83,7 +83,7 @@ pub(crate) fn trace(home: &Home, wanted: &str) -> Result<Value> {
         .iter()
         .map(|decided| json!({"id": decided.id, "who": decided.who, "time": decided.time}));
     Ok(json!({
-        "path": file.path,
+        "path": shown_name(&file.path, file.text()),
         "line": only.map(|line| line + 1),
         "text": only.and_then(|line| file.text().lines().nth(line)),
         "author": only.map(|line| file.lines[line].author),

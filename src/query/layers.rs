@@ -8,12 +8,14 @@ use crate::error::{Error, Result};
 use crate::gate::{Decided, decide};
 use crate::home::Home;
 use crate::home::documents::{Document, FileVersions};
-use crate::home::layers::Layer;
+use crate::home::layers::{Layer, shown_name};
 use crate::home::prompt::BYTES_PER_TOKEN;
 
 /// A layer file as it is now.
 pub(crate) struct LayerFile {
     pub path: String,
+    /// The path for a page that is shared.
+    pub shown_name: String,
     pub layer: &'static str,
     pub text: String,
     /// An estimate of its share of the prompt.
@@ -29,6 +31,7 @@ impl LayerFile {
         let lines = document.lines.iter().enumerate();
         Self {
             path: document.path.clone(),
+            shown_name: shown_name(&document.path, document.text()),
             layer: Layer::of(&document.path).map_or("", Layer::name),
             text: document.text().to_owned(),
             tokens: document.text().len().div_ceil(BYTES_PER_TOKEN),

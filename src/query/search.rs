@@ -301,7 +301,7 @@ pub(crate) fn search(home: &Home, text: &str, query: &SearchOptions) -> Result<V
     let finish = |(Entry { mut hit, episode, .. }, statement): (Entry, Option<String>)| {
         if let Some(episode) = episode {
             let place = locator.best(episode.id())?;
-            hit.text = statement.unwrap_or_else(|| best_quote(&episode, text).0.to_owned());
+            hit.text = statement.unwrap_or_else(|| episode.masked(best_quote(&episode, text).0));
             hit.path = Some(place.path);
             hit.line = Some(place.line);
         }

@@ -144,6 +144,26 @@ impl Episode {
         abridge(&single_spaced(&start), EXCERPT_CHARS)
     }
 
+    /// The same, from a little before its first credential.
+    pub(crate) fn excerpt_at_credential(&self) -> String {
+        let around = |text: &String| {
+            let found = credentials::find(text);
+            let first = found.first()?.start;
+            let part = text.floor_char_boundary(first.saturating_sub(EXCERPT_CHARS / 2))..text.len();
+            Some(abridge(&single_spaced(&credentials::mask_part(text, part, &found)), EXCERPT_CHARS))
+        };
+        self.strings().iter().find_map(around).unwrap_or_else(|| self.excerpt())
+    }
+
+    /// `quote` as it may be shown. Only the text around it may show that a part of it is a credential.
+    pub(crate) fn masked(&self, quote: &str) -> String {
+        let in_place = |text: &str| {
+            let start = text.find(quote)?;
+            Some(credentials::mask_part(text, start..start + quote.len(), &credentials::find(text)))
+        };
+        self.texts().find_map(in_place).unwrap_or_else(|| credentials::mask(quote).into_owned())
+    }
+
     pub(crate) fn title(&self) -> &str {
         &self.view().title
     }

@@ -154,11 +154,30 @@ impl<'a> Locator<'a> {
 
 /// The id of the episode that starts at `line` of a log file. Of several, it is the first that was learned from.
 pub(crate) fn episode_at(home: &Home, path: &str, line: u64) -> Result<Option<Id>> {
-    let entry = home.store.slot::<Catalog>()?.files.remove(path);
-    let keep = entry.as_ref().map_or(Keep::under(&home.settings), |entry| entry.readers.keep());
-    let terms = entry.unwrap_or_default().terms;
+    let catalog: Catalog = home.store.slot()?;
+    let entry = catalog.files.get(path);
+    let keep = entry.map_or(Keep::under(&home.settings), |entry| entry.readers.keep());
+    let terms = entry.map(|entry| entry.terms.clone()).unwrap_or_default();
     let up_to_line = episodes_in(&home.root.join(path), &terms, keep).take_while(|(start, _)| *start <= line);
-    let ids: Vec<Id> = up_to_line.filter(|(start, _)| *start == line).map(|(_, record)| record.id).collect();
+    let mut ids = Vec::new();
+    for (_, record) in up_to_line.filter(|(start, _)| *start == line) {
+        if home.store.contains(record.id)?
+            || entry.is_none_or(|entry| entry.readers == ReaderVersions::today(keep))
+        {
+            ids.push(record.id);
+            continue;
+        }
+        // An earlier reader has stored the turn under another id.
+        let time = record.decode::<Episode>()?.time();
+        for (_, stored) in
+            catalog.episode_ids(&home.store, time.day())?.into_iter().filter(|(then, _)| *then == time)
+        {
+            let places = Locator::new(home)?.all(stored.id())?;
+            ids.extend(
+                places.iter().any(|place| place.path == path && place.line == line).then_some(stored.id()),
+            );
+        }
+    }
     for id in &ids {
         if home
             .store

@@ -27,7 +27,11 @@ fn trace(trace: &Trace) -> Markup {
     let name = |path: &str| crate::disk::file_name(std::path::Path::new(path));
     html! {
         @for decided in &trace.decisions {
-            p.facts { (decided.title) ". " (layout::decision(decided)) }
+            p.facts {
+                // A title may quote an episode.
+                @if sources.len() == trace.episodes.len() { (decided.title) ". " }
+                (layout::decision(decided))
+            }
         }
         @for (_, step) in trace.steps.iter().enumerate().skip(1).filter(|(at, _)| stands(trace, *at)) {
             p.facts { "From the " (step.kind) ": " (markdown::unlabelled(&step.text)) }
@@ -55,7 +59,7 @@ fn file(file: &LayerFile, traces: &[Trace]) -> Markup {
     html! {
         section.file {
             header {
-                h2 { (file.path) }
+                h2 { (file.shown_name) }
             }
             div.diff {
                 @for ((text, traced), number) in lines {

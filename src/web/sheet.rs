@@ -219,7 +219,7 @@ impl Sheet<'_> {
                                         (gone.location.line)
                                         " "
                                         (gone.excerpt)
-                                        @if gone.stays { "as it was first stored; the turn stays as it is read now" }
+                                        @if gone.stays { " (stays as it is read now)" }
                                     }
                                 }
                             }

@@ -276,3 +276,44 @@ fn the_html_report_neither_prints_nor_counts_a_forgotten_episode() {
     let report = home.ok(&["report", "--html", "-"]);
     assert!(quotations(&report) == (2, false) && !report.contains("you commit, Zorblat"), "{report}");
 }
+
+#[test]
+fn a_text_is_found_as_a_possessive_and_however_a_number_is_spaced() {
+    let home = Home::new();
+    let notes = [
+        "Okonkwo rang.",
+        "I refunded Okonkwo's order.",
+        "Ring 020 7946 0958.",
+        "Rang 02079460958.",
+        "Order 79460 left.",
+    ];
+    notes.iter().for_each(|note| home.note("2026-03-01", note));
+    home.learn();
+    for (words, episodes) in [("okonkwo", 2), ("02079460958", 2), ("(020) 7946-0958", 2), ("7946", 1)] {
+        let review = &home.json(&["forget", "--purge", "--text", words])["reviews"][0];
+        assert!(review["forgets"] == episodes && review["episodes"][0]["excerpt"] != "", "{words}: {review}");
+    }
+}
+
+#[test]
+fn generated_text_that_comes_back_after_its_purge_can_be_purged_again() {
+    let home = with_a_number();
+    let mut files = home.gated_files();
+    files.retain(|path, _| path.starts_with("rules/") || path == "knowledge.json");
+    home.approve_all(&["forget", "--purge", "--text", "555-0142"]);
+    files.iter().for_each(|(path, bytes)| home.write(path, bytes));
+    assert!(home.run(&["status"]).err.contains("is back with text that was purged"));
+    home.approve_all(&["forget", "--purge", "--text", "555-0142"]);
+    assert_eq!([home.holders("555-0142"), home.holders("555 0142")].concat(), ["CLAUDE.md"]);
+}
+
+#[test]
+fn a_forgotten_episode_leaves_the_run_although_other_days_came_before_the_approval() {
+    let home = with_a_number();
+    let forget = home.propose(&["forget", "logs/2026-03-04.jsonl:1"]).remove(0);
+    home.note("2026-03-05", "Frost lifted the paving by the gate.");
+    home.ok(&["distill"]);
+    home.ok(&["approve", &forget]);
+    let episodes = home.ok(&["episodes"]);
+    assert!(episodes.contains("Frost") && !episodes.contains("Nobody answered"), "{episodes}");
+}

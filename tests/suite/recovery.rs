@@ -89,6 +89,15 @@ fn a_rule_between_two_rules_keeps_its_text_and_a_merge_conflict_is_not_exported(
     assert!(home.run(&["prompt"]).err.contains("rules/b.md:2"));
 }
 
+/// The runtime is never loaded without the variable, so this fails if nothing has set it before `main`.
+#[test]
+fn telemetry_is_switched_off_before_any_thread_starts() {
+    let home = Home::of_statements(&["Oil the chain after rain."]);
+    let ran =
+        crate::harness::finish(home.command(&["distill", "--json"]).env_remove("ORT_DISABLE_TELEMETRY"));
+    assert!(ran.code == 0 && ran.json()["model_calls"].as_u64() > Some(0), "{ran:?}");
+}
+
 #[cfg(unix)]
 mod unix {
     use std::os::unix::fs::{PermissionsExt, symlink};
@@ -189,6 +198,7 @@ mod unix {
         {
             home.run(&["export", target.to_str().unwrap()]).fails(1, "only an approval may write");
         }
+        home.run(&["report", "--html", "identity.md"]).fails(1, "only an approval may write");
         assert_eq!(home.json(&["prompt"])["files"], json!(["rules/a.md"]));
     }
 }

@@ -67,6 +67,7 @@ fn what_is_stored_as_it_stands_is_masked_wherever_it_is_shown() {
     for (day, told) in DAYS.into_iter().zip(TOLD) {
         home.episode(day, "note", json!({"content": told, "origin": "operator", "password": "walnutgrove"}));
     }
+    home.episode(DAYS[0], "note", json!({"content": "The password is \"big tree. Always walnutgrove first\" here.", "origin": "operator"}));
     home.write("rules/mine.md", "# Database\n\nRun mysql -pPlum9tree shop.\n");
     assert!(home.learn().is_empty());
     assert_none_in(&shown(&home));
@@ -127,9 +128,15 @@ fn the_credentials_that_the_first_release_stored_are_proposed_for_a_purge() {
     home.ok(&["restore", repository("fixtures/format-1-credentials/home.tar.zst").to_str().unwrap()]);
     assert!(SECRETS.iter().all(|secret| !home.holders(secret).is_empty()));
     assert!(home.layer("rules").iter().any(|rule| rule.contains("tr0ub4dor")));
+    assert_none_in(&(home.ok(&["report", "--html", "-"]) + &home.json(&["prompt"]).to_string()));
+    assert!(home.ok(&["show", "chats/2026-03-02.jsonl:3"]).contains("password [credential]"));
     // Its turns cannot be read again, so the one with a credential has to go whole.
     std::fs::remove_file(home.file("chats/2026-03-05.jsonl")).unwrap();
 
+    for text in ["DB_PASS=Qq1Ww2Ee3r\n", "Ask for the password.\n"] {
+        home.write("identity.md", text);
+        home.ok(&["status"]);
+    }
     let distilled = home.json(&["distill"]);
     let proposals = [&distilled["proposals"][0], &distilled["credential_purge"]].map(text);
     assert_eq!(home.json(&["distill"])["credential_purge"], proposals[1]);
@@ -140,7 +147,9 @@ fn the_credentials_that_the_first_release_stored_are_proposed_for_a_purge() {
 
     assert_eq!(SECRETS.map(|secret| home.holders(secret)).concat(), [""; 0]);
     assert_none_in(&shown(&home));
-    assert!(home.ok(&["episodes"]).contains("password [credential]"));
+    assert!(
+        home.ok(&["episodes"]).contains("password [credential]") && home.holders("Qq1Ww2Ee3r").is_empty()
+    );
     let [rule] = &home.layer("rules")[..] else { panic!("{:?}", home.layer("rules")) };
     assert_eq!(items(&home.json(&["trace", rule])["episodes"]).len(), 3);
     assert!(home.read("AGENTS.md").contains("Never push to main"));

@@ -33,11 +33,8 @@ fn review_showing(page: &mut Page, review: &Review, per_group: usize) {
             red(if review.purge { "purge  " } else { "forget " }),
             dim(episode.id.short()),
             place,
-            if episode.stays {
-                "as it was first stored; the turn stays as it is read now"
-            } else {
-                &episode.excerpt
-            }
+            &episode.excerpt,
+            dim(if episode.stays { "  (stays as it is read now)" } else { "" })
         );
     }
     if review.forgets > review.episodes.len() {

@@ -1,5 +1,6 @@
 //! Judges each sentence of an episode, and keeps those that stand alone and those that the operator typed.
 
+use std::cell::LazyCell;
 use std::ops::Range;
 
 use super::outside::Outside;
@@ -12,7 +13,7 @@ use crate::distill::stage_names::PASSAGES;
 use crate::engine::flow::{Map, Spec};
 use crate::source::{Episode, Field, Origin, TURN};
 use crate::text::heads::sentence;
-use crate::text::lists;
+use crate::text::{credentials, lists};
 
 /// People type "test it" and paste errors above what they have to say, and neither makes their turn noise.
 fn noise_in(episode: &Episode, field: &Field) -> Option<&'static str> {
@@ -38,7 +39,8 @@ pub(crate) fn screen(Paired { episode, repeats }: &Paired, narration: bool) -> O
 
 /// A sentence of an episode, with its passage or the rule that dropped it.
 pub(crate) struct Judged<'a> {
-    pub sentence: &'a str,
+    /// The field's whole text.
+    pub text: &'a str,
     pub field: &'a str,
     pub span: Range<usize>,
     pub outcome: Result<Passage, &'static str>,
@@ -59,8 +61,13 @@ pub(crate) fn judge<'a>(episode: &'a Episode, quoted: Option<&Episode>) -> Vec<J
     let mut judged = Vec::new();
     for field in episode.spoken() {
         let noise = noise_in(episode, field);
+        // One may reach beyond a sentence, or be announced in the sentence before.
+        let secrets = LazyCell::new(|| credentials::find(&field.text));
         for (span, outcome) in statements(field) {
             let outcome = noise.map_or(outcome, Err).and_then(|statement| {
+                if secrets.iter().any(|secret| secret.start < span.end && span.start < secret.end) {
+                    return Err("holds a credential");
+                }
                 if outside.has(&statement.text) {
                     return Err("repeats the outside text");
                 }
@@ -79,7 +86,7 @@ pub(crate) fn judge<'a>(episode: &'a Episode, quoted: Option<&Episode>) -> Vec<J
                     typed: field.origin == Origin::Operator && episode.is_from_transcript(),
                 })
             });
-            judged.push(Judged { sentence: &field.text[span.clone()], field: &field.name, span, outcome });
+            judged.push(Judged { text: &field.text, field: &field.name, span, outcome });
         }
     }
     judged

@@ -76,12 +76,13 @@ impl Turns {
     fn sentences(&self, episode: &Episode) -> Vec<Sentence> {
         let mut all = Vec::new();
         for field in episode.spoken() {
+            let secrets = credentials::find(&field.text);
             let mut end = 0;
             for span in typed::spans(&field.text) {
                 let skipped = field.text.get(end..span.start).unwrap_or_default();
                 let mut follows_gap = words(skipped).len() > 1;
                 end = span.end;
-                let text = single_spaced(&credentials::mask(&field.text[span.clone()]));
+                let text = single_spaced(&credentials::mask_part(&field.text, span.clone(), &secrets));
                 let parts = if tokens_at_most(&text) <= self.limit {
                     vec![text]
                 } else {

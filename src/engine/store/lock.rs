@@ -18,13 +18,26 @@ pub(crate) struct Lock {
     pub(super) folder: PathBuf,
 }
 
+const FILE: &str = "lock";
+
+fn open_for_writing(path: &Path) -> std::io::Result<File> {
+    disk::private_file().write(true).create(true).truncate(false).open(path)
+}
+
 impl Lock {
+    /// Fails where the folder `place`, or the files in it, can only be read.
+    pub(super) fn check_writable(place: &Path) -> Result<()> {
+        tempfile::tempfile_in(place)
+            .and_then(|_| open_for_writing(&place.join(FILE)))
+            .map(drop)
+            .at("write to", place)
+    }
+
     /// Locks `place`, a folder, whether or not that can be written.
     pub fn acquire(place: &Path, limit: Duration, events: &Events) -> Result<Self> {
-        let path = &place.join("lock");
+        let path = &place.join(FILE);
         let held = |file| Ok(Self { _file: file, folder: place.to_owned() });
-        let opened = disk::private_file().write(true).create(true).truncate(false).open(path);
-        let file = match opened.or_else(|_| File::open(path)) {
+        let file = match open_for_writing(path).or_else(|_| File::open(path)) {
             Err(cause) if cause.kind() == std::io::ErrorKind::NotFound => return held(None),
             other => other.at("open", path)?,
         };

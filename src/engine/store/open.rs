@@ -98,8 +98,7 @@ impl Store {
 
     /// Opens the store in `folder`, creating it if there is none. One that cannot be written opens for reading.
     pub fn open(folder: &Path, wait: Duration, events: &Events) -> Result<Self> {
-        let writable =
-            disk::create_private_folder(folder).and_then(|()| disk::check_writable(&folder.join("lock")));
+        let writable = disk::create_private_folder(folder).and_then(|()| Lock::check_writable(folder));
         let lock = Lock::acquire(folder, wait, events)?;
         match writable {
             Ok(()) => Self::open_locked(folder, lock, events),

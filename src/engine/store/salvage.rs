@@ -70,7 +70,7 @@ fn read_segments(store: &Path, log: &Path, expected: u32) -> Result<BTreeMap<u32
 
 impl Salvage {
     pub fn begin(store: &Path, wait: Duration, events: &Events) -> Result<Self> {
-        disk::check_writable(&store.join("lock"))?;
+        Lock::check_writable(store)?;
         let lock = Lock::acquire(store, wait, events)?;
         let head = Head::read(store)
             .or_else(|error| if error.kind() == ErrorKind::Damaged { Ok(None) } else { Err(error) })?;

@@ -8,12 +8,13 @@ use crate::engine::store::Slot;
 use crate::error::Result;
 use crate::gate::decision::Command;
 use crate::gate::proposal::Proposal;
-use crate::gate::purge::files;
+use crate::gate::purge::{files, history};
 use crate::gate::queue::{self, Queue};
 use crate::home::Home;
 use crate::home::documents::FileVersions;
 use crate::source::Episode;
 use crate::source::catalog::Catalog;
+use crate::text::credentials;
 use crate::text::phrasing::counted;
 
 /// How far the search has come. It reads every episode, so it is not repeated without need.
@@ -68,7 +69,7 @@ fn waiting_purge(home: &Home, catalog: &Catalog) -> Result<Option<Id>> {
         of_credentials: true,
         ..Proposal::default()
     };
-    if count == 0 {
+    if count == 0 && !history::has(store, false, credentials::occur_in)? {
         store.set_slot(&Sweep::FoundNothing)?;
         return store.commit().map(|()| None);
     }
@@ -78,6 +79,7 @@ fn waiting_purge(home: &Home, catalog: &Catalog) -> Result<Option<Id>> {
     if queue.was_rejected(reference) {
         return store.commit().map(|()| None);
     }
-    let title = format!("Purge the credentials in {}", counted(count, "episode"));
+    let episodes = if count == 0 { String::new() } else { counted(count, "episode") + " and in " };
+    let title = format!("Purge the credentials in {episodes}the history of decisions and files");
     Ok(queue::offer(store, Command::Forget, vec![(proposal, title)])?.pop())
 }

@@ -13,15 +13,15 @@ use crate::error::{Error, Result};
 use crate::gate::decision::Command;
 use crate::gate::knowledge::{self, Reach};
 use crate::gate::proposal::{Proposal, Rows};
-use crate::gate::purge::files;
 use crate::gate::purge::phrase::Phrase;
+use crate::gate::purge::{files, history};
 use crate::gate::queue;
 use crate::gate::retracted::Retracted;
 use crate::home::documents::FileVersions;
 use crate::home::knowledge_file::RowChange;
 use crate::home::knowledge_index::KnowledgeIndex;
 use crate::model::chat::client;
-use crate::source::{Episode, json};
+use crate::source::Episode;
 use crate::text::phrasing::counted;
 
 /// What to forget, and how thoroughly.
@@ -39,19 +39,6 @@ pub struct ForgetOptions {
     pub keep_twins: bool,
 }
 
-/// Whether a decision, a proposal or a version of a file has `phrase`.
-fn is_in_ledger(store: &Store, phrase: &Phrase) -> Result<bool> {
-    let mut is_found = false;
-    store.scan(|record| {
-        if let Some(tree) = (record.irreplaceable && !is_found).then(|| record.tree()).transpose()?.flatten()
-        {
-            is_found = json::strings(tree.to_json()).iter().any(|text| phrase.is_in(text));
-        }
-        Ok(())
-    })?;
-    Ok(is_found)
-}
-
 /// No error repeats the text, which may be a secret.
 fn holders_of(store: &Store, text: &str, purge: bool) -> Result<Holders> {
     let phrase = Phrase::new(text).ok_or_else(|| {
@@ -59,7 +46,8 @@ fn holders_of(store: &Store, text: &str, purge: bool) -> Result<Holders> {
     })?;
     let holders = Holders::find(store, |episode| episode.strings().iter().any(|text| phrase.is_in(text)))?;
     if holders.current.is_empty()
-        && !(purge && (!holders.superseded.is_empty() || is_in_ledger(store, &phrase)?))
+        && !(purge
+            && (!holders.superseded.is_empty() || history::has(store, true, |text| phrase.is_in(text))?))
     {
         return Err(Error::not_found(if purge {
             "nothing in the store has that text"

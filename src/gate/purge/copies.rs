@@ -6,7 +6,7 @@ use aho_corasick::AhoCorasick;
 use serde::Serialize;
 
 use super::files;
-use super::phrase::{Phrase, spaced, tokens};
+use super::phrase::{Joined, Phrase, tokens};
 use super::scrub::Scrub;
 use crate::engine::record::Id;
 use crate::error::{Error, Result};
@@ -75,7 +75,10 @@ fn particulars(text: &str) -> Vec<(&str, Shared)> {
             if word.contains(|c: char| c.is_ascii_digit()) && !is_year {
                 found.push((written, Shared::Number));
             } else if at > 0 && written.starts_with(char::is_uppercase) {
-                found.push((written, Shared::Name));
+                found.push((
+                    written.split(['\'', '’']).next().filter(|name| name.len() > 2).unwrap_or(written),
+                    Shared::Name,
+                ));
             }
         }
     }
@@ -99,7 +102,7 @@ fn marks(scrub: &Scrub, only_credentials: bool) -> BTreeMap<Phrase, Shared> {
                 .for_each(|span| note(Phrase::new(&text[span]), Shared::Credential));
         }
         for (text, shared) in episode.texts().filter(|_| !only_credentials).flat_map(particulars) {
-            note(Phrase::of_whole_words(text), shared);
+            note(Phrase::new(text), shared);
         }
     }
     marks
@@ -109,20 +112,21 @@ pub(crate) fn find(home: &Home, proposal: &Proposal) -> Result<Vec<OtherCopy>> {
     let (scrub, current) = Scrub::new(home, proposal)?;
     let (phrases, kinds): (Vec<Phrase>, Vec<Shared>) =
         marks(&scrub, proposal.of_credentials).into_iter().unzip();
-    let finder = AhoCorasick::new(phrases.iter().map(|phrase| &phrase.0)).map_err(|cause| {
+    let finder = AhoCorasick::new(phrases.iter().map(|phrase| &phrase.letters)).map_err(|cause| {
         Error::invalid(format!("cannot look for other copies: {cause}"))
             .with_hint("purge fewer episodes at once")
     })?;
     let mut places = vec![BTreeSet::new(); phrases.len()];
     let is_common = |mark: usize, places: &BTreeSet<Place>| {
         let is_plain_password =
-            kinds[mark] == Shared::Credential && !phrases[mark].0.contains(char::is_numeric);
+            kinds[mark] == Shared::Credential && !phrases[mark].letters.contains(char::is_numeric);
         (kinds[mark] > Shared::Sentence || is_plain_password) && places.len() > MAX_PLACES_OF_A_WORD
     };
     let mut look = |place: Place, text: &str| {
-        for found in finder.find_overlapping_iter(&spaced(&tokens(text))) {
+        let joined = Joined::of(&tokens(text));
+        for found in finder.find_overlapping_iter(&joined.text) {
             let mark = found.pattern().as_usize();
-            if !is_common(mark, &places[mark]) {
+            if !is_common(mark, &places[mark]) && phrases[mark].place_at(&joined, found.start()).is_some() {
                 places[mark].insert(place.clone());
             }
         }

@@ -102,6 +102,8 @@ impl<'a> Descent<'a> {
 
     fn row(&self, row: Row) -> Result<(Row, String, Standing)> {
         let standing = match row.version {
+            // With its pattern erased, nothing tells whether someone has reworded it.
+            Some(version) if Pattern::find(self.store, version)?.is_none() => Standing::Dependent,
             Some(_) if is_reworded(self.store, &row)? => Standing::Personal,
             Some(version) if self.reaches(&[version])? => Standing::Dependent,
             _ => Standing::Independent,

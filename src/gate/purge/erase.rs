@@ -2,16 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::derived;
 use super::receipt::{Receipt, body_hash};
 use super::scrub::Scrub;
+use super::{derived, history};
 use crate::engine::record::{Id, Item, Record, codec};
 use crate::engine::store::{Closing, Store};
 use crate::error::Result;
 use crate::gate::proposal::Proposal;
 use crate::gate::summaries::Summaries;
 use crate::home::Home;
-use crate::home::documents::FileVersions;
 use crate::model::Embedding;
 use crate::model::chat::Reply;
 use crate::source::Episode;
@@ -23,12 +22,8 @@ pub(crate) fn erase(home: &Home, proposal: &Proposal, decision: Id) -> Result<()
     let store = &home.store;
     let (scrub, _) = Scrub::new(home, proposal)?;
     let derived = derived::records(store, &scrub, &proposal.erase)?;
-    // These stand for the files on the disk, which the approval has just cleaned.
-    let mut current = store.slot::<FileVersions>()?.paths;
-    current.retain(|_, versions| versions.last().is_some_and(|last| last.digest.is_some()));
-    let documents: BTreeSet<Id> =
-        current.values().filter_map(|all| Some(all.last()?.document.id())).collect();
-    let in_use: BTreeSet<String> = current.into_keys().collect();
+    // The approval has just cleaned these, as far as they may be.
+    let (documents, in_use) = history::current_documents(store)?;
     let alter = |record: &mut Record| -> Result<bool> {
         if derived.contains(&record.id) {
             return Ok(record.body.take().is_some());

@@ -9,6 +9,7 @@ mod current;
 mod derived;
 pub(crate) mod erase;
 pub(crate) mod files;
+pub(crate) mod history;
 pub(crate) mod phrase;
 pub(crate) mod receipt;
 mod scrub;

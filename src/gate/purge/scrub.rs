@@ -6,7 +6,7 @@ use std::ops::Range;
 use foldhash::HashSet;
 
 use super::current::{Current, Standing};
-use super::phrase::{Phrase, tokens};
+use super::phrase::{Joined, Phrase, tokens};
 use crate::engine::record::{Id, Item};
 use crate::error::Result;
 use crate::gate::proposal::Proposal;
@@ -16,7 +16,7 @@ use crate::home::{Home, settings};
 use crate::source::Episode;
 use crate::text::word_list::{Word, WordList};
 use crate::text::words::FUNCTION;
-use crate::text::{lists, sentences};
+use crate::text::{credentials, lists, sentences};
 
 const RUN_WORDS: usize = 3;
 /// A shorter word or number is too likely to be someone else's as well. It goes with the runs that it is in.
@@ -36,6 +36,8 @@ pub(super) struct Scrub {
     pub purged: BTreeSet<Id>,
     pub episodes: Vec<Item<Episode>>,
     pub phrases: Vec<Phrase>,
+    /// Whatever the detector finds goes too, whether or not an episode had it.
+    strikes_credentials: bool,
     /// The episodes' own sentences that no other episode has.
     sentences: Vec<Phrase>,
     words: BTreeSet<Word>,
@@ -53,6 +55,7 @@ impl Scrub {
             purged,
             episodes: episodes.clone(),
             phrases: proposal.texts.iter().filter_map(|text| Phrase::new(text)).collect(),
+            strikes_credentials: proposal.of_credentials,
             sentences: Vec::new(),
             words: BTreeSet::new(),
             runs: HashSet::default(),
@@ -72,7 +75,7 @@ impl Scrub {
         scrub.sentences = spoken
             .flat_map(|field| sentences::texts(&field.text))
             .filter(|sentence| runs(&tokens(sentence)).any(|run| scrub.runs.contains(&run)))
-            .filter_map(Phrase::of_whole_words)
+            .filter_map(Phrase::new)
             .collect();
 
         let current = Current::read(home, proposal, &gone)?;
@@ -126,8 +129,8 @@ impl Scrub {
     }
 
     pub fn has_sentence(&self, text: &str) -> bool {
-        let spaced = super::phrase::spaced(&tokens(text));
-        self.sentences.iter().any(|sentence| spaced.contains(&sentence.0))
+        let joined = Joined::of(&tokens(text));
+        self.sentences.iter().any(|sentence| !sentence.places(&joined).is_empty())
     }
 
     /// The stretches of `line` that are to go.
@@ -135,7 +138,12 @@ impl Scrub {
         let tokens = tokens(line);
         let mut is_struck: Vec<bool> = tokens.iter().map(|(word, _)| self.words.contains(word)).collect();
         let private_runs = runs(&tokens).enumerate().filter(|(_, run)| self.runs.contains(run));
-        let named = self.phrases.iter().flat_map(|phrase| phrase.places(&tokens));
+        let joined = Joined::of(&tokens);
+        let named = self.phrases.iter().flat_map(|phrase| phrase.places(&joined));
+        for secret in if self.strikes_credentials { credentials::find(line) } else { Vec::new() } {
+            let within = tokens.iter().map(|(_, span)| span.start < secret.end && secret.start < span.end);
+            is_struck.iter_mut().zip(within).for_each(|(is_struck, is_within)| *is_struck |= is_within);
+        }
         for places in private_runs.map(|(at, _)| at..at + RUN_WORDS).chain(named) {
             is_struck[places].fill(true);
         }

@@ -195,7 +195,7 @@ impl<'a> Tracer<'a> {
             line: place.line,
             source: place.source,
             forgotten: self.retracted.contains(episode.day(), episode.id()),
-            quote: credentials::mask(quote).into_owned(),
+            quote: episode.masked(quote),
             says,
             origin,
             link,

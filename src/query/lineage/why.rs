@@ -26,6 +26,7 @@ use crate::model::{Embedding, ONE, Similarity, Vector};
 use crate::source::Episode;
 use crate::source::locate::{Location, Locator};
 use crate::text::conflict::{Wording, difference};
+use crate::text::credentials;
 
 /// A row further away than this was not nearly matched.
 const NEAR_COSINE: Similarity = 4000;
@@ -285,7 +286,10 @@ pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
         why.passages = stored.into_iter().map(explain).collect::<Result<_>>()?;
         return Ok(why);
     }
+    let mut secrets = std::collections::HashMap::new();
     for judged in stage::judge(&episode, grounds.repeated.as_deref()) {
+        let found = secrets.entry(judged.field).or_insert_with(|| credentials::find(judged.text));
+        let sentence = credentials::mask_part(judged.text, judged.span.clone(), found);
         let is_it = |passage: &Item<Passage>| {
             judged.outcome.as_ref().is_ok_and(|own| {
                 !passage.is_worded() && (&own.field, &own.span) == (&passage.field, &passage.span)
@@ -293,9 +297,9 @@ pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
         };
         why.passages.push(match stored.iter().position(is_it) {
             Some(at) => explain(stored.swap_remove(at))?,
-            None => if_sent(judged.sentence, (judged.field, &judged.span)).unwrap_or_else(|| {
+            None => if_sent(&sentence, (judged.field, &judged.span)).unwrap_or_else(|| {
                 let rule = judged.outcome.as_ref().err().copied().unwrap_or(&verdict.reason);
-                Sentence::dropped(judged.sentence, rule)
+                Sentence::dropped(&sentence, rule)
             }),
         });
     }

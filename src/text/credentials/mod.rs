@@ -23,6 +23,8 @@ const REFUSED_IN_KNOWLEDGE: [&str; 8] =
 const MIN_TEXT_BYTES: usize = 7;
 
 pub(crate) const MASK: &str = "[credential]";
+/// Nothing before it on its line is taken for a credential.
+pub(crate) const EXEMPTION: &str = "<!-- no credential -->";
 
 /// The bytes of each credential, in order and without overlap.
 pub(crate) fn find(text: &str) -> Vec<Range<usize>> {
@@ -31,6 +33,9 @@ pub(crate) fn find(text: &str) -> Vec<Range<usize>> {
         for rule in [shaped::find, named::find, placed::find, told::find] {
             rule(text, &mut found);
         }
+    }
+    if !found.is_empty() && text.contains(EXEMPTION) {
+        found.retain(|span| !text[span.end..].lines().next().is_some_and(|rest| rest.contains(EXEMPTION)));
     }
     found.sort_by_key(|span| span.start);
     found.dedup_by(|next, kept| {
@@ -67,6 +72,25 @@ pub(crate) fn mask(text: &str) -> Cow<'_, str> {
         copied = span.end;
     }
     Cow::Owned(masked + &text[copied..])
+}
+
+/// The `part` of `text`, without whatever lies in it of the credentials that were `found` in the whole.
+pub(crate) fn mask_part(text: &str, part: Range<usize>, found: &[Range<usize>]) -> String {
+    let mut masked = text[part.clone()].to_owned();
+    for span in found.iter().rev().filter(|span| span.start < part.end && part.start < span.end) {
+        masked
+            .replace_range(span.start.saturating_sub(part.start)..span.end.min(part.end) - part.start, MASK);
+    }
+    masked
+}
+
+/// Whether `name` spells a credential of `text`, as the name of a file may that was made from its title.
+pub(crate) fn is_spelled_in(name: &str, text: &str) -> bool {
+    let letters = |text: &str| text.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
+    find(text).into_iter().any(|span| {
+        let secret = letters(&text[span]);
+        letters(name).contains(&secret[..secret.floor_char_boundary(6)])
+    })
 }
 
 /// Masks every string in `json`, also where only its key shows what it is.

@@ -95,9 +95,10 @@ static PLACES: [Place; 15] = [
     place!([":543"], r"(?m)^[\w.*-]+:543\d:[\w*-]+:[\w*-]+:", [], any),
 ];
 
-/// A password may have an `@` of its own, so it reaches to the last one before the host.
+/// A password may have an `@` of its own, so it reaches to the last one before the host. Where it has a slash, a
+/// capital tells it from a port and a path.
 static IN_ADDRESS: LazyLock<Regex> =
-    LazyLock::new(|| expression(r"://[\w.%+~$@{}-]*:([!#-&(-.0-~]+)@[\w\[$<{-]"));
+    LazyLock::new(|| expression(r"://[\w.%+~$@{}-]*:([!#-&(-.0-~]+|\w*[A-Z][\w+=]*/[\w/+=]*)@[\w\[$<{-]"));
 
 pub(super) fn find(text: &str, found: &mut Vec<Range<usize>>) {
     // Every place has one of these, and most sentences have none.

@@ -12,6 +12,8 @@ static STAND_INS: WordList = lists::CREDENTIALS.list("stand_ins");
 static TECHNICAL: WordList = lists::CREDENTIALS.list("technical");
 
 const MAX_QUOTED_BYTES: usize = 400;
+/// Without a limit, each cue inside a pasted image would have the rest of it read again.
+const MAX_BARE_BYTES: usize = 2048;
 const QUOTES: [(&str, &str); 7] =
     [("\\\"", "\\\""), ("\"", "\""), ("'", "'"), ("`", "`"), ("“", "”"), ("‘", "’"), ("「", "」")];
 
@@ -28,6 +30,11 @@ pub(super) struct Written<'a> {
     pub is_quoted: bool,
 }
 
+/// A letter of an alphabet. The scripts after these go on without a space where a value ends.
+fn is_accented(character: char) -> bool {
+    character.is_alphabetic() && character < '\u{530}'
+}
+
 impl<'a> Written<'a> {
     /// What is quoted at `start`, or else the word there without the punctuation after it.
     pub fn at(text: &'a str, start: usize) -> Self {
@@ -40,9 +47,10 @@ impl<'a> Written<'a> {
         let is_quoted = quoted.is_some();
         let span = quoted.unwrap_or_else(|| {
             let start = start + rest.len() - rest.trim_start_matches(['"', '\'', '`', '*', '(']).len();
-            let rest = &text[start..];
+            let rest = &text[start..text.floor_char_boundary(start + MAX_BARE_BYTES)];
             // A backslash ends it, since text is often JSON with its line ends escaped.
-            let length = rest.find(|c: char| !c.is_ascii_graphic() || "\"`\\".contains(c));
+            let length =
+                rest.find(|c: char| !(c.is_ascii_graphic() || is_accented(c)) || "\"`\\".contains(c));
             let word = &rest[..length.unwrap_or(rest.len())];
             start..start + word.trim_end_matches(['.', ',', ';', ':', ')', '}', ']', '\'', '*', '?']).len()
         });
@@ -140,7 +148,7 @@ pub(super) fn oddness(value: &str) -> u8 {
         return 0;
     }
     let digit = has(value, u8::is_ascii_digit);
-    let symbol = value.trim_end_matches('!').contains(['!', '#', '$', '%', '^', '&', '*', '+', '~'])
+    let symbol = value.trim_end_matches('!').contains(['!', '#', '$', '%', '^', '&', '*', '~'])
         || value.contains('@') && !value.contains('.')
         || digit && value.ends_with('!');
     let mixed = has(value, u8::is_ascii_uppercase) && has(value, u8::is_ascii_lowercase);
@@ -178,4 +186,10 @@ pub(super) fn is_label(value: &str) -> bool {
 pub(super) fn has_no_words(value: &str) -> bool {
     let count = |class: fn(&u8) -> bool| value.as_bytes().iter().filter(|byte| class(byte)).count();
     3 * count(u8::is_ascii_uppercase).min(count(u8::is_ascii_lowercase)) >= value.len()
+}
+
+/// Whether it is words and then a short number, as the name of a class or a file may be.
+pub(super) fn is_name(value: &str) -> bool {
+    let stem = value.trim_end_matches(|c: char| c.is_ascii_digit());
+    value.len() - stem.len() <= 1 && stem.chars().all(|c| c.is_alphabetic() || c == '_')
 }
