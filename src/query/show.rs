@@ -12,6 +12,7 @@ use crate::gate::decision::Decision;
 use crate::home::Home;
 use crate::source::Episode;
 use crate::source::locate::{Location, Locator};
+use crate::text::credentials;
 
 #[derive(Serialize)]
 pub(crate) struct Shown {
@@ -50,6 +51,7 @@ pub(crate) fn show(home: &Home, name: &str) -> Result<Shown> {
     } else if record.body.is_some() && record.is::<Decision>() {
         body = serde_json::to_value(Decided::of(&record.decode()?)).ok();
     }
+    body.iter_mut().for_each(credentials::mask_json);
     let children = home
         .store
         .children(record.id)?

@@ -13,6 +13,7 @@ const FORMS: &[&str] = &[
     "I checked the password. It is ⟦Vv4Bb5Nn6⟧",
     "the password ⟦Müller2024⟧ on the router",
     "postgres://app:⟦Xk9/w0rd9Q⟧@db/prod",
+    r#"{"note": "The password is \"⟦big tree⟧\" here."}"#,
     "The PIN is ⟦482913⟧",
     "The passphrase is \"⟦ladder violet moss⟧\".",
     "パスワードは⟦Yama77kawa⟧です",

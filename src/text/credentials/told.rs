@@ -42,7 +42,8 @@ fn words_from(text: &str, mut start: usize) -> impl Iterator<Item = Written<'_>>
         let rest = &text[start..text.floor_char_boundary(start + MAX_GAP_BYTES)];
         let gap =
             rest.find(|c: char| c.is_ascii_graphic() && !",:;)-".contains(c) || "\n“‘「".contains(c))?;
-        if has_ended || rest[gap..].starts_with(['\n', '.', '\\']) {
+        // Text is often JSON, in which a backslash stands before both a line end and a quotation mark.
+        if has_ended || rest[gap..].starts_with(['\n', '.', '\\']) && !rest[gap..].starts_with("\\\"") {
             return None;
         }
         let word = Written::at(text, start + gap);
