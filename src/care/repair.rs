@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::gaps::Gaps;
 use super::verify;
 use crate::distill::runs::run::{Run, Runs};
+use crate::engine::flow::Checkpoint;
 use crate::engine::record::{Body, Id, Item, Record, Ref};
 use crate::engine::store::{Salvage, Store};
 use crate::error::{ErrorKind, Result};
@@ -79,8 +80,7 @@ struct Inventory {
     summaries: Summaries,
     receipts: Receipts,
     runs: Vec<Item<Run>>,
-    /// How many of the runs have lost their checkpoints in an earlier repair.
-    lost_runs: usize,
+    checkpoints: HashSet<Id>,
     episodes: Vec<(crate::time::Time, Ref<Episode>)>,
     catalog: Catalog,
     turns: Turns,
@@ -122,8 +122,8 @@ impl Inventory {
             }
             if record.is::<Run>() {
                 all.runs.push(record.decode()?);
-            } else if record.is::<Gaps>() {
-                all.lost_runs = all.runs.len();
+            } else if record.is::<Checkpoint>() {
+                all.checkpoints.insert(record.id);
             }
         }
         Ok(all)
@@ -163,7 +163,10 @@ impl Inventory {
         self.catalog.add(store, self.episodes, &ReaderVersions::default())?;
         self.catalog.revise(store, &superseded, &[])?;
         let mut runs = Runs::default();
-        self.runs[self.lost_runs..].iter().filter(|_| is_whole).for_each(|run| runs.note(run));
+        // An earlier repair may have kept a run's record and lost its checkpoints.
+        let is_held =
+            |run: &&Item<Run>| is_whole && run.last.is_none_or(|last| self.checkpoints.contains(&last.id()));
+        self.runs.iter().filter(is_held).for_each(|run| runs.note(run));
         store.set_slot(&self.catalog)?;
         store.set_slot(&runs)?;
         store.set_slot(&self.summaries.file_versions)?;
@@ -214,7 +217,7 @@ pub(crate) fn repair(access: &Access) -> Result<Repaired> {
         .collect();
     let inventory = Inventory::of(&records)?;
     let last_run = inventory.runs.iter().rfind(|run| !run.trial).cloned();
-    let earlier_runs = inventory.runs.len() - inventory.lost_runs;
+    let earlier_runs = inventory.runs.len();
 
     let store = salvage.into_store(records)?;
     inventory.install(&store, is_whole)?;

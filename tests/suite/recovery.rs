@@ -23,6 +23,31 @@ fn a_proposal_whose_trial_a_repair_has_lost_can_be_reviewed_and_approved() {
 }
 
 #[test]
+fn no_repair_brings_back_a_run_that_any_earlier_one_has_lost() {
+    let home = Home::knowing();
+    let lose = |path: &str| {
+        fs::remove_file(home.file(path)).unwrap();
+        home.ok(&["repair"]);
+    };
+    lose(".stillhouse/gen-1/log/db");
+    lose(".stillhouse/gen-2/log/db");
+    lose(".stillhouse/HEAD");
+    assert_eq!(items(&home.json(&["status"])["runs"]).len(), 1);
+}
+
+#[test]
+fn impact_finds_a_line_that_was_drafted_from_a_row_whose_pattern_the_store_lacks() {
+    let home = Home::knowing();
+    fs::remove_dir_all(home.file(".stillhouse")).unwrap();
+    home.ok(&["ingest"]);
+    home.approve_all(&["insight"]);
+    let skill = home.layer("skills").remove(0);
+    let source = &home.json(&["trace", &skill])["episodes"][0];
+    assert_eq!(source["link"], "recorded");
+    assert!(items(&home.json(&["impact", text(&source["id"])])["files"]).contains(&json!(skill)));
+}
+
+#[test]
 fn the_store_that_a_killed_repair_leaves_is_damaged_or_whole() {
     let sound = Home::knowing();
     let status = sound.json(&["status"]);

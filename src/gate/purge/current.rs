@@ -60,10 +60,10 @@ impl<'a> Descent<'a> {
         Ok(Self { store, versions: Pattern::versions_from(store, passages)? })
     }
 
-    /// What a repair has lost may have rested on anything.
+    /// A copy of a row, or a version that a repair has lost, may have rested on anything.
     fn reaches(&self, versions: &[Id]) -> Result<bool> {
         for version in versions {
-            if self.versions.contains(version) || !self.store.contains(*version)? {
+            if self.versions.contains(version) || Pattern::key_of_version(self.store, *version)?.is_none() {
                 return Ok(true);
             }
         }

@@ -65,6 +65,20 @@ fn names(row: &serde_json::Value, episode: &Episode) -> bool {
     sources.filter_map(|name| timestamp::parse(name).ok()).any(|time| time.is_same_second(episode.time()))
 }
 
+/// The copies of rows that the layers cite and that name `episode`. The rows themselves may have changed since.
+fn cited_rows_naming(store: &Store, episode: &Episode) -> Result<Vec<Id>> {
+    let mut found = Vec::new();
+    for document in store.slot::<FileVersions>()?.layers(store)? {
+        for cited in document.lines.iter().flat_map(|line| &line.patterns) {
+            if let Some(record) = store.find(*cited)?.filter(|record| record.is::<ImportedRow>()) {
+                let row = serde_json::from_str(&record.decode::<ImportedRow>()?.json).unwrap_or_default();
+                found.extend(names(&row, episode).then_some(*cited));
+            }
+        }
+    }
+    Ok(found)
+}
+
 pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {
     let store = &home.store;
     let rows = KnowledgeFile::read(&home.root)?.rows;
@@ -80,6 +94,9 @@ pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {
             }
             reached = Pattern::versions_from(store, passages)?;
             let episode = store.get_intact::<Episode>(Ref::assume(record.id))?;
+            if let Some(episode) = &episode {
+                reached.extend(cited_rows_naming(store, episode)?);
+            }
             imported.extend(rows.iter().filter(|row| {
                 row.version.is_none() && episode.as_ref().is_some_and(|episode| names(&row.value(), episode))
             }));
