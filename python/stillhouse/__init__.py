@@ -8,7 +8,6 @@ run = home.distill()
 import importlib.util as _util
 import os as _os
 
-# ruff: noqa: E402
 # Before the native module loads, which would otherwise set it while Python's threads run.
 _os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
