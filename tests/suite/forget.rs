@@ -157,3 +157,13 @@ fn a_purge_that_is_killed_halfway_finishes_at_the_next_open() {
     home.ok(&["verify"]);
     assert_eq!(holders(&home), [""; 0]);
 }
+
+#[test]
+fn forgetting_warns_of_an_episode_of_the_same_day_that_repeats_a_sentence() {
+    let home = Home::new();
+    let sentence = "The pump leaks at the lower flange whenever the tank is full.";
+    home.note("2026-04-23", sentence);
+    home.note("2026-04-23", &format!("Frost lifted the paving. {sentence}"));
+    home.learn();
+    assert!(home.run(&["forget", "logs/2026-04-23.jsonl:1"]).err.contains("repeats some of this text"));
+}

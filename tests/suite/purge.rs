@@ -317,3 +317,15 @@ fn a_forgotten_episode_leaves_the_run_although_other_days_came_before_the_approv
     let episodes = home.ok(&["episodes"]);
     assert!(episodes.contains("Frost") && !episodes.contains("Nobody answered"), "{episodes}");
 }
+
+#[test]
+fn an_export_is_cleaned_although_the_purged_episode_names_its_file() {
+    let home = Home::of_chats("");
+    home.chat("2026-03-01", "user", json!("Always ring Zorblat before you edit AGENTS.md."));
+    home.learn();
+    home.approve_all(&["rules-distill"]);
+    home.ok(&["export"]);
+    assert!(home.read("AGENTS.md").contains("Zorblat"));
+    home.approve_all(&["forget", "--purge", "chats/2026-03-01.jsonl:1"]);
+    assert_eq!(home.holders("zorblat"), [""; 0]);
+}

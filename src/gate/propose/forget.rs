@@ -107,10 +107,11 @@ pub(crate) fn forget(
     let counts = |episode: &Item<Episode>| !retracted.contains(episode.day(), episode.id());
     let twins = holders::twins(store, &episodes)?;
     if !purge {
-        for twin in twins.iter().filter(|twin| counts(twin)) {
-            let twin = twin.id().short();
+        let repeats = holders::repeats(store, &episodes)?;
+        let staying = twins.iter().chain(&repeats).filter(|other| counts(other));
+        for other in BTreeSet::from_iter(staying.map(|other| other.id().short())) {
             home.events.warn(format!(
-                "episode {twin} repeats some of this text and would stay; name it too to forget it"
+                "episode {other} repeats some of this text and would stay; name it too to forget it"
             ));
         }
         episodes.retain(counts);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use crate::distill::passages::standalone;
 use crate::distill::passages::twins::{TWIN_SECONDS, pair_twins};
 use crate::distill::runs::feed::Excluded;
 use crate::engine::record::{Id, Item};
@@ -10,6 +11,7 @@ use crate::error::Result;
 use crate::source::Episode;
 use crate::source::catalog::Catalog;
 use crate::source::turns::Turns;
+use crate::text::phrasing::abridge;
 
 /// The stored episodes that hold something.
 #[derive(Default)]
@@ -72,4 +74,22 @@ pub(super) fn twins(store: &Store, episodes: &[Item<Episode>]) -> Result<Vec<Ite
     let mut seen = named;
     twins.retain(|twin| seen.insert(twin.id()));
     Ok(twins)
+}
+
+/// The other episodes of the same days that have one of the longer sentences of `episodes`.
+pub(super) fn repeats(store: &Store, episodes: &[Item<Episode>]) -> Result<Vec<Item<Episode>>> {
+    let openings = |episode: &Episode| -> Vec<String> {
+        let sentences = episode.spoken().flat_map(|field| {
+            standalone::judge_all(&field.text).into_iter().map(|(span, _)| &field.text[span])
+        });
+        sentences.filter(|sentence| sentence.len() >= 40).map(|sentence| abridge(sentence, 100)).collect()
+    };
+    let said: BTreeSet<String> = episodes.iter().flat_map(|episode| openings(episode)).collect();
+    let catalog: Catalog = store.slot()?;
+    let mut repeats = Vec::new();
+    for (day, named) in by_day(episodes) {
+        let others = catalog.read_day(store, day)?.into_iter().filter(|other| !named.contains(&other.id()));
+        repeats.extend(others.filter(|other| openings(other).iter().any(|sentence| said.contains(sentence))));
+    }
+    Ok(repeats)
 }

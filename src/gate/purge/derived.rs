@@ -14,8 +14,9 @@ use crate::model::chat::Reply;
 use crate::source::Episode;
 use crate::text::{credentials, markdown, sentences};
 
-/// Kinds that hold ids, counts, settings and fixed wording, and nothing that an episode said.
-const TEXTLESS: [&str; 15] = [
+/// Kinds that hold ids, counts, paths, settings and fixed wording, and nothing that an episode said.
+const TEXTLESS: [&str; 16] = [
+    "exports",
     "rereading",
     "inputs",
     "verdict",
