@@ -42,10 +42,10 @@ fn plan(home: &Home, target: &Path, with_skills: bool, report: &mut Exported) ->
     let store = &home.store;
     let (skills, mut others): (Vec<_>, Vec<_>) =
         store.slot::<FileVersions>()?.layers(store)?.into_iter().partition(is_skill);
-    targets::check_outside_layers(home, target)?;
+    targets::check_outside_layers(home, [target])?;
     if !is_markdown(target) {
         let changes = skills::plan(store, target, &skills)?;
-        changes.iter().try_for_each(|change| targets::check_outside_layers(home, &change.path))?;
+        targets::check_outside_layers(home, changes.iter().map(|change| change.path.as_path()))?;
         return Ok(changes);
     }
     others.extend(skills.into_iter().filter(|_| with_skills));

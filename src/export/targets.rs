@@ -64,14 +64,16 @@ pub(super) fn resolve(named: &Path) -> Result<PathBuf> {
     Ok(target)
 }
 
-/// Fails where writing `path` would change a layer, by whatever links either is reached.
-pub(crate) fn check_outside_layers(home: &Home, path: &Path) -> Result<()> {
-    let target = disk::resolve(path);
-    let in_folders = Layer::ALL.map(|layer| format!("{}/{}", layer.name(), disk::file_name(&target)));
+/// Fails where writing any of `paths` would change a layer, by whatever links either is reached.
+pub(crate) fn check_outside_layers<'a>(home: &Home, paths: impl IntoIterator<Item = &'a Path>) -> Result<()> {
+    let targets: BTreeSet<PathBuf> = paths.into_iter().map(disk::resolve).collect();
+    let names: BTreeSet<String> = targets.iter().map(|target| disk::file_name(target)).collect();
+    let in_folders = names.iter().flat_map(|name| Layer::ALL.map(|layer| format!("{}/{name}", layer.name())));
     let mut candidates = layers::present(&home.root, &Default::default())?;
-    candidates.extend(in_folders.into_iter().chain([layers::IDENTITY.to_owned()]));
-    let is_hit =
-        |layer: &String| Layer::of(layer).is_some() && disk::resolve(&home.root.join(layer)) == target;
+    candidates.extend(in_folders.chain([layers::IDENTITY.to_owned()]));
+    let is_hit = |layer: &String| {
+        Layer::of(layer).is_some() && targets.contains(&disk::resolve(&home.root.join(layer)))
+    };
     candidates.into_iter().find(is_hit).map_or(Ok(()), |layer| {
         Err(Error::invalid(format!("{layer} would be a layer file, which only an approval may write"))
             .with_hint("name another file, such as AGENTS.md for an export"))

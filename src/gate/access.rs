@@ -81,8 +81,8 @@ impl Access {
         let store = &home.store;
         let mut queue = store.slot::<Queue>()?;
         let Some(decision) = queue.unfinished.take() else { return Ok(()) };
-        let Some(proposal) = store.get(decision)?.applied.map(|applied| store.get(applied)).transpose()?
-        else {
+        let decision = store.get(decision)?;
+        let Some(proposal) = decision.applied.map(|applied| store.get(applied)).transpose()? else {
             return Ok(());
         };
         store.check_writable().and_then(|()| write::files(home, &proposal)).map_err(|error| {
@@ -92,7 +92,7 @@ impl Access {
             ))
         })?;
         if !proposal.purge {
-            let trial = store.get(decision)?.listing.run;
+            let trial = decision.listing.run;
             let changes_run = trial.is_some() || !proposal.retract.is_empty() || !proposal.restore.is_empty();
             // The trial has become the home's run, unless a repair has lost it or other days have come since.
             let root = |run: Option<Item<Run>>| run.map(|run| run.root);

@@ -26,7 +26,7 @@ pub(super) struct Orphan {
 }
 
 /// Whether `row` has other words than the pattern that it was written from.
-pub(crate) fn is_reworded(store: &Store, row: &Row) -> Result<bool> {
+pub(super) fn is_reworded(store: &Store, row: &Row) -> Result<bool> {
     let value = row.value();
     let statement = knowledge_file::statement(&value);
     Ok(match store.get_intact::<Pattern>(Ref::assume(row.version.unwrap_or_default()))? {

@@ -126,7 +126,7 @@ impl Visit {
 
     /// Writes a file that the user has named, unless it is one of the home's own.
     pub fn write_file(&self, path: &Path, text: &str) -> Result<()> {
-        targets::check_outside_layers(&self.0, path)?;
+        targets::check_outside_layers(&self.0, [path])?;
         let is_it = |own: &&str| disk::resolve(&self.0.root.join(own)) == disk::resolve(path);
         if let Some(own) = [knowledge_file::FILE, settings::FILE].into_iter().find(is_it) {
             return Err(Error::invalid(format!("that would overwrite {own}")).with_hint("name another file"));

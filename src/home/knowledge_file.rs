@@ -1,6 +1,7 @@
 //! `knowledge.json`: our rows beside those of other tools, which are kept byte for byte.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -69,6 +70,20 @@ impl Row {
 
     pub fn value(&self) -> Value {
         serde_json::from_str(&self.json).unwrap_or_default()
+    }
+}
+
+/// Gives the lines, counted from 1, that a row takes in `source`. Ask for the rows in the file's order.
+pub(crate) fn row_lines(source: &str) -> impl FnMut(&Row) -> RangeInclusive<usize> {
+    let mut offset = 0;
+    let mut last = 1;
+    let newlines = |text: &str| text.matches('\n').count();
+    move |row| {
+        let Some(gap) = source[offset..].find(&row.json) else { return last..=last };
+        let first = last + newlines(&source[offset..offset + gap]);
+        offset += gap + row.json.len();
+        last = first + newlines(&row.json);
+        first..=last
     }
 }
 

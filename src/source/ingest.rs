@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{self, Seek};
+use std::io::Seek;
 use std::path::{Path, PathBuf};
 
-use crossbeam_channel::Sender;
 use rayon::ThreadPool;
 use serde::Serialize;
 
 use super::catalog::{Catalog, FileEntry, Sighting};
 use super::episode::Origin;
 use super::files::Found;
-use super::reader::{BATCH_LINES, Parsed, Reader};
+use super::read_ahead::{NOT_A_LOG, Read, UNREADABLE, read_in_turn};
+use super::reader::{BATCH_LINES, Parsed};
 use super::reread::{self, Reading, Rereader};
 use super::terms::Terms;
 use super::transcript::keep::Keep;
@@ -25,10 +25,6 @@ use crate::time::{Day, Time};
 
 /// The path of what came through standard input.
 pub(crate) const STDIN: &str = "<stdin>";
-/// A file with this many faults and no episode is not a log.
-const MAX_LEADING_FAULTS: usize = 10_000;
-const NOT_A_LOG: &str = "no episode in 10000 lines; the rest of the file was not read";
-const UNREADABLE: &str = "the file cannot be read";
 const SHOWN_LEADING_FAULTS: usize = 10;
 /// Enough to keep reading while a commit waits for the disk.
 const BATCHES_AHEAD: usize = 24;
@@ -89,54 +85,6 @@ struct Unread {
     only_as_far_as_before: bool,
     /// `None` for what came through a pipe.
     path: Option<PathBuf>,
-}
-
-/// What a reading thread tells the storing one of each file: its batches, and then that it has ended.
-enum Read {
-    Batch(Vec<(u64, Parsed)>),
-    End,
-}
-
-/// Sends the batches of one file. Says whether anyone still listens.
-fn read(reader: io::Result<Reader>, pool: &ThreadPool, sender: &Sender<Read>) -> bool {
-    let send = |batch| sender.send(Read::Batch(batch)).is_ok();
-    let mut reader = match reader {
-        Ok(reader) => reader,
-        Err(cause) => return send(vec![(1, Parsed::Skipped(format!("{UNREADABLE}: {cause}")))]),
-    };
-    // `None` once there has been an episode.
-    let mut leading_faults = Some(0);
-    while let Some(pieces) = reader.next_pieces() {
-        let batch = pool.install(|| reader.parser.parse(pieces));
-        let last_line = batch.last().map_or(0, |(line, _)| *line);
-        let count = |is_it: fn(&Parsed) -> bool| batch.iter().filter(|(_, parsed)| is_it(parsed)).count();
-        leading_faults = leading_faults
-            .filter(|_| count(|parsed| matches!(parsed, Parsed::Episode { .. })) == 0)
-            .map(|faults| faults + count(|parsed| matches!(parsed, Parsed::Skipped(_))));
-        if !send(batch) {
-            return false;
-        }
-        if leading_faults >= Some(MAX_LEADING_FAULTS) {
-            return send(vec![(last_line, Parsed::Skipped(NOT_A_LOG.to_owned()))]);
-        }
-    }
-    true
-}
-
-/// Reads each file, or `spool` for one that has no path, until nobody listens.
-fn read_in_turn(
-    jobs: &[(Option<PathBuf>, Terms)],
-    mut spool: Option<File>,
-    keep: Keep,
-    pool: &ThreadPool,
-    sender: &Sender<Read>,
-) -> bool {
-    jobs.iter().all(|(path, terms)| {
-        path.as_ref().map(File::open).or_else(|| spool.take().map(Ok)).is_some_and(|file| {
-            read(file.and_then(|file| Reader::open(file, terms, keep)), pool, sender)
-                && sender.send(Read::End).is_ok()
-        })
-    })
 }
 
 /// One ingest under way.

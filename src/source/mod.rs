@@ -9,6 +9,7 @@ mod heirs;
 pub(crate) mod ingest;
 pub(crate) mod json;
 pub(crate) mod locate;
+mod read_ahead;
 pub(crate) mod reader;
 mod reread;
 pub(crate) mod scan;

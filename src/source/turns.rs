@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
+use super::episode::Episode;
 use super::versions::ReaderVersions;
 use crate::engine::record::{Body, Id, Item, Ref};
 use crate::engine::store::Store;
@@ -126,6 +127,12 @@ impl Turns {
     /// `episode` and its [`Turns::relatives`].
     pub fn all_ids(&self, episode: Id) -> Vec<Id> {
         [episode].into_iter().chain(self.relatives(episode).into_iter().map(|other| other.id)).collect()
+    }
+
+    /// Of the unpurged episodes that stand for `episode` today, the one with `quote` in it, or else the first.
+    pub fn current_with(&self, store: &Store, episode: Id, quote: &str) -> Result<Option<Item<Episode>>> {
+        let heirs = store.get_all_intact::<Episode>(&self.current(episode))?.into_iter().flatten();
+        Ok(heirs.min_by_key(|heir| !heir.texts().any(|text| text.contains(quote))))
     }
 
     /// What stands for `episode` today. That is itself, unless something has taken its place.

@@ -208,6 +208,18 @@ impl Pattern {
         Ok(reached)
     }
 
+    /// The same for the passages of `episodes`.
+    pub(crate) fn versions_resting_on(
+        store: &Store,
+        episodes: impl IntoIterator<Item = Id>,
+    ) -> Result<HashSet<Id>> {
+        let mut passages = Vec::new();
+        for episode in episodes {
+            passages.extend(store.child_refs::<Passage>(episode)?.into_iter().map(Ref::id));
+        }
+        Self::versions_from(store, passages)
+    }
+
     /// Whether the operator has said it more than once.
     pub fn is_correction(&self) -> bool {
         self.operator_support >= 2

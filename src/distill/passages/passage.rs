@@ -78,8 +78,7 @@ impl Passage {
             let quote = passage.quote(&episode).to_owned();
             return Ok(Some((episode, quote)));
         }
-        let heirs = store.get_all_intact::<Episode>(&turns.current(own.id()))?.into_iter().flatten();
-        let heir = heirs.min_by_key(|heir| !heir.texts().any(|text| text.contains(&passage.text)));
+        let heir = turns.current_with(store, own.id(), &passage.text)?;
         Ok(heir.map(|heir| (heir, passage.text.clone())))
     }
 

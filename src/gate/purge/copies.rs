@@ -137,7 +137,7 @@ pub(crate) fn find(home: &Home, proposal: &Proposal) -> Result<Vec<OtherCopy>> {
         if record.is::<Episode>() && record.body.is_some() && !scrub.purged.contains(&record.id) {
             let place = Place::Episode(turns.current(record.id)[0]);
             let episode = record.decode::<Episode>()?;
-            let call = episode.value_at("call").filter(|_| episode.is_from_transcript());
+            let call = episode.is_from_transcript().then(|| episode.value_at("call")).flatten();
             episode.texts().chain(call.as_deref()).for_each(|text| look(place.clone(), text));
         }
         Ok(())
@@ -151,11 +151,9 @@ pub(crate) fn find(home: &Home, proposal: &Proposal) -> Result<Vec<OtherCopy>> {
     }
     let knowledge = text_file::read(&home.root.join(knowledge_file::FILE))?.unwrap_or_default();
     let changed: BTreeSet<Id> = proposal.changes().iter().map(|change| change.key).collect();
-    let mut read = (0, 1);
+    let mut lines_of = knowledge_file::row_lines(&knowledge);
     for (row, statement, _) in current.rows.iter().filter(|(row, ..)| !changed.contains(&row.key)) {
-        let start = read.0 + knowledge[read.0..].find(&row.json).unwrap_or(0);
-        read = (start, read.1 + knowledge[read.0..start].matches('\n').count() as u64);
-        look(Place::Line(knowledge_file::FILE.to_owned(), read.1), statement);
+        look(Place::Line(knowledge_file::FILE.to_owned(), *lines_of(row).start() as u64), statement);
     }
     for (path, lines) in instruction_files::own_lines(&home.root)? {
         lines.iter().for_each(|(number, text)| look(Place::Line(path.clone(), *number), text));

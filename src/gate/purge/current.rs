@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::distill::{Passage, Pattern};
-use crate::engine::record::{Id, Item, Ref};
+use crate::distill::Pattern;
+use crate::engine::record::{Id, Item};
 use crate::engine::store::Store;
 use crate::error::Result;
 use crate::gate::carry_over::is_reworded;
@@ -51,15 +51,7 @@ struct Descent<'a> {
     versions: HashSet<Id>,
 }
 
-impl<'a> Descent<'a> {
-    fn of(store: &'a Store, episodes: &BTreeSet<Id>) -> Result<Self> {
-        let mut passages = Vec::new();
-        for episode in episodes {
-            passages.extend(store.child_refs::<Passage>(*episode)?.into_iter().map(Ref::id));
-        }
-        Ok(Self { store, versions: Pattern::versions_from(store, passages)? })
-    }
-
+impl Descent<'_> {
     /// A copy of a row, or a version that a repair has lost, may have rested on anything.
     fn reaches(&self, versions: &[Id]) -> Result<bool> {
         for version in versions {
@@ -119,7 +111,7 @@ impl Current {
         let store = &home.store;
         let file_versions: FileVersions = store.slot()?;
         let known = KnownLines::load(store, &file_versions)?;
-        let descent = Descent::of(store, gone)?;
+        let descent = Descent { store, versions: Pattern::versions_resting_on(store, gone.iter().copied())? };
         let mut files = Vec::new();
         for path in
             file_versions.paths.keys().filter(|path| Layer::of(path).is_some() || layers::is_archived(path))

@@ -11,7 +11,7 @@ use crate::engine::record::{Id, Item};
 use crate::error::Result;
 use crate::gate::proposal::Proposal;
 use crate::home::documents::{Document, FileVersions};
-use crate::home::layers::without_amendment;
+use crate::home::layers::split_amendment;
 use crate::home::{Home, settings};
 use crate::source::Episode;
 use crate::text::word_list::{Word, WordList};
@@ -114,8 +114,7 @@ impl Scrub {
                 self.spare(&file.document.path);
             }
             for line in &file.lines {
-                let clause = Some(without_amendment(&line.text))
-                    .filter(|clause| clause.len() < line.text.trim_end().len());
+                let clause = split_amendment(&line.text).map(|(clause, _)| clause);
                 let own =
                     if line.standing == Standing::Dependent { clause } else { Some(line.text.as_str()) };
                 own.into_iter().for_each(|text| self.spare(text));

@@ -88,11 +88,7 @@ pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {
     let mut start_line = None;
     match reference::resolve(home, name)? {
         Target::Record(record) if record.is::<Episode>() => {
-            let mut passages = Vec::new();
-            for id in Turns::load(store)?.all_ids(record.id) {
-                passages.extend(store.child_refs::<Passage>(id)?.into_iter().map(Ref::id));
-            }
-            reached = Pattern::versions_from(store, passages)?;
+            reached = Pattern::versions_resting_on(store, Turns::load(store)?.all_ids(record.id))?;
             let episode = store.get_intact::<Episode>(Ref::assume(record.id))?;
             if let Some(episode) = &episode {
                 reached.extend(cited_rows_naming(store, episode)?);

@@ -96,15 +96,8 @@ pub(crate) fn resolve(home: &Home, name: &str) -> Result<Target> {
 }
 
 fn row_at(source: &str, rows: Vec<Row>, line: usize) -> Option<Row> {
-    let mut offset = 0;
-    let mut current = 1;
-    let newlines = |text: &str| text.matches('\n').count();
-    rows.into_iter().find(|row| {
-        let start = offset + source[offset..].find(&row.json).unwrap_or(0);
-        let first = current + newlines(&source[offset..start]);
-        (offset, current) = (start + row.json.len(), first + newlines(&row.json));
-        (first..=current).contains(&line)
-    })
+    let mut lines_of = knowledge_file::row_lines(source);
+    rows.into_iter().find(|row| lines_of(row).contains(&line))
 }
 
 /// A record's id, or a pattern's key. A key means the version in the home's latest run, else the newest.

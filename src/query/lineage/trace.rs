@@ -164,9 +164,7 @@ impl<'a> Tracer<'a> {
         if !self.turns.is_superseded(episode.id()) {
             return Ok(episode.clone());
         }
-        let heirs = self.home.store.get_all_intact::<Episode>(&self.turns.current(episode.id()))?;
-        let best =
-            heirs.into_iter().flatten().min_by_key(|heir| !heir.texts().any(|text| text.contains(quote)));
+        let best = self.turns.current_with(&self.home.store, episode.id(), quote)?;
         Ok(best.unwrap_or_else(|| episode.clone()))
     }
 
