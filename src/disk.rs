@@ -169,3 +169,12 @@ pub(crate) fn remove_file(path: &Path) -> Result<()> {
 pub(crate) fn remove_folder(path: &Path) -> Result<()> {
     if path.exists() { fs::remove_dir_all(path).at("remove", path) } else { Ok(()) }
 }
+
+/// Where files have no owners, any two count as one user's.
+pub(crate) fn have_one_owner(a: &Path, b: &Path) -> bool {
+    #[cfg(unix)]
+    let owner = |path: &Path| path.metadata().ok().map(|file| std::os::unix::fs::MetadataExt::uid(&file));
+    #[cfg(not(unix))]
+    let owner = |path: &Path| path.exists().then_some(());
+    owner(a).is_some_and(|user| Some(user) == owner(b))
+}

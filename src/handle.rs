@@ -15,7 +15,7 @@ use crate::care::verify::{self, Verified};
 use crate::distill::Streams;
 use crate::distill::runs::compare::Diff;
 use crate::distill::runs::replay::{self, Replay, ReplayOptions};
-use crate::draft::{DraftKind, DraftOptions, Drafted, command};
+use crate::draft::{DraftKind, DraftOptions, Drafted, command, dictated, revise};
 use crate::engine::flow::graph::Graph;
 use crate::engine::flow::{CallError, StageInfo};
 use crate::engine::record::{Body, Id, Item};
@@ -34,7 +34,9 @@ use crate::home::Home;
 use crate::home::consent::{self, Consent};
 use crate::home::prompt::{LayerTexts, Prompt};
 use crate::home::start::{self, InitOptions, Started};
+use crate::learn::{self, LearnOptions, Learned};
 use crate::model::Supplied;
+use crate::query::audit::{self, results::Audit};
 use crate::query::episodes::{self, EpisodeRow, EpisodesOptions};
 use crate::query::lineage::blame::{self, Blame};
 use crate::query::lineage::impact::{self, Impact};
@@ -60,8 +62,9 @@ pub(crate) use crate::{
     distill::stage_names::PATTERNS,
     engine::store::is_engine_panic,
     home::chat_setup::CHOICES as CHAT_CHOICES,
+    home::nearest as nearest_home,
     home::samples::{SAMPLES, TEMPLATES},
-    query::{report::Report, show::Shown},
+    query::{findings::Week, report::Report, show::Shown},
     source::ingest::STDIN,
 };
 pub(crate) use visit::Visit;
@@ -267,6 +270,51 @@ impl Stillhouse {
         self.access.with_runner(&self.enter()?, |runner| command::draft(runner, kind, options))
     }
 
+    /// Ingests, distills and drafts what is due. A rule in the operator's words brings its pattern with it, and the
+    /// proposals can be approved in any order.
+    pub fn learn(&self, options: &LearnOptions) -> Result<Learned> {
+        learn::learn(&self.access, options)
+    }
+
+    /// Proposes a rule in the operator's words, linked to the episodes that `from` names by id or as `FILE:LINE`.
+    ///
+    /// ```
+    /// use stillhouse::{Approval, InitOptions, Stillhouse};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # Stillhouse::init(&folder, &InitOptions::default())?;
+    /// let home = Stillhouse::open(&folder)?;
+    /// let proposal = home.add_rule("Oil the chain after rain.", &[])?[0].to_string();
+    /// home.approve(&proposal, &Approval::default())?;
+    ///
+    /// assert!(home.audit(None)?.rules.iter().any(|rule| rule.text == "Oil the chain after rain."));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn add_rule(&self, text: &str, from: &[String]) -> Result<Vec<Id>> {
+        let home = self.enter()?;
+        dictated::add_rule(&home, text, &reference::episodes(&home, from)?)
+    }
+
+    /// Proposes `text` in the place of the rule at `FILE:LINE`, in a layer or in a file such as AGENTS.md.
+    pub fn reword(&self, rule: &str, text: &str) -> Result<Vec<Id>> {
+        let home = self.enter()?;
+        revise::reword(&home, &reference::rule(&home, rule)?, text)
+    }
+
+    /// Proposes to keep the first of `rules`, as it is or as `text`, with the evidence of the others, and to retire those.
+    pub fn merge(&self, rules: &[String], text: Option<&str>) -> Result<Vec<Id>> {
+        let home = self.enter()?;
+        let rules: Vec<_> = rules.iter().map(|rule| reference::rule(&home, rule)).collect::<Result<_>>()?;
+        revise::merge(&home, &rules, text)
+    }
+
+    /// Whether each line of `file`, or of all the layers and instruction files, has worked.
+    pub fn audit(&self, file: Option<&str>) -> Result<Audit> {
+        self.access.with_runner(&self.enter()?, |runner| {
+            runner.pool.install(|| audit::run::audit(runner.home, file))
+        })
+    }
+
     /// What the proposal whose id begins with `proposal` would change, with its evidence.
     pub fn review(&self, proposal: &str) -> Result<Review> {
         proposed::review(&self.enter()?, proposal)
@@ -288,7 +336,7 @@ impl Stillhouse {
 
     /// Rejects a proposal. What it held is not proposed again until its evidence has clearly grown.
     pub fn reject(&self, proposal: &str, reason: Option<&str>) -> Result<Decided> {
-        decide::reject(&self.enter()?.store, proposal, reason.map(str::to_owned), self.channel)
+        decide::reject(&self.enter()?, proposal, reason.map(str::to_owned), self.channel)
     }
 
     /// Every decision, oldest first.
@@ -301,9 +349,12 @@ impl Stillhouse {
         undo::revert(&self.enter()?, decision)
     }
 
-    /// Proposes to take a layer file out of the prompt and into an archive.
+    /// Proposes to take a layer file out of the prompt and into an archive, or as `FILE:LINE` to take out one rule.
     pub fn retire(&self, file: &str) -> Result<Vec<Id>> {
         let home = self.enter()?;
+        if reference::names_a_line(file) {
+            return revise::retire(&home, &reference::rule(&home, file)?);
+        }
         undo::retire(&home, &reference::home_path(&home, file))
     }
 
@@ -348,6 +399,11 @@ impl Stillhouse {
     /// ```
     pub fn export(&self, options: &ExportOptions) -> Result<Exported> {
         export::export(&self.enter()?, options)
+    }
+
+    /// Exports again to every place that has been exported to, or else to the usual ones.
+    pub fn refresh_exports(&self) -> Result<Exported> {
+        export::refresh::refresh(&self.enter()?)
     }
 
     /// What the home holds, what waits for a decision, and what was edited by hand.

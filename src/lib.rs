@@ -53,11 +53,15 @@ mod distill;
 
 mod gate;
 
+mod rulebook;
+
 mod draft;
 
 mod export;
 
 mod query;
+
+mod learn;
 
 mod care;
 
@@ -110,16 +114,22 @@ pub use home::documents::Author;
 pub use home::prompt::Prompt;
 pub use home::sources::Format;
 pub use home::start::{InitOptions, Started};
+pub use learn::{LearnOptions, Learned};
 pub use model::Embedding;
 pub use model::chat::ChatUsage;
+pub use query::audit::results::{Audit, AuditedRule, Quotation, RuleLine, RulePair};
+pub use query::audit::skills::AuditedSkill;
+pub use query::audit::verdict::RuleVerdict;
 pub use query::episodes::{EpisodeRow, EpisodesOptions};
 pub use query::lineage::blame::{Blame, BlamedLine};
-pub use query::lineage::impact::{Impact, LayerLine};
+pub use query::lineage::impact::{Impact, LayerLine, LineUptake};
 pub use query::lineage::sentence::{Neighbour, Sentence};
 pub use query::lineage::trace::{Step, Trace};
 pub use query::lineage::why::Why;
 pub use query::search::{Hit, HitKind, SearchOptions};
 pub use query::status::{Pending, Status};
+pub use query::uptake::{RisenWord, Uptake, UptakeState};
+pub use rulebook::since::DatedBy;
 pub use source::citation::{Link, Source};
 pub use source::locate::{Location, SourceState};
 pub use source::{Episode, Field, IngestOptions, Ingested, Origin, Skipped};

@@ -7,7 +7,7 @@ use clap::{Args, Parser, Subcommand};
 
 use crate::handle::{CHAT_CHOICES, SAMPLES, TEMPLATES};
 use crate::time::Day;
-use crate::{Class, Format, HitKind, Id};
+use crate::{Class, Format, HitKind, Id, Origin};
 
 /// Distills an agent's logs into knowledge, skills, rules, an identity and amendments.
 /// You approve every change, every line traces to its episodes, and every history replays to the same hash.
@@ -114,6 +114,45 @@ pub(super) enum HomeCommand {
         #[command(flatten)]
         ray: RayFlags,
     },
+    /// Ingest, distill and draft what is due, and go through one ranked queue
+    Learn {
+        /// For a hook or cron: never ask, pass if another is running, and print a line only when something waits
+        #[arg(long, short)]
+        quiet: bool,
+    },
+    /// Propose a rule in your own words
+    AddRule {
+        /// The rule, in one sentence
+        text: String,
+        /// An episode that it comes from: its id, or FILE:LINE in a log [default: at a terminal, pick from a search]
+        #[arg(long, value_name = "REF", num_args = 1..)]
+        from: Vec<String>,
+    },
+    /// Show for each rule whether you still have to ask for it, and find duplicates and contradictions
+    Audit {
+        /// One file [default: the layers, AGENTS.md and CLAUDE.md]
+        file: Option<String>,
+        /// List every line, and not only those with something to tell
+        #[arg(long)]
+        full: bool,
+    },
+    /// Propose another wording for a rule, in a layer or in your AGENTS.md
+    Reword {
+        /// The rule, as FILE:LINE
+        #[arg(value_name = "REF")]
+        rule: String,
+        /// Its new wording, in one sentence
+        text: String,
+    },
+    /// Propose to make one rule of several
+    Merge {
+        /// The rules, as FILE:LINE; the first one stays
+        #[arg(value_name = "REF", required = true, num_args = 2..)]
+        rules: Vec<String>,
+        /// A new wording for it
+        #[arg(long, value_name = "TEXT")]
+        text: Option<String>,
+    },
     /// Propose skills from approved patterns
     Insight(DraftFlags),
     /// Propose rules from your repeated corrections, and from approved skills
@@ -158,6 +197,7 @@ pub(super) enum HomeCommand {
         decision: String,
     },
     /// Propose to move a layer file out of the prompt and into an archive
+    #[command(after_help = "To take out one rule, also of your AGENTS.md, give it as FILE:LINE.")]
     Retire {
         /// A layer file, such as skills/name.md
         file: String,
@@ -197,6 +237,9 @@ pub(super) enum HomeCommand {
         #[cfg(feature = "web")]
         #[arg(long, value_name = "FILE", num_args = 0..=1, default_missing_value = "-", conflicts_with = "run")]
         html: Option<PathBuf>,
+        /// A row for each day, and not for each week
+        #[arg(long, help_heading = "Detail")]
+        days: bool,
     },
     /// Print the stages of the distill graph
     Graph {
@@ -242,6 +285,9 @@ pub(super) enum HomeCommand {
         /// The most results to show
         #[arg(long, value_name = "N", default_value_t = 10)]
         limit: usize,
+        /// Only the words of this speaker: operator (you), own (the agent) or external
+        #[arg(long, value_name = "WHO", value_parser = Origin::named, help_heading = "Whose words")]
+        speaker: Option<Origin>,
     },
     /// Run the whole history again under other terms, and propose the result
     Reprocess {
@@ -322,6 +368,9 @@ pub(super) enum HomeCommand {
         /// Replace what was edited by hand since the last export
         #[arg(long)]
         overwrite: bool,
+        /// Export again to every place that has been exported to
+        #[arg(long, conflicts_with_all = ["targets", "overwrite"], help_heading = "Earlier exports")]
+        refresh: bool,
     },
     /// Serve an agent over MCP on stdin and stdout: it can record, and read what was approved
     #[cfg(feature = "mcp")]
@@ -329,7 +378,7 @@ pub(super) enum HomeCommand {
 }
 
 impl HomeCommand {
-    /// Whether it may run a chat program, or send to a chat server.
+    /// Whether it may run a chat program or send to a chat server, and a person may be asked to consent to that.
     pub fn may_ask_model(&self) -> bool {
         match self {
             Self::Distill { dry_run, .. } => !dry_run,
@@ -337,7 +386,8 @@ impl HomeCommand {
             | Self::RulesDistill(flags)
             | Self::DistillIdentity(flags)
             | Self::AmendConstitution(flags) => !flags.dry_run,
-            Self::Reprocess { .. } | Self::Forget { .. } => true,
+            Self::Learn { quiet } => !quiet,
+            Self::Reprocess { .. } | Self::Forget { .. } | Self::Audit { .. } => true,
             _ => false,
         }
     }

@@ -8,7 +8,7 @@ use super::page::{Page, bold, dim, inert, say};
 use super::{Front, show};
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::text::{phrasing, text_file};
-use crate::{Approval, Id, ProposalState, Review, Stillhouse};
+use crate::{Approval, HitKind, Id, Origin, ProposalState, Review, SearchOptions, Stillhouse};
 
 /// Asks for any consent that the settings need. After a no, the command can still use recorded replies.
 pub(super) fn for_consent(house: &Stillhouse) -> Result<()> {
@@ -18,14 +18,52 @@ pub(super) fn for_consent(house: &Stillhouse) -> Result<()> {
     say!(page, "It would get ", &consent.sends, ".");
     say!(page, "Allow that from now on?  ", bold("[y]"), "es  ", bold("[n]"), "o");
     page.print();
-    if next_key("yn") == 'y' {
+    if is_yes() {
         house.consent(&consent)?;
     }
     Ok(())
 }
 
-/// Shows each proposal and asks, until the person quits.
-pub(super) fn go_through(front: &Front, house: &Stillhouse, proposals: &[Id]) -> Result<()> {
+pub(super) fn is_yes() -> bool {
+    next_key("yn") == 'y'
+}
+
+/// Has the person pick, from their turns that are close to `rule`, those that it comes from. Gives their ids.
+pub(super) fn for_turns(house: &Stillhouse, rule: &str) -> Result<Vec<String>> {
+    let theirs = SearchOptions {
+        kind: Some(HitKind::Episode),
+        speaker: Some(Origin::Operator),
+        ..SearchOptions::default()
+    };
+    let hits = house.search(rule, &theirs)?;
+    let mut page = Page::default();
+    for (hit, number) in hits.iter().zip(1..) {
+        let day = hit.date.map_or(String::new(), |day| day.to_string());
+        say!(page, bold(format!("{number:>2}")), " ", dim(day), " ", phrasing::abridge(&hit.text, 160));
+    }
+    page.print();
+    if hits.is_empty() {
+        return Ok(Vec::new());
+    }
+    loop {
+        let mut page = Page::default();
+        say!(
+            page,
+            "Which of your turns does the rule come from? Type their numbers, or none, and press Enter."
+        );
+        page.print();
+        let typed = Term::stdout().read_line().unwrap_or_default();
+        let numbers = typed.split([' ', ',']).filter(|number| !["", "none"].contains(number));
+        let id =
+            |number: &str| Some(hits.get(number.parse::<usize>().ok()?.checked_sub(1)?)?.id?.to_string());
+        if let Some(picked) = numbers.map(id).collect() {
+            return Ok(picked);
+        }
+    }
+}
+
+/// Shows each proposal and asks. Says whether the person went through them all, and did not quit.
+pub(super) fn go_through(front: &Front, house: &Stillhouse, proposals: &[Id]) -> Result<bool> {
     for (at, id) in proposals.iter().enumerate() {
         let review = house.review(&id.to_string())?;
         front.print(&review, |page, review| {
@@ -33,10 +71,10 @@ pub(super) fn go_through(front: &Front, house: &Stillhouse, proposals: &[Id]) ->
             show::gate::review(page, review);
         });
         if !decide(front, house, &review)? {
-            break;
+            return Ok(false);
         }
     }
-    Ok(())
+    Ok(true)
 }
 
 /// Asks about a proposal that has been shown. Says whether to go on to the next.

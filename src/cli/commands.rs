@@ -1,6 +1,5 @@
 //! Each command: one call on the handle, and its result on the screen.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use clap::CommandFactory;
@@ -9,17 +8,16 @@ use serde_json::json;
 
 use super::args::{Cli, Command, HomeCommand};
 use super::page::{Page, bold, say};
-use super::{Exit, Front, ask, show};
+use super::trouble::{report_failures, report_skips};
+use super::{Exit, Front, ask, learn, show};
 use crate::error::{Error, Result};
 use crate::handle::PATTERNS;
 use crate::text::phrasing::counted;
 use crate::{
     Approval, DistillOptions, Distilled, DraftKind, DraftOptions, EpisodesOptions, ExportOptions,
-    ForgetOptions, Id, IngestOptions, Ingested, InitOptions, Pattern, ReplayOptions, ReprocessOptions,
-    SearchOptions, Stillhouse,
+    ForgetOptions, Id, IngestOptions, InitOptions, Pattern, ReplayOptions, ReprocessOptions, SearchOptions,
+    Stillhouse,
 };
-
-const SHOWN_SKIPS: usize = 20;
 
 fn check(passed: bool) -> Exit {
     if passed { Exit::Success } else { Exit::CheckFailed }
@@ -42,7 +40,7 @@ pub(super) fn run(front: &Front, command: Command) -> Result<Exit> {
             show::home::started,
         ),
         Command::Doctor => {
-            let diagnosis = Stillhouse::diagnose(&front.folder(), &front.events());
+            let diagnosis = Stillhouse::diagnose(&front.nearest_home(), &front.events());
             front.print(&diagnosis, show::home::diagnosis);
             return Ok(check(diagnosis.ok));
         }
@@ -65,7 +63,7 @@ pub(super) fn run(front: &Front, command: Command) -> Result<Exit> {
                 page.verbatim(&String::from_utf8_lossy(&script))
             });
         }
-        Command::InHome(command) => return in_home(front, &front.open(front.folder())?, command),
+        Command::InHome(command) => return in_home(front, &front.open(front.nearest_home())?, command),
     }
     Ok(Exit::Success)
 }
@@ -91,6 +89,21 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
             return conclude(front, house, &distilled, &distilled, strict, |page| {
                 show::learn::distilled(page, &distilled, dry_run)
             });
+        }
+        HomeCommand::Learn { quiet: true } => return learn::quietly(front, house),
+        HomeCommand::Learn { quiet: false } => return learn::learn(front, house),
+        HomeCommand::AddRule { text, from } => {
+            let from = if from.is_empty() && front.may_ask() { ask::for_turns(house, &text)? } else { from };
+            requested(front, house, &house.add_rule(&text, &from)?)?
+        }
+        HomeCommand::Reword { rule, text } => requested(front, house, &house.reword(&rule, &text)?)?,
+        HomeCommand::Merge { rules, text } => {
+            requested(front, house, &house.merge(&rules, text.as_deref())?)?
+        }
+        HomeCommand::Audit { file, full } => {
+            let audit = house.audit(file.as_deref())?;
+            front.print(&audit, |page, audit| show::audit::audit(page, audit, full));
+            return Ok(report_failures(front, &audit.failures));
         }
         HomeCommand::Insight(flags) => return draft(front, house, DraftKind::Skills, flags.dry_run),
         HomeCommand::RulesDistill(flags) => return draft(front, house, DraftKind::Rules, flags.dry_run),
@@ -157,9 +170,9 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
                 });
             }
         }
-        HomeCommand::Report { run, .. } => {
+        HomeCommand::Report { run, days, .. } => {
             let report = house.visit()?.report(run.as_deref())?;
-            front.print(&report, show::learn::report);
+            front.print(&report, |page, report| show::report::report(page, report, days));
         }
         HomeCommand::Graph { mermaid } => {
             let stages = house.stages()?;
@@ -170,8 +183,8 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
         HomeCommand::Blame { file } => front.print(&house.blame(&file)?, show::explain::blame),
         HomeCommand::Impact { reference } => front.print(&house.impact(&reference)?, show::explain::impact),
         HomeCommand::Why { episode } => front.print(&house.why(&episode)?, show::explain::why),
-        HomeCommand::Search { text, kind, class, dates, limit } => {
-            let query = SearchOptions { kind, class, since: dates.since, until: dates.until, limit };
+        HomeCommand::Search { text, kind, class, dates, limit, speaker } => {
+            let query = SearchOptions { kind, class, speaker, since: dates.since, until: dates.until, limit };
             front
                 .print(&house.search(&text.join(" "), &query)?, |page, hits| show::explain::hits(page, hits));
         }
@@ -206,8 +219,12 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
         HomeCommand::Backup { file } => front.print(&house.backup(&file)?, |page, done| {
             say!(page, "Wrote ", counted(done.files, "file"), " to ", &done.archive, ", and read them back.")
         }),
-        HomeCommand::Export { targets, overwrite } => {
-            let exported = house.export(&ExportOptions { targets, overwrite })?;
+        HomeCommand::Export { targets, overwrite, refresh } => {
+            let exported = if refresh {
+                house.refresh_exports()
+            } else {
+                house.export(&ExportOptions { targets, overwrite })
+            }?;
             front.print(&exported, show::home::exported);
             exported.warnings.iter().for_each(|warning| front.warn(warning));
         }
@@ -238,44 +255,6 @@ fn consent(front: &Front, house: &Stillhouse, withdraw: bool) -> Result<()> {
     };
     front.print(&json!({ "chat": consent }), |page, _| show::home::consent(page, consent.as_ref()));
     Ok(())
-}
-
-fn report_skips(front: &Front, ingested: &Ingested, strict: bool) -> Exit {
-    for skipped in ingested.skipped.iter().take(SHOWN_SKIPS) {
-        front.warn(&format!("skipped {}:{}: {}", skipped.path, skipped.line, skipped.reason));
-    }
-    if ingested.skipped.len() > SHOWN_SKIPS {
-        front.warn(&format!("and {} more; --json lists them all", ingested.skipped.len() - SHOWN_SKIPS));
-    }
-    if !ingested.unknown_types.is_empty() {
-        let types: Vec<_> = ingested
-            .unknown_types
-            .iter()
-            .map(|(name, count)| format!("{name} ({})", counted(*count, "line")))
-            .collect();
-        front.warn(&format!("left out lines of unknown types: {}", types.join(", ")));
-    }
-    if !ingested.passed_over.is_empty() {
-        front.reporter.tell(
-            style("note:").cyan(),
-            &format!(
-                "passed over, since only YYYY-MM-DD.jsonl and transcripts hold episodes: {}",
-                ingested.passed_over.join(", ")
-            ),
-        );
-    }
-    if strict && !ingested.skipped.is_empty() { Exit::Failure } else { Exit::Success }
-}
-
-/// Failed model calls are never mistaken for "nothing learned".
-fn report_failures(front: &Front, failures: &[String]) -> Exit {
-    let mut causes = BTreeMap::<&str, u64>::new();
-    failures.iter().for_each(|cause| *causes.entry(cause).or_default() += 1);
-    for (cause, count) in causes {
-        let error = Error::model(format!("{} failed: {cause}", counted(count, "model call")));
-        front.complain(&error.with_hint("the rest was kept; run the command again to retry what failed"));
-    }
-    if failures.is_empty() { Exit::Success } else { Exit::Failure }
 }
 
 /// Ends a run. At a terminal the proposal comes first, so that the summary is what stays on the screen.

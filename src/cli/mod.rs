@@ -3,13 +3,15 @@
 mod args;
 mod ask;
 mod commands;
+mod learn;
 mod page;
 mod progress;
 mod show;
+mod trouble;
 
 use std::ffi::OsString;
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -19,7 +21,7 @@ use serde::Serialize;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::Events;
-use crate::handle::{RemoteEmbed, is_engine_panic};
+use crate::handle::{RemoteEmbed, is_engine_panic, nearest_home};
 use crate::{Channel, Stillhouse};
 use args::{Cli, RayFlags};
 use page::Page;
@@ -43,11 +45,21 @@ struct Front {
 }
 
 impl Front {
-    fn folder(&self) -> PathBuf {
+    fn named_folder(&self) -> Option<PathBuf> {
         let named = ["STILLHOUSE_HOME", "MOLTBOOK_HOME"]
             .into_iter()
             .find_map(|name| std::env::var_os(name).filter(|path| !path.is_empty()));
-        self.home.clone().or(named.map(PathBuf::from)).unwrap_or_else(|| ".".into())
+        self.home.clone().or(named.map(PathBuf::from))
+    }
+
+    /// For a command that makes a home.
+    fn folder(&self) -> PathBuf {
+        self.named_folder().unwrap_or_else(|| ".".into())
+    }
+
+    /// For a command that needs one.
+    fn nearest_home(&self) -> PathBuf {
+        self.named_folder().unwrap_or_else(|| nearest_home(Path::new(".")))
     }
 
     fn events(&self) -> Events {

@@ -3,6 +3,7 @@
 pub(crate) mod chat;
 pub(crate) mod classify;
 pub(crate) mod dedup;
+pub(crate) mod embeddings;
 pub(crate) mod entry;
 pub(crate) mod graph;
 pub(crate) mod instructions;

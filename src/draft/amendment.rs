@@ -95,7 +95,7 @@ pub(super) fn is_well_founded(cited: &[&Sourced]) -> bool {
 
 /// For each of `lessons`, the position of the clause that it bears on, if it bears on any.
 fn bearings(drafting: &Drafting, clauses: &[Clause], lessons: &[&Lesson]) -> Result<Vec<Option<usize>>> {
-    let embed = |clause: &Clause| drafting.library.embed(&clause.text);
+    let embed = |clause: &Clause| drafting.library.embeddings.of(&clause.text);
     let embeddings: Vec<_> = clauses.iter().map(embed).collect::<Result<_>>()?;
     let stems: Vec<_> = clauses.iter().map(|clause| content_stems(&clause.text)).collect();
     // Some clauses, and under some models all, are near to everything. Ordinary patterns show how near.

@@ -6,12 +6,13 @@ use serde_json::{Value, json};
 
 use super::plan::SetAside;
 use super::writer::{Brief, Draft, Line, Section, Task, Writer};
-use crate::distill::chat::asker::{Asker, Prompts, speakers};
+use crate::distill::chat::asker::{Asker, Prompts, read_prompts, speakers};
 use crate::distill::chat::claims::{self, Checked};
 use crate::engine::flow::Recorder;
 use crate::error::Result;
 use crate::home::documents::Author;
-use crate::model::chat::{Chat, Request};
+use crate::home::{Home, consent};
+use crate::model::chat::{Chat, ChatSettings, Request, Use};
 use crate::text::phrasing::one_line;
 use crate::text::{credentials, markdown};
 
@@ -65,7 +66,7 @@ pub(super) fn fit_title(title: &Value) -> Option<String> {
 }
 
 /// What code makes of a reply, or why it can make nothing of it; and how many claims it dropped.
-pub(super) type Read<T> = (Result<T, &'static str>, u64);
+pub(crate) type Read<T> = (Result<T, &'static str>, u64);
 
 /// `None` where the model declines.
 fn read(brief: &Brief, evidence: &[&str], value: &Value) -> Read<Option<Draft>> {
@@ -101,13 +102,28 @@ fn read(brief: &Brief, evidence: &[&str], value: &Value) -> Read<Option<Draft>> 
     (draft, dropped)
 }
 
-impl ChatWriter<'_> {
+impl<'a> ChatWriter<'a> {
+    pub fn new(
+        home: &Home,
+        settings: &ChatSettings,
+        recorder: &'a Recorder<'a>,
+        dry_run: bool,
+    ) -> Result<Self> {
+        let chat = Arc::new(consent::chat(&home.root, settings, &home.events, dry_run));
+        Ok(Self {
+            recorder,
+            chat,
+            prompts: read_prompts(&home.root, &[Use::Draft])?,
+            losses: Mutex::default(),
+        })
+    }
+
     pub fn losses(&self) -> MutexGuard<'_, Losses> {
         self.losses.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// What `read` makes of the reply to `request`; `None` where there is no reply of use.
-    pub(super) fn ask<T>(&self, mut request: Request, read: impl Fn(&Value) -> Read<T>) -> Result<Option<T>> {
+    pub fn ask<T>(&self, mut request: Request, read: impl Fn(&Value) -> Read<T>) -> Result<Option<T>> {
         // A recorded reply that was of no use is passed over, so that each command tries once more.
         while self
             .recorder

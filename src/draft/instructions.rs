@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::layout::{self, Sheet};
 use super::lessons::Lesson;
 use super::plan::{Drafting, Written};
-use super::writer::Draft;
 use crate::distill::Pattern;
 use crate::distill::instructions::{remark, wording};
 use crate::engine::record::{Item, Ref};
@@ -77,10 +76,9 @@ pub(super) fn write_habit(drafting: &Drafting, lesson: &Lesson, said: &[String])
     sheet
         .lines
         .push((format!("**Asked for in {conversations}:** {}", quotations.join(" ")), lesson.origin.clone()));
-    let (_, path) =
-        layout::new_file(drafting, Layer::Rules, &Draft { title: title.clone(), lines: Vec::new() });
+    let (_, path) = layout::new_file(Layer::Rules, &title, drafting.library.today);
     Ok(Some((
-        layout::creation(drafting, sheet, &path),
+        layout::creation(&drafting.file_versions, sheet, &path),
         format!("Habit: {title} (you asked for this in {conversations})"),
     )))
 }

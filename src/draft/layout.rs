@@ -1,13 +1,13 @@
 //! Builds a file line by line, each with its origin.
 
 use super::lessons::Lesson;
-use super::plan::Drafting;
 use super::title;
-use super::writer::{Draft, Line};
+use super::writer::Line;
 use crate::gate::proposal::{Edit, Proposal};
 use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
 use crate::home::layers::Layer;
 use crate::text::phrasing::one_line;
+use crate::time::Day;
 
 pub(super) struct Sheet {
     pub lines: Vec<(String, LineOrigin)>,
@@ -37,12 +37,7 @@ impl Sheet {
             if cited.origin.author == Author::Worded {
                 origin.author = Author::Worded;
             }
-            origin.patterns.extend(
-                cited.origin.patterns.iter().filter(|id| !origin.patterns.contains(id)).collect::<Vec<_>>(),
-            );
-            origin.via.extend(
-                cited.origin.via.iter().filter(|line| !origin.via.contains(line)).collect::<Vec<_>>(),
-            );
+            origin.add_sources(&cited.origin);
         }
         origin
     }
@@ -59,42 +54,36 @@ impl Sheet {
 }
 
 /// The name for a new file of `layer`, and its path.
-pub(super) fn new_file(drafting: &Drafting, layer: Layer, draft: &Draft) -> (String, String) {
+pub(super) fn new_file(layer: Layer, title: &str, today: Day) -> (String, String) {
     let fallback = || {
-        format!(
-            "{}-{}",
-            layer.name().trim_end_matches('s'),
-            crate::home::documents::digest(&draft.title).short()
-        )
+        format!("{}-{}", layer.name().trim_end_matches('s'), crate::home::documents::digest(title).short())
     };
-    let name = title::slug(&draft.title).unwrap_or_else(fallback);
-    let path = format!("{}/{name}-{}.md", layer.name(), drafting.library.today.start().format("%Y%m%d"));
+    let name = title::slug(title).unwrap_or_else(fallback);
+    let path = format!("{}/{name}-{}.md", layer.name(), today.start().format("%Y%m%d"));
     (name, path)
 }
 
 /// Renumbers a new file whose name a file of the home or an earlier proposal already has.
-pub(super) fn avoid_taken_paths(
-    drafting: &Drafting,
+pub(super) fn avoid_taken_paths<'a>(
+    file_versions: &FileVersions,
     proposal: &mut Proposal,
-    earlier: &[(Proposal, String)],
+    earlier: impl Iterator<Item = &'a Proposal> + Clone,
 ) {
-    let exists =
-        |path: &str| drafting.file_versions.latest(path).is_some_and(|version| version.digest.is_some());
+    let exists = |path: &str| file_versions.latest(path).is_some_and(|version| version.digest.is_some());
     let taken = |path: &String| {
-        exists(path)
-            || earlier.iter().flat_map(|(proposal, _)| &proposal.edits).any(|edit| edit.path == *path)
+        exists(path) || earlier.clone().flat_map(|proposal| &proposal.edits).any(|edit| edit.path == *path)
     };
     for edit in proposal.edits.iter_mut().filter(|edit| edit.base.is_none() && taken(&edit.path)) {
         let (name, date) = edit.path.rsplit_once('-').unwrap_or((&edit.path, ""));
         let path =
             (2..).map(|copy| format!("{name}-{copy}-{date}")).find(|path| !taken(path)).unwrap_or_default();
-        *edit = Edit::new(&drafting.file_versions, &path, edit.text.take(), std::mem::take(&mut edit.lines));
+        *edit = Edit::new(file_versions, &path, edit.text.take(), std::mem::take(&mut edit.lines));
     }
 }
 
 /// The edit that creates `path`. Where a file has that name, it has no base, and so gets another name.
-pub(super) fn creation(drafting: &Drafting, sheet: Sheet, path: &str) -> Proposal {
-    let exists = drafting.file_versions.latest(path).is_some_and(|version| version.digest.is_some());
-    let edit = sheet.into_edit(&drafting.file_versions, path);
+pub(super) fn creation(file_versions: &FileVersions, sheet: Sheet, path: &str) -> Proposal {
+    let exists = file_versions.latest(path).is_some_and(|version| version.digest.is_some());
+    let edit = sheet.into_edit(file_versions, path);
     Proposal::of_edits(vec![Edit { base: edit.base.filter(|_| !exists), ..edit }])
 }

@@ -1,25 +1,25 @@
 //! The approved patterns, as drafts use them.
 
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 use serde_json::Value;
 
 use crate::distill::dedup::pattern::{decayed, weight};
+use crate::distill::embeddings::Embeddings;
 use crate::distill::{Class, Pattern};
-use crate::engine::flow::{Recorded, Recorder};
+use crate::engine::flow::Recorded;
 use crate::engine::record::{Id, Item, Record, Ref};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::gate::amend::line_key;
-use crate::gate::proposal::Evidence;
+use crate::gate::proposal::{Evidence, Proposal, Rows};
 use crate::gate::queue::Queue;
 use crate::home::Home;
 use crate::home::documents::{Author, LineOrigin};
-use crate::home::knowledge_file::{self, ImportedRow, KnowledgeFile};
+use crate::home::knowledge_file::{self, ImportedRow, KnowledgeFile, Row, RowChange};
 use crate::home::layers::Layer;
-use crate::model::{Embedder, Embedding, Similarity};
+use crate::model::{Embedding, Similarity};
 use crate::text::conflict::{Wording, difference};
 use crate::text::heads::sentence::Kinds;
 use crate::text::{credentials, markdown};
@@ -87,7 +87,7 @@ impl Unembedded {
             said: pattern.said.unwrap_or(1),
             rank: pattern.rank(today),
             origin: LineOrigin { patterns: vec![pattern.id()], ..LineOrigin::bare(author) },
-            from_operator: 2 * pattern.operator_support > pattern.support,
+            from_operator: pattern.is_operators(),
             record: None,
         }
     }
@@ -121,28 +121,29 @@ pub(super) fn evidence<'a>(lessons: impl IntoIterator<Item = &'a Lesson>) -> Evi
 /// The approved knowledge, and embeddings for any text.
 pub(crate) struct Library<'a> {
     pub home: &'a Home,
-    pub recorder: &'a Recorder<'a>,
-    pub embedder: Arc<Embedder>,
-    pub is_default_model: bool,
+    pub embeddings: &'a Embeddings<'a>,
+    /// Changes to knowledge that are taken as made.
+    pub unapproved: Vec<RowChange>,
     pub today: Day,
 }
 
 impl Library<'_> {
-    /// From the recordings, or else from the model.
-    pub fn embed(&self, text: &str) -> Result<Item<Recorded<Embedding>>> {
-        let failed = || {
-            Error::model(format!(
-                "the embedding model failed on `{}`",
-                crate::text::phrasing::abridge(text, 60)
-            ))
-        };
-        self.recorder.ask(&*self.embedder, &text.to_owned())?.ok_or_else(failed)
+    /// The unapproved rows that the lines of `proposal` cite.
+    pub(super) fn rows_behind(&self, proposal: &Proposal) -> Option<Rows> {
+        let cited = proposal.edits.iter().flat_map(|edit| &edit.lines).flat_map(|line| &line.patterns);
+        let cited: HashSet<Id> = cited.copied().collect();
+        let is_cited = |row: &String| Row::parse(row).version.is_some_and(|version| cited.contains(&version));
+        let changes = Vec::from_iter(
+            self.unapproved.iter().filter(|change| change.after.iter().any(is_cited)).cloned(),
+        );
+        // Without a base, the proposal stays the same one while other rows are approved.
+        (!changes.is_empty()).then_some(Rows { base: None, changes })
     }
 
     /// The embedding of `text`, and what kind of sentence it is.
     pub(super) fn weigh(&self, text: &str) -> Result<(Item<Recorded<Embedding>>, Kinds)> {
-        let embedding = self.embed(text)?;
-        let kinds = if self.is_default_model {
+        let embedding = self.embeddings.of(text)?;
+        let kinds = if self.embeddings.is_default_model() {
             Kinds::with_embedding(text, embedding.components())
         } else {
             Kinds::of(text)
@@ -190,7 +191,9 @@ impl Library<'_> {
         let mut imported = Vec::new();
         let mut contradicted = Vec::new();
         let mut last_support = HashMap::new();
-        for row in KnowledgeFile::read(&self.home.root)?.rows {
+        let mut file = KnowledgeFile::read(&self.home.root)?;
+        file.apply(&self.unapproved);
+        for row in file.rows {
             let value = row.value();
             let text = markdown::plain(knowledge_file::statement(&value));
             if knowledge_file::is_retired(&value) || text.is_empty() || credentials::taints(&text) {

@@ -1,4 +1,4 @@
-//! Drafts of skills, rules, the identity and amendments, from approved inputs only.
+//! Drafts of skills, rules, the identity and amendments, from approved inputs and from the operator's own words.
 //!
 //! Code selects and groups the evidence into a brief, a [`writer::Writer`] words it, and code lays the
 //! result out as a file in which each line carries its sources.
@@ -7,6 +7,7 @@ mod amendment;
 pub(crate) mod chat_writer;
 pub(crate) mod command;
 mod declines;
+pub(crate) mod dictated;
 mod group;
 mod identity;
 mod instructions;
@@ -16,6 +17,7 @@ pub(crate) mod lessons;
 pub(crate) mod plan;
 pub(crate) mod propose;
 mod quotable;
+pub(crate) mod revise;
 mod role;
 mod rules;
 mod skills;

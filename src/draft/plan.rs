@@ -1,6 +1,7 @@
 //! What every kind of draft works with, and what it hands back.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
 
 use serde::Serialize;
 
@@ -18,10 +19,11 @@ use crate::model::chat::Use;
 
 /// The fewest patterns, or skills, that a draft can be drawn from.
 pub(crate) const MIN_INPUTS: usize = 3;
+pub(super) const WRITTEN: &str = "written in your own files";
 pub(super) const TURNED_DOWN: &str =
     "what could be proposed was turned down, or ranks below what was, and waits for new evidence";
 
-/// A lesson that a chat model has weighed, and that no draft was made of.
+/// A lesson that no draft was made of.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct SetAside {
@@ -40,6 +42,10 @@ pub(crate) struct Drafting<'a> {
     pub queue: Queue,
     /// For the layer that is being drafted.
     pub declines: Declines,
+    /// The lessons that a person has written down already, by key, each with the place.
+    pub written: BTreeMap<Id, String>,
+    /// The lessons that code has made no draft of for that reason.
+    pub set_aside: Mutex<Vec<SetAside>>,
 }
 
 impl Drafting<'_> {

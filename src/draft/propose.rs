@@ -72,7 +72,7 @@ pub struct Drafted {
     pub chat: Option<ChatUsage>,
     /// The paths of the requests that wait for a reply. While there are any, nothing is proposed.
     pub requests: Vec<String>,
-    /// The lessons that the chat model has weighed, and that no draft was made of.
+    /// The lessons that no draft was made of: those that a person has written down, or a chat model has weighed.
     pub set_aside: Vec<SetAside>,
 }
 
@@ -154,7 +154,12 @@ impl Drafting<'_> {
             // A skill that a person or an earlier release wrote may have one.
             if let Some((mut proposal, title)) = written.filter(|(proposal, _)| !adds_a_credential(proposal))
             {
-                layout::avoid_taken_paths(self, &mut proposal, &proposals);
+                layout::avoid_taken_paths(
+                    &self.file_versions,
+                    &mut proposal,
+                    proposals.iter().map(|(earlier, _)| earlier),
+                );
+                proposal.rows = self.library.rows_behind(&proposal);
                 proposals.push((proposal, title));
             }
         }
@@ -162,7 +167,7 @@ impl Drafting<'_> {
         if chat.is_some_and(|chat| chat.losses().is_unfinished || !chat.chat.requests().is_empty()) {
             return self.home.store.commit().map(|()| Drafted::default());
         }
-        drafted.proposals = queue::offer(&self.home.store, command, proposals)?;
+        drafted.proposals = queue::offer_drafts(&self.home.store, command, proposals, drafted.waiting)?;
         if drafted.proposals.is_empty() && drafted.note.is_none() && !unwritten {
             drafted.note = Some(match drafted.held_back {
                 0 if chat.is_some() => format!("the chat model found nothing to add to the {}", layer.name()),

@@ -2,11 +2,12 @@
 //! skill's best instruction.
 
 use std::collections::BTreeSet;
+use std::sync::PoisonError;
 
 use super::instructions::{self, Form};
 use super::layout::{self, Sheet};
 use super::lessons::{self, Lesson};
-use super::plan::{Candidate, Drafting, MIN_INPUTS, Planned, Written};
+use super::plan::{Candidate, Drafting, MIN_INPUTS, Planned, SetAside, WRITTEN, Written};
 use super::role::Role;
 use super::skills::{self, Skill};
 use super::title;
@@ -74,7 +75,7 @@ fn agrees(a: &Lesson, b: &Lesson, floor: Similarity) -> bool {
     a.cosine(b) >= floor && !a.contradicts(b)
 }
 
-/// A rule for each instruction that is neither `cited` nor `stated`, which it is then added to; and whether there is
+/// A rule for each instruction that is not `cited`, written by hand or `stated`, which it is then added to; and whether there is
 /// any instruction.
 fn from_instructions<'a>(
     drafting: &'a Drafting,
@@ -85,9 +86,16 @@ fn from_instructions<'a>(
     let has_any = !lessons.is_empty();
     let mut candidates = Vec::new();
     for mut lesson in lessons.into_iter().filter(|lesson| !cited.contains(&lesson.key)) {
+        if let Some(place) = drafting.written.get(&lesson.key) {
+            let asked = counted(lesson.support, "conversation");
+            let text = format!("{} (asked for in {asked}, and written at {place})", lesson.text);
+            let mut set_aside = drafting.set_aside.lock().unwrap_or_else(PoisonError::into_inner);
+            set_aside.push(SetAside { text, reason: WRITTEN });
+            continue;
+        }
         let Some(form) = instructions::form(drafting, &lesson)? else { continue };
         if let Form::Rule(rule) = &form {
-            (lesson.text, lesson.embedding) = (rule.clone(), drafting.library.embed(rule)?);
+            (lesson.text, lesson.embedding) = (rule.clone(), drafting.library.embeddings.of(rule)?);
         }
         if stated.iter().any(|line| agrees(line, &lesson, RESTATED_COSINE)) {
             continue;
@@ -221,7 +229,7 @@ pub(super) fn sheet(drafting: &Drafting, lessons: &[Lesson], draft: &Draft) -> S
 
 /// The proposal of a new file for `draft`, whose lines cite `lessons`.
 pub(super) fn lay_out(drafting: &Drafting, lessons: &[Lesson], draft: &Draft) -> Written {
-    let (_, path) = layout::new_file(drafting, Layer::Rules, draft);
-    let proposal = layout::creation(drafting, sheet(drafting, lessons, draft), &path);
+    let (_, path) = layout::new_file(Layer::Rules, &draft.title, drafting.library.today);
+    let proposal = layout::creation(&drafting.file_versions, sheet(drafting, lessons, draft), &path);
     Ok(Some((proposal, format!("Rule: {}", one_line(&draft.title)))))
 }

@@ -199,7 +199,7 @@ fn write_new(drafting: &Drafting, title: String, lessons: Vec<Lesson>) -> Writte
 
 /// The proposal of a new file for `draft`, whose lines cite `lessons`.
 pub(super) fn lay_out(drafting: &Drafting, lessons: &[Lesson], draft: &Draft, description: &str) -> Written {
-    let (name, path) = layout::new_file(drafting, Layer::Skills, draft);
+    let (name, path) = layout::new_file(Layer::Skills, &draft.title, drafting.library.today);
     let title = one_line(&draft.title);
     let description = serde_json::json!(description);
     let mut sheet = Sheet::new(drafting.writer.author(), None);
@@ -217,7 +217,7 @@ pub(super) fn lay_out(drafting: &Drafting, lessons: &[Lesson], draft: &Draft, de
         sheet.lines.push(sheet.cited_line("**Context:** ", lessons, line));
     }
     add_sections(&mut sheet, lessons, &draft.lines);
-    Ok(Some((layout::creation(drafting, sheet, &path), format!("Skill: {title}"))))
+    Ok(Some((layout::creation(&drafting.file_versions, sheet, &path), format!("Skill: {title}"))))
 }
 
 /// The proposal to add `lines` to `skill`, and to take out those that are `outdated`.

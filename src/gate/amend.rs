@@ -104,19 +104,9 @@ fn word_rule(proposal: &mut Proposal, rule: &str) -> Result<()> {
         Error::invalid("the proposal is not for a rule, so it cannot take your wording of one")
             .with_hint("approve it without `--rule`; `stillhouse rules-distill` proposes rules")
     })?;
-    let rule = phrasing::one_line(rule);
-    if rule.is_empty() {
-        return Err(Error::invalid("the rule is empty")
-            .with_hint("type it as one sentence, or approve without `--rule`"));
-    }
-    refuse_credential(&rule, "your rule")?;
+    let rule = typed_rule(rule)?;
     let mut origin = LineOrigin::bare(Author::Operator);
-    for line in &edit.lines {
-        origin
-            .patterns
-            .extend(Vec::from_iter(line.patterns.iter().filter(|id| !origin.patterns.contains(id))));
-        origin.via.extend(Vec::from_iter(line.via.iter().filter(|line| !origin.via.contains(line))));
-    }
+    edit.lines.iter().for_each(|line| origin.add_sources(line));
     let is_frame = |(_, origin): &(&str, &LineOrigin)| !origin.has_sources();
     let (heading, mut lines): (String, Vec<_>) = edit
         .text()
@@ -130,12 +120,21 @@ fn word_rule(proposal: &mut Proposal, rule: &str) -> Result<()> {
     Ok(())
 }
 
+/// A rule that the operator has typed, as it may stand on a line.
+pub(crate) fn typed_rule(text: &str) -> Result<String> {
+    let rule = phrasing::one_line(text);
+    if !rule.contains(char::is_alphanumeric) {
+        return Err(Error::invalid("the rule is empty").with_hint("type it as one sentence"));
+    }
+    refuse_credential(&rule, "your rule").map(|()| rule)
+}
+
 fn refuse_credential(line: &str, place: &str) -> Result<()> {
     if credentials::occur_in(line) {
         return Err(Error::invalid(format!(
             "{place} seems to hold a credential, which would stay in the ledger"
         ))
-        .with_hint("nothing was written; name where it is kept, such as `$DB_PASSWORD`, and approve again"));
+        .with_hint("nothing was written; name where it is kept, such as `$DB_PASSWORD`, and try again"));
     }
     Ok(())
 }

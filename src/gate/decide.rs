@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::access::Access;
-use super::decision::{Approval, Channel, Decided, Decision, Declined, KNOWLEDGE, Listing};
+use super::decision::{Approval, Channel, Command, Decided, Decision, Declined, KNOWLEDGE, Listing};
 use super::proposal::{self, Proposal};
 use super::purge::{erase, files};
 use super::queue::Queue;
-use super::{amend, write};
+use super::{amend, staleness, write};
 use crate::distill::runs::feed::Excluded;
 use crate::distill::runs::run::Runs;
 use crate::engine::record::{Id, Item, Prefix, Ref};
@@ -106,8 +106,7 @@ pub(crate) fn approve(
     // Versions are kept of the layers and of every path seen before, but not of a new one in an archive.
     let is_known = |path| file_versions.latest(path).is_some();
     let appeared = proposal.bases().find(|(path, _)| !is_known(path) && home.root.join(path).is_file());
-    if let Some(reason) = proposal
-        .staleness(&file_versions)
+    if let Some(reason) = staleness::of(home, &file_versions, &proposal)
         .or_else(|| appeared.map(|(path, _)| format!("{path} has appeared since the proposal was made")))
     {
         return Err(Error::new(
@@ -116,7 +115,11 @@ pub(crate) fn approve(
         )
         .with_hint(format!(
             "nothing was written; run `stillhouse {}` again for a fresh one",
-            listing.command.name()
+            if proposal.rows.is_some() && listing.command == Command::RulesDistill {
+                "learn".to_owned()
+            } else {
+                listing.command.name()
+            }
         )));
     }
     let (amended, left_out) = amend::apply_terms(store, &proposal, listing.command, terms)?;
@@ -128,7 +131,7 @@ pub(crate) fn approve(
     Runs::held(store, listing.run)?.map_or(Ok(()), |trial| Runs::adopt(store, &trial))?;
     let changes_recipe = applied.changes_recipe();
     // What a person took away on purpose is not proposed again at once.
-    let declined = if listing.command.is_request() && !changes_recipe {
+    let declined = if listing.command.takes_away() && !changes_recipe {
         evidence(store, &applied, Side::Removed)?
     } else {
         Vec::new()
@@ -173,12 +176,14 @@ pub(crate) fn approve(
     Ok(Decided { to_clean, ..Decided::of(&store.get(decision.to_ref())?) })
 }
 
-pub(crate) fn reject(store: &Store, name: &str, reason: Option<String>, channel: Channel) -> Result<Decided> {
+pub(crate) fn reject(home: &Home, name: &str, reason: Option<String>, channel: Channel) -> Result<Decided> {
+    let store = &home.store;
     let mut queue: Queue = store.slot()?;
     let listing = pending(store, &queue, name)?;
     let proposal = store.get(listing.proposal)?;
     // A stale proposal is rejected to clear it away, which says nothing of its content.
-    let on_its_merits = !listing.command.is_request() && proposal.staleness(&store.slot()?).is_none();
+    let on_its_merits =
+        !listing.command.is_request() && staleness::of(home, &store.slot()?, &proposal).is_none();
     let declined = if on_its_merits { evidence(store, &proposal, Side::Added)? } else { Vec::new() };
     let decision = record(store, &mut queue, Decision { declined, ..undecided(listing, reason, channel) })?;
     store.set_slot(&queue)?;

@@ -26,6 +26,9 @@ pub(crate) enum Command {
     Retire,
     Reprocess,
     Forget,
+    AddRule,
+    Reword,
+    Merge,
 }
 
 impl Command {
@@ -40,7 +43,12 @@ impl Command {
     /// Whether a person asked for this very change. Other commands state all that they would propose,
     /// so each call replaces what the last one left waiting.
     pub fn is_request(self) -> bool {
-        matches!(self, Self::Revert | Self::Retire | Self::Reprocess | Self::Forget)
+        self.takes_away() || matches!(self, Self::AddRule | Self::Reword)
+    }
+
+    /// Whether a person asked for it in order to be rid of the lines and rows that it removes.
+    pub fn takes_away(self) -> bool {
+        matches!(self, Self::Revert | Self::Retire | Self::Reprocess | Self::Forget | Self::Merge)
     }
 }
 

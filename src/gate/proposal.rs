@@ -163,24 +163,6 @@ impl Proposal {
         }
         store.put(self, parents)
     }
-
-    /// Why it no longer fits the home, if it does not.
-    pub fn staleness(&self, file_versions: &FileVersions) -> Option<String> {
-        let digest_of = |path: &str, document: Base| {
-            file_versions.paths.get(path)?.iter().find(|version| Some(version.document) == document)?.digest
-        };
-        let digests = |(path, old)| (path, digest_of(path, old), digest_of(path, base(file_versions, path)));
-        let is_binding = |(path, _): &(&str, Base)| !self.of_credentials || *path != knowledge_file::FILE;
-        // A file that has changed and changed back fits again.
-        let (path, then, now) =
-            self.bases().filter(is_binding).map(digests).find(|(_, then, now)| then != now)?;
-        let happened = match (then.is_some(), now.is_some()) {
-            (true, false) => "has been deleted",
-            (false, true) => "has appeared",
-            _ => "has changed",
-        };
-        Some(format!("{path} {happened} since the proposal was made"))
-    }
 }
 
 /// The support that a row of ours states.

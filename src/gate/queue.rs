@@ -1,6 +1,7 @@
 //! What waits for a decision, and what has been decided. Rejections only manage this queue.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::num::NonZeroU64;
 
 use serde::{Deserialize, Serialize};
 
@@ -22,6 +23,9 @@ pub(crate) struct Offer {
     command: Command,
     time: Time,
     listings: Vec<Listing>,
+    /// How many more drafts were ready behind them, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    held: Option<NonZeroU64>,
 }
 
 impl Body for Offer {
@@ -57,6 +61,9 @@ pub(crate) struct Queue {
     refounded: BTreeMap<Id, Id>,
     /// The ids that decisions have forgotten, and not taken in again. `Retracted` follows them to today's ids.
     pub retracted: Excluded,
+    /// How many drafts each command had ready behind its last offer.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub held: BTreeMap<Command, NonZeroU64>,
     /// An approval whose files may not all be written yet.
     pub unfinished: Option<Ref<Decision>>,
 }
@@ -91,6 +98,8 @@ impl Queue {
             !offered_again(listing) && (listing.command != offer.command || offer.command.is_request())
         });
         self.pending.extend(offer.listings.iter().cloned());
+        self.held.remove(&offer.command);
+        self.held.extend(offer.held.map(|held| (offer.command, held)));
     }
 
     pub fn note_decision(&mut self, decision: &Item<Decision>) {
@@ -236,7 +245,17 @@ impl Queue {
 
 /// Queues `proposals`, each with its title, and commits. Gives the ids of those that now wait.
 pub(crate) fn offer(store: &Store, command: Command, proposals: Vec<(Proposal, String)>) -> Result<Vec<Id>> {
-    offer_with_run(store, command, proposals, None)
+    offer_all(store, command, proposals, None, 0)
+}
+
+/// The same for drafts, with `held` more behind them.
+pub(crate) fn offer_drafts(
+    store: &Store,
+    command: Command,
+    proposals: Vec<(Proposal, String)>,
+    held: u64,
+) -> Result<Vec<Id>> {
+    offer_all(store, command, proposals, None, held)
 }
 
 pub(crate) fn offer_with_run(
@@ -245,6 +264,17 @@ pub(crate) fn offer_with_run(
     proposals: Vec<(Proposal, String)>,
     run: Option<Ref<Run>>,
 ) -> Result<Vec<Id>> {
+    offer_all(store, command, proposals, run, 0)
+}
+
+fn offer_all(
+    store: &Store,
+    command: Command,
+    proposals: Vec<(Proposal, String)>,
+    run: Option<Ref<Run>>,
+    held: u64,
+) -> Result<Vec<Id>> {
+    let held = NonZeroU64::new(held);
     let mut queue = store.slot::<Queue>()?;
     let time = Time::now();
     let mut listings = Vec::new();
@@ -262,8 +292,10 @@ pub(crate) fn offer_with_run(
         }
     }
     let ids: Vec<Id> = listings.iter().map(|listing| listing.proposal.id()).collect();
-    if !queue.pending.iter().filter(|listing| listing.command == command).eq(&listings) {
-        queue.note_offer(&*store.put(Offer { command, time, listings }, ids.clone())?);
+    if !queue.pending.iter().filter(|listing| listing.command == command).eq(&listings)
+        || queue.held.get(&command).copied() != held
+    {
+        queue.note_offer(&*store.put(Offer { command, time, listings, held }, ids.clone())?);
         store.set_slot(&queue)?;
     }
     store.commit()?;

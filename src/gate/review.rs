@@ -10,18 +10,18 @@ use super::grouping::{self, Cause};
 use super::proposal::{self, Edit, Proposal};
 use super::purge::copies::{self, OtherCopy};
 use super::queue::Queue;
-use super::{amend, decide, loosening};
+use super::{amend, decide, loosening, staleness};
 use crate::distill::runs::compare::{self, Membership, Weakened};
 use crate::distill::runs::run::Runs;
 use crate::distill::{Passage, Pattern};
 use crate::engine::record::{Id, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
-use crate::home::Home;
 use crate::home::documents::{Author, Document};
 use crate::home::knowledge_file::{self, Row, RowChange};
-use crate::home::layers::Layer;
-use crate::home::prompt::LayerTexts;
+use crate::home::layers::{self, Layer};
+use crate::home::prompt::{BYTES_PER_TOKEN, LayerTexts};
+use crate::home::{Home, instruction_files, settings};
 use crate::source::Episode;
 use crate::source::citation::Source;
 use crate::source::locate::{Location, Locator};
@@ -204,7 +204,7 @@ pub struct DiffLine {
     pub said: usize,
     /// The best of them.
     pub evidence: Vec<Source>,
-    /// Lines of the layers that say otherwise, as `FILE:LINE text`, and earlier words of the operator's that it reverses.
+    /// Lines of the layers and of the user's own files that say otherwise, as `FILE:LINE text`, and earlier words of the operator's that it reverses.
     pub conflicts: Vec<String>,
     /// Whether it may loosen its clause of the constitution.
     pub loosens: bool,
@@ -257,7 +257,8 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
     };
 
     let mut texts = LayerTexts::read(store)?;
-    let prompt_tokens_before = texts.prompt().tokens;
+    let (own_before, own_after) = own_tokens(store, &proposal)?;
+    let prompt_tokens_before = texts.prompt().tokens + own_before;
     let files: Vec<_> =
         proposal.edits.iter().map(|edit| file_change(home, cite, &texts, edit)).collect::<Result<_>>()?;
     proposal.edits.iter().for_each(|edit| texts.set(&edit.path, edit.text.as_deref()));
@@ -306,7 +307,11 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
         id: proposal.id(),
         title,
         state,
-        stale: if state == ProposalState::Pending { proposal.staleness(&store.slot()?) } else { None },
+        stale: if state == ProposalState::Pending {
+            staleness::of(home, &store.slot()?, &proposal)
+        } else {
+            None
+        },
         patterns: arranged
             .into_iter()
             .map(|(at, group)| PatternChange { group, ..patterns[at].shown.clone() })
@@ -314,8 +319,22 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
         warnings: files.iter().flat_map(warnings).collect(),
         files,
         prompt_tokens_before,
-        prompt_tokens_after: texts.prompt().tokens,
+        prompt_tokens_after: texts.prompt().tokens + own_after,
     })
+}
+
+/// What the user's own lines take, before and after, in each instruction file that `proposal` changes.
+fn own_tokens(store: &Store, proposal: &Proposal) -> Result<(u64, u64)> {
+    let tokens =
+        |text: &str| instruction_files::without_block(text).trim().len().div_ceil(BYTES_PER_TOKEN) as u64;
+    let is_own =
+        |path: &str| path != settings::FILE && Layer::of(path).is_none() && !layers::is_archived(path);
+    let mut sizes = (0, 0);
+    for edit in proposal.edits.iter().filter(|edit| is_own(&edit.path)) {
+        sizes.0 += edit.base_document(store)?.map_or(0, |base| tokens(base.text()));
+        sizes.1 += tokens(edit.text());
+    }
+    Ok(sizes)
 }
 
 fn warnings(file: &FileChange) -> impl Iterator<Item = String> {
@@ -426,8 +445,12 @@ fn file_change(home: &Home, cite: Cite, texts: &LayerTexts, edit: &Edit) -> Resu
     let old: Vec<_> = base.as_deref().map_or("", Document::text).lines().collect();
     let new: Vec<_> = edit.text().lines().collect();
     let others = || texts.files().filter(|(_, path, _)| *path != edit.path);
+    let own = instruction_files::read(&home.root)?.into_iter().filter(|(path, _)| *path != edit.path);
+    let own: Vec<_> = own.map(|(path, text)| (path, instruction_files::without_block(&text))).collect();
     let statements: Vec<_> = others()
-        .flat_map(|(_, path, text)| {
+        .map(|(_, path, text)| (path, text))
+        .chain(own.iter().map(|(path, text)| (path.as_str(), text.as_str())))
+        .flat_map(|(path, text)| {
             text.lines()
                 .enumerate()
                 .map(move |(number, line)| (format!("{path}:{}", number + 1), statement(line)))

@@ -3,6 +3,7 @@
 use super::decision::Command;
 use super::proposal::{Edit, Proposal, Rows};
 use super::queue::{self, Queue};
+use super::staleness;
 use crate::engine::record::{Id, Prefix};
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
@@ -31,7 +32,7 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
     };
     let Some(applied) = decision.applied.map(|applied| store.get(applied)).transpose()? else {
         let rejected = store.get(decision.listing.proposal)?;
-        if let Some(reason) = rejected.staleness(&file_versions) {
+        if let Some(reason) = staleness::of(home, &file_versions, &rejected) {
             return Err(refuse(reason, "what it turned down is proposed again once its evidence has grown"));
         }
         return queue::offer(
@@ -97,14 +98,13 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
     queue::offer(store, Command::Revert, vec![(undo, format!("Revert: {}", decision.listing.title))])
 }
 
-/// Proposes to move a layer file out of the prompt and into the `.archive` folder beside it.
-pub(crate) fn retire(home: &Home, path: &str) -> Result<Vec<Id>> {
+/// The edits that move a layer file out of the prompt and into the `.archive` folder beside it.
+pub(crate) fn archiving(home: &Home, file_versions: &FileVersions, path: &str) -> Result<Vec<Edit>> {
     let store = &home.store;
-    let file_versions = home.store.slot::<FileVersions>()?;
     let document =
         file_versions.read(store, path)?.filter(|_| Layer::of(path).is_some()).ok_or_else(|| {
             Error::not_found(format!("{path} is not a layer file of this home"))
-                .with_hint("`stillhouse prompt --json` lists them")
+                .with_hint("`stillhouse prompt --json` lists them; name one rule of any file as FILE:LINE")
         })?;
     let (folder, name) =
         path.rsplit_once('/').map_or((String::new(), path), |(folder, name)| (format!("{folder}/"), name));
@@ -116,9 +116,13 @@ pub(crate) fn retire(home: &Home, path: &str) -> Result<Vec<Id>> {
             && file_versions.latest(place).is_none_or(|version| version.digest.is_none())
     };
     let archive = (1..).map(place).find(is_free).unwrap_or_default();
-    let edits = vec![
-        Edit::new(&file_versions, path, None, Vec::new()),
-        Edit::new(&file_versions, &archive, document.text.clone(), Vec::new()),
-    ];
-    queue::offer(store, Command::Retire, vec![(Proposal::of_edits(edits), format!("Retire {path}"))])
+    Ok(vec![
+        Edit::new(file_versions, path, None, Vec::new()),
+        Edit::new(file_versions, &archive, document.text.clone(), Vec::new()),
+    ])
+}
+
+pub(crate) fn retire(home: &Home, path: &str) -> Result<Vec<Id>> {
+    let edits = archiving(home, &home.store.slot()?, path)?;
+    queue::offer(&home.store, Command::Retire, vec![(Proposal::of_edits(edits), format!("Retire {path}"))])
 }

@@ -1,6 +1,7 @@
 //! Carries out an approval: first its documents, in one commit with the decision, then the files.
 
-use super::proposal::{Proposal, Rows};
+use super::proposal::Proposal;
+use super::staleness;
 use crate::disk;
 use crate::engine::record::{Id, Ref};
 use crate::error::{At, Result};
@@ -11,9 +12,14 @@ use crate::home::knowledge_index::KnowledgeIndex;
 use crate::source::catalog::Catalog;
 use crate::text::text_file;
 
-fn knowledge_after(home: &Home, rows: &Rows) -> Result<String> {
+/// Where the file has changed since the proposal, only the rows that have not are written.
+fn knowledge_after(home: &Home, proposal: &Proposal, is_at_base: bool) -> Result<String> {
     let mut file = KnowledgeFile::read(&home.root)?;
-    file.apply(&rows.changes);
+    if is_at_base || proposal.of_credentials {
+        file.apply(proposal.changes());
+    } else {
+        file.apply(&staleness::due(&file, proposal.changes()));
+    }
     Ok(file.render())
 }
 
@@ -48,9 +54,10 @@ pub(super) fn record_documents(
         });
     }
     if let Some(rows) = &proposal.rows {
+        let is_at_base = staleness::of_file(file_versions, knowledge_file::FILE, rows.base).is_none();
         documents.push(document(
             knowledge_file::FILE,
-            Some(documents::digest(&knowledge_after(home, rows)?)),
+            Some(documents::digest(&knowledge_after(home, proposal, is_at_base)?)),
             latest_episode,
         ));
     }
@@ -68,7 +75,7 @@ pub(super) fn check_possible(home: &Home, proposal: &Proposal) -> Result<()> {
 /// Writes the files of an approved `proposal`. It is safe to repeat.
 ///
 /// A file that is no longer at its base has either been written already or been edited by someone since,
-/// and is left alone in both cases.
+/// and is left alone in both cases. The same goes for a row.
 pub(super) fn files(home: &Home, proposal: &Proposal) -> Result<()> {
     let file_versions: FileVersions = home.store.slot()?;
     let is_at = |path: &str, base: Option<Ref<Document>>| -> Result<bool> {
@@ -99,10 +106,19 @@ pub(super) fn files(home: &Home, proposal: &Proposal) -> Result<()> {
             None => {}
         }
     }
-    if let Some(rows) = &proposal.rows
-        && (proposal.of_credentials || is_at(knowledge_file::FILE, rows.base)?)
-    {
-        text_file::write(&home.root.join(knowledge_file::FILE), &knowledge_after(home, rows)?)?;
+    let Some(rows) = &proposal.rows else { return Ok(()) };
+    let is_at_base = is_at(knowledge_file::FILE, rows.base)?;
+    // A file that someone has broken since is theirs to mend, and must not keep the approval from finishing.
+    let has_due_rows = || {
+        let file = KnowledgeFile::read(&home.root);
+        staleness::binds_by_row(proposal)
+            && file.is_ok_and(|file| !staleness::due(&file, &rows.changes).is_empty())
+    };
+    if is_at_base || proposal.of_credentials || has_due_rows() {
+        text_file::write(
+            &home.root.join(knowledge_file::FILE),
+            &knowledge_after(home, proposal, is_at_base)?,
+        )?;
         // Now, so that the next small command need not.
         KnowledgeIndex::read(home)?;
     }

@@ -9,7 +9,7 @@ use crate::distill::runs::compare::Diff;
 use crate::distill::runs::run::Runs;
 use crate::engine::record::{Id, Item, Ref};
 use crate::error::{Error, Result};
-use crate::export::targets;
+use crate::export::{refresh, targets};
 use crate::gate::review::Review;
 use crate::gate::{Decided, decide};
 use crate::home::{Home, knowledge_file, settings};
@@ -41,7 +41,7 @@ impl Visit {
     }
 
     pub fn pending(&self) -> Result<Vec<Pending>> {
-        status::pending(&self.0.store)
+        status::pending(&self.0)
     }
 
     pub fn review(&self, proposal: &str) -> Result<Review> {
@@ -65,7 +65,7 @@ impl Visit {
     }
 
     pub fn impact(&self, name: &str) -> Result<Impact> {
-        impact::impact(&self.0, name)
+        impact::by_links(&self.0, name)
     }
 
     pub fn blame(&self, file: &str) -> Result<Blame> {
@@ -105,7 +105,7 @@ impl Visit {
     }
 
     pub fn report(&self, run: Option<&str>) -> Result<Report> {
-        report::report(&self.0.store, &Runs::named(&self.0.store, run)?)
+        report::report(&self.0, run)
     }
 
     pub fn layers(&self) -> Result<Vec<LayerFile>> {
@@ -132,6 +132,10 @@ impl Visit {
             return Err(Error::invalid(format!("that would overwrite {own}")).with_hint("name another file"));
         }
         disk::replace_shared(path, text.as_bytes())
+    }
+
+    pub fn outdated_exports(&self) -> Result<Vec<String>> {
+        refresh::outdated(&self.0)
     }
 
     pub fn approved_skills(&self) -> Result<Value> {

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde_json::json;
 
+use super::git::is_tracked;
 use super::settings::{self, Settings};
-use super::tracked::is_tracked;
 use crate::disk;
 use crate::engine::record::Id;
 use crate::error::{Error, Result};

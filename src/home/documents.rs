@@ -41,7 +41,7 @@ pub(crate) struct LineOrigin {
     pub author: Author,
     /// The approval that brought it in.
     pub decision: Option<Id>,
-    /// Pattern versions.
+    /// Pattern versions, copies of another tool's rows, and episodes that the operator named.
     pub patterns: Vec<Id>,
     /// The lines of other layers that it was drawn from, counted from 0.
     pub via: Vec<(Ref<Document>, u32)>,
@@ -50,6 +50,12 @@ pub(crate) struct LineOrigin {
 impl LineOrigin {
     pub fn bare(author: Author) -> Self {
         Self { author, decision: None, patterns: Vec::new(), via: Vec::new() }
+    }
+
+    /// Adds those of `other`'s that it lacks.
+    pub fn add_sources(&mut self, other: &Self) {
+        self.patterns.extend(Vec::from_iter(other.patterns.iter().filter(|id| !self.patterns.contains(id))));
+        self.via.extend(Vec::from_iter(other.via.iter().filter(|line| !self.via.contains(line))));
     }
 
     pub fn has_sources(&self) -> bool {

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
+use super::layers::Layer;
 use crate::error::Result;
 use crate::text::text_file;
 
@@ -28,31 +29,33 @@ pub(crate) fn find_block(lines: &[&str]) -> std::result::Result<Option<Range<usi
     }
 }
 
-/// Each line with its number, counted from 1.
-pub(crate) type Numbered = Vec<(u64, String)>;
-
-/// Each such file of the home at `root`, with its lines outside our block.
-pub(crate) fn own_lines(root: &Path) -> Result<BTreeMap<String, Numbered>> {
-    let mut files = BTreeMap::new();
-    // A repository can bring a link to any file of the user's, and that must not be sent to a model.
-    let is_markdown = |path: &Path| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md"));
-    let paths = FILES.iter().filter_map(|name| root.join(name).canonicalize().ok());
-    for path in paths.filter(|path| path.starts_with(root) && is_markdown(path) && path.is_file()) {
-        let text = text_file::read(&path)?.unwrap_or_default();
-        let mut lines: Numbered = (1..).zip(text.lines().map(str::to_owned)).collect();
-        if let Ok(Some(block)) = find_block(&Vec::from_iter(text.lines())) {
-            lines.drain(block);
-        }
-        files.insert(super::shown_path(root, &path), lines);
+/// `text` with the lines of our block left blank, so that the others keep their numbers.
+pub(crate) fn without_block(text: &str) -> String {
+    let mut lines: Vec<&str> = text.lines().collect();
+    if let Ok(Some(block)) = find_block(&lines) {
+        lines[block].fill("");
     }
-    Ok(files)
+    lines.into_iter().flat_map(|line| [line, "\n"]).collect()
 }
 
-/// The distinct texts of those.
+/// The whole text of each such file of the home at `root`, by the path that any link to it leads to.
+pub(crate) fn read(root: &Path) -> Result<BTreeMap<String, String>> {
+    // A repository can bring a link to any file of the user's, and that must not be sent to a model.
+    let is_markdown = |path: &Path| path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("md"));
+    FILES
+        .iter()
+        .filter_map(|name| root.join(name).canonicalize().ok())
+        .filter(|path| path.starts_with(root) && is_markdown(path) && path.is_file())
+        .map(|path| Ok((super::shown_path(root, &path), text_file::read(&path)?.unwrap_or_default())))
+        .filter(|file| !matches!(file, Ok((path, _)) if Layer::of(path).is_some()))
+        .collect()
+}
+
+/// The distinct texts of those, without our block.
 pub(crate) fn hand_written(root: &Path) -> Result<Vec<String>> {
     let mut texts = Vec::new();
-    for lines in own_lines(root)?.into_values() {
-        let own = Vec::from_iter(lines.into_iter().map(|(_, line)| line)).join("\n");
+    for text in read(root)?.values() {
+        let own = without_block(text).trim_end().to_owned();
         if !texts.contains(&own) {
             texts.push(own);
         }

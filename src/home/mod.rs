@@ -3,6 +3,7 @@
 pub(crate) mod chat_setup;
 pub(crate) mod consent;
 pub(crate) mod documents;
+pub(crate) mod git;
 pub(crate) mod instruction_files;
 pub(crate) mod knowledge_file;
 pub(crate) mod knowledge_index;
@@ -15,15 +16,16 @@ pub(crate) mod settings;
 pub(crate) mod sources;
 pub(crate) mod stamp;
 pub(crate) mod start;
-mod tracked;
 
 use std::path::{Component, Path, PathBuf};
 use std::time::Duration;
 
+use crate::disk;
 use crate::engine::store::Store;
 use crate::error::{Error, Result};
 use crate::event::Events;
 use crate::model::Supplied;
+use crate::time::Day;
 use settings::Settings;
 
 pub(crate) const LOGS: &str = "logs";
@@ -41,6 +43,29 @@ pub(crate) struct Home {
     pub events: Events,
     /// Stands in for the model that the settings name.
     pub embedder: Option<Supplied>,
+}
+
+/// The home that `folder` is or lies in, or else `folder`.
+///
+/// Many folders have a `logs` of some other kind. Above `folder`, one counts only if it has daily logs, and a home only if
+/// the same user owns it, since its settings say where the history may be sent.
+pub(crate) fn nearest(folder: &Path) -> PathBuf {
+    let Ok(start) = folder.canonicalize() else { return folder.to_owned() };
+    let is_daily = |log: &PathBuf| {
+        disk::file_name(log).split_once(".jsonl").is_some_and(|(day, _)| day.parse::<Day>().is_ok())
+    };
+    let logs = |root: &Path| disk::list(&root.join(LOGS)).unwrap_or_default();
+    let mark = |root: &Path| {
+        let own = [settings::FILE, STORE].map(|name| root.join(name)).into_iter().find(|path| path.exists());
+        own.or_else(|| logs(root).into_iter().find(is_daily))
+    };
+    let awaits_logs = start.join(LOGS).is_dir() && logs(&start).is_empty();
+    if awaits_logs || mark(&start).is_some() {
+        return start;
+    }
+    let above =
+        start.ancestors().find(|root| mark(root).is_some_and(|mark| disk::have_one_owner(&mark, &start)));
+    above.unwrap_or(&start).to_owned()
 }
 
 /// The absolute path of `folder`, provided that it is a home.

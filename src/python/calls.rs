@@ -11,7 +11,8 @@ use crate::text::credentials;
 use crate::text::phrasing::one_of;
 use crate::{
     Approval, DistillOptions, DraftKind, DraftOptions, EpisodesOptions, ExportOptions, ForgetOptions,
-    HitKind, IngestOptions, InitOptions, ReplayOptions, ReprocessOptions, SearchOptions, Stillhouse,
+    HitKind, IngestOptions, InitOptions, LearnOptions, Origin, ReplayOptions, ReprocessOptions,
+    SearchOptions, Stillhouse,
 };
 
 const DRAFTS: [(&str, DraftKind); 4] = [
@@ -91,6 +92,14 @@ fn on_handle(house: &Stillhouse, method: &str, given: &Arguments) -> Result<Valu
             let (_, kind) = one_of("kind of draft", &given.text("kind")?, &DRAFTS, |(name, _)| name)?;
             json!(house.draft(kind, &DraftOptions { dry_run: given.get("dry_run")? })?)
         }
+        "learn" => json!(house.learn(&LearnOptions { unless_running: given.get("unless_running")? })?),
+        "add_rule" => json!(house.add_rule(&given.text("text")?, &given.get::<Vec<String>>("sources")?)?),
+        "audit" => json!(house.audit(given.optional_text("file")?.as_deref())?),
+        "reword" => json!(house.reword(&given.text("rule")?, &given.text("text")?)?),
+        "merge" => {
+            json!(house.merge(&given.get::<Vec<String>>("rules")?, given.optional_text("text")?.as_deref())?)
+        }
+        "refresh_exports" => json!(house.refresh_exports()?),
         "chat_consent" => json!(house.chat_consent()?),
         "consent" => {
             let (to, sends) = (given.text("to")?, given.text("sends")?);
@@ -134,6 +143,7 @@ fn on_handle(house: &Stillhouse, method: &str, given: &Arguments) -> Result<Valu
                 &given.text("text")?,
                 &SearchOptions {
                     kind,
+                    speaker: given.optional_text("speaker")?.as_deref().map(Origin::named).transpose()?,
                     class: given.get("class_")?,
                     since,
                     until,

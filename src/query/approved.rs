@@ -8,8 +8,9 @@ use crate::engine::record::Item;
 use crate::error::{Error, Result};
 use crate::export::skills;
 use crate::home::Home;
-use crate::home::documents::{Document, FileVersions};
+use crate::home::documents::{Author, Document, FileVersions};
 use crate::home::layers::{Layer, shown_name};
+use crate::source::Origin;
 use crate::source::citation::{Link, Source};
 use crate::text::markdown;
 
@@ -68,9 +69,11 @@ pub(crate) fn trace(home: &Home, wanted: &str) -> Result<Value> {
     for line in (0..file.lines.len()).filter(|line| is_asked(line) && file.lines[*line].has_sources()) {
         tracer.line(&file.path, file.text(), &file.lines, line, 0)?;
     }
-    let trace = tracer.finish();
+    let trace = tracer.finish()?;
     let is_approved = |source: &&Source| {
-        source.link == Link::Recorded && !source.forgotten && trace.steps[source.step].support.is_some()
+        let step = &trace.steps[source.step];
+        let is_named = step.author == Some(Author::Operator) && source.origin != Origin::External;
+        source.link == Link::Recorded && !source.forgotten && (step.support.is_some() || is_named)
     };
     let episodes = trace.episodes.iter().filter(is_approved).take(MAX_EPISODES).map(|source| {
         json!({

@@ -90,7 +90,7 @@ pub(crate) fn traced(home: &Home) -> Result<Vec<(LayerFile, Vec<Trace>)>> {
             if origin.has_sources() {
                 tracer.line(&document.path, document.text(), &document.lines, at, 0)?;
             }
-            traces.push(tracer.finish());
+            traces.push(tracer.finish()?);
         }
         files.push((LayerFile::of(&document), traces));
     }

@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::findings::{self, Finding, Week};
 use super::status::{self, Pending};
-use crate::distill::runs::run::Run;
+use crate::distill::runs::run::Runs;
 use crate::distill::{Class, DayTally, tally};
-use crate::engine::record::{Id, Item};
-use crate::engine::store::Store;
+use crate::engine::record::Id;
 use crate::error::Result;
 use crate::gate::decide;
+use crate::gate::decision::Command;
+use crate::gate::queue::Queue;
+use crate::home::Home;
 use crate::model::{Matrix, ONE};
 
 /// Sameness is measured on this many of the newest patterns.
@@ -19,6 +22,11 @@ const SAMENESS_SAMPLE: usize = 500;
 #[derive(Serialize)]
 pub(crate) struct Report {
     pub run: Id,
+    /// Whether knowledge has saturated.
+    pub saturated: Finding,
+    /// Whether approval is the bottleneck.
+    pub bottleneck: Finding,
+    pub weeks: Vec<Week>,
     pub days: Vec<DayTally>,
     pub classes: BTreeMap<Class, u64>,
     pub patterns: BTreeMap<Class, u64>,
@@ -34,6 +42,8 @@ pub(crate) struct Report {
     pub median_wait_seconds: Option<i64>,
     pub longest_wait_seconds: Option<i64>,
     pub pending: Vec<Pending>,
+    /// Drafts that were ready behind the queue when it was last filled.
+    pub held_drafts: u64,
 }
 
 #[derive(Serialize)]
@@ -57,7 +67,11 @@ fn share(part: f64, whole: f64) -> Option<f64> {
     (whole > 0.0).then(|| (part / whole * 1000.0).round() / 1000.0)
 }
 
-pub(crate) fn report(store: &Store, run: &Item<Run>) -> Result<Report> {
+/// Of the run that `name` begins the id of, or else of the home's own.
+pub(crate) fn report(home: &Home, name: Option<&str>) -> Result<Report> {
+    let store = &home.store;
+    let own = if name.is_none() { Runs::current(store)? } else { None };
+    let run = own.map_or_else(|| Runs::named(store, name), Ok)?;
     let days = run.tallies(store)?;
     let patterns = run.patterns(store)?;
     let decisions = decide::history(store)?;
@@ -87,8 +101,21 @@ pub(crate) fn report(store: &Store, run: &Item<Run>) -> Result<Report> {
     let sum = |count: fn(&DayTally) -> u64| days.iter().map(count).sum::<u64>();
     let merged = sum(|day| day.merged);
     let founded = sum(|day| day.founded);
+    let queue: Queue = store.slot()?;
+    let held_drafts = queue.held.values().map(|held| held.get()).sum();
+    let mut unapproved = 0;
+    for listing in queue.pending.iter().filter(|listing| listing.command == Command::Distill) {
+        unapproved +=
+            store.get(listing.proposal)?.changes().iter().filter(|row| row.before.is_none()).count() as u64;
+    }
+    let pending = status::pending(home)?;
+    let weeks = findings::weeks(&days);
     Ok(Report {
         run: run.id(),
+        saturated: findings::saturation(&weeks),
+        bottleneck: findings::bottleneck(&pending, held_drafts, unapproved, &decisions),
+        weeks,
+        held_drafts,
         classes: tally::classes(&days),
         patterns: tally::patterns(&days),
         dedup: DedupRate {
@@ -108,7 +135,7 @@ pub(crate) fn report(store: &Store, run: &Item<Run>) -> Result<Report> {
         ),
         median_wait_seconds: waits.get(waits.len() / 2).copied(),
         longest_wait_seconds: waits.last().copied(),
-        pending: status::pending(store)?,
+        pending,
         days,
     })
 }

@@ -6,7 +6,6 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::lineage::infer::best_quote;
 use crate::distill::graph::model_files;
 use crate::distill::passages::passage;
 use crate::distill::runs::run::{Run, Runs};
@@ -19,9 +18,10 @@ use crate::home::Home;
 use crate::home::documents::FileVersions;
 use crate::home::knowledge_file::{self, KnowledgeFile};
 use crate::model::{Embedder, Embedding, ONE};
-use crate::source::Episode;
 use crate::source::catalog::Catalog;
 use crate::source::locate::Locator;
+use crate::source::quote::best_among;
+use crate::source::{Episode, Origin};
 use crate::text::word_list::Word;
 use crate::text::words::{FUNCTION, stem, words};
 use crate::text::{credentials, language, markdown};
@@ -56,6 +56,8 @@ pub struct SearchOptions {
     pub kind: Option<HitKind>,
     /// Only episodes and patterns of this class.
     pub class: Option<Class>,
+    /// Only episodes and patterns in the words of this speaker.
+    pub speaker: Option<Origin>,
     /// No day before this.
     pub since: Option<Day>,
     /// No day after this.
@@ -66,7 +68,7 @@ pub struct SearchOptions {
 
 impl Default for SearchOptions {
     fn default() -> Self {
-        Self { kind: None, class: None, since: None, until: None, limit: 10 }
+        Self { kind: None, class: None, speaker: None, since: None, until: None, limit: 10 }
     }
 }
 
@@ -80,6 +82,8 @@ pub struct Hit {
     pub id: Option<Id>,
     /// Its closest statement.
     pub text: String,
+    /// Whose words that is; `None` for a line, and for another tool's row.
+    pub speaker: Option<Origin>,
     /// From 0 to 1.
     pub score: f64,
     /// An episode's class or a pattern's category.
@@ -105,6 +109,7 @@ impl Entry {
             kind,
             id,
             text: text.clone(),
+            speaker: None,
             score: 0.0,
             class: class.map(str::to_owned),
             date,
@@ -120,11 +125,17 @@ impl SearchOptions {
         self.kind.is_none_or(|wanted| wanted == kind)
     }
 
+    fn hears(&self, speaker: Origin) -> bool {
+        self.speaker.is_none_or(|wanted| wanted == speaker)
+    }
+
     fn admits(&self, hit: &Hit) -> bool {
         let in_time = hit.date.map_or(self.since.is_none() && self.until.is_none(), |day| {
             day.is_within(self.since, self.until)
         });
-        in_time && self.class.is_none_or(|class| hit.class.as_deref() == Some(class.name()))
+        in_time
+            && self.speaker.is_none_or(|speaker| hit.speaker == Some(speaker))
+            && self.class.is_none_or(|class| hit.class.as_deref() == Some(class.name()))
     }
 }
 
@@ -135,13 +146,15 @@ fn entries(home: &Home, query: &SearchOptions) -> Result<Vec<Entry>> {
     if query.wants(HitKind::Pattern) {
         let patterns = run.as_ref().map_or(Ok(Vec::new()), |run| run.patterns(store))?;
         entries.extend(patterns.iter().map(|p| {
-            Entry::new(
+            let mut entry = Entry::new(
                 HitKind::Pattern,
                 Some(p.key),
                 p.text.clone(),
                 Some(p.category.name()),
                 Some(p.last.day()),
-            )
+            );
+            entry.hit.speaker = Some(if p.is_operators() { Origin::Operator } else { Origin::Own });
+            entry
         }));
         let keys: HashSet<Id> = patterns.iter().map(|pattern| pattern.key).collect();
         for row in KnowledgeFile::read(&home.root)?.rows.iter().filter(|row| !keys.contains(&row.key)) {
@@ -189,15 +202,23 @@ fn entries(home: &Home, query: &SearchOptions) -> Result<Vec<Entry>> {
             let verdict = verdicts.get(&episode.id());
             let own =
                 verdict.iter().flat_map(|verdict| verdict.passages.keys()).filter_map(|id| passages.get(id));
+            let own = own.filter(|passage| query.hears(passage.origin));
             let statements = own.map(|passage| passage.text.clone()).collect();
-            let text = episode.texts().collect::<Vec<_>>().join("\n");
-            let entry = Entry::new(
+            let fields = episode.fields().iter().filter(|field| query.hears(field.origin));
+            let title = query.hears(episode.origin()).then(|| episode.title());
+            let texts: Vec<&str> = fields.map(|field| field.text.as_str()).chain(title).collect();
+            if texts.is_empty() {
+                continue;
+            }
+            let text = texts.join("\n");
+            let mut entry = Entry::new(
                 HitKind::Episode,
                 Some(episode.id()),
                 text,
                 verdict.map(|verdict| verdict.class.name()),
                 Some(*day),
             );
+            entry.hit.speaker = query.speaker.or(Some(episode.origin()));
             entries.push(Entry { episode: Some(episode), statements, ..entry });
         }
         Ok(entries)
@@ -301,7 +322,13 @@ pub(crate) fn search(home: &Home, text: &str, query: &SearchOptions) -> Result<V
     let finish = |(Entry { mut hit, episode, .. }, statement): (Entry, Option<String>)| {
         if let Some(episode) = episode {
             let place = locator.best(episode.id())?;
-            hit.text = statement.unwrap_or_else(|| episode.masked(best_quote(&episode, text).0));
+            let fields = episode.fields().iter().filter(|field| query.hears(field.origin));
+            let quoted = || {
+                let (quote, speaker) =
+                    best_among(fields, text).unwrap_or((episode.title(), episode.origin()));
+                (episode.masked(quote), Some(speaker))
+            };
+            (hit.text, hit.speaker) = statement.map_or_else(quoted, |statement| (statement, hit.speaker));
             hit.path = Some(place.path);
             hit.line = Some(place.line);
         }

@@ -36,6 +36,10 @@ pub(crate) fn show(home: &Home, name: &str) -> Result<Shown> {
     let record = match reference::resolve(home, name)? {
         Target::Record(record) => record,
         Target::Layer(document, _) => home.store.record(document.id())?,
+        Target::Own(file, _) => {
+            return Err(Error::invalid(format!("{} is your own file, and no record", file.path))
+                .with_hint("`stillhouse trace` and `stillhouse audit` take it"));
+        }
         Target::Rows(_) => {
             return Err(Error::invalid("knowledge.json holds many records")
                 .with_hint("give the id under a row's `provenance`"));

@@ -7,10 +7,10 @@ use serde::Serialize;
 use crate::distill::runs::run::Runs;
 use crate::distill::{Class, tally};
 use crate::engine::record::Id;
-use crate::engine::store::Store;
 use crate::error::Result;
 use crate::gate::queue::Queue;
 use crate::gate::retracted::Retracted;
+use crate::gate::staleness;
 use crate::home::Home;
 use crate::home::documents::FileVersions;
 use crate::home::knowledge_index::{self, KnowledgeIndex};
@@ -81,12 +81,13 @@ pub struct Pending {
     pub stale: Option<String>,
 }
 
-pub(crate) fn pending(store: &Store) -> Result<Vec<Pending>> {
+pub(crate) fn pending(home: &Home) -> Result<Vec<Pending>> {
+    let store = &home.store;
     let file_versions = store.slot::<FileVersions>()?;
     let now = Time::now();
     let mut pending = Vec::new();
     for listing in store.slot::<Queue>()?.pending {
-        let stale = store.get(listing.proposal)?.staleness(&file_versions);
+        let stale = staleness::of(home, &file_versions, &*store.get(listing.proposal)?);
         let id = listing.proposal.id();
         let waiting_seconds = now.seconds_since(listing.offered);
         pending.push(Pending {
@@ -137,7 +138,7 @@ pub(crate) fn status(home: &Home) -> Result<Status> {
         knowledge_rows: rows.ok(),
         layers,
         prompt_tokens: texts.prompt().tokens,
-        pending: pending(store)?,
+        pending: pending(home)?,
         edited_by_hand: store.slot::<FileVersions>()?.edited_by_hand(),
         requests: requests(&home.root)?,
     })

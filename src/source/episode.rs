@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::json;
 use crate::engine::record::{Body, Id, Item};
-use crate::text::phrasing::{abridge, single_spaced};
+use crate::text::phrasing::{abridge, one_of, single_spaced};
 use crate::text::{credentials, timestamp};
 use crate::time::{Day, Time};
 
@@ -33,6 +33,19 @@ pub enum Origin {
     Operator,
     /// Other agents' or a tool's. Shown as context, never learned from.
     External,
+}
+
+impl Origin {
+    /// By the name that JSON gives it. "agent" stands for `own` too.
+    pub(crate) fn named(name: &str) -> crate::error::Result<Self> {
+        let all = [
+            ("operator", Self::Operator),
+            ("own", Self::Own),
+            ("agent", Self::Own),
+            ("external", Self::External),
+        ];
+        one_of("speaker", name, &all, |(name, _)| name).map(|(_, origin)| origin)
+    }
 }
 
 /// A text within an episode.

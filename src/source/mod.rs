@@ -9,6 +9,7 @@ mod heirs;
 pub(crate) mod ingest;
 pub(crate) mod json;
 pub(crate) mod locate;
+pub(crate) mod quote;
 mod read_ahead;
 pub(crate) mod reader;
 mod reread;

@@ -15,12 +15,16 @@ pub(crate) fn abridge(text: &str, limit: usize) -> String {
     }
 }
 
+/// "1,200".
+pub(crate) fn grouped(number: u64) -> String {
+    let digits = number.to_string();
+    Vec::from_iter(digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy)).join(",")
+}
+
 /// "1 day", "1,200 days".
 pub(crate) fn counted(count: impl TryInto<u64>, noun: &str) -> String {
     let count = count.try_into().unwrap_or(0);
-    let digits = count.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    format!("{} {noun}{}", groups.join(","), if count == 1 { "" } else { "s" })
+    format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 
 /// "said in 1, same subject in 38", where `said` of the `support` episodes say it. Earlier releases did not count those.

@@ -18,6 +18,8 @@ static EXCEPTING: WordList = lists::STANCE.list("excepting");
 static LIMITING: WordList = lists::STANCE.list("limiting");
 static OCCASIONS: WordList = lists::STANCE.list("occasions");
 static COMMON: WordList = lists::STANCE.list("common");
+/// These go with any subject, so to share one is not to share a subject.
+const LIGHT_VERBS: [&str; 4] = ["run", "check", "update", "write"];
 const SAME_AS: [(&str, &str); 9] = [
     ("check with", "ask"),
     ("my approval", "ask"),
@@ -126,6 +128,29 @@ impl Stance {
         [(self, other), (other, self)]
             .into_iter()
             .any(|(a, b)| overrules(a, b) || inverts(&a.refused, &b.refused))
+    }
+
+    /// Whether they are about different things at the same moment, as "lint before pushing" and "test before pushing" are.
+    pub fn shares_only_occasion(&self, other: &Self) -> bool {
+        let subjects = |one: &Self| &one.wanted | &one.refused;
+        let is_apart = |one: &Self, other: &Self| {
+            let subjects = subjects(one);
+            let named =
+                subjects.iter().filter(|stem| !LIGHT_VERBS.iter().any(|verb| subject(verb) == **stem));
+            named.clone().next().is_some() && !named.clone().any(|stem| other.mentions(stem))
+        };
+        !self.occasion.is_disjoint(&other.occasion) && is_apart(self, other) && is_apart(other, self)
+    }
+
+    /// Whether they ask for one thing, or turn one down, and neither turns down what the other asks for.
+    pub fn agrees(&self, other: &Self) -> bool {
+        (!self.wanted.is_disjoint(&other.wanted) || !self.refused.is_disjoint(&other.refused))
+            && self.wanted.is_disjoint(&other.refused)
+            && self.refused.is_disjoint(&other.wanted)
+    }
+
+    pub fn refuses_nothing(&self) -> bool {
+        self.refused.is_empty()
     }
 
     fn mentions(&self, stem: &Word) -> bool {

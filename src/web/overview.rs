@@ -74,7 +74,7 @@ pub(super) fn body(home: &Visit, linked: bool) -> Result<Markup> {
         div.cards {
             section.card {
                 h2 { "Saturation" }
-                p.facts { "The curve flattens when the agent has little left to learn." }
+                p.facts { (report.saturated.sentence) }
                 (charts::by_day("New patterns by day", &days, &[new], Some(&total)))
             }
             section.card {
@@ -89,11 +89,9 @@ pub(super) fn body(home: &Visit, linked: bool) -> Result<Markup> {
             }
             section.card {
                 h2 { "Waiting for a decision" }
+                p.facts { (report.bottleneck.sentence) }
                 @if let Some(median) = report.median_wait_seconds {
                     p.facts { "Earlier proposals waited " (duration(median)) " (median)." }
-                }
-                @if report.pending.is_empty() {
-                    p { "Nothing waits." }
                 }
                 table {
                     @for waiting in &report.pending {

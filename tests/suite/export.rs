@@ -19,7 +19,7 @@ fn the_block_leaves_the_rest_alone_and_each_line_traces_like_its_source() {
     let trace = home.json(&["trace", rule]);
     assert!(text(&trace["steps"][0]["name"]).starts_with("rules/") && !items(&trace["episodes"]).is_empty());
     assert_eq!(trace, home.json(&["trace", text(&trace["steps"][0]["name"])]));
-    home.run(&["trace", "AGENTS.md:1"]).fails(1, "is not a line that `export` wrote");
+    assert_eq!(home.json(&["trace", "AGENTS.md:2"])["steps"][0]["author"], "hand");
 
     home.write("AGENTS.md", [&first[..], b"Footer.\r\n"].concat());
     home.approve_all(&["retire", &home.layer("rules")[0]]);

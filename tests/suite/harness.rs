@@ -242,6 +242,22 @@ impl Home {
         self.chat(day, "user", json!([{"type": "tool_result", "content": output}]));
     }
 
+    /// Writes a file and commits it, with the home as the repository.
+    pub fn commit(&self, path: &str, text: &str, time: &str) {
+        self.write(path, text);
+        let identity = ["-c", "user.name=tester", "-c", "user.email=tester@example.org"];
+        for args in [&["init"][..], &["add", path], &["commit", "--message", path, "--date", time]] {
+            let mut git = Command::new("git");
+            let ran = finish(
+                git.args(identity)
+                    .args(args)
+                    .env("GIT_CONFIG_GLOBAL", self.file("none"))
+                    .current_dir(self.path()),
+            );
+            assert_eq!(ran.code, 0, "{ran:?}");
+        }
+    }
+
     /// Runs the command as a user whom permissions bind, which root is not.
     #[cfg(unix)]
     pub fn run_unprivileged(&self, args: &[&str]) -> Ran {

@@ -63,7 +63,7 @@ pub fn answering(home: &Home, args: &[&str], answer: impl Fn(&Request) -> Value)
         if items(&result["requests"]).is_empty() {
             return (result, asked);
         }
-        assert!(items(&result["proposals"]).is_empty(), "proposed while requests wait");
+        assert!(result["proposals"].as_array().is_none_or(Vec::is_empty), "proposed while requests wait");
         for path in items(&result["requests"]).iter().map(text) {
             let request = Request::read(path);
             reply(path, answer(&request).to_string());

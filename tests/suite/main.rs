@@ -1,5 +1,6 @@
 //! The product from the outside, with the real model and the real store.
 
+mod audit;
 mod chat;
 mod counts;
 mod distill;
@@ -13,6 +14,7 @@ mod hosted;
 mod instructions;
 mod judging;
 mod layout;
+mod learn;
 mod library;
 mod mailbox;
 mod mcp;

@@ -101,7 +101,7 @@ impl Sequence {
             self.random.choice(self.house.decisions().unwrap()).map(|decided| decided.id.to_string());
         let file = self.random.choice(self.layer_files());
         let threshold = format!("dedup.threshold=0.{}", self.random.u8(5..9));
-        let words = match (self.random.u8(0..24), &pending, &episode) {
+        let words = match (self.random.u8(0..26), &pending, &episode) {
             (0..=8, Some(id), _) => vec!["approve", id],
             (9, Some(id), _) => vec!["reject", id],
             (10, _, Some(id)) => vec!["forget", id],
@@ -112,6 +112,8 @@ impl Sequence {
             (18, ..) => vec!["export"],
             (19, ..) => decision.iter().flat_map(|id| ["revert", id]).collect(),
             (20, ..) if file.is_some() => file.iter().flat_map(|file| ["retire", file]).collect(),
+            (21, _, Some(id)) => vec!["add-rule", "Wipe your boots twice.", "--from", id],
+            (22 | 23, ..) => vec!["learn"],
             _ => vec!["distill"],
         };
         words.into_iter().map(str::to_owned).collect()
@@ -119,7 +121,7 @@ impl Sequence {
 
     /// It may be refused for one of the reasons that a sound home has.
     fn run(&mut self, command: &[String]) {
-        let refusals = ["is stale", "cannot be reverted", "nothing to export"];
+        let refusals = ["is stale", "cannot be reverted", "nothing to export", "has been forgotten"];
         let started = Instant::now();
         let ran = self.home.run(&Vec::from_iter(command.iter().map(String::as_str)));
         self.durations.insert(command[0].clone(), started.elapsed());

@@ -4,7 +4,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::harness::{Home, items, text};
 
@@ -116,6 +116,18 @@ fn json() {
     ] {
         run(args);
     }
+    let told = crate::learn::instructed();
+    let mut in_told = |args: &[&str]| run(&[args, &["--home", &told.path().display().to_string()]].concat());
+    let rules = "- Never log addresses.\n- Do not log addresses.\n- Always log addresses.\n";
+    told.commit("AGENTS.md", rules, "2026-03-01T23:00:00Z");
+    ["2026-03-02", "2026-03-03"].iter().for_each(|day| told.chat(day, "user", json!("never log addresses")));
+    in_told(&["learn"]);
+    in_told(&["audit"]);
+    in_told(&["add-rule", "Sweep the floor."]);
+    in_told(&["reword", "AGENTS.md:1", "Keep addresses out of the logs."]);
+    in_told(&["merge", "AGENTS.md:1", "AGENTS.md:2"]);
+    run(&["audit"]);
+    run(&["impact", &file]);
     run(&["init", "--chat", "files"]);
     run(&["consent"]);
     let covered: BTreeSet<&str> =

@@ -130,3 +130,25 @@ fn consent_is_asked_for_until_it_is_given() {
     }
     assert!(desk.has_run() && desk.home.json(&["init"])["chat"]["given"] == true);
 }
+
+#[test]
+fn learn_goes_through_the_queue_and_offers_to_export_and_add_rule_offers_turns() {
+    let home = crate::learn::instructed();
+    let mut terminal = start(&home, &["learn"]);
+    assert!(press(&mut terminal, "a").contains("To decide, best first (4)"));
+    press(&mut terminal, "q");
+    terminal.exp_string("Write what is approved into").unwrap();
+    terminal.exp_string("o\r\n").unwrap();
+    terminal.send("y").unwrap();
+    terminal.flush().unwrap();
+    terminal.exp_eof().unwrap();
+    assert_eq!(home.read("AGENTS.md").matches("**Do:**").count(), 1);
+
+    let mut terminal = start(&home, &["add-rule", "Spell the changelog the British way."]);
+    for typed in ["7 8", "1"] {
+        terminal.exp_string("press Enter.").unwrap();
+        terminal.send_line(typed).unwrap();
+    }
+    assert!(press(&mut terminal, "s").contains("chats/2026-03-02.jsonl:2"));
+    terminal.exp_eof().unwrap();
+}

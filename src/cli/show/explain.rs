@@ -39,6 +39,7 @@ pub(in crate::cli) fn trace(page: &mut Page, trace: &Trace) {
             .author
             .map(|author| authorship(author).to_owned())
             .into_iter()
+            .chain(step.since.map(|day| format!("there since {day}")))
             .chain(step.support.map(|support| said_in(step.said, support)))
             .collect();
         say!(
@@ -133,8 +134,20 @@ pub(in crate::cli) fn impact(page: &mut Page, impact: &Impact) {
         say!(page, "  ", cyan(format!("{}:{}", line.path, line.line)), "  ", abridge(&line.text, 200))
     });
     if impact.patterns.is_empty() && impact.files.is_empty() {
-        say!(page, "It has touched no pattern and no file.");
+        let touched = if impact.uptake.is_empty() {
+            "It has touched no pattern and no file."
+        } else {
+            "No other line was drawn from it."
+        };
+        say!(page, touched);
     }
+    if !impact.uptake.is_empty() {
+        say!(page, bold("In the agent's own text"), dim("; episodes that have two of a line's phrases"));
+    }
+    impact
+        .uptake
+        .iter()
+        .for_each(|line| super::uptake::line(page, (&line.path, line.line, &line.text), &line.uptake));
     if !impact.candidates.is_empty() {
         say!(
             page,
@@ -178,6 +191,14 @@ pub(in crate::cli) fn why(page: &mut Page, why: &Why) {
     }
 }
 
+fn speaker_name(speaker: Origin) -> &'static str {
+    match speaker {
+        Origin::Operator => "by the operator",
+        Origin::Own => "by the agent",
+        Origin::External => "from outside",
+    }
+}
+
 pub(in crate::cli) fn hits(page: &mut Page, hits: &[Hit]) {
     if hits.is_empty() {
         say!(page, "Nothing is close, in meaning or in words.");
@@ -193,6 +214,7 @@ pub(in crate::cli) fn hits(page: &mut Page, hits: &[Hit]) {
             id,
             " ",
             cyan(place),
+            hit.speaker.map_or(String::new(), |speaker| format!(" {}", speaker_name(speaker))),
             dim(hit.class.as_ref().map_or(String::new(), |class| format!(" {class}")))
         );
         say!(page, "     ", abridge(&hit.text, 240));

@@ -243,6 +243,9 @@ pub(in crate::cli) fn drafted(page: &mut Page, drafted: &Drafted, dry_run: bool)
         let counts: Vec<_> = reasons.iter().map(|(reason, count)| format!("{count} {reason}")).collect();
         say!(page, "Lessons set aside: ", counts.join(", "), dim("; --json lists them"));
     }
+    if reasons.keys().any(|reason| reason.starts_with("written")) {
+        say!(page, bold("stillhouse audit"), " shows which of your written rules are still being corrected.");
+    }
     if dry_run {
         say!(page, "A dry run: nothing was kept.");
     }

@@ -19,7 +19,7 @@ pub(in crate::cli) fn started(page: &mut Page, started: &Started) {
         consent(page, started.chat.as_ref());
     }
     let first = if started.sources.is_empty() { "put episodes in logs/YYYY-MM-DD.jsonl, then " } else { "" };
-    say!(page, "Next: ", first, bold("stillhouse distill"));
+    say!(page, "Next: ", first, bold("stillhouse learn"));
 }
 
 pub(in crate::cli) fn consent(page: &mut Page, consent: Option<&crate::Consent>) {

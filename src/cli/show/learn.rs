@@ -1,10 +1,9 @@
 //! Ingests, runs, replays and the graph.
 
 use super::by_class;
-use crate::cli::page::{Page, bold, cyan, dim, green, red, say};
+use crate::cli::page::{Page, Span, bold, cyan, dim, green, red, say};
 use crate::flow::{StageInfo, StageKind};
-use crate::handle::Report;
-use crate::text::phrasing::{abridge, counted, duration, variant_name as name};
+use crate::text::phrasing::{abridge, counted, variant_name as name};
 use crate::{Class, DayTally, Distilled, Ingested, Replay};
 
 const SHOWN_DAYS: usize = 21;
@@ -39,8 +38,13 @@ pub(in crate::cli) fn ingested(page: &mut Page, ingested: &Ingested) {
     }
 }
 
-fn curve(page: &mut Page, days: &[DayTally], with_classes: bool) {
-    let most = days.iter().map(|day| day.new_patterns).max().unwrap_or(0).max(BAR_WIDTH / 3);
+/// A bar for `count` among others of which the largest is `most`.
+pub(super) fn bar(count: u64, most: u64) -> Span {
+    cyan("█".repeat((count * BAR_WIDTH).div_ceil(most.max(BAR_WIDTH / 3)) as usize))
+}
+
+pub(super) fn curve(page: &mut Page, days: &[DayTally], with_classes: bool) {
+    let most = days.iter().map(|day| day.new_patterns).max().unwrap_or(0);
     let classes = if with_classes { "  noise  uncat.  const." } else { "" };
     say!(page, dim(format!("day         episodes{classes}  reinforced  new patterns")));
     for day in days {
@@ -59,7 +63,7 @@ fn curve(page: &mut Page, days: &[DayTally], with_classes: bool) {
             day.reinforced,
             day.new_patterns
         );
-        say!(page, row, cyan("█".repeat((day.new_patterns * BAR_WIDTH).div_ceil(most) as usize)));
+        say!(page, row, bar(day.new_patterns, most));
     }
 }
 
@@ -104,7 +108,10 @@ pub(in crate::cli) fn distilled(page: &mut Page, run: &Distilled, dry_run: bool)
         let hidden = run.days.len().saturating_sub(SHOWN_DAYS);
         curve(page, &run.days[hidden..], false);
         if hidden > 0 {
-            say!(page, dim(format!("`stillhouse report` shows the {} before these", counted(hidden, "day"))));
+            say!(
+                page,
+                dim(format!("`stillhouse report --days` shows the {} before these", counted(hidden, "day")))
+            );
         }
         say!(page);
     }
@@ -191,69 +198,6 @@ pub(in crate::cli) fn replay(page: &mut Page, replay: &Replay) {
     }
     if !replay.unchecked_stages.is_empty() {
         say!(page, "Stages that this program does not have: ", replay.unchecked_stages.join(", "));
-    }
-}
-
-pub(in crate::cli) fn report(page: &mut Page, report: &Report) {
-    let percent =
-        |share: Option<f64>| share.map_or("none".to_owned(), |share| format!("{:.0}%", share * 100.0));
-    let label = |text: &str| bold(format!("{text:<10}"));
-    say!(page, bold("Saturation"), dim(format!(" of run {}", report.run.short())));
-    curve(page, &report.days, true);
-    say!(page);
-    say!(page, label("Episodes"), by_class(&report.classes));
-    say!(page, label("Patterns"), by_class(&report.patterns));
-    let dedup = &report.dedup;
-    say!(
-        page,
-        label("Dedup"),
-        format!(
-            "fired on {} of {} passages ({}) at threshold {}",
-            dedup.merged,
-            dedup.merged + dedup.founded,
-            percent(dedup.rate),
-            dedup.threshold
-        )
-    );
-    say!(
-        page,
-        label(""),
-        counted(dedup.conflicts, "conflict"),
-        " kept apart; ",
-        dedup.echoes,
-        " dropped as echoes of the layers"
-    );
-    let earlier = report
-        .sameness_earlier
-        .map_or(String::new(), |earlier| format!("; {earlier:.2} for the older half alone"));
-    say!(
-        page,
-        label("Sameness"),
-        report.sameness.map_or("too few patterns".to_owned(), |now| format!(
-            "{now:.2}, the mean cosine between patterns{earlier}"
-        ))
-    );
-    let commands = report.adoption.iter().map(|(command, counts)| {
-        format!("{command} {} of {}", counts.approved, counts.approved + counts.rejected)
-    });
-    let adoption =
-        format!("{} approved: {}", percent(report.adoption_rate), commands.collect::<Vec<_>>().join(", "));
-    say!(page, label("Adoption"), if report.adoption.is_empty() { "no decision yet" } else { &adoption });
-    if let (Some(median), Some(longest)) = (report.median_wait_seconds, report.longest_wait_seconds) {
-        say!(
-            page,
-            label("Waited"),
-            format!("{} for a decision (median), {} at most", duration(median), duration(longest))
-        );
-    }
-    if let Some(oldest) = report.pending.iter().map(|pending| pending.waiting_seconds).max() {
-        say!(
-            page,
-            label("Waiting"),
-            counted(report.pending.len(), "proposal"),
-            ", the oldest for ",
-            duration(oldest)
-        );
     }
 }
 

@@ -1,10 +1,14 @@
 //! Results, worded for a person.
 
+pub(super) mod audit;
 pub(super) mod explain;
 pub(super) mod gate;
 pub(super) mod home;
 pub(super) mod learn;
 pub(super) mod redo;
+pub(super) mod report;
+pub(super) mod routine;
+mod uptake;
 
 use std::collections::BTreeMap;
 

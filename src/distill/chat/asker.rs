@@ -30,6 +30,7 @@ macro_rules! prompts {
 const BUILT_IN: &[(&str, Use, &str)] = prompts!(
     "skill" => Draft, "rule" => Draft, "identity" => Draft, "amendment" => Draft,
     "consolidate" => Draft, "principles" => Draft, "group-skills" => Draft, "worth" => Draft,
+    "asked" => Draft, "pairs" => Draft,
     "turns" => Extract, "extract" => Extract, "merge" => Extract, "classify" => Classify, "dedup" => Dedup,
 );
 

@@ -53,7 +53,9 @@ impl Classify {
                 "ethical content in plain words"
             };
         }
-        let category = if !echoes.cited.contains(&passage.id()) && echoes.is_echo(&passage.text) {
+        // When the operator says a rule again, it is being broken.
+        let may_echo = passage.origin != Origin::Operator && !echoes.cited.contains(&passage.id());
+        let category = if may_echo && echoes.is_echo(&passage.text) {
             Err(Dismissal::Echo)
         } else if !unreadable
             && passage.origin != Origin::Operator
@@ -84,7 +86,7 @@ impl Map for Classify {
             lists::OPPOSITES,
             lists::STANDALONE,
         ];
-        logic::with_lists(logic::reading_episodes(Spec::new(self.name, 3)), files)
+        logic::with_lists(logic::reading_episodes(Spec::new(self.name, 4)), files)
             .with("threshold", self.threshold)
             .with("head", self.head_digest)
             .with("multilingual", self.multilingual)

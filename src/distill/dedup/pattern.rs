@@ -225,6 +225,11 @@ impl Pattern {
         self.operator_support >= 2
     }
 
+    /// Whether most of its support is in the operator's words.
+    pub(crate) fn is_operators(&self) -> bool {
+        2 * self.operator_support > self.support
+    }
+
     /// From 0.10 to 1.00. Each further episode and day adds to it, and each word of the operator's much more.
     pub fn importance(&self) -> f64 {
         let insistence =

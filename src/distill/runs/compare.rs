@@ -20,6 +20,7 @@ use crate::engine::record::{Id, Item, Record, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
 use crate::home::documents::FileVersions;
+use crate::source::Episode;
 
 /// What differs between two runs.
 #[derive(Clone, Debug, Serialize)]
@@ -208,6 +209,12 @@ pub(crate) fn weakened_lines(
                 let saying = Pattern::which_behind_say(store, *version, text, &supports)?;
                 cited.extend(supports.into_iter().zip(saying));
             }
+            let mut named = Vec::new();
+            for turn in &origin.patterns {
+                if store.find(*turn)?.is_some_and(|record| record.is::<Episode>()) {
+                    named.push((*turn, store.child_refs::<Passage>(*turn)?));
+                }
+            }
             let said_and_support = |run: Option<&Membership>| -> Result<(usize, usize)> {
                 let mut episodes = HashMap::<Id, bool>::new();
                 for (Support { passage, .. }, says) in &cited {
@@ -215,6 +222,15 @@ pub(crate) fn weakened_lines(
                         run.pattern_of(&succession, passage).map(|pattern| pattern.is_some())
                     })? {
                         *episodes.entry(Passage::episode(passage).id()).or_default() |= says;
+                    }
+                }
+                // A turn that the operator named is in a run if any of its sentences is.
+                for (turn, passages) in &named {
+                    let is_in = |run: &Membership| {
+                        passages.iter().any(|passage| run.passages.contains(&passage.id()))
+                    };
+                    if passages.is_empty() || run.is_none_or(is_in) {
+                        episodes.entry(*turn).or_default();
                     }
                 }
                 Ok((episodes.values().filter(|says| **says).count(), episodes.len()))

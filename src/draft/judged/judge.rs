@@ -136,7 +136,7 @@ impl<'a> Judge<'a> {
         }
         let mut nearest = Vec::new();
         for (at, entry) in context.iter().enumerate() {
-            let embedding = self.drafting.library.embed(&entry.text)?;
+            let embedding = self.drafting.library.embeddings.of(&entry.text)?;
             nearest
                 .push((lessons.iter().map(|sourced| sourced.lesson.embedding.cosine(&embedding)).max(), at));
         }

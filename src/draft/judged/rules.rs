@@ -12,7 +12,7 @@ use crate::distill::chat::claims;
 use crate::draft::chat_writer::{fit_title, title_schema};
 use crate::draft::layout::Sheet;
 use crate::draft::lessons::{self, Lesson};
-use crate::draft::plan::{Candidate, Drafting, MIN_INPUTS, Planned, SetAside, Written};
+use crate::draft::plan::{Candidate, Drafting, MIN_INPUTS, Planned, SetAside, WRITTEN, Written};
 use crate::draft::writer::{Draft, Section};
 use crate::draft::{rules, skills};
 use crate::engine::record::Item;
@@ -172,7 +172,7 @@ fn candidate<'a>(
         }
         (Verdict::Same, Some(Subject::Declined(_)), _) => return Err("declined before"),
         (Verdict::Same, ..) => return Err("a rule already"),
-        (Verdict::Written, ..) => return Err("written in your own files"),
+        (Verdict::Written, ..) => return Err(WRITTEN),
         _ => return Err("not a rule"),
     };
     let conversations =

@@ -10,6 +10,7 @@ use crate::gate::decision::Command;
 use crate::gate::proposal::Proposal;
 use crate::gate::purge::{files, history};
 use crate::gate::queue::{self, Queue};
+use crate::gate::staleness;
 use crate::home::Home;
 use crate::home::documents::FileVersions;
 use crate::source::Episode;
@@ -54,7 +55,7 @@ fn waiting_purge(home: &Home, catalog: &Catalog) -> Result<Option<Id>> {
         }
         Sweep::Proposed(proposal)
             if queue.pending.iter().any(|listing| listing.proposal == proposal)
-                && store.get(proposal)?.staleness(&file_versions).is_none() =>
+                && staleness::of(home, &file_versions, &*store.get(proposal)?).is_none() =>
         {
             return Ok(Some(proposal.id()));
         }

@@ -161,10 +161,15 @@ pub(crate) fn distill(access: &Access, options: &DistillOptions) -> Result<Disti
     if options.dry_run {
         home.store.rehearse();
     }
-    access.with_runner(&home, |runner| run_and_propose(runner, options))
+    let (mut distilled, plan) = access.with_runner(&home, |runner| run_and_plan(runner, options))?;
+    if let Some(plan) = plan.filter(|_| !options.dry_run) {
+        propose_knowledge(&home, plan.changes, &mut distilled)?;
+    }
+    Ok(distilled)
 }
 
-fn run_and_propose(runner: &Runner, options: &DistillOptions) -> Result<Distilled> {
+/// There is no plan while a chat model has yet to read a part of the history.
+pub(crate) fn run_and_plan(runner: &Runner, options: &DistillOptions) -> Result<(Distilled, Option<Plan>)> {
     let home = runner.home;
     let store = &runner.home.store;
     // A broken file is reported before any long work, and read again after it.
@@ -186,20 +191,28 @@ fn run_and_propose(runner: &Runner, options: &DistillOptions) -> Result<Distille
     let is_whole = finished.is_whole;
     let mut distilled = Distilled::new(ingested, finished);
     if !is_whole {
-        return Ok(distilled);
+        return Ok((distilled, None));
     }
     crate::home::outside_changes::record_outside_changes(home, || Ok(catalog.latest()))?;
 
     let plan = knowledge::plan(home, &run, Reach::Everything, &Excluded::new())?;
     distilled.sum_up(runner, earlier.as_ref(), &plan)?;
-    if !options.dry_run {
-        let title = title(&plan.changes);
-        let proposal = Rows::new(&store.slot()?, plan.changes)
-            .map(|rows| (Proposal { rows: Some(rows), ..Proposal::default() }, title));
-        distilled.proposals = queue::offer(store, Command::Distill, Vec::from_iter(proposal))?;
-        distilled.credential_purge = super::credentials::propose_purge(home, &catalog)?;
-    }
-    Ok(distilled)
+    Ok((distilled, Some(plan)))
+}
+
+/// Queues `changes`, and the purge of any credentials that an earlier release stored, and notes both in `distilled`.
+pub(crate) fn propose_knowledge(
+    home: &Home,
+    changes: Vec<RowChange>,
+    distilled: &mut Distilled,
+) -> Result<()> {
+    let store = &home.store;
+    let title = title(&changes);
+    let proposal = Rows::new(&store.slot()?, changes)
+        .map(|rows| (Proposal { rows: Some(rows), ..Proposal::default() }, title));
+    distilled.proposals.extend(queue::offer(store, Command::Distill, Vec::from_iter(proposal))?);
+    distilled.credential_purge = super::credentials::propose_purge(home, &store.slot()?)?;
+    Ok(())
 }
 
 /// Says from when a changed constitution applies, until a run has gone past that day.

@@ -155,8 +155,9 @@ pub(crate) fn find(home: &Home, proposal: &Proposal) -> Result<Vec<OtherCopy>> {
     for (row, statement, _) in current.rows.iter().filter(|(row, ..)| !changed.contains(&row.key)) {
         look(Place::Line(knowledge_file::FILE.to_owned(), *lines_of(row).start() as u64), statement);
     }
-    for (path, lines) in instruction_files::own_lines(&home.root)? {
-        lines.iter().for_each(|(number, text)| look(Place::Line(path.clone(), *number), text));
+    for (path, text) in instruction_files::read(&home.root)? {
+        let own = instruction_files::without_block(&text);
+        own.lines().zip(1..).for_each(|(line, number)| look(Place::Line(path.clone(), number), line));
     }
 
     let mut shares = BTreeMap::<Place, Shared>::new();

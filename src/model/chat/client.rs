@@ -41,6 +41,16 @@ pub(crate) fn really_made(calls: Calls) -> (u64, Vec<String>) {
     (calls.made.values().sum::<u64>() - unsent.len() as u64, failures)
 }
 
+impl ChatUsage {
+    pub(crate) fn plus(self, more: Self) -> Self {
+        Self {
+            calls: self.calls + more.calls,
+            tokens: self.tokens + more.tokens,
+            dropped_claims: self.dropped_claims + more.dropped_claims,
+        }
+    }
+}
+
 /// On whose behalf, and on what terms, the model is asked.
 pub(crate) struct Caller<'a> {
     pub home: &'a Path,

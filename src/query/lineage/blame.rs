@@ -55,7 +55,7 @@ pub(crate) fn blame(home: &Home, name: &str) -> Result<Blame> {
         if origin.has_sources() {
             tracer.line(&document.path, document.text(), &document.lines, number, 0)?;
         }
-        let trace = tracer.finish();
+        let trace = tracer.finish()?;
         let (said, support) = Source::said_and_support(
             trace.episodes.iter().filter(|source| source.link == Link::Recorded && !source.forgotten),
         );

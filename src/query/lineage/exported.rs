@@ -3,14 +3,22 @@
 use crate::engine::record::Item;
 use crate::error::{Error, Result};
 use crate::export::{self, block, change, skills};
-use crate::home::Home;
 use crate::home::documents::Document;
+use crate::home::{Home, instruction_files};
 use crate::text::{credentials, markdown, phrasing, text_file};
 
 /// A layer file's version, and one of its lines, counted from 0.
 type Place = (Item<Document>, Option<usize>);
 
-/// `None` where `path` is no export. `line` is counted from 1.
+/// The layer files that `text` has exported parts of.
+pub(crate) fn paths_in(home: &Home, text: &str) -> Result<Vec<String>> {
+    let named =
+        text.lines().filter_map(block::source_named).map(str::to_owned).chain(skills::source_named(text));
+    let documents = named.filter_map(|id| change::document(&home.store, &id).transpose());
+    documents.map(|document| Ok(document?.path.clone())).collect()
+}
+
+/// `None` where `path` is no export, or the line or any part of the file is the user's own. `line` is counted from 1.
 pub(super) fn source_of(home: &Home, path: &str, line: Option<usize>) -> Result<Option<Place>> {
     let file = home.root.join(path);
     let Some(text) =
@@ -31,11 +39,14 @@ pub(super) fn source_of(home: &Home, path: &str, line: Option<usize>) -> Result<
         ));
     }
     let skill = skills::source_named(&text);
-    let (id, start) = match (skill.clone(), crate::home::instruction_files::find_block(&lines).ok().flatten())
-    {
+    let (id, start) = match (skill.clone(), instruction_files::find_block(&lines).ok().flatten()) {
         (Some(id), _) => (id, markdown::front_matter_lines(&text)),
         (None, None) => return Ok(None),
         (None, Some(range)) => {
+            let has_own_part = || markdown::says_something(&instruction_files::without_block(&text));
+            if at.map_or_else(has_own_part, |at| !range.contains(&at)) {
+                return Ok(None);
+            }
             let within =
                 format!("name one of lines {} to {}, as {path}:LINE", range.start + 2, range.end - 1);
             let Some(at) = at else { return Err(refuse("holds several layer files", &within)) };

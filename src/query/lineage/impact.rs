@@ -14,6 +14,10 @@ use crate::gate::queue::Queue;
 use crate::home::Home;
 use crate::home::documents::{FileVersions, LineOrigin};
 use crate::home::knowledge_file::{self, ImportedRow, KnowledgeFile};
+use crate::query::uptake::{self, Subject, Uptake};
+use crate::rulebook::file::RuleFile;
+use crate::rulebook::rule::Rule;
+use crate::rulebook::since::Dates;
 use crate::source::Episode;
 use crate::source::turns::Turns;
 use crate::text::timestamp;
@@ -32,6 +36,23 @@ pub struct Impact {
     pub files: Vec<String>,
     /// The lines of the layers.
     pub lines: Vec<LayerLine>,
+    /// For a file or a line: how often the agent's own text has carried each line.
+    pub uptake: Vec<LineUptake>,
+}
+
+/// A line, and how often the agent's own text has carried it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LineUptake {
+    /// Its file.
+    pub path: String,
+    /// Counted from 1.
+    pub line: usize,
+    /// What it says, without marks.
+    pub text: String,
+    /// The counts.
+    #[serde(flatten)]
+    pub uptake: Uptake,
 }
 
 /// A line of a layer that rests on something.
@@ -79,16 +100,47 @@ fn cited_rows_naming(store: &Store, episode: &Episode) -> Result<Vec<Id>> {
     Ok(found)
 }
 
+fn uptake_of(home: &Home, file: &RuleFile, line: Option<usize>) -> Result<Vec<LineUptake>> {
+    let dates = Dates::of(home, file)?;
+    let asked = file.rules.iter().filter(|rule| line.is_none_or(|line| rule.extent.contains(&line)));
+    let mut subjects = Vec::new();
+    for rule in asked.clone() {
+        let since = dates.since(rule.lines.clone())?.map(|since| since.time);
+        subjects.push(Subject { lines: vec![&rule.text], since });
+    }
+    let shown = |(rule, uptake): (&Rule, _)| LineUptake {
+        path: rule.path.clone(),
+        line: rule.lines.start + 1,
+        text: rule.text.clone(),
+        uptake,
+    };
+    Ok(asked.zip(uptake::measure(&home.store, &subjects)?.unwrap_or_default()).map(shown).collect())
+}
+
 pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {
+    let uptake = match reference::resolve(home, name)? {
+        Target::Layer(document, line) => uptake_of(home, &RuleFile::of_layer(document), line)?,
+        Target::Own(file, line) => uptake_of(home, &file, line)?,
+        Target::Record(_) | Target::Rows(_) => Vec::new(),
+    };
+    Ok(Impact { uptake, ..by_links(home, name)? })
+}
+
+/// Without the uptake, for which every episode has to be read.
+pub(crate) fn by_links(home: &Home, name: &str) -> Result<Impact> {
     let store = &home.store;
     let rows = KnowledgeFile::read(&home.root)?.rows;
     let queue: Queue = store.slot()?;
     let mut reached = HashSet::new();
     let mut imported = Vec::new();
     let mut start_line = None;
+    let mut named_turns = Vec::new();
     match reference::resolve(home, name)? {
         Target::Record(record) if record.is::<Episode>() => {
-            reached = Pattern::versions_resting_on(store, Turns::load(store)?.all_ids(record.id))?;
+            let ids = Turns::load(store)?.all_ids(record.id);
+            reached = Pattern::versions_resting_on(store, ids.clone())?;
+            // A rule that the operator added cites the turns themselves.
+            named_turns = ids;
             let episode = store.get_intact::<Episode>(Ref::assume(record.id))?;
             if let Some(episode) = &episode {
                 reached.extend(cited_rows_naming(store, episode)?);
@@ -115,6 +167,7 @@ pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {
             reached = versions_under(store, &queue, named.iter().map(|row| row.key))?;
         }
         Target::Layer(document, line) => start_line = Some((document, line)),
+        Target::Own(..) => {}
     }
 
     let mut impact = Impact::default();
@@ -143,6 +196,8 @@ pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {
     for row in imported {
         reached.insert(Item::seal(ImportedRow::of(&row.value()), Vec::new())?.0.id());
     }
+
+    reached.extend(named_turns);
 
     let is_drawn_from_start = |origin: &LineOrigin| -> Result<bool> {
         let Some((start, line)) = &start_line else { return Ok(false) };

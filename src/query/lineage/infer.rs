@@ -1,8 +1,7 @@
 //! Finds the episodes behind text that has no stored link: from the times or ids that it names, or else
 //! by TF-IDF on words and pairs of words, which finds a source more surely than embeddings do.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use rayon::prelude::*;
@@ -15,10 +14,9 @@ use crate::error::Result;
 use crate::gate::retracted::Retracted;
 use crate::model::{Similarity, to_similarity};
 use crate::source::catalog::Catalog;
-use crate::source::{Episode, Origin};
-use crate::text::word_list::Word;
-use crate::text::words::{FUNCTION, words};
-use crate::text::{markdown, sentences, timestamp};
+use crate::source::{Episode, quote};
+use crate::text::word_index::{Roots, WordIndex, terms};
+use crate::text::{markdown, timestamp};
 use crate::time::Day;
 
 const GUESSES: usize = 3;
@@ -27,9 +25,6 @@ const MIN_COVERAGE: f64 = 0.22;
 const MIN_SHARED_WORDS: usize = 2;
 /// A guess below this share of the best one is not worth showing.
 const RUNNER_UP: f64 = 0.6;
-/// Words are cut to this length, which joins most of their inflections.
-const WORD_CHARS: usize = 7;
-const MAX_QUOTE_BYTES: usize = 600;
 
 static NAMES: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?-u)\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?|\b[0-9a-f]{12,64}\b")
@@ -51,90 +46,34 @@ pub(super) fn names_in(line: &str, file: &str) -> Vec<String> {
     }
 }
 
-/// How often each word and each pair of words occurs. A single word's hash is even, and a pair's odd.
-fn terms(text: &str) -> BTreeMap<u64, u32> {
-    let hash = |word: &Word| {
-        let mut hasher = DefaultHasher::new();
-        word.chars().take(WORD_CHARS).for_each(|character| character.hash(&mut hasher));
-        (hasher.finish(), !FUNCTION.has(word))
-    };
-    let words: Vec<_> = words(text).iter().map(hash).collect();
-    let mut counts: BTreeMap<u64, u32> = BTreeMap::new();
-    let singles = words.iter().filter(|(_, content)| *content).map(|(word, _)| word & !1);
-    let pairs = words
-        .windows(2)
-        .filter(|pair| pair[0].1 || pair[1].1)
-        .map(|pair| (pair[0].0.rotate_left(21) ^ pair[1].0) | 1);
-    singles.chain(pairs).for_each(|term| *counts.entry(term).or_default() += 1);
-    counts
-}
-
-fn damped(count: u32) -> f64 {
-    1.0 + f64::from(count).ln()
-}
+/// Tells whether an episode may be a source at all.
+pub(super) type Admits<'a> = &'a dyn Fn(&Episode) -> bool;
 
 /// The episodes of some days, indexed by their terms.
 struct Corpus {
     episodes: Vec<Item<Episode>>,
-    lengths: Vec<f64>,
-    /// Sorted by term.
-    postings: Vec<(u64, u32, u32)>,
+    index: WordIndex,
 }
 
 impl Corpus {
     fn new(episodes: Vec<Item<Episode>>) -> Self {
-        let postings = |(at, episode): (usize, &Item<Episode>)| {
-            let texts: Vec<_> = episode.texts().collect();
-            terms(&texts.join("\n")).into_iter().map(move |(term, count)| (term, at as u32, count))
-        };
-        let mut postings: Vec<_> = episodes.par_iter().enumerate().flat_map_iter(postings).collect();
-        postings.par_sort_unstable();
-        let mut corpus = Self { lengths: vec![0.0; episodes.len()], episodes, postings: Vec::new() };
-        for holders in postings.chunk_by(|a, b| a.0 == b.0) {
-            let rarity = corpus.rarity(holders.len());
-            holders
-                .iter()
-                .for_each(|(_, at, count)| corpus.lengths[*at as usize] += (damped(*count) * rarity).powi(2));
-        }
-        Self { postings, ..corpus }
-    }
-
-    fn rarity(&self, holders: usize) -> f64 {
-        1.0 + ((1 + self.episodes.len()) as f64 / (1 + holders) as f64).ln()
+        let texts = episodes.par_iter().map(|episode| Vec::from_iter(episode.texts()).join("\n"));
+        Self { index: WordIndex::new(texts, Roots::Openings), episodes }
     }
 
     /// The close episodes, best first, each with its cosine.
-    fn rank(&self, text: &str) -> Vec<(Item<Episode>, Similarity)> {
-        let mut matches = BTreeMap::<usize, (f64, f64, usize)>::new();
-        let mut length = 0.0;
-        let mut word_weight = 0.0;
-        for (term, count) in terms(text) {
-            let holders = &self.postings[self.postings.partition_point(|posting| posting.0 < term)
-                ..self.postings.partition_point(|posting| posting.0 <= term)];
-            let rarity = self.rarity(holders.len());
-            let is_word = term % 2 == 0;
-            length += (damped(count) * rarity).powi(2);
-            word_weight += if is_word { rarity } else { 0.0 };
-            for (_, at, held) in holders {
-                let (dot, covered, shared) = matches.entry(*at as usize).or_default();
-                *dot += damped(count) * damped(*held) * rarity * rarity;
-                if is_word {
-                    (*covered, *shared) = (*covered + rarity, *shared + 1);
-                }
-            }
-        }
-        let close = matches.into_iter().filter(|(_, (_, covered, shared))| {
-            *covered >= MIN_COVERAGE * word_weight && *shared >= MIN_SHARED_WORDS
+    fn rank(&self, text: &str, admits: Admits) -> Vec<(Item<Episode>, Similarity)> {
+        let mut close = Vec::from_iter(self.index.overlaps(text));
+        close.retain(|(_, overlap)| {
+            overlap.coverage >= MIN_COVERAGE && overlap.shared_words >= MIN_SHARED_WORDS
         });
-        let mut ranked: Vec<_> =
-            close.map(|(at, (dot, ..))| (at, dot / (length * self.lengths[at]).sqrt())).collect();
-        ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let floor = ranked.first().map_or(0.0, |(_, best)| best * RUNNER_UP);
-        ranked
-            .into_iter()
-            .take(GUESSES)
-            .filter(|(_, score)| *score >= floor)
-            .map(|(at, score)| (self.episodes[at].clone(), to_similarity(score)))
+        close.sort_by(|a, b| b.1.cosine.total_cmp(&a.1.cosine));
+        let best: Vec<_> =
+            close.into_iter().filter(|(at, _)| admits(&self.episodes[*at])).take(GUESSES).collect();
+        let floor = best.first().map_or(0.0, |(_, best)| best.cosine * RUNNER_UP);
+        best.into_iter()
+            .filter(|(_, overlap)| overlap.cosine >= floor)
+            .map(|(at, overlap)| (self.episodes[at].clone(), to_similarity(overlap.cosine)))
             .collect()
     }
 }
@@ -160,9 +99,8 @@ impl<'a> Sleuth<'a> {
     /// The episodes that `names` stand for: each an id, or a time that matches to the second.
     /// A second that holds several episodes names the one whose time is exact, or else the one most like `text`.
     pub fn named(&self, text: &str, names: &[String]) -> Result<Vec<(Item<Episode>, Similarity)>> {
-        let wanted = terms(text);
         let mut found = Vec::new();
-        let likeness = |episode: &Item<Episode>| share(&wanted, best_quote(episode, text).0);
+        let likeness = |episode: &Item<Episode>| quote::likeness(quote::best_quote(episode, text).0, text);
         for name in names {
             let mut candidates = Vec::new();
             if let Ok(time) = timestamp::parse(&name.as_str().into()) {
@@ -198,8 +136,9 @@ impl<'a> Sleuth<'a> {
         &mut self,
         text: &str,
         days: Option<(Day, Day)>,
+        admits: Admits,
     ) -> Result<Vec<(Item<Episode>, Similarity)>> {
-        if terms(text).len() < MIN_SHARED_WORDS {
+        if terms(text, Roots::Openings).len() < MIN_SHARED_WORDS {
             return Ok(Vec::new());
         }
         if !self.corpora.contains_key(&days) {
@@ -220,33 +159,7 @@ impl<'a> Sleuth<'a> {
             }
             self.corpora.insert(days, Corpus::new(episodes));
         }
-        let found = self.corpora[&days].rank(text);
-        if found.is_empty() && days.is_some() { self.likeliest(text, None) } else { Ok(found) }
+        let found = self.corpora[&days].rank(text, admits);
+        if found.is_empty() && days.is_some() { self.likeliest(text, None, admits) } else { Ok(found) }
     }
-}
-
-/// The share of `wanted` that `text` has too.
-fn share(wanted: &BTreeMap<u64, u32>, text: &str) -> Similarity {
-    let held: BTreeSet<u64> = terms(text).into_keys().collect();
-    to_similarity(
-        wanted.keys().filter(|term| held.contains(term)).count() as f64 / wanted.len().max(1) as f64,
-    )
-}
-
-/// The sentence of `episode` that has most in common with `text`.
-pub(crate) fn best_quote<'e>(episode: &'e Episode, text: &str) -> (&'e str, Origin) {
-    let wanted = terms(text);
-    let spans = |field: &'e crate::source::Field| {
-        let found: Vec<_> =
-            sentences::split(&field.text).into_iter().map(|sentence| &field.text[sentence.span]).collect();
-        if found.is_empty() { vec![field.text.as_str()] } else { found }
-            .into_iter()
-            .map(|span| (&span[..span.floor_char_boundary(MAX_QUOTE_BYTES)], field.origin))
-    };
-    let quotes: Vec<_> = episode.fields().iter().flat_map(spans).collect();
-    quotes
-        .into_iter()
-        .rev()
-        .max_by_key(|(quote, _)| share(&wanted, quote))
-        .unwrap_or((episode.title(), Origin::Own))
 }

@@ -1,7 +1,7 @@
 //! Following links: from a line or a pattern back to its episodes, and forward again.
 
 pub(crate) mod blame;
-mod exported;
+pub(super) mod exported;
 pub(crate) mod impact;
 pub(crate) mod infer;
 pub(crate) mod proposed;
@@ -10,3 +10,4 @@ pub(crate) mod sentence;
 pub(crate) mod trace;
 pub(crate) mod why;
 mod why_read;
+mod written;

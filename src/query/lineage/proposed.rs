@@ -12,7 +12,7 @@ pub(crate) fn review(home: &Home, name: &str) -> Result<Review> {
     let mut tracer = Tracer::new(home)?;
     review::review(home, name, &mut |edit, line| {
         tracer.line(&edit.path, edit.text(), &edit.lines, line, 0)?;
-        Ok(tracer.finish().episodes)
+        Ok(tracer.finish()?.episodes)
     })
 }
 
@@ -33,5 +33,5 @@ pub(crate) fn evidence(home: &Home, id: &str, line: &str) -> Result<Trace> {
         tracer
             .row(&Row::parse(change.after.as_deref().or(change.before.as_deref()).unwrap_or_default()), 0)?;
     }
-    Ok(tracer.finish())
+    tracer.finish()
 }

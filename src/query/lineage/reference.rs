@@ -11,16 +11,22 @@ use crate::gate::queue::Queue;
 use crate::home::documents::{Document, FileVersions};
 use crate::home::knowledge_file::{self, KnowledgeFile, Row};
 use crate::home::layers::Layer;
-use crate::home::{self, Home};
+use crate::home::{self, Home, instruction_files};
+use crate::rulebook::file::RuleFile;
+use crate::rulebook::rule::Rule;
 use crate::source::Episode;
+use crate::source::catalog::Catalog;
 use crate::source::turns::Turns;
 use crate::text::phrasing::counted;
 use crate::text::text_file;
+use crate::{disk, export};
 
 pub(crate) enum Target {
     Record(Record),
     /// A layer file, or one of its lines, counted from 0.
     Layer(Item<Document>, Option<usize>),
+    /// A file of the user's own such as AGENTS.md, or one of its lines, counted from 0.
+    Own(RuleFile, Option<usize>),
     /// Rows of `knowledge.json`.
     Rows(Vec<Row>),
 }
@@ -39,6 +45,31 @@ pub(crate) fn home_path(home: &Home, name: &str) -> String {
         &home.root,
         &folder.zip(path.file_name()).map_or(path.clone(), |(folder, name)| folder.join(name)),
     )
+}
+
+/// The same, but a link to one of the user's own files counts as that file, as CLAUDE.md often is to AGENTS.md.
+pub(crate) fn own_path(home: &Home, name: &str) -> String {
+    let path = home_path(home, name);
+    let target = home.root.join(&path).canonicalize().ok().filter(|_| Layer::of(&path).is_none());
+    target
+        .filter(|target| target.starts_with(&home.root))
+        .map_or(path, |target| home::shown_path(&home.root, &target))
+}
+
+/// The file at `path`, if it is text of the user's that no reader has taken for a log. Outside the home it must be named
+/// like an agent's instructions.
+fn own_file(home: &Home, path: &str) -> Result<Option<RuleFile>> {
+    let file = home.root.join(path);
+    let is_inside = file.canonicalize().is_ok_and(|file| file.starts_with(&home.root));
+    let is_prose = export::is_markdown(&file) || file.extension().is_some_and(|ending| ending == "txt");
+    let is_instructions = instruction_files::FILES.contains(&disk::file_name(&file).as_str());
+    if Layer::of(path).is_some()
+        || !(file.is_file() && (is_inside && is_prose || is_instructions))
+        || home.store.slot::<Catalog>()?.files.contains_key(path)
+    {
+        return Ok(None);
+    }
+    Ok(text_file::read(&file)?.map(|text| RuleFile::of_user(&own_path(home, path), &text)))
 }
 
 pub(crate) fn resolve(home: &Home, name: &str) -> Result<Target> {
@@ -69,6 +100,14 @@ pub(crate) fn resolve(home: &Home, name: &str) -> Result<Target> {
         && let Some((document, line)) = super::exported::source_of(home, &path, line)?
     {
         return Ok(Target::Layer(document, line));
+    }
+    if let Some(own) = own_file(home, &path)? {
+        return match line {
+            Some(line) if line == 0 || line > own.text.lines().count() => {
+                Err(past_end(own.text.lines().count()))
+            }
+            _ => Ok(Target::Own(own, line.map(|line| line - 1))),
+        };
     }
     if let (Some(line), true) = (line, home.root.join(&path).is_file() && Layer::of(&path).is_none()) {
         let episode = crate::source::locate::episode_at(home, &path, line as u64)?
@@ -163,4 +202,38 @@ pub(crate) fn episodes(home: &Home, names: &[String]) -> Result<Vec<Item<Episode
     let ids: Vec<Vec<Id>> =
         names.iter().map(|name| current_ids(home, &turns, name)).collect::<Result<_>>()?;
     home.store.get_all(&ids.concat())
+}
+
+/// The rule in force that `name` names: as `FILE:LINE`, also in an export, or as a file that has only one.
+pub(crate) fn rule(home: &Home, name: &str) -> Result<Rule> {
+    let no_rule = |cause: &str| {
+        Error::invalid(format!("`{name}` {cause}"))
+            .with_hint("name a rule as FILE:LINE; `stillhouse audit --full` lists them")
+    };
+    let (file, line) = match resolve(home, name)? {
+        Target::Own(file, line) => (file, line),
+        Target::Layer(document, line) => {
+            let now = home.store.slot::<FileVersions>()?.read(&home.store, &document.path)?;
+            let now = now.filter(|now| now.digest == document.digest);
+            (
+                RuleFile::of_layer(
+                    now.ok_or_else(|| no_rule("was exported from a file that has changed since"))?,
+                ),
+                line,
+            )
+        }
+        Target::Record(_) | Target::Rows(_) => return Err(no_rule("is not a line of a file with rules")),
+    };
+    match (line, file.rules.as_slice()) {
+        (Some(line), _) => {
+            file.rule_at(line).cloned().ok_or_else(|| no_rule("is a heading, code or a blank line"))
+        }
+        (None, [only]) => Ok(only.clone()),
+        (None, all) => Err(no_rule(&format!("has {}", counted(all.len(), "rule")))),
+    }
+}
+
+/// Whether `name` has the form `FILE:LINE`.
+pub(crate) fn names_a_line(name: &str) -> bool {
+    name.rsplit_once(':').is_some_and(|(_, line)| line.parse::<usize>().is_ok())
 }

@@ -7,21 +7,25 @@ use serde::Serialize;
 
 use super::infer::Sleuth;
 use super::reference::{self, Target};
+use super::written::{self, Guess, Unlinked};
 use crate::distill::dedup::telling::{self, Telling};
 use crate::distill::{Passage, Pattern};
 use crate::engine::record::{Id, Item, Record, Ref};
 use crate::error::Result;
 use crate::gate::Decided;
-use crate::gate::decision::Decision;
+use crate::gate::decision::{Command, Decision};
 use crate::gate::proposal::Proposal;
 use crate::gate::queue::Queue;
 use crate::gate::retracted::Retracted;
 use crate::home::Home;
-use crate::home::documents::{Author, Document, LineOrigin};
+use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
 use crate::home::knowledge_file::{self, ImportedRow, Row};
 use crate::model::{ONE, Similarity};
+use crate::rulebook::file::RuleFile;
+use crate::rulebook::since::{self, Dates, Since};
 use crate::source::citation::{Link, Source};
 use crate::source::locate::Locator;
+use crate::source::quote::best_quote;
 use crate::source::turns::Turns;
 use crate::source::{Episode, Origin, TURN};
 use crate::text::phrasing::abridge;
@@ -50,6 +54,8 @@ pub struct Step {
     pub support: Option<u32>,
     /// For a pattern: how many of those say it.
     pub said: Option<u32>,
+    /// For a line without stored links: the day on which it was written, if that is known.
+    pub since: Option<Day>,
     /// The approvals that brought it in.
     pub decisions: Vec<Id>,
 }
@@ -74,9 +80,10 @@ pub(crate) fn trace(home: &Home, name: &str) -> Result<Trace> {
             tracer.line(&document.path, document.text(), &document.lines, line, 0)?
         }
         Target::Layer(document, None) => tracer.file(&document.path, document.text(), &document.lines, 0)?,
+        Target::Own(file, line) => tracer.own(&file, line)?,
         Target::Rows(rows) => rows.iter().try_for_each(|row| tracer.row(row, 0))?,
     }
-    Ok(tracer.finish())
+    tracer.finish()
 }
 
 pub(crate) struct Tracer<'a> {
@@ -88,8 +95,12 @@ pub(crate) struct Tracer<'a> {
     retracted: Retracted,
     turns: Turns,
     sleuth: Sleuth<'a>,
+    /// For each layer file that has been asked about, the dates of its lines by their words.
+    dates: HashMap<String, HashMap<String, Since>>,
     /// While the way from a line is followed: that line, which the quotations are to say.
     asked: Option<String>,
+    /// The lines without stored links, each with its step. They are guessed at together, when the trace is finished.
+    unlinked: Vec<(usize, Unlinked)>,
     trace: Trace,
 }
 
@@ -106,13 +117,16 @@ impl<'a> Tracer<'a> {
             retracted: Retracted::load(&home.store)?,
             turns: Turns::load(&home.store)?,
             sleuth: Sleuth::new(&home.store)?,
+            dates: HashMap::new(),
             asked: None,
+            unlinked: Vec::new(),
             trace: Trace::default(),
         })
     }
 
     /// Hands over what has been traced so far, and starts afresh.
-    pub fn finish(&mut self) -> Trace {
+    pub fn finish(&mut self) -> Result<Trace> {
+        self.guess()?;
         let mut trace = std::mem::take(&mut self.trace);
         let is_quoted =
             |source: &Source| trace.steps.first().is_some_and(|first| first.text.contains(&source.quote));
@@ -129,7 +143,19 @@ impl<'a> Tracer<'a> {
             ))
         });
         trace.decisions.sort_by(|a, b| a.time.cmp(&b.time));
-        trace
+        Ok(trace)
+    }
+
+    fn guess(&mut self) -> Result<()> {
+        let (steps, lines): (Vec<_>, Vec<_>) = std::mem::take(&mut self.unlinked).into_iter().unzip();
+        let guesses = written::guesses(self.home, &mut self.sleuth, &lines)?;
+        for ((step, line), guesses) in steps.into_iter().zip(&lines).zip(guesses) {
+            for Guess { episode, quote, origin, score } in guesses {
+                let says = telling::count_saying(&line.text, &[Telling::new(&quote, None)]) > 0;
+                self.source(&episode, (&quote, origin), Link::Inferred, score, says)?.step = step;
+            }
+        }
+        Ok(())
     }
 
     fn step(&mut self, depth: usize, kind: &str, name: String, text: &str) -> &mut Step {
@@ -141,6 +167,7 @@ impl<'a> Tracer<'a> {
             author: None,
             support: None,
             said: None,
+            since: None,
             decisions: Vec::new(),
         };
         self.trace.steps.push_mut(step)
@@ -176,7 +203,7 @@ impl<'a> Tracer<'a> {
         link: Link,
         score: Similarity,
         says: bool,
-    ) -> Result<()> {
+    ) -> Result<&mut Source> {
         let episode = &self.as_read_today(episode, quote)?;
         let place = self.locator.best(episode.id())?;
         let outside = episode.fields().iter().find(|field| field.origin == Origin::External);
@@ -186,7 +213,7 @@ impl<'a> Tracer<'a> {
             None
         };
         let occasion = occasion.filter(|own| !self.retracted.contains(own.day(), own.id()));
-        self.trace.episodes.push(Source {
+        Ok(self.trace.episodes.push_mut(Source {
             id: episode.id(),
             ts: episode.ts().to_owned(),
             path: place.path,
@@ -202,15 +229,14 @@ impl<'a> Tracer<'a> {
             prompted_by: occasion
                 .and_then(|own| Some(abridge(&credentials::mask(own.texts().next()?), CONTEXT_CHARS))),
             step: self.trace.steps.len().saturating_sub(1),
-        });
-        Ok(())
+        }))
     }
 
     fn passage(&mut self, passage: &Item<Passage>, score: Similarity, says: bool) -> Result<()> {
         let Some((episode, quote)) = Passage::source(&self.home.store, &self.turns, passage)? else {
             return Ok(());
         };
-        self.source(&episode, (&quote, passage.origin), Link::Recorded, score, says)
+        self.source(&episode, (&quote, passage.origin), Link::Recorded, score, says).map(drop)
     }
 
     fn file(&mut self, path: &str, text: &str, origins: &[LineOrigin], depth: usize) -> Result<()> {
@@ -242,19 +268,61 @@ impl<'a> Tracer<'a> {
         }
         let outer = self.asked.clone();
         self.asked.get_or_insert_with(|| words.to_owned());
-        let followed = self.follow(words, text, origin, depth);
+        let followed = self.follow((path, words), text, origin, depth);
         self.asked = outer;
         followed
     }
 
-    /// From the line `words`, of a file that has `text`, to what it rests on.
-    fn follow(&mut self, words: &str, text: &str, origin: &LineOrigin, depth: usize) -> Result<()> {
+    /// Each rule of a file of the user's own, or what stands at `line` of it.
+    fn own(&mut self, file: &RuleFile, line: Option<usize>) -> Result<()> {
+        let dates = Dates::of(self.home, file)?;
+        let statements = line.map_or_else(
+            || Ok(Vec::from_iter(file.rules.iter().map(|rule| (rule.lines.clone(), rule.text.clone())))),
+            |line| file.statements_at(line),
+        )?;
+        for (lines, text) in statements {
+            let since = dates.since(lines.clone())?;
+            self.step(0, "line", format!("{}:{}", file.path, lines.start + 1), &text).author =
+                Some(Author::Hand);
+            self.leave_to_guess(text, since);
+        }
+        Ok(())
+    }
+
+    /// Has the latest step's sources guessed at.
+    fn leave_to_guess(&mut self, text: String, since: Option<Since>) {
+        let step = self.trace.steps.len() - 1;
+        self.trace.steps[step].since = since.map(|since| since.time.day());
+        self.unlinked.push((step, Unlinked { text, written: since.map(|since| since.time) }));
+    }
+
+    /// The date of the line `words` of the layer file at `path`, if it still stands there.
+    fn date_of(&mut self, path: &str, words: &str) -> Result<Option<Since>> {
+        if !self.dates.contains_key(path) {
+            let document = self.home.store.slot::<FileVersions>()?.read(&self.home.store, path)?;
+            let dates =
+                document.map_or(Ok(HashMap::new()), |document| since::by_line(self.home, document))?;
+            self.dates.insert(path.to_owned(), dates);
+        }
+        Ok(self.dates[path].get(words).copied())
+    }
+
+    /// From the line `words` of the file at `path`, which has `text`, to what it rests on.
+    fn follow(
+        &mut self,
+        (path, words): (&str, &str),
+        text: &str,
+        origin: &LineOrigin,
+        depth: usize,
+    ) -> Result<()> {
         if !origin.has_sources() {
-            return self.unlinked(
-                &markdown::plain(markdown::unlabelled(words)),
-                &super::infer::names_in(words, text),
-                None,
-            );
+            let plain = markdown::plain(markdown::unlabelled(words));
+            let named = self.sleuth.named(&plain, &super::infer::names_in(words, text))?;
+            if named.is_empty() {
+                let since = self.date_of(path, words)?;
+                self.leave_to_guess(plain.clone(), since);
+            }
+            return self.cite(&named, &plain, Link::Recorded);
         }
         for (document, line) in &origin.via {
             if let Some(document) = self.home.store.get_intact(*document)? {
@@ -262,9 +330,15 @@ impl<'a> Tracer<'a> {
             }
         }
         if origin.via.is_empty() {
-            for pattern in &origin.patterns {
-                self.home.store.find(*pattern)?.map_or(Ok(()), |record| self.record(record, depth + 1))?;
+            let cited = origin.patterns.iter().filter_map(|cited| self.home.store.find(*cited).transpose());
+            let (turns, others): (Vec<_>, Vec<_>) =
+                cited.collect::<Result<Vec<_>>>()?.into_iter().partition(Record::is::<Episode>);
+            for turn in turns {
+                // A purge may have erased only an earlier reading of it.
+                let turn = self.turns.current_with(&self.home.store, turn.id, words)?;
+                self.cite(&Vec::from_iter(turn.map(|turn| (turn, ONE))), words, Link::Recorded)?;
             }
+            others.into_iter().try_for_each(|record| self.record(record, depth + 1))?;
         }
         Ok(())
     }
@@ -290,21 +364,21 @@ impl<'a> Tracer<'a> {
             .into_iter()
             .flatten()
             .filter_map(|name| Some(name.as_str()?.to_owned()));
-        self.unlinked(text, &named.collect::<Vec<_>>(), knowledge_file::days(row))
+        let named = self.sleuth.named(text, &Vec::from_iter(named))?;
+        if !named.is_empty() {
+            return self.cite(&named, text, Link::Recorded);
+        }
+        let likeliest = self.sleuth.likeliest(text, knowledge_file::days(row), &|_| true)?;
+        self.cite(&likeliest, text, Link::Inferred)
     }
 
-    /// For text that has no stored link: the episodes that it names, or else the likeliest ones.
-    fn unlinked(&mut self, text: &str, names: &[String], days: Option<(Day, Day)>) -> Result<()> {
-        let mut link = Link::Recorded;
-        let mut found = self.sleuth.named(text, names)?;
-        if found.is_empty() {
-            (link, found) = (Link::Inferred, self.sleuth.likeliest(text, days)?);
-        }
+    /// Adds episodes to the latest step, each with its sentence that is most like `text`.
+    fn cite(&mut self, found: &[(Item<Episode>, Similarity)], text: &str, link: Link) -> Result<()> {
         found.iter().try_for_each(|(episode, score)| {
-            let (quote, origin) = super::infer::best_quote(episode, text);
+            let (quote, origin) = best_quote(episode, text);
             let says =
                 telling::count_saying(self.asked.as_deref().unwrap_or(text), &[Telling::new(quote, None)]);
-            self.source(episode, (quote, origin), link, *score, says > 0)
+            self.source(episode, (quote, origin), link, *score, says > 0).map(drop)
         })
     }
 
@@ -349,11 +423,11 @@ impl<'a> Tracer<'a> {
         for version in versions {
             for proposal in self.home.store.child_refs::<Proposal>(version)? {
                 let Some(decision) = self.approvals.get(&proposal.id()).copied() else { continue };
-                if self
-                    .home
-                    .store
-                    .get_intact(decision)?
-                    .is_some_and(|decision| decision.listing.command.writes_knowledge())
+                let Some(decided) = self.home.store.get_intact(decision)? else { continue };
+                let command = decided.listing.command;
+                // A rule may have brought its pattern with it.
+                if command.writes_knowledge()
+                    || command == Command::RulesDistill && self.home.store.get(proposal)?.rows.is_some()
                 {
                     self.decision(decision)?;
                 }

@@ -16,6 +16,7 @@ pub(crate) const FUNCTION: ListFile = ListFile(include_str!("function.txt"));
 pub(crate) const LANGUAGES: ListFile = ListFile(include_str!("languages.txt"));
 pub(crate) const NOISE: ListFile = ListFile(include_str!("noise.txt"));
 pub(crate) const OPPOSITES: ListFile = ListFile(include_str!("opposites.txt"));
+pub(crate) const ORDERS: ListFile = ListFile(include_str!("orders.txt"));
 pub(crate) const PURGE: ListFile = ListFile(include_str!("purge.txt"));
 pub(crate) const ROLE: ListFile = ListFile(include_str!("role.txt"));
 pub(crate) const STANCE: ListFile = ListFile(include_str!("stance.txt"));

@@ -1,0 +1,204 @@
+//! Compares a written line with everything that the operator has typed, by meaning and by words.
+
+use std::sync::OnceLock;
+
+use rayon::prelude::*;
+
+use super::typed::{self, Sentence};
+use super::{quoting, rule};
+use crate::distill::dedup::spelling;
+use crate::distill::embeddings::Embeddings;
+use crate::distill::instructions::head::{Chances, InstructionHead};
+use crate::distill::instructions::wording;
+use crate::engine::flow::Recorded;
+use crate::engine::record::Item;
+use crate::engine::store::Store;
+use crate::error::Result;
+use crate::model::{Embedding, ONE, Similarity, Vector};
+use crate::source::Episode;
+use crate::text::stance::Stance;
+use crate::text::word_index::{Roots, WordIndex};
+use crate::text::words::words;
+use crate::text::{language, orders};
+use crate::time::Time;
+
+/// From this score on, a sentence is counted as asking for a rule.
+pub(crate) const ASKS: f64 = 0.32;
+/// From this one on it may be, where something else speaks for it.
+pub(crate) const MAY_ASK: f64 = 0.24;
+/// What a sentence's score loses if the head is sure that it is about one task only.
+const TASK_PENALTY: f64 = 0.2;
+/// What a score gains in a history of 100 sentences or fewer. It shrinks to nothing at 1,000.
+const SHORT_HISTORY_ALLOWANCE: f64 = 0.06;
+/// How close in meaning an order must be to a line that only describes.
+const RESTATING: f64 = 0.6;
+/// A sentence is a possible source of a line from this score on.
+const LEAST_SOURCE: f64 = 0.24;
+/// The closest sentences, which are then embedded whole and weighed with their neighbours.
+const SOURCE_CANDIDATES: usize = 25;
+
+/// A sentence of the operator's.
+pub(crate) struct Remark {
+    pub sentence: Sentence,
+    /// Of its opening, as a run embeds it.
+    embedding: Item<Recorded<Embedding>>,
+    /// Where the model does not know its language.
+    spelling: Option<Vector>,
+    chances: OnceLock<Chances>,
+}
+
+/// A remark, by its position, and how well it fits a line.
+#[derive(Clone, Copy)]
+pub(crate) struct Match {
+    pub remark: usize,
+    pub score: f64,
+}
+
+pub(crate) struct Remarks<'a> {
+    embeddings: &'a Embeddings<'a>,
+    head: Item<Recorded<InstructionHead>>,
+    /// In order of time.
+    pub turns: Vec<Item<Episode>>,
+    pub all: Vec<Remark>,
+    index: WordIndex,
+}
+
+fn fraction(score: Similarity) -> f64 {
+    f64::from(score) / f64::from(ONE)
+}
+
+impl<'a> Remarks<'a> {
+    /// `None` where the operator has typed nothing, and no model is needed then.
+    pub fn load(store: &Store, embeddings: &'a Embeddings<'a>) -> Result<Option<Self>> {
+        let turns = typed::turns(store)?;
+        if turns.is_empty() {
+            return Ok(None);
+        }
+        let remark = |sentence: Sentence| {
+            let embedding = embeddings.of(&sentence.passage.embedded_text())?;
+            let spelling = spelling_of(embeddings, &sentence.passage.text);
+            Ok(Remark { sentence, embedding, spelling, chances: OnceLock::new() })
+        };
+        let all: Vec<Remark> = typed::sentences(&turns).into_par_iter().map(remark).collect::<Result<_>>()?;
+        let index = WordIndex::new(all.par_iter().map(|remark| &remark.sentence.passage.text), Roots::Stems);
+        Ok(Some(Self { embeddings, head: embeddings.instruction_head()?, turns, all, index }))
+    }
+
+    fn chances(&self, remark: &Remark) -> Chances {
+        *remark.chances.get_or_init(|| self.head.chances(&remark.sentence.passage.text, &remark.embedding))
+    }
+
+    /// On a scale on which unrelated sentences lie at 0 under any embedding model.
+    fn closeness(&self, a: &Embedding, b: &Embedding) -> f64 {
+        let usual = fraction(self.head.usual_cosine.min(ONE - 1));
+        (fraction(a.cosine(b)) - usual) / (1.0 - usual)
+    }
+
+    /// How close in meaning each remark is to `text`. Where the model cannot read both, their spelling stands in.
+    fn meanings(&self, text: &str) -> Result<Vec<f64>> {
+        let embedding = self.embeddings.of(text)?;
+        let spelling = spelling_of(self.embeddings, text);
+        let meaning = |remark: &Remark| match (&spelling, &remark.spelling) {
+            (None, None) => self.closeness(&embedding, &remark.embedding),
+            (Some(ours), Some(theirs)) => fraction(ours.cosine(theirs)),
+            _ => 0.0,
+        };
+        Ok(self.all.iter().map(meaning).collect())
+    }
+
+    /// The remarks that reach [`MAY_ASK`] for the rule `text`. One may come once for each of its sentences.
+    pub fn asking(&self, text: &str) -> Result<Vec<Match>> {
+        // The more sentences there are, the more of them are close to a line by chance.
+        let allowance = SHORT_HISTORY_ALLOWANCE * (3.0 - (self.all.len() as f64).log10()).clamp(0.0, 1.0);
+        let mut matches = Vec::new();
+        for claim in rule::claims(text) {
+            let is_order = text.starts_with('“') || orders::gives_an_order(claim);
+            let stance = Stance::of(claim);
+            let overlaps = self.index.overlaps(claim);
+            for (at, meaning) in self.meanings(claim)?.into_iter().enumerate() {
+                let words = overlaps.get(&at).copied().unwrap_or_default();
+                let likeness = 0.5 * meaning + 0.25 * words.cosine + 0.2 * words.coverage + allowance;
+                let said = &self.all[at].sentence.passage.text;
+                if likeness < MAY_ASK || is_fragment(said) {
+                    continue;
+                }
+                let chances = self.chances(&self.all[at]);
+                let is_rule = chances.rule >= ONE / 2 && wording::as_rule(said).is_some();
+                let theirs = Stance::of(said);
+                // A complaint such as "you used pip again" names what a rule turns down, and opposes nothing.
+                let asks_otherwise =
+                    is_rule && theirs.opposes(&stance) || theirs.shares_only_occasion(&stance);
+                let standing = if orders::is_reproach(said) { ONE } else { chances.standing() };
+                let score = likeness - TASK_PENALTY * (1.0 - fraction(standing));
+                // People talk about what a line describes all day. Only an order of theirs can be asking for it.
+                let restates =
+                    meaning >= RESTATING && (is_rule || words.coverage > 0.9 && orders::gives_an_order(said));
+                if score >= MAY_ASK && !asks_otherwise && (is_order || restates) {
+                    matches.push(Match { remark: at, score });
+                }
+            }
+        }
+        Ok(matches)
+    }
+
+    /// The likeliest sources of the line `text`, best first and one for each turn. It was written at `written`, if
+    /// that is known.
+    pub fn sources(&self, text: &str, written: Option<Time>) -> Result<Vec<Match>> {
+        let mut matches = Vec::new();
+        for claim in rule::claims(text) {
+            let overlaps = self.index.overlaps(claim);
+            let words = |at: usize| overlaps.get(&at).map_or(0.0, |overlap| overlap.cosine);
+            let meanings = self.meanings(claim)?;
+            let turn = |at: usize| &self.all[at].sentence.turn;
+            let mut closest: Vec<usize> = (0..self.all.len())
+                .filter(|at| written.is_none_or(|time| turn(*at).time() <= time))
+                .collect();
+            let likeness = |at: &usize| 0.65 * meanings[*at] + 0.35 * words(*at);
+            closest.sort_by(|a, b| likeness(b).total_cmp(&likeness(a)));
+            closest.retain({
+                let mut room = SOURCE_CANDIDATES;
+                move |at| {
+                    let is_kept = room > 0 && !quoting::quotes(turn(*at), text, written.is_some());
+                    room -= usize::from(is_kept);
+                    is_kept
+                }
+            });
+            let embedding = self.embeddings.of(claim)?;
+            let weigh = |at: usize| {
+                let remark = &self.all[at];
+                let whole = self.embeddings.of(&remark.sentence.passage.text)?;
+                let is_readable = remark.spelling.is_none();
+                let meaning =
+                    meanings[at].max(if is_readable { self.closeness(&embedding, &whole) } else { 0.0 });
+                // People often spread one correction over two or three sentences.
+                let around = (at.saturating_sub(1)..self.all.len().min(at + 2))
+                    .filter(|other| turn(*other).id() == turn(at).id());
+                let coverage = self.index.coverage(claim, &Vec::from_iter(around));
+                let standing = fraction(self.chances(remark).standing());
+                let score = 0.42 * meaning + 0.2 * words(at) + 0.34 * coverage + 0.04 * standing;
+                Ok(Match { remark: at, score })
+            };
+            matches.extend(closest.into_par_iter().map(weigh).collect::<Result<Vec<_>>>()?);
+        }
+        matches.retain(|found| found.score >= LEAST_SOURCE);
+        matches.sort_by(|a, b| b.score.total_cmp(&a.score));
+        let mut seen = std::collections::HashSet::new();
+        matches.retain(|found| seen.insert(self.all[found.remark].sentence.turn.id()));
+        Ok(matches)
+    }
+}
+
+/// Whether `said` is a bare path or name, or breaks off before its subject. Those are like every line that mentions them.
+fn is_fragment(said: &str) -> bool {
+    let is_word =
+        |token: &&str| !token.contains(['/', '_', '@', '`']) && !token.trim_end_matches('.').contains('.');
+    let all = words(said);
+    let prose: usize = said.split_whitespace().filter(is_word).map(|token| words(token).len()).sum();
+    prose < 2 || all.last().is_some_and(|last| ["the", "a", "an"].contains(&last.as_str()))
+}
+
+/// What stands for the meaning of `text`, if the model does not know its language.
+pub(super) fn spelling_of(embeddings: &Embeddings, text: &str) -> Option<Vector> {
+    (!embeddings.model.multilingual && language::is_foreign(&words(text)))
+        .then(|| spelling::spelling_vector(text))
+}
