@@ -156,10 +156,15 @@ fn propose(home: &Home, changes: Changes, learned: &mut Learned) -> Result<()> {
     let files = RuleFile::all(home)?;
     let rules: Vec<Rule> = files.iter().flat_map(|file| file.rules.clone()).collect();
     let asks = Asks::find(&home.store, &embeddings, &rules)?;
-    learned.still_corrected = still_corrected(home, &files, &asks)?;
 
-    let occasion = Occasion { unapproved: changes.for_rules, written: asks.written, dry_run: false };
-    learned.add(command::draft_on(home, &embeddings, DraftKind::Rules, occasion)?);
+    let occasion = Occasion { unapproved: changes.for_rules, written: asks.written.clone(), dry_run: false };
+    // The first mostly waits for git.
+    let (corrected, drafted) = rayon::join(
+        || still_corrected(home, &files, &asks),
+        || command::draft_on(home, &embeddings, DraftKind::Rules, occasion),
+    );
+    learned.still_corrected = corrected?;
+    learned.add(drafted?);
     if knows_more_than_instructions(home)? {
         for kind in [DraftKind::Skills, DraftKind::Identity, DraftKind::Amendment] {
             learned.add(command::draft_on(home, &embeddings, kind, Occasion::default())?);

@@ -225,6 +225,7 @@ pub(crate) fn repair(access: &Access) -> Result<Repaired> {
         store.put(Gaps { missing: missing.clone() }, Vec::new())?;
     }
     let home = Home {
+        first_embedder: Default::default(),
         root: access.root.clone(),
         settings,
         store,

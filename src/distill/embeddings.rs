@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::graph::model_files;
+use super::graph;
 use super::instructions::head::InstructionHead;
 use super::instructions::trainer::InstructionTrainer;
 use crate::engine::flow::{Recorded, Recorder};
@@ -21,9 +21,8 @@ pub(crate) struct Embeddings<'a> {
 
 impl<'a> Embeddings<'a> {
     pub fn new(home: &'a Home) -> Result<Self> {
-        let files = model_files(home, &home.settings);
-        let model = files.identify()?;
-        let embedder = Embedder::new(model.clone(), files).into();
+        let model = graph::model_files(home, &home.settings).identify()?;
+        let embedder = graph::embedder(home, &home.settings, &model);
         Ok(Self { recorder: Recorder::new(&home.store), model, embedder })
     }
 

@@ -92,6 +92,13 @@ pub(crate) fn model_files(home: &Home, settings: &Settings) -> ModelFiles {
     files
 }
 
+/// `model` is the one that `settings` name.
+pub(crate) fn embedder(home: &Home, settings: &Settings, model: &ModelId) -> Arc<Embedder> {
+    let new = || Arc::new(Embedder::new(model.clone(), model_files(home, settings)));
+    let first = home.first_embedder.get_or_init(new);
+    if first.id() == model { Arc::clone(first) } else { new() }
+}
+
 impl Recipe {
     /// The recipe for `settings`, without its stages. Another model than the default has a head fitted once.
     pub fn prepare(home: &Home, settings: &Settings, recorder: &Recorder) -> Result<Self> {
@@ -171,7 +178,7 @@ impl Recipe {
     /// Loads and contacts nothing yet.
     pub fn models(&self, home: &Home, dry_run: bool) -> Models {
         Models {
-            embedder: Arc::new(Embedder::new(self.model.clone(), model_files(home, &self.settings))),
+            embedder: embedder(home, &self.settings, &self.model),
             chat: self
                 .settings
                 .chat

@@ -18,13 +18,14 @@ pub(crate) mod stamp;
 pub(crate) mod start;
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use crate::disk;
 use crate::engine::store::Store;
 use crate::error::{Error, Result};
 use crate::event::Events;
-use crate::model::Supplied;
+use crate::model::{Embedder, Supplied};
 use crate::time::Day;
 use settings::Settings;
 
@@ -43,6 +44,8 @@ pub(crate) struct Home {
     pub events: Events,
     /// Stands in for the model that the settings name.
     pub embedder: Option<Supplied>,
+    /// The first model that this call has used, so that its run and its drafts load it only once.
+    pub first_embedder: OnceLock<Arc<Embedder>>,
 }
 
 /// The home that `folder` is or lies in, or else `folder`.
@@ -95,6 +98,13 @@ impl Home {
     pub fn open(root: &Path, store: &Path, events: &Events) -> Result<Self> {
         let settings = Settings::read(root)?;
         let store = Store::open(store, Duration::from_secs(settings.store.wait_seconds), events)?;
-        Ok(Self { root: root.to_owned(), settings, store, events: events.clone(), embedder: None })
+        Ok(Self {
+            root: root.to_owned(),
+            settings,
+            store,
+            events: events.clone(),
+            embedder: None,
+            first_embedder: OnceLock::new(),
+        })
     }
 }

@@ -7,4 +7,4 @@ pub(crate) mod quoting;
 pub(crate) mod remarks;
 pub(crate) mod rule;
 pub(crate) mod since;
-mod typed;
+pub(crate) mod typed;

@@ -1,17 +1,18 @@
 //! Compares a written line with everything that the operator has typed, by meaning and by words.
 
-use std::sync::OnceLock;
+use std::collections::HashSet;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
-use super::typed::{self, Sentence};
+use super::typed::{self, Sentence, Turn};
 use super::{quoting, rule};
 use crate::distill::dedup::spelling;
 use crate::distill::embeddings::Embeddings;
 use crate::distill::instructions::head::{Chances, InstructionHead};
 use crate::distill::instructions::wording;
 use crate::engine::flow::Recorded;
-use crate::engine::record::Item;
+use crate::engine::record::{Item, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
 use crate::model::{Embedding, ONE, Similarity, Vector};
@@ -38,10 +39,9 @@ const LEAST_SOURCE: f64 = 0.24;
 const SOURCE_CANDIDATES: usize = 25;
 
 /// A sentence of the operator's.
-pub(crate) struct Remark {
-    pub sentence: Sentence,
-    /// Of its opening, as a run embeds it.
-    embedding: Item<Recorded<Embedding>>,
+pub(crate) struct Remark<'a> {
+    pub turn: &'a Arc<Turn>,
+    pub sentence: &'a Sentence,
     /// Where the model does not know its language.
     spelling: Option<Vector>,
     chances: OnceLock<Chances>,
@@ -58,8 +58,7 @@ pub(crate) struct Remarks<'a> {
     embeddings: &'a Embeddings<'a>,
     head: Item<Recorded<InstructionHead>>,
     /// In order of time.
-    pub turns: Vec<Item<Episode>>,
-    pub all: Vec<Remark>,
+    pub all: Vec<Remark<'a>>,
     index: WordIndex,
 }
 
@@ -68,24 +67,20 @@ fn fraction(score: Similarity) -> f64 {
 }
 
 impl<'a> Remarks<'a> {
-    /// `None` where the operator has typed nothing, and no model is needed then.
-    pub fn load(store: &Store, embeddings: &'a Embeddings<'a>) -> Result<Option<Self>> {
-        let turns = typed::turns(store)?;
-        if turns.is_empty() {
-            return Ok(None);
-        }
-        let remark = |sentence: Sentence| {
-            let embedding = embeddings.of(&sentence.passage.embedded_text())?;
-            let spelling = spelling_of(embeddings, &sentence.passage.text);
-            Ok(Remark { sentence, embedding, spelling, chances: OnceLock::new() })
+    pub fn of(turns: &'a [Arc<Turn>], embeddings: &'a Embeddings<'a>) -> Result<Self> {
+        let remark = |(turn, sentence): (_, &'a Sentence)| Remark {
+            turn,
+            sentence,
+            spelling: spelling_of(embeddings, &sentence.text),
+            chances: OnceLock::new(),
         };
-        let all: Vec<Remark> = typed::sentences(&turns).into_par_iter().map(remark).collect::<Result<_>>()?;
-        let index = WordIndex::new(all.par_iter().map(|remark| &remark.sentence.passage.text), Roots::Stems);
-        Ok(Some(Self { embeddings, head: embeddings.instruction_head()?, turns, all, index }))
+        let all: Vec<Remark> = typed::sentences(turns).into_par_iter().map(remark).collect();
+        let index = WordIndex::new(all.par_iter().map(|remark| &remark.sentence.text), Roots::Stems);
+        Ok(Self { embeddings, head: embeddings.instruction_head()?, all, index })
     }
 
-    fn chances(&self, remark: &Remark) -> Chances {
-        *remark.chances.get_or_init(|| self.head.chances(&remark.sentence.passage.text, &remark.embedding))
+    fn chances(&self, Remark { sentence, chances, .. }: &Remark) -> Chances {
+        *chances.get_or_init(|| self.head.chances(&sentence.text, &sentence.embedding))
     }
 
     /// On a scale on which unrelated sentences lie at 0 under any embedding model.
@@ -99,7 +94,7 @@ impl<'a> Remarks<'a> {
         let embedding = self.embeddings.of(text)?;
         let spelling = spelling_of(self.embeddings, text);
         let meaning = |remark: &Remark| match (&spelling, &remark.spelling) {
-            (None, None) => self.closeness(&embedding, &remark.embedding),
+            (None, None) => self.closeness(&embedding, &remark.sentence.embedding),
             (Some(ours), Some(theirs)) => fraction(ours.cosine(theirs)),
             _ => 0.0,
         };
@@ -113,12 +108,14 @@ impl<'a> Remarks<'a> {
         let mut matches = Vec::new();
         for claim in rule::claims(text) {
             let is_order = text.starts_with('“') || orders::gives_an_order(claim);
+            let meanings = self.meanings(claim)?;
+            if !is_order && meanings.iter().all(|meaning| *meaning < RESTATING) {
+                continue;
+            }
             let stance = Stance::of(claim);
-            let overlaps = self.index.overlaps(claim);
-            for (at, meaning) in self.meanings(claim)?.into_iter().enumerate() {
-                let words = overlaps.get(&at).copied().unwrap_or_default();
+            for (at, (meaning, words)) in meanings.into_iter().zip(self.index.overlaps(claim)).enumerate() {
                 let likeness = 0.5 * meaning + 0.25 * words.cosine + 0.2 * words.coverage + allowance;
-                let said = &self.all[at].sentence.passage.text;
+                let said = &self.all[at].sentence.text;
                 if likeness < MAY_ASK || is_fragment(said) {
                     continue;
                 }
@@ -143,47 +140,48 @@ impl<'a> Remarks<'a> {
 
     /// The likeliest sources of the line `text`, best first and one for each turn. It was written at `written`, if
     /// that is known.
-    pub fn sources(&self, text: &str, written: Option<Time>) -> Result<Vec<Match>> {
+    pub fn sources(&self, store: &Store, text: &str, written: Option<Time>) -> Result<Vec<Match>> {
         let mut matches = Vec::new();
         for claim in rule::claims(text) {
             let overlaps = self.index.overlaps(claim);
-            let words = |at: usize| overlaps.get(&at).map_or(0.0, |overlap| overlap.cosine);
+            let words = |at: usize| overlaps[at].cosine;
             let meanings = self.meanings(claim)?;
-            let turn = |at: usize| &self.all[at].sentence.turn;
-            let mut closest: Vec<usize> = (0..self.all.len())
-                .filter(|at| written.is_none_or(|time| turn(*at).time() <= time))
-                .collect();
+            let turn = |at: usize| &self.all[at].turn;
+            let mut closest: Vec<usize> =
+                (0..self.all.len()).filter(|at| written.is_none_or(|time| turn(*at).time <= time)).collect();
             let likeness = |at: &usize| 0.65 * meanings[*at] + 0.35 * words(*at);
             closest.sort_by(|a, b| likeness(b).total_cmp(&likeness(a)));
-            closest.retain({
-                let mut room = SOURCE_CANDIDATES;
-                move |at| {
-                    let is_kept = room > 0 && !quoting::quotes(turn(*at), text, written.is_some());
-                    room -= usize::from(is_kept);
-                    is_kept
+            let mut candidates = Vec::new();
+            for at in closest {
+                if candidates.len() == SOURCE_CANDIDATES {
+                    break;
                 }
-            });
+                let episode = store.get::<Episode>(Ref::assume(turn(at).id))?;
+                if !quoting::quotes(&episode, text, written.is_some()) {
+                    candidates.push(at);
+                }
+            }
             let embedding = self.embeddings.of(claim)?;
             let weigh = |at: usize| {
                 let remark = &self.all[at];
-                let whole = self.embeddings.of(&remark.sentence.passage.text)?;
+                let whole = self.embeddings.of(&remark.sentence.text)?;
                 let is_readable = remark.spelling.is_none();
                 let meaning =
                     meanings[at].max(if is_readable { self.closeness(&embedding, &whole) } else { 0.0 });
                 // People often spread one correction over two or three sentences.
                 let around = (at.saturating_sub(1)..self.all.len().min(at + 2))
-                    .filter(|other| turn(*other).id() == turn(at).id());
+                    .filter(|other| turn(*other).id == turn(at).id);
                 let coverage = self.index.coverage(claim, &Vec::from_iter(around));
                 let standing = fraction(self.chances(remark).standing());
                 let score = 0.42 * meaning + 0.2 * words(at) + 0.34 * coverage + 0.04 * standing;
                 Ok(Match { remark: at, score })
             };
-            matches.extend(closest.into_par_iter().map(weigh).collect::<Result<Vec<_>>>()?);
+            matches.extend(candidates.into_par_iter().map(weigh).collect::<Result<Vec<_>>>()?);
         }
         matches.retain(|found| found.score >= LEAST_SOURCE);
         matches.sort_by(|a, b| b.score.total_cmp(&a.score));
-        let mut seen = std::collections::HashSet::new();
-        matches.retain(|found| seen.insert(self.all[found.remark].sentence.turn.id()));
+        let mut seen = HashSet::new();
+        matches.retain(|found| seen.insert(self.all[found.remark].turn.id));
         Ok(matches)
     }
 }

@@ -102,9 +102,9 @@ impl WordIndex {
         covered / all
     }
 
-    /// For each text that has a term of `wanted`.
-    pub fn overlaps(&self, wanted: &str) -> BTreeMap<usize, Overlap> {
-        let mut overlaps = BTreeMap::<usize, Overlap>::new();
+    /// For each text.
+    pub fn overlaps(&self, wanted: &str) -> Vec<Overlap> {
+        let mut overlaps = vec![Overlap::default(); self.lengths.len()];
         let mut length = 0.0;
         let mut word_weight = 0.0;
         for (term, count) in terms(wanted, self.roots) {
@@ -114,7 +114,7 @@ impl WordIndex {
             length += (damped(count) * rarity).powi(2);
             word_weight += if is_word { rarity } else { 0.0 };
             for (_, at, held) in holders {
-                let overlap = overlaps.entry(*at as usize).or_default();
+                let overlap = &mut overlaps[*at as usize];
                 overlap.cosine += damped(count) * damped(*held) * rarity * rarity;
                 if is_word {
                     overlap.coverage += rarity;
@@ -122,8 +122,10 @@ impl WordIndex {
                 }
             }
         }
-        for (at, overlap) in &mut overlaps {
-            overlap.cosine /= (length * self.lengths[*at]).sqrt();
+        for (overlap, own_length) in
+            overlaps.iter_mut().zip(&self.lengths).filter(|(overlap, _)| overlap.cosine > 0.0)
+        {
+            overlap.cosine /= (length * own_length).sqrt();
             overlap.coverage /= word_weight;
         }
         overlaps

@@ -1,6 +1,5 @@
 //! The passages that step 0 lets through to dedup.
 
-use super::telling::Telling;
 use crate::distill::classify::case::Case;
 use crate::distill::classify::verdict::Verdict;
 use crate::distill::passages::passage::Passage;
@@ -17,12 +16,6 @@ pub(crate) struct Evidence {
 }
 
 named_input!(Evidence { passage, embedding, verdict });
-
-impl Evidence {
-    pub fn telling(&self) -> Telling<'_> {
-        Telling::new(&self.passage.text, Some(&self.embedding))
-    }
-}
 
 /// `cases` and `verdicts` have one item for each episode, in the same order.
 pub(crate) fn evidence(cases: &[Case], verdicts: &[Item<Verdict>]) -> Vec<Evidence> {

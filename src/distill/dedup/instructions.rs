@@ -1,75 +1,105 @@
 //! Keeps the operator's remarks as candidates, and after each day a pattern for each lesson in them.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::OnceLock;
 
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::evidence::Evidence;
 use super::pattern::{Instruction, MAX_RECENT, Pattern, Said};
-use super::{spelling, telling};
+use super::spelling;
+use super::telling::{self, Telling};
 use crate::distill::classify::verdict::Class;
 use crate::distill::instructions::group::{self, Group};
+use crate::distill::instructions::head::Heard;
 use crate::distill::instructions::remark::Remark;
-use crate::engine::flow::Table;
-use crate::engine::record::Id;
+use crate::engine::flow::{Recorded, Table};
+use crate::engine::record::{Id, Ref};
 use crate::error::Result;
-use crate::model::Similarity;
-use crate::time::Day;
+use crate::model::{Embedding, Similarity};
+use crate::time::{Day, Time};
 
 /// A lesson is withdrawn only this far below the confidence that it needed, so that it does not come and go.
 const LEEWAY: Similarity = 1000;
+const REMARKS_PER_JOB: usize = 256;
 
-/// A remark with the records behind it.
+/// What is needed of a remark's records. It is saved with the index, so that one more day does not read them all.
+#[derive(Serialize, Deserialize)]
 struct Entry {
-    remark: Remark,
-    evidence: Evidence,
+    said: Said,
+    text: String,
+    heard: Heard,
+    embedding: Embedding,
     unreadable: bool,
+    worded: bool,
+    time: Time,
+    ts: String,
+    /// Where it starts in its turn.
+    start: usize,
+    #[serde(skip)]
+    remark: OnceLock<Remark>,
 }
 
 impl Entry {
     /// `None` where the passage is not a remark.
-    fn of(evidence: &Evidence) -> Option<Self> {
-        let Evidence { passage, embedding, verdict } = evidence;
+    fn of(Evidence { passage, embedding, verdict }: &Evidence) -> Option<Self> {
         let fate = verdict.passages.get(&passage.id())?;
-        let vector = spelling::vector(&passage.text, embedding, fate.unreadable);
-        let remark = Remark::new(&passage.text, fate.heard.as_ref()?, verdict.id(), vector, fate.unreadable);
-        Some(Self { remark, evidence: evidence.clone(), unreadable: fate.unreadable })
+        Some(Self {
+            said: (passage.to_ref(), embedding.to_ref(), verdict.to_ref()),
+            text: passage.text.clone(),
+            heard: fate.heard.clone()?,
+            embedding: Embedding::clone(embedding),
+            unreadable: fate.unreadable,
+            worded: passage.is_worded(),
+            time: verdict.time,
+            ts: verdict.ts.clone(),
+            start: passage.span.start,
+            remark: OnceLock::new(),
+        })
     }
 
-    fn said(&self) -> Said {
-        let Evidence { passage, embedding, verdict } = &self.evidence;
-        (passage.to_ref(), embedding.to_ref(), verdict.to_ref())
+    fn remark(&self) -> &Remark {
+        self.remark.get_or_init(|| {
+            let (.., verdict) = self.said;
+            let vector = spelling::vector(&self.text, &self.embedding, self.unreadable);
+            Remark::new(&self.text, &self.heard, verdict.id(), vector, self.unreadable)
+        })
+    }
+
+    fn embedding_ref(&self) -> Ref<Recorded<Embedding>> {
+        self.said.1
     }
 
     fn key(&self) -> Id {
-        Id::of_ids("remark", [&self.evidence.passage.id()])
+        Id::of_ids("remark", [&self.said.0.id()])
     }
 }
 
 /// A candidate that rests on `cited`, the first of which gives it its text.
 fn row(key: Id, cited: &[&Entry], instruction: Instruction) -> Pattern {
     let lead = cited[0];
-    let mut verdicts: Vec<_> = cited.iter().map(|entry| &entry.evidence.verdict).collect();
-    verdicts.sort_by_key(|verdict| verdict.time);
+    let mut by_time = cited.to_vec();
+    by_time.sort_by_key(|entry| entry.time);
     Pattern {
         key,
-        text: lead.remark.text.clone(),
+        text: lead.text.clone(),
         category: Class::Uncategorized,
         support: cited.len() as u32,
         said: Some(1),
-        days: verdicts.chunk_by(|a, b| a.time.day() == b.time.day()).count() as u32,
+        days: by_time.chunk_by(|a, b| a.time.day() == b.time.day()).count() as u32,
         established: None,
         operator_support: cited.len() as u32,
-        wordings: cited.iter().map(|entry| entry.said()).collect(),
+        wordings: cited.iter().map(|entry| entry.said).collect(),
         gained: u32::from(instruction == Instruction::Remark),
-        first: verdicts[0].time,
-        last: verdicts[verdicts.len() - 1].time,
-        recent: verdicts[verdicts.len().saturating_sub(MAX_RECENT)..]
+        first: by_time[0].time,
+        last: by_time[by_time.len() - 1].time,
+        recent: by_time[by_time.len().saturating_sub(MAX_RECENT)..]
             .iter()
-            .map(|verdict| verdict.ts.clone())
+            .map(|entry| entry.ts.clone())
             .collect(),
-        embedding: lead.evidence.embedding.to_ref(),
-        worded: lead.evidence.passage.is_worded(),
+        embedding: lead.embedding_ref(),
+        worded: lead.worded,
         unreadable: lead.unreadable,
         conflicts: Vec::new(),
         instruction: Some(instruction),
@@ -84,8 +114,7 @@ pub(super) struct Instructions {
     remarks: BTreeSet<Id>,
     /// Withdrawn ones too.
     lessons: BTreeSet<Id>,
-    /// Remarks are read only once a day brings another.
-    #[serde(skip)]
+    /// Where no saved index has them, they are read only once a day brings another.
     loaded: BTreeMap<Id, Entry>,
     /// The day under way, if it has brought one.
     #[serde(skip)]
@@ -142,16 +171,17 @@ impl Instructions {
             }
         }
         let mut entries: Vec<&Entry> = self.loaded.values().collect();
-        entries.sort_by_key(|entry| (entry.evidence.verdict.time, entry.evidence.passage.span.start));
+        entries.sort_by_key(|entry| (entry.time, entry.start));
 
         let mut in_use = HashSet::new();
         for unreadable in [false, true] {
             let entries: Vec<&Entry> =
                 entries.iter().copied().filter(|entry| entry.unreadable == unreadable).collect();
-            let remarks: Vec<&Remark> = entries.iter().map(|entry| &entry.remark).collect();
+            let remarks: Vec<&Remark> =
+                entries.par_iter().with_min_len(REMARKS_PER_JOB).map(|entry| entry.remark()).collect();
             for group in group::lessons(&remarks, (needed - LEEWAY).max(1)) {
                 let is_rooted_here = |row: &Pattern| {
-                    group.members.iter().any(|at| entries[*at].evidence.embedding.to_ref() == row.embedding)
+                    group.members.iter().any(|at| entries[*at].embedding_ref() == row.embedding)
                 };
                 let before = earlier.iter().position(is_rooted_here);
                 if before.is_none() && group.confidence < needed {
@@ -189,11 +219,11 @@ impl Instructions {
 /// The pattern for `group`. It keeps the key and the text of the one that it was `before`.
 fn lesson(group: &Group, entries: &[&Entry], before: Option<&Pattern>, today: Day) -> Pattern {
     let cited: Vec<&Entry> = group.cited.iter().map(|at| entries[*at]).collect();
-    let text = group.rule.clone().unwrap_or_else(|| cited[0].remark.text.clone());
+    let text = group.rule.clone().unwrap_or_else(|| cited[0].text.clone());
     let instruction = Instruction::Lesson {
         confidence: group.confidence,
         rule: group.rule.clone(),
-        overruled: group.overruled.map(|at| entries[at].evidence.passage.to_ref()),
+        overruled: group.overruled.map(|at| entries[at].said.0),
     };
     // The agent may have said the same words, and its pattern has the usual key.
     let key = Id::derive("instruction", &[text.as_bytes()]);
@@ -208,7 +238,7 @@ fn lesson(group: &Group, entries: &[&Entry], before: Option<&Pattern>, today: Da
         },
         None => fresh,
     };
-    let tellings = cited.iter().map(|Entry { evidence, .. }| evidence.telling());
+    let tellings = cited.iter().map(|entry| Telling::new(&entry.text, Some(&entry.embedding)));
     Pattern { said: Some(telling::count_saying(&lesson.text, &Vec::from_iter(tellings))), ..lesson }
 }
 

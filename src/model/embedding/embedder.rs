@@ -62,6 +62,10 @@ impl Embedder {
         Self { id, files, loaded: OnceLock::new() }
     }
 
+    pub fn id(&self) -> &ModelId {
+        &self.id
+    }
+
     pub fn order(&self) -> Order {
         let ModelId { digest, multilingual } = self.id;
         Order {
@@ -96,6 +100,15 @@ impl Embedder {
     }
 
     fn load(&self) -> Result<Loaded> {
+        // Not on rayon, whose other jobs wait for this one.
+        std::thread::scope(|scope| {
+            // A runtime that is at hand is checked and started meanwhile. Any fault shows when it is asked for again.
+            scope.spawn(|| runtime::load(&self.files.cache, false).map(drop));
+            self.load_model()
+        })
+    }
+
+    fn load_model(&self) -> Result<Loaded> {
         let (weights, tokenizer) = self.files.read()?;
         if self.files.identity_of(&weights, &tokenizer).digest != self.id.digest {
             return Err(self.unusable("model", &"its files are not those that this run was made with"));
@@ -115,7 +128,6 @@ impl Embedder {
             let encoder = operator::encoder(&export);
             Some((fused::graph(&export, encoder.is_some())?, encoder))
         };
-        // Not on rayon, whose other jobs wait for this one.
         let (prepared, tokenizer, runtime) = std::thread::scope(|scope| {
             let helper = scope.spawn(prepare);
             let tokenizer = configure();

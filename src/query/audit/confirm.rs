@@ -98,11 +98,7 @@ impl Confirmer<'_> {
             doubtful.sort_by(|a, b| asks[*b].score.total_cmp(&asks[*a].score));
             let shown: BTreeSet<usize> =
                 of(Ground::Inferred).chain(doubtful.into_iter().take(MAX_DOUBTFUL)).collect();
-            items.extend(
-                shown
-                    .into_iter()
-                    .map(|at| (rule, at, abridge(&asks[at].turn.masked(&asks[at].quote), QUOTATION_CHARS))),
-            );
+            items.extend(shown.into_iter().map(|at| (rule, at, abridge(&asks[at].quote, QUOTATION_CHARS))));
         }
         let heading = |rule: usize| format!("R: {}", abridge(&rules[rule].text, RULE_CHARS));
         let tokens = |(rule, _, quote): &(usize, usize, String)| {
@@ -118,7 +114,7 @@ impl Confirmer<'_> {
                 }
                 lines.push(format!("[{}] {quote}", number + 1));
             }
-            let about = batch.iter().map(|(rule, at, _)| asks[*rule][*at].turn.id()).collect();
+            let about = batch.iter().map(|(rule, at, _)| asks[*rule][*at].turn.id).collect();
             let reply = self.ask(&asker, (&lines, about), ["asking"], batch.len())?;
             for (number, (rule, at, _)) in batch.into_iter().enumerate() {
                 match &reply {

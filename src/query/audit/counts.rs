@@ -1,16 +1,16 @@
 //! Counts the conversations on either side of a rule's date.
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use super::results::{AuditedRule, Quotation};
 use super::verdict::{self, Side};
-use crate::engine::record::Item;
 use crate::error::Result;
 use crate::home::prompt::BYTES_PER_TOKEN;
 use crate::rulebook::asks::{Ask, Ground};
 use crate::rulebook::rule::Rule;
 use crate::rulebook::since::Since;
-use crate::source::Episode;
+use crate::rulebook::typed::Turn;
 use crate::source::citation::Link;
 use crate::source::locate::Locator;
 use crate::time::Time;
@@ -22,10 +22,10 @@ pub(super) struct Conversations(Vec<(Time, Time)>);
 
 impl Conversations {
     /// `turns` are in order of time.
-    pub fn of(turns: &[Item<Episode>]) -> Self {
+    pub fn of(turns: &[Arc<Turn>]) -> Self {
         let mut spans = HashMap::new();
         for turn in turns {
-            spans.entry(turn.conversation_or_id()).or_insert((turn.time(), turn.time())).1 = turn.time();
+            spans.entry(turn.conversation.clone()).or_insert((turn.time, turn.time)).1 = turn.time;
         }
         Self(spans.into_values().collect())
     }
@@ -38,9 +38,9 @@ impl Conversations {
     pub fn audit(&self, rule: &Rule, since: Option<Since>, asks: &[Ask]) -> AuditedRule {
         let side = |in_force: bool| {
             let is_on_side = |time: Time| since.is_none_or(|since| time > since.time) == in_force;
-            let asking = counted(asks).filter(|ask| is_on_side(ask.turn.time()));
+            let asking = counted(asks).filter(|ask| is_on_side(ask.turn.time));
             Side {
-                asking: asking.map(|ask| ask.turn.conversation_or_id()).collect::<HashSet<_>>().len() as u64,
+                asking: asking.map(|ask| ask.turn.conversation.clone()).collect::<HashSet<_>>().len() as u64,
                 all: self.0.iter().filter(|(first, last)| is_on_side(*first) || is_on_side(*last)).count()
                     as u64,
             }
@@ -80,21 +80,21 @@ pub(super) fn quotations(
     since: Option<Since>,
     asks: &[Ask],
 ) -> Result<Vec<Quotation>> {
-    let in_force = |ask: &Ask| since.is_none_or(|since| ask.turn.time() > since.time);
-    let occasion = |ask: &Ask| (ask.turn.conversation_or_id(), in_force(ask));
+    let in_force = |ask: &Ask| since.is_none_or(|since| ask.turn.time > since.time);
+    let occasion = |ask: &Ask| (ask.turn.conversation.clone(), in_force(ask));
     let mut seen = HashSet::new();
     let latest = counted(asks).rev().filter(|ask| seen.insert(occasion(ask))).take(QUOTATIONS);
     let quotation = |last: &Ask| {
         let alike = counted(asks).filter(|ask| occasion(ask) == occasion(last));
         let ask = alike.max_by(|a, b| a.score.total_cmp(&b.score)).unwrap_or(last);
-        let place = locator.best(ask.turn.id())?;
+        let place = locator.best(ask.turn.id)?;
         Ok(Quotation {
-            id: ask.turn.id(),
-            ts: ask.turn.ts().to_owned(),
-            date: ask.turn.day(),
+            id: ask.turn.id,
+            ts: ask.turn.ts.clone(),
+            date: ask.turn.time.day(),
             path: place.path,
             line: place.line,
-            quote: ask.turn.masked(&ask.quote),
+            quote: ask.quote.clone(),
             link: if ask.ground == Ground::Recorded { Link::Recorded } else { Link::Inferred },
             in_force: in_force(ask),
         })

@@ -111,7 +111,7 @@ pub struct Quotation {
     pub path: String,
     /// Its line there.
     pub line: u64,
-    /// Letter for letter, but for any credential.
+    /// The sentence, without emphasis marks.
     pub quote: String,
     /// Whether the rule's own evidence has it, or it only says the like.
     pub link: Link,

@@ -45,7 +45,7 @@ pub(super) fn overlaps(embeddings: &Embeddings, skills: &[&RuleFile]) -> Result<
         let likeness = |other: usize, words: f64| {
             (f64::from(meanings[at].cosine(&meanings[other])) / f64::from(ONE) + words) / 2.0
         };
-        let all = index.overlaps(&prose(skill)).into_iter();
+        let all = index.overlaps(&prose(skill)).into_iter().enumerate();
         let mut close: Vec<_> = all.map(|(other, words)| (other, likeness(other, words.cosine))).collect();
         close.retain(|(other, likeness)| *other != at && *likeness >= OVERLAP);
         close.sort_by(|a, b| b.1.total_cmp(&a.1));

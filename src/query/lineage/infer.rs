@@ -63,7 +63,7 @@ impl Corpus {
 
     /// The close episodes, best first, each with its cosine.
     fn rank(&self, text: &str, admits: Admits) -> Vec<(Item<Episode>, Similarity)> {
-        let mut close = Vec::from_iter(self.index.overlaps(text));
+        let mut close = Vec::from_iter(self.index.overlaps(text).into_iter().enumerate());
         close.retain(|(_, overlap)| {
             overlap.coverage >= MIN_COVERAGE && overlap.shared_words >= MIN_SHARED_WORDS
         });

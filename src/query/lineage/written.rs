@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use super::infer::Sleuth;
 use crate::distill::embeddings::Embeddings;
-use crate::engine::record::Item;
+use crate::engine::record::{Item, Ref};
 use crate::error::{ErrorKind, Result};
 use crate::home::Home;
 use crate::model::{Similarity, to_similarity};
-use crate::rulebook::quoting;
 use crate::rulebook::remarks::{Match, Remarks};
+use crate::rulebook::{quoting, typed};
 use crate::source::quote::best_quote;
 use crate::source::{Episode, Origin};
 use crate::time::Time;
@@ -34,23 +34,32 @@ pub(super) struct Unlinked {
 /// What the operator typed that is like each of `lines`.
 fn among_remarks(home: &Home, lines: &[Unlinked]) -> Result<HashMap<usize, Vec<Guess>>> {
     let embeddings = Embeddings::new(home)?;
-    let Some(remarks) = Remarks::load(&home.store, &embeddings)? else { return Ok(HashMap::new()) };
+    let turns = typed::turns(&home.store, &embeddings)?;
+    if turns.is_empty() {
+        return Ok(HashMap::new());
+    }
+    let remarks = Remarks::of(&turns, &embeddings)?;
     let mut guesses = HashMap::new();
     for (at, line) in lines.iter().enumerate() {
-        let matches = remarks.sources(&line.text, line.written)?;
+        let matches = remarks.sources(&home.store, &line.text, line.written)?;
         let Some(floor) = matches.first().map(|best| best.score * RUNNER_UP) else { continue };
         let guess = |found: &Match| {
-            let sentence = &remarks.all[found.remark].sentence;
-            Guess {
-                episode: sentence.turn.clone(),
-                quote: sentence.passage.quote(&sentence.turn).to_owned(),
+            let remark = &remarks.all[found.remark];
+            Ok(Guess {
+                episode: home.store.get(Ref::assume(remark.turn.id))?,
+                quote: remark.sentence.quote.clone(),
                 origin: Origin::Operator,
                 score: to_similarity(found.score),
-            }
+            })
         };
         guesses.insert(
             at,
-            matches.iter().take(GUESSES).filter(|found| found.score >= floor).map(guess).collect(),
+            matches
+                .iter()
+                .take(GUESSES)
+                .filter(|found| found.score >= floor)
+                .map(guess)
+                .collect::<Result<_>>()?,
         );
     }
     home.store.commit_if_writable()?;
