@@ -130,7 +130,9 @@ impl Learned {
 
 fn learn_with(runner: &Runner) -> Result<Learned> {
     let home = runner.home;
-    let (distilled, plan) = distill::run_and_plan(runner, &DistillOptions::default())?;
+    let embeddings = Embeddings::new(home)?;
+    let (distilled, plan) =
+        embeddings.warming_up(|| distill::run_and_plan(runner, &DistillOptions::default()))?;
     let mut learned = Learned {
         distilled,
         pending: Vec::new(),
@@ -140,7 +142,9 @@ fn learn_with(runner: &Runner) -> Result<Learned> {
         outdated_exports: export::refresh::outdated(home)?,
     };
     if let Some(plan) = plan {
-        runner.pool.install(|| propose(home, divide(&home.store, plan.changes)?, &mut learned))?;
+        runner
+            .pool
+            .install(|| propose(home, &embeddings, divide(&home.store, plan.changes)?, &mut learned))?;
     }
     learned.pending = status::pending(home)?;
     let proposals = &learned.distilled.proposals;
@@ -151,23 +155,22 @@ fn learn_with(runner: &Runner) -> Result<Learned> {
 }
 
 /// What changes the agent's conduct most directly comes first. Knowledge, which changes nothing by itself, comes last.
-fn propose(home: &Home, changes: Changes, learned: &mut Learned) -> Result<()> {
-    let embeddings = Embeddings::new(home)?;
+fn propose(home: &Home, embeddings: &Embeddings, changes: Changes, learned: &mut Learned) -> Result<()> {
     let files = RuleFile::all(home)?;
     let rules: Vec<Rule> = files.iter().flat_map(|file| file.rules.clone()).collect();
-    let asks = Asks::find(&home.store, &embeddings, &rules)?;
+    let asks = Asks::find(&home.store, embeddings, &rules)?;
 
     let occasion = Occasion { unapproved: changes.for_rules, written: asks.written.clone(), dry_run: false };
     // The first mostly waits for git.
     let (corrected, drafted) = rayon::join(
         || still_corrected(home, &files, &asks),
-        || command::draft_on(home, &embeddings, DraftKind::Rules, occasion),
+        || command::draft_on(home, embeddings, DraftKind::Rules, occasion),
     );
     learned.still_corrected = corrected?;
     learned.add(drafted?);
     if knows_more_than_instructions(home)? {
         for kind in [DraftKind::Skills, DraftKind::Identity, DraftKind::Amendment] {
-            learned.add(command::draft_on(home, &embeddings, kind, Occasion::default())?);
+            learned.add(command::draft_on(home, embeddings, kind, Occasion::default())?);
         }
     }
     distill::propose_knowledge(home, changes.for_knowledge, &mut learned.distilled)

@@ -116,6 +116,26 @@ class Home:
         """Proposes a layer from what has been approved."""
         return self._call(results.Drafted, "draft", kind=kind, dry_run=dry_run)
 
+    def learn(self, *, unless_running: bool = False) -> results.Learned:
+        """Ingests, distills and drafts what is due. `unless_running` raises `BusyError` beside another such call."""
+        return self._call(results.Learned, "learn", unless_running=unless_running)
+
+    def add_rule(self, text: str, *, from_: str | Iterable[str] = ()) -> list[str]:
+        """Proposes a rule in your words, linked to the episodes that `from_` names."""
+        return self._call(list[str], "add_rule", text=text, sources=_several(from_))
+
+    def audit(self, file: StrPath | None = None) -> results.Audit:
+        """Whether each line of `file`, or of all the layers and instruction files, has worked."""
+        return self._call(results.Audit, "audit", file=file)
+
+    def reword(self, rule: str, text: str) -> list[str]:
+        """Proposes `text` in the place of the rule at `FILE:LINE`."""
+        return self._call(list[str], "reword", rule=rule, text=text)
+
+    def merge(self, rules: Iterable[str], *, text: str | None = None) -> list[str]:
+        """Proposes to keep the first of `rules`, as it is or as `text`, and to retire the others."""
+        return self._call(list[str], "merge", rules=_several(rules), text=text)
+
     def chat_consent(self) -> results.Consent | None:
         """Where the settings have requests for a chat model go; `None` without a chat model."""
         found = self._call(object, "chat_consent")
@@ -178,7 +198,7 @@ class Home:
         return self._call(list[str], "revert", decision=decision)
 
     def retire(self, file: str) -> list[str]:
-        """Proposes to move a layer file into an archive."""
+        """Proposes to move a layer file into an archive, or as `FILE:LINE` to take out one rule."""
         return self._call(list[str], "retire", file=file)
 
     def episodes(
@@ -203,6 +223,7 @@ class Home:
         since: Day | None = None,
         until: Day | None = None,
         limit: int = 10,
+        speaker: Literal["operator", "own", "external"] | None = None,
     ) -> list[results.Hit]:
         """What is close to `text` in meaning or in words, best first."""
         return self._call(
@@ -214,6 +235,7 @@ class Home:
             since=since,
             until=until,
             limit=limit,
+            speaker=speaker,
         )
 
     def trace(self, reference: str) -> results.Trace:
@@ -314,6 +336,10 @@ class Home:
     ) -> results.Exported:
         """Writes the layers into Markdown files such as AGENTS.md, and as skills into folders."""
         return self._call(results.Exported, "export", targets=_several(targets), overwrite=overwrite)
+
+    def refresh_exports(self) -> results.Exported:
+        """Exports again to every place that has been exported to, or else to the usual ones."""
+        return self._call(results.Exported, "refresh_exports")
 
 
 def open(path: StrPath = ".", *, threads: int | None = None, on_progress: Progress | None = None) -> Home:

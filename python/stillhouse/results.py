@@ -49,7 +49,7 @@ class Consent:
 
 @dataclass(frozen=True, kw_only=True)
 class SetAside:
-    """A lesson that a chat model has weighed, and that no draft was made of."""
+    """A lesson that no draft was made of."""
 
     text: str
     reason: str
@@ -247,6 +247,7 @@ class Step:
     support: int | None
     decisions: list[str]
     said: int | None = None
+    since: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -389,6 +390,39 @@ class Hit:
     date: str | None
     path: str | None
     line: int | None
+    speaker: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RisenWord:
+    """A word of a line, with the number of episodes that have it."""
+
+    word: str
+    first_used: str
+    before: int
+    after: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Uptake:
+    """How often the agent's own episodes carried a line."""
+
+    state: str
+    since: str | None
+    before: int
+    episodes_before: int
+    after: int
+    episodes_after: int
+    risen: list[RisenWord]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LineUptake(Uptake):
+    """The same, with the line."""
+
+    path: str
+    line: int
+    text: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -410,6 +444,7 @@ class Impact:
     candidates: list[str]
     files: list[str]
     lines: list[LayerLine]
+    uptake: list[LineUptake] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -583,3 +618,91 @@ class Exported:
     removed: list[str]
     warnings: list[str]
     rules: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quotation:
+    """Words in which the operator asked for a rule."""
+
+    id: str
+    ts: str
+    date: str
+    path: str
+    line: int
+    quote: str
+    link: str
+    in_force: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleLine:
+    """A line that tells the agent something."""
+
+    path: str
+    line: int
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class RulePair:
+    """Two lines that say the same, or the opposite."""
+
+    first: RuleLine
+    second: RuleLine
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditedRule(RuleLine):
+    """A line in an audit. The counts are of conversations."""
+
+    layer: str | None
+    since: str | None
+    dated_by: str | None
+    before: int
+    after: int
+    conversations_before: int
+    conversations_after: int
+    before_per_100: float | None
+    after_per_100: float | None
+    quotations: list[Quotation]
+    confirmed: bool
+    tokens: int
+    verdict: str
+    uptake: Uptake | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditedSkill:
+    """A skill as a whole."""
+
+    path: str
+    since: str | None
+    tokens: int
+    uptake: Uptake | None
+    overlaps: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit:
+    """Whether the rules have worked. Those that are still being corrected come first."""
+
+    rules: list[AuditedRule]
+    conversations: int
+    tokens: int
+    duplicates: list[RulePair]
+    contradictions: list[RulePair]
+    skills: list[AuditedSkill]
+    chat: ChatUsage | None
+    requests: list[str]
+    failures: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Learned(Distilled):
+    """What `learn` did. `proposals` has the drafts too, best first."""
+
+    pending: list[Pending]
+    waiting: int
+    set_aside: list[SetAside]
+    still_corrected: list[AuditedRule]
+    outdated_exports: list[str]

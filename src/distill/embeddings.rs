@@ -26,6 +26,14 @@ impl<'a> Embeddings<'a> {
         Ok(Self { recorder: Recorder::new(&home.store), model, embedder })
     }
 
+    /// Does `work`, and meanwhile loads the model.
+    pub fn warming_up<T>(&self, work: impl FnOnce() -> T) -> T {
+        std::thread::scope(|scope| {
+            scope.spawn(|| self.embedder.warm_up());
+            work()
+        })
+    }
+
     pub fn is_default_model(&self) -> bool {
         self.model == ModelId::pinned()
     }

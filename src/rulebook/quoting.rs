@@ -16,7 +16,10 @@ const DICTATING: [&str; 6] = ["add", "put", "write", "update", "save", "record"]
 /// Whether `text` has all of `line` word for word, or a long run of it.
 pub(super) fn repeats(text: &[Word], line: &[Word]) -> bool {
     let run = line.len().min(RUN_WORDS);
-    run >= MIN_WORDS && text.windows(run).any(|theirs| line.windows(run).any(|ours| ours == theirs))
+    let stands_in_line = |theirs: &[Word]| line.windows(run).any(|ours| ours == theirs);
+    // Every run has one of these places in it, so most texts are settled by a few words.
+    let mut places = line.iter().skip(run.saturating_sub(1)).step_by(run.max(1));
+    run >= MIN_WORDS && places.any(|word| text.contains(word)) && text.windows(run).any(stands_in_line)
 }
 
 /// An episode that `is_earlier` than the line may have the line's very words and still be its source. It quotes only

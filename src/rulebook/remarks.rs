@@ -44,7 +44,19 @@ pub(crate) struct Remark<'a> {
     pub sentence: &'a Sentence,
     /// Where the model does not know its language.
     spelling: Option<Vector>,
-    chances: OnceLock<Chances>,
+    /// Read only once the remark has come close to a line.
+    tone: OnceLock<Option<Tone>>,
+}
+
+/// How a sentence is meant.
+struct Tone {
+    /// From 0 to 1: that it shows what the operator wants every time.
+    insistence: f64,
+    /// It lays down a rule.
+    is_rule: bool,
+    /// It tells the agent to do something, if only once.
+    is_order: bool,
+    stance: Stance,
 }
 
 /// A remark, by its position, and how well it fits a line.
@@ -72,15 +84,29 @@ impl<'a> Remarks<'a> {
             turn,
             sentence,
             spelling: spelling_of(embeddings, &sentence.text),
-            chances: OnceLock::new(),
+            tone: OnceLock::new(),
         };
         let all: Vec<Remark> = typed::sentences(turns).into_par_iter().map(remark).collect();
         let index = WordIndex::new(all.par_iter().map(|remark| &remark.sentence.text), Roots::Stems);
         Ok(Self { embeddings, head: embeddings.instruction_head()?, all, index })
     }
 
-    fn chances(&self, Remark { sentence, chances, .. }: &Remark) -> Chances {
-        *chances.get_or_init(|| self.head.chances(&sentence.text, &sentence.embedding))
+    fn chances(&self, sentence: &Sentence) -> Chances {
+        self.head.chances(&sentence.text, &sentence.embedding)
+    }
+
+    /// `None` for a fragment.
+    fn tone<'r>(&self, Remark { sentence, tone, .. }: &'r Remark) -> Option<&'r Tone> {
+        let read = || {
+            let (said, chances) = (&sentence.text, self.chances(sentence));
+            Tone {
+                insistence: if orders::is_reproach(said) { 1.0 } else { fraction(chances.standing()) },
+                is_rule: chances.rule >= ONE / 2 && wording::as_rule(said).is_some(),
+                is_order: orders::gives_an_order(said),
+                stance: Stance::of(said),
+            }
+        };
+        tone.get_or_init(|| (!is_fragment(&sentence.text)).then(read)).as_ref()
     }
 
     /// On a scale on which unrelated sentences lie at 0 under any embedding model.
@@ -115,22 +141,18 @@ impl<'a> Remarks<'a> {
             let stance = Stance::of(claim);
             for (at, (meaning, words)) in meanings.into_iter().zip(self.index.overlaps(claim)).enumerate() {
                 let likeness = 0.5 * meaning + 0.25 * words.cosine + 0.2 * words.coverage + allowance;
-                let said = &self.all[at].sentence.text;
-                if likeness < MAY_ASK || is_fragment(said) {
+                let Some(tone) = (likeness >= MAY_ASK).then(|| self.tone(&self.all[at])).flatten() else {
                     continue;
-                }
-                let chances = self.chances(&self.all[at]);
-                let is_rule = chances.rule >= ONE / 2 && wording::as_rule(said).is_some();
-                let theirs = Stance::of(said);
-                // A complaint such as "you used pip again" names what a rule turns down, and opposes nothing.
-                let asks_otherwise =
-                    is_rule && theirs.opposes(&stance) || theirs.shares_only_occasion(&stance);
-                let standing = if orders::is_reproach(said) { ONE } else { chances.standing() };
-                let score = likeness - TASK_PENALTY * (1.0 - fraction(standing));
+                };
+                let score = likeness - TASK_PENALTY * (1.0 - tone.insistence);
                 // People talk about what a line describes all day. Only an order of theirs can be asking for it.
                 let restates =
-                    meaning >= RESTATING && (is_rule || words.coverage > 0.9 && orders::gives_an_order(said));
-                if score >= MAY_ASK && !asks_otherwise && (is_order || restates) {
+                    meaning >= RESTATING && (tone.is_rule || words.coverage > 0.9 && tone.is_order);
+                // A complaint such as "you used pip again" names what a rule turns down, and opposes nothing.
+                let asks_otherwise = || {
+                    tone.is_rule && tone.stance.opposes(&stance) || tone.stance.shares_only_occasion(&stance)
+                };
+                if score >= MAY_ASK && (is_order || restates) && !asks_otherwise() {
                     matches.push(Match { remark: at, score });
                 }
             }
@@ -172,7 +194,7 @@ impl<'a> Remarks<'a> {
                 let around = (at.saturating_sub(1)..self.all.len().min(at + 2))
                     .filter(|other| turn(*other).id == turn(at).id);
                 let coverage = self.index.coverage(claim, &Vec::from_iter(around));
-                let standing = fraction(self.chances(remark).standing());
+                let standing = fraction(self.chances(remark.sentence).standing());
                 let score = 0.42 * meaning + 0.2 * words(at) + 0.34 * coverage + 0.04 * standing;
                 Ok(Match { remark: at, score })
             };

@@ -40,6 +40,23 @@ def test_from_a_recorded_episode_to_a_traced_rule(tmp_path):
     assert {source.path.split("/")[0] for source in trace.episodes} == {"logs"}
 
 
+def test_rules_are_learned_added_revised_and_audited(tmp_path, command):
+    home = stillhouse.init(tmp_path, template="blank")
+    for said in ["Use pnpm here.", "This repo uses pnpm, not npm.", "stop using npm, we use pnpm"]:
+        episode = home.record(type="note", data={"content": said, "origin": "operator"})
+    home.approve(home.learn().proposals[0])
+    assert {hit.speaker for hit in home.search("pnpm", speaker="operator")} == {"operator"}
+    home.approve(home.add_rule("Install with pnpm.", from_=episode)[0])
+    first, second = (f"{rule.path}:{rule.line}" for rule in home.audit().rules)
+    home.approve(home.merge([first, second])[0])
+    home.approve(home.reword(first, "Install every package with pnpm.")[0])
+
+    audit = home.audit()
+    assert [(rule.before, rule.verdict) for rule in audit.rules] == [(3, "too-early")]
+    assert as_json(audit) == command("--home", tmp_path, "audit")
+    assert home.refresh_exports().written == ["AGENTS.md"]
+
+
 def test_the_example_in_the_docs_runs(tmp_path, monkeypatch, capsys):
     page = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
     (tmp_path / "example.py").write_text(page.split("```python")[1].split("```")[0])

@@ -52,7 +52,7 @@ fn the_tutorial_goes_from_logs_to_a_traced_rule() {
 }
 
 #[test]
-fn five_commands_lead_from_transcripts_to_a_traced_line_of_agents_md() {
+fn four_commands_lead_from_transcripts_to_a_traced_line_of_agents_md() {
     let home = Home::bare();
     let page = std::fs::read_to_string(repository("docs/agents.md")).unwrap();
     let commands: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("$ stillhouse ")).collect();
@@ -68,7 +68,7 @@ fn five_commands_lead_from_transcripts_to_a_traced_line_of_agents_md() {
         home.approve_all(&["review"]);
     }
     assert!(
-        commands.len() == 5
+        commands.len() == 4
             && ["rules/", "approved by", "the agent: ", "the operator: "]
                 .iter()
                 .all(|step| last.contains(step)),

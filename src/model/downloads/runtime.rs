@@ -74,6 +74,11 @@ pub(crate) fn load(cache: &Cache, may_fetch: bool) -> Result<Option<(Environment
     Ok(loaded.clone())
 }
 
+/// Whether there is, by a quick look, a runtime that need not be fetched.
+pub(crate) fn is_at_hand(cache: &Cache) -> bool {
+    PACKAGE.get().is_some() || pinned(cache).is_some_and(|(_, path)| path.is_file())
+}
+
 fn find(cache: &Cache, may_fetch: bool) -> Result<Option<(EnvironmentBuilder, String)>> {
     let open = |path: &Path| match ort::init_from(path) {
         Ok(builder) => Ok(Some((builder, path.display().to_string()))),

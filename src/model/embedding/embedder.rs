@@ -66,6 +66,13 @@ impl Embedder {
         &self.id
     }
 
+    /// Loads the default model now, if that takes no download. Any fault shows at the first call.
+    pub fn warm_up(&self) {
+        if self.id == ModelId::pinned() && self.files.is_present() && runtime::is_at_hand(&self.files.cache) {
+            self.loaded.get_or_init(|| self.load());
+        }
+    }
+
     pub fn order(&self) -> Order {
         let ModelId { digest, multilingual } = self.id;
         Order {

@@ -27,8 +27,8 @@ const MAX_DOUBTFUL: usize = 12;
 
 pub(super) struct Confirmer<'a> {
     pub writer: &'a ChatWriter<'a>,
-    /// Whether the user's own files may be sent, which takes the same consent as reading the history.
-    pub may_see_own_files: bool,
+    /// Whether the settings let it read the history. Otherwise it is sent lines of the layers and nothing else.
+    pub may_read: bool,
 }
 
 /// The positions that each of `fields` lists, unless one is no list. A number that was not shown is dropped and counted.
@@ -72,7 +72,7 @@ fn apply(answers: &Answers, rules: &[Rule], asks: &mut [Vec<Ask>]) {
 
 impl Confirmer<'_> {
     fn may_see(&self, rule: &Rule) -> bool {
-        self.may_see_own_files || rule.layer.is_some()
+        self.may_read || rule.layer.is_some()
     }
 
     fn ask<const N: usize>(
@@ -92,7 +92,7 @@ impl Confirmer<'_> {
     pub fn asks(&self, store: &Store, rules: &[Rule], asks: &mut [Vec<Ask>]) -> Result<Vec<bool>> {
         let asker = Asker::new(&self.writer.chat, &self.writer.prompts, &[TASKS[0]]);
         let mut items = Vec::new();
-        for (rule, asks) in asks.iter().enumerate().filter(|(rule, _)| self.may_see(&rules[*rule])) {
+        for (rule, asks) in asks.iter().enumerate().filter(|_| self.may_read) {
             let of = |ground| (0..asks.len()).filter(move |at| asks[*at].ground == ground);
             let mut doubtful: Vec<usize> = of(Ground::Doubtful).collect();
             doubtful.sort_by(|a, b| asks[*b].score.total_cmp(&asks[*a].score));
@@ -105,7 +105,7 @@ impl Confirmer<'_> {
             tokens_at_most(&heading(*rule)) + tokens_at_most(quote) + 2 * LINE_TOKENS
         };
         let mut answers: Answers = store.hint(ANSWERS_HINT).unwrap_or_default();
-        let mut is_confirmed: Vec<bool> = rules.iter().map(|rule| self.may_see(rule)).collect();
+        let mut is_confirmed = vec![self.may_read; rules.len()];
         for batch in asker::pack(items, asker.room(), MAX_ITEMS, tokens) {
             let mut lines = Vec::new();
             for (number, (rule, _, quote)) in batch.iter().enumerate() {

@@ -112,8 +112,12 @@ fn with_chat_model(
 ) -> Result<()> {
     let reading = home.settings.chat_for(Use::Extract);
     let Some(settings) = reading.or(home.settings.chat_for(Use::Draft)) else { return Ok(()) };
+    if reading.is_none() && audit.conversations > 0 {
+        home.events
+            .notice("add \"extract\" to chat.stages to have the chat model confirm what you asked for");
+    }
     let writer = ChatWriter::new(home, settings, &embeddings.recorder, false)?;
-    match work(&Confirmer { writer: &writer, may_see_own_files: reading.is_some() }) {
+    match work(&Confirmer { writer: &writer, may_read: reading.is_some() }) {
         Err(error) if matches!(error.kind(), ErrorKind::Model | ErrorKind::Invalid) => {
             audit.failures.push(error.with_next_step());
         }
