@@ -28,7 +28,7 @@ use crate::gate::decision::{Approval, Channel};
 use crate::gate::propose::distill::{self, DistillOptions, Distilled};
 use crate::gate::propose::forget::{self, ForgetOptions};
 use crate::gate::propose::reprocess::{self, ReprocessOptions, Reprocessed};
-use crate::gate::review::Review;
+use crate::gate::reviewed::Review;
 use crate::gate::{Decided, decide, undo};
 use crate::home::Home;
 use crate::home::consent::{self, Consent};

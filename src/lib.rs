@@ -104,7 +104,7 @@ pub use gate::propose::forget::ForgetOptions;
 pub use gate::propose::reprocess::{Comparison, ReprocessOptions, Reprocessed};
 pub use gate::propose::upgrade::Upgrade;
 pub use gate::purge::copies::{OtherCopy, Shared};
-pub use gate::review::{
+pub use gate::reviewed::{
     Change, DiffLine, FileChange, Forgotten, Nearest, PatternChange, ProposalState, Review,
 };
 pub use gate::{Approval, Channel, Decided};

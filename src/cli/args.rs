@@ -368,7 +368,7 @@ pub(super) enum HomeCommand {
         /// Replace what was edited by hand since the last export
         #[arg(long)]
         overwrite: bool,
-        /// Export again to every place that has been exported to
+        /// Export again to every place that has been exported to, or else to the usual ones
         #[arg(long, conflicts_with_all = ["targets", "overwrite"], help_heading = "Earlier exports")]
         refresh: bool,
     },

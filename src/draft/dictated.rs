@@ -29,7 +29,7 @@ fn warn_of_related(home: &Home, text: &str) -> Result<()> {
     let texts: Vec<&str> = rules.iter().map(|rule| rule.text.as_str()).chain([text]).collect();
     for pair in pairs::find(&Embeddings::new(home)?, &texts, rules.len())? {
         let says = match pair.relation {
-            Relation::Duplicate => "already says this",
+            Relation::Duplicate => "says much the same",
             Relation::Contradiction => "says otherwise",
             Relation::Doubtful => continue,
         };

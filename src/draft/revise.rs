@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::path::Path;
 
 use super::title;
 use crate::engine::record::Id;
@@ -9,46 +10,79 @@ use crate::error::{Error, Result};
 use crate::gate::amend::{self, DO};
 use crate::gate::decision::Command;
 use crate::gate::proposal::{Edit, Proposal};
+use crate::gate::splice::{self, Splice};
 use crate::gate::{queue, undo};
 use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
 use crate::home::layers::Layer;
-use crate::home::{Home, instruction_files, outside_changes};
+use crate::home::{Home, instruction_files};
 use crate::rulebook::file::RuleFile;
-use crate::rulebook::rule::Rule;
-use crate::text::markdown;
+use crate::rulebook::rule::{self, Rule};
 use crate::text::phrasing::{abridge, counted};
+use crate::text::prose::list_item;
+use crate::text::{markdown, text_file};
 
 const TITLE_CHARS: usize = 70;
 
-/// A file's lines under revision. One that goes is `None`, so that the others keep their numbers.
-type Lines = Vec<Option<(String, LineOrigin)>>;
+/// A line of a file under revision.
+struct Line {
+    old: String,
+    /// `None` where it goes.
+    new: Option<String>,
+    origin: LineOrigin,
+}
+
+impl Line {
+    fn is_changed(&self) -> bool {
+        self.new.as_ref() != Some(&self.old)
+    }
+}
 
 struct Revision<'a> {
     home: &'a Home,
-    files: BTreeMap<String, Lines>,
+    files: BTreeMap<String, Vec<Line>>,
 }
 
-fn lines_now(home: &Home, path: &str) -> Result<Lines> {
+fn lines_now(home: &Home, path: &str) -> Result<Vec<Line>> {
+    let line = |text: &str, origin| Line { old: text.to_owned(), new: Some(text.to_owned()), origin };
     if Layer::of(path).is_some() {
         let document = home.store.slot::<FileVersions>()?.read(&home.store, path)?;
         let lines = document.iter().flat_map(|document| document.text().lines().zip(&document.lines));
-        return Ok(lines.map(|(line, origin)| Some((line.to_owned(), origin.clone()))).collect());
+        return Ok(lines.map(|(text, origin)| line(text, origin.clone())).collect());
     }
-    let text = instruction_files::read(&home.root)?.remove(path).ok_or_else(|| {
-        Error::invalid(format!("{path} is neither a layer file nor one of this home's instruction files"))
-            .with_hint(format!("edit it by hand; those are {}", instruction_files::FILES.join(", ")))
-    })?;
-    outside_changes::track(home, path, &text)?;
-    Ok(text.lines().map(|line| Some((line.to_owned(), LineOrigin::bare(Author::Hand)))).collect())
+    let file = home.root.join(path);
+    if Path::new(path).is_absolute() || !file.canonicalize().is_ok_and(|file| file.starts_with(&home.root)) {
+        return Err(Error::invalid(format!("{path} lies outside this home")).with_hint("edit it by hand"));
+    }
+    let own = instruction_files::without_block(&text_file::read(&file)?.unwrap_or_default());
+    Ok(own.lines().map(|text| line(text, LineOrigin::bare(Author::Hand))).collect())
 }
 
-/// What stands before a rule's words on its first line: indentation, a list marker, a heading's marks or a label.
+/// What stands before a rule's words on its first line: indentation, marks such as a list's or a heading's, and a label
+/// that does not negate them.
 fn lead_of(line: &str) -> &str {
-    let words = match markdown::heading(line) {
-        Some(_) if line.starts_with('#') => line.trim_start_matches(['#', ' ']).trim_end(),
-        _ => markdown::unlabelled(line),
+    let quoted = line.trim_start().trim_start_matches(['>', ' ']);
+    let item = list_item(quoted).unwrap_or_else(|| quoted.trim_start_matches(['#', ' '])).trim();
+    let item = ["[ ] ", "[x] ", "[X] "].iter().find_map(|tick| item.strip_prefix(tick)).unwrap_or(item);
+    let words = markdown::unlabelled(item);
+    let label = &item[..item.len() - words.len()];
+    line.trim_end().strip_suffix(if rule::negates(label) { item } else { words }).unwrap_or_default()
+}
+
+fn indentation(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
+/// One for each run of changed lines.
+fn splices(path: &str, lines: &[Line]) -> Vec<Splice> {
+    let numbers: Vec<usize> = (0..lines.len()).filter(|at| lines[*at].is_changed()).collect();
+    let splice = |run: &[usize]| Splice {
+        path: path.to_owned(),
+        line: run[0],
+        before: run.iter().map(|at| lines[*at].old.clone()).collect(),
+        after: run.iter().filter_map(|at| lines[*at].new.clone()).collect(),
+        follows: run[0].checked_sub(1).map(|above| lines[above].old.clone()),
     };
-    line.trim_end().strip_suffix(words).unwrap_or_default()
+    numbers.chunk_by(|at, next| at + 1 == *next).map(splice).collect()
 }
 
 impl<'a> Revision<'a> {
@@ -56,7 +90,7 @@ impl<'a> Revision<'a> {
         Self { home, files: BTreeMap::new() }
     }
 
-    fn lines(&mut self, path: &str) -> Result<&mut Lines> {
+    fn lines(&mut self, path: &str) -> Result<&mut Vec<Line>> {
         Ok(match self.files.entry(path.to_owned()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(place) => place.insert(lines_now(self.home, path)?),
@@ -65,32 +99,47 @@ impl<'a> Revision<'a> {
 
     /// The new wording keeps the evidence of the old, and a title that was made from the old is made again.
     fn reword(&mut self, rule: &Rule, text: &str) -> Result<()> {
+        if rule.is_negated_above {
+            self.home.events.warn(format!(
+                "{} stands in a list of what not to do, and so will your wording",
+                rule.place()
+            ));
+        }
         let lines = self.lines(&rule.path)?;
+        let (first, last) = (lines[rule.lines.start].old.clone(), lines[rule.lines.end - 1].old.clone());
+        if first.trim_start().starts_with('|') {
+            return Err(Error::invalid(format!("{} is a row of a table", rule.place()))
+                .with_hint("edit its cell by hand"));
+        }
         let is_drafted_file = rule.layer == Some(Layer::Rules) && rule.extent.len() > rule.lines.len();
-        let old = lines[rule.lines.start].take().map(|(line, _)| line).unwrap_or_default();
         // A habit's label introduces its quotations.
-        let lead = if is_drafted_file && !rule.is_hand_written() { DO } else { lead_of(&old) };
-        let origin = LineOrigin { author: Author::Operator, decision: None, ..rule.origin.clone() };
-        lines[rule.lines.clone()].fill(None);
-        lines[rule.lines.start] = Some((format!("{lead}{text}"), origin));
-        for (line, origin) in lines[rule.extent.clone()].iter_mut().flatten() {
-            if is_drafted_file && origin.is_frame() && line.starts_with("# ") {
-                *line = format!("# {}", title::of_statement(text));
-                origin.decision = None;
+        let lead = if is_drafted_file && !rule.is_hand_written() { DO } else { lead_of(&first) };
+        let comment =
+            last.rfind(" <!--").filter(|_| last.trim_end().ends_with("-->")).map_or("", |at| &last[at..]);
+        lines[rule.lines.clone()].iter_mut().for_each(|line| line.new = None);
+        lines[rule.lines.start].new = Some(format!("{lead}{text}{comment}"));
+        lines[rule.lines.start].origin =
+            LineOrigin { author: Author::Operator, decision: None, ..rule.origin.clone() };
+        for line in &mut lines[rule.extent.clone()] {
+            if is_drafted_file && line.origin.is_frame() && line.old.starts_with("# ") {
+                line.new = Some(format!("# {}", title::of_statement(text)));
+                line.origin.decision = None;
             }
         }
         Ok(())
     }
 
+    /// What is indented under the rule goes with it, since it would otherwise fall to the rule above.
     fn remove(&mut self, rule: &Rule) -> Result<()> {
         let lines = self.lines(&rule.path)?;
-        let is_blank = |at: usize| {
-            lines.get(at).is_none_or(|line| line.as_ref().is_some_and(|(text, _)| text.trim().is_empty()))
-        };
+        let is_blank = |at: usize| lines.get(at).is_none_or(|line| line.old.trim().is_empty());
+        let depth = indentation(&lines[rule.lines.start].old);
+        let under = (rule.extent.end..lines.len())
+            .take_while(|at| is_blank(*at) || indentation(&lines[*at].old) > depth);
+        let end = under.filter(|at| !is_blank(*at)).last().map_or(rule.extent.end, |last| last + 1);
         // A paragraph takes one of the blank lines around it along.
-        let stands_apart =
-            rule.extent.start > 0 && is_blank(rule.extent.start - 1) && is_blank(rule.extent.end);
-        lines[rule.extent.start - usize::from(stands_apart)..rule.extent.end].fill(None);
+        let stands_apart = rule.extent.start > 0 && is_blank(rule.extent.start - 1) && is_blank(end);
+        lines[rule.extent.start - usize::from(stands_apart)..end].iter_mut().for_each(|line| line.new = None);
         Ok(())
     }
 
@@ -98,22 +147,23 @@ impl<'a> Revision<'a> {
     fn propose(self, command: Command, title: String) -> Result<Vec<Id>> {
         let store = &self.home.store;
         let file_versions: FileVersions = store.slot()?;
-        let mut edits = Vec::new();
+        let mut proposal = Proposal::default();
         for (path, lines) in self.files {
-            let (text, mut lines): (String, Vec<_>) =
-                lines.into_iter().flatten().map(|(line, origin)| (line + "\n", origin)).unzip();
             if Layer::of(&path).is_none() {
-                lines.clear();
-            } else if RuleFile::of_user(&path, &text).rules.is_empty() {
-                edits.extend(undo::archiving(self.home, &file_versions, &path)?);
+                proposal.splices.extend(splices(&path, &lines));
+                splice::outcome(&self.home.root, &path, &proposal.splices)?;
                 continue;
             }
+            let (text, lines): (String, Vec<_>) =
+                lines.into_iter().filter_map(|line| Some((line.new? + "\n", line.origin))).unzip();
             let is_as_it_was = |now: &Document| now.text() == text && now.lines == lines;
-            if !file_versions.read(store, &path)?.is_some_and(|now| is_as_it_was(&now)) {
-                edits.push(Edit::new(&file_versions, &path, Some(text), lines));
+            if RuleFile::of_user(&path, &text).rules.is_empty() {
+                proposal.edits.extend(undo::archiving(self.home, &file_versions, &path)?);
+            } else if !file_versions.read(store, &path)?.is_some_and(|now| is_as_it_was(&now)) {
+                proposal.edits.push(Edit::new(&file_versions, &path, Some(text), lines));
             }
         }
-        queue::offer(store, command, vec![(Proposal::of_edits(edits), title)])
+        queue::offer(store, command, vec![(proposal, title)])
     }
 }
 
@@ -143,10 +193,13 @@ pub(crate) fn merge(home: &Home, rules: &[Rule], text: Option<&str>) -> Result<V
     if let Some(text) = text {
         revision.reword(kept, &amend::typed_rule(text)?)?;
     }
-    if let Some((_, origin)) = &mut revision.lines(&kept.path)?[kept.lines.start] {
-        others.iter().for_each(|other| origin.add_sources(&other.origin));
-    }
     others.iter().try_for_each(|other| revision.remove(other))?;
+    let line = &mut revision.lines(&kept.path)?[kept.lines.start];
+    if line.new.is_none() {
+        return Err(Error::invalid(format!("{} stands under a rule that would go", kept.place()))
+            .with_hint("name that one first"));
+    }
+    others.iter().for_each(|other| line.origin.add_sources(&other.origin));
     revision.propose(Command::Merge, format!("Merge {} into {}", counted(others.len(), "rule"), kept.place()))
 }
 

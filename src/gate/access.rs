@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::purge::erase;
 use super::queue::Queue;
 use super::retracted::Retracted;
-use super::write;
+use super::{splice, write};
 use crate::distill::graph::Extension;
 use crate::distill::runs::feed::Scope;
 use crate::distill::runs::remote_embed::RemoteEmbed;
@@ -85,7 +85,12 @@ impl Access {
         let Some(proposal) = decision.applied.map(|applied| store.get(applied)).transpose()? else {
             return Ok(());
         };
-        store.check_writable().and_then(|()| write::files(home, &proposal)).map_err(|error| {
+        let write = || {
+            store.check_writable()?;
+            write::files(home, &proposal)?;
+            splice::write(&home.root, &decision.spliced, &proposal.splices)
+        };
+        write().map_err(|error| {
             let decision = decision.id().short();
             error.with_hint(format!(
                 "decision {decision} is recorded, and the next command that can write this finishes it"

@@ -7,7 +7,7 @@ use super::decision::{Approval, Channel, Command, Decided, Decision, Declined, K
 use super::proposal::{self, Proposal};
 use super::purge::{erase, files};
 use super::queue::Queue;
-use super::{amend, staleness, write};
+use super::{amend, splice, staleness, write};
 use crate::distill::runs::feed::Excluded;
 use crate::distill::runs::run::Runs;
 use crate::engine::record::{Id, Item, Prefix, Ref};
@@ -17,6 +17,7 @@ use crate::home::Home;
 use crate::home::documents::{FileVersions, LineOrigin};
 use crate::home::knowledge_file::RowChange;
 use crate::home::layers::Layer;
+use crate::source::catalog::Catalog;
 use crate::text::credentials;
 use crate::text::phrasing::counted;
 use crate::time::Time;
@@ -86,6 +87,7 @@ fn undecided(listing: Listing, reason: Option<String>, channel: Channel) -> Deci
         restored: Excluded::new(),
         changes_recipe: false,
         refounded: Vec::new(),
+        spliced: Vec::new(),
         purged: false,
     }
 }
@@ -128,6 +130,7 @@ pub(crate) fn approve(
         files::check_complete(home, &file_versions, &applied)?;
     }
     write::check_possible(home, &applied)?;
+    let spliced = splice::files_now(&home.root, &applied.splices, store.slot::<Catalog>()?.latest())?;
     Runs::held(store, listing.run)?.map_or(Ok(()), |trial| Runs::adopt(store, &trial))?;
     let changes_recipe = applied.changes_recipe();
     // What a person took away on purpose is not proposed again at once.
@@ -149,6 +152,7 @@ pub(crate) fn approve(
     let decision = Decision {
         applied: Some(applied.to_ref()),
         refounded,
+        spliced,
         left_out,
         declined,
         retracted: applied.retract.clone(),

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::proposal::{Evidence, Proposal};
+use super::splice::Spliced;
 use crate::distill::runs::feed::Excluded;
 use crate::distill::runs::run::Run;
 use crate::engine::record::{Body, Id, Item, Ref};
@@ -116,6 +117,9 @@ pub(crate) struct Decision {
     /// The key before and the key after, of each row that the approval gave another.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub refounded: Vec<(Id, Id)>,
+    /// The user's own files that it changes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub spliced: Vec<Spliced>,
     /// It approved a purge, which withdraws all that waits.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub purged: bool,

@@ -14,6 +14,8 @@ pub(crate) mod purge;
 pub(crate) mod queue;
 pub(crate) mod retracted;
 pub(crate) mod review;
+pub(crate) mod reviewed;
+pub(crate) mod splice;
 pub(crate) mod staleness;
 pub(crate) mod summaries;
 pub(crate) mod undo;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::splice::Splice;
 use crate::distill::runs::feed::Excluded;
 use crate::engine::record::{Body, Id, Item, Ref};
 use crate::engine::store::Store;
@@ -41,6 +42,9 @@ pub(crate) struct Proposal {
     pub edits: Vec<Edit>,
     /// Changes to `knowledge.json`.
     pub rows: Option<Rows>,
+    /// Changes to the user's own files.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub splices: Vec<Splice>,
     /// Episodes to leave out of every later run.
     pub retract: Excluded,
     /// Retracted episodes to take in again.
@@ -105,6 +109,7 @@ impl Proposal {
     pub fn is_empty(&self) -> bool {
         !self.purge
             && self.edits.is_empty()
+            && self.splices.is_empty()
             && self.rows.is_none()
             && self.retract.is_empty()
             && self.restore.is_empty()

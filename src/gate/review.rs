@@ -1,239 +1,42 @@
-//! Everything that a person needs in order to judge a proposal.
+//! Gathers everything that a person needs in order to judge a proposal.
 
 use std::collections::BTreeSet;
 
-use serde::Serialize;
 use similar::{ChangeTag, TextDiff};
 
 use super::decision::Approval;
 use super::grouping::{self, Cause};
 use super::proposal::{self, Edit, Proposal};
-use super::purge::copies::{self, OtherCopy};
+use super::purge::copies;
 use super::queue::Queue;
+use super::reviewed::{
+    Change, DiffLine, FileChange, Forgotten, Nearest, PatternChange, ProposalState, Review,
+};
+use super::splice::{self, Splice};
 use super::{amend, decide, loosening, staleness};
-use crate::distill::runs::compare::{self, Membership, Weakened};
+use crate::distill::runs::compare::{self, Membership};
 use crate::distill::runs::run::Runs;
 use crate::distill::{Passage, Pattern};
-use crate::engine::record::{Id, Ref};
+use crate::engine::record::Ref;
 use crate::engine::store::Store;
 use crate::error::Result;
 use crate::home::documents::{Author, Document};
 use crate::home::knowledge_file::{self, Row, RowChange};
-use crate::home::layers::{self, Layer};
+use crate::home::layers::Layer;
 use crate::home::prompt::{BYTES_PER_TOKEN, LayerTexts};
-use crate::home::{Home, instruction_files, settings};
+use crate::home::{Home, instruction_files};
 use crate::source::Episode;
 use crate::source::citation::Source;
-use crate::source::locate::{Location, Locator};
+use crate::source::locate::Locator;
 use crate::source::turns::Turns;
 use crate::text::conflict::{Wording, difference};
-use crate::text::markdown;
-use crate::text::phrasing::{said_in, said_in_change};
 use crate::text::words::{content_stems, words};
+use crate::text::{markdown, text_file};
 
 const SHOWN_EPISODES: usize = 10;
 const QUOTES_PER_LINE: usize = 3;
 /// Statements that share this many percent of their words are checked for a contradiction.
 const CONFLICT_OVERLAP: usize = 75;
-
-/// What has become of a proposal.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum ProposalState {
-    /// It waits.
-    Pending,
-    /// It was written.
-    Approved,
-    /// It was turned down.
-    Rejected,
-    /// A later proposal took its place.
-    Superseded,
-}
-
-/// What a proposal does to a pattern, a file or a line.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Change {
-    /// It is new.
-    Added,
-    /// It is replaced.
-    Updated,
-    /// It goes.
-    Removed,
-    /// It stays.
-    Unchanged,
-}
-
-impl Change {
-    pub(crate) fn of(tag: ChangeTag) -> Self {
-        match tag {
-            ChangeTag::Insert => Self::Added,
-            ChangeTag::Delete => Self::Removed,
-            ChangeTag::Equal => Self::Unchanged,
-        }
-    }
-
-    fn between(before: bool, after: bool) -> Self {
-        match (before, after) {
-            (false, _) => Self::Added,
-            (true, true) => Self::Updated,
-            (true, false) => Self::Removed,
-        }
-    }
-}
-
-/// A proposal, with all that is needed to judge it.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Review {
-    /// The proposal.
-    pub id: Id,
-    /// What it is called in the queue.
-    pub title: String,
-    /// What has become of it.
-    pub state: ProposalState,
-    /// Why it can no longer be approved.
-    pub stale: Option<String>,
-    /// Rows of `knowledge.json`: new ones first, best first. Of a long list, those that matter most and then each group.
-    pub patterns: Vec<PatternChange>,
-    /// Layer files and settings.
-    pub files: Vec<FileChange>,
-    /// How many episodes it would forget.
-    pub forgets: usize,
-    /// The first few of those, or all for a purge.
-    pub episodes: Vec<Forgotten>,
-    /// How many forgotten episodes it would take in again.
-    pub restores: usize,
-    /// Whether it would erase their text too.
-    pub purge: bool,
-    /// For a purge that waits: the places that it leaves alone, although they have some of the text.
-    pub copies: Vec<OtherCopy>,
-    /// Approved lines that would lose evidence.
-    pub weakened: Vec<Weakened>,
-    /// An estimate of the prompt's size now.
-    pub prompt_tokens_before: u64,
-    /// The same after approval.
-    pub prompt_tokens_after: u64,
-    /// Lines that may loosen a clause of the constitution, or that some agents refuse to load.
-    pub warnings: Vec<String>,
-    /// Whether it only quotes a habit, so that the operator had best type the rule while approving.
-    pub asks_for_rule: bool,
-}
-
-/// A row of `knowledge.json` in a proposal.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct PatternChange {
-    /// The pattern's key.
-    pub id: Id,
-    /// What happens to the row.
-    pub change: Change,
-    /// What it says.
-    pub text: String,
-    /// What it says now, where it would take on another wording.
-    pub text_before: Option<String>,
-    /// Its category; another tool's row may have any.
-    pub category: String,
-    /// The episodes that would support it.
-    pub support: u32,
-    /// Those that the row states now.
-    pub support_before: u32,
-    /// How many of the episodes that would support it say it. The others share its subject.
-    pub said: u32,
-    /// The same for the row as it is now.
-    pub said_before: u32,
-    /// In a long list, what it has in common with the rows beside it; `None` for those that lead.
-    pub group: Option<String>,
-    /// From 0.10 to 1.00.
-    pub importance: f64,
-    /// The earlier patterns that it contradicts.
-    pub conflicts: Vec<String>,
-}
-
-impl PatternChange {
-    /// "said in 2→3, same subject in 5".
-    pub(crate) fn count(&self) -> String {
-        match self.change {
-            Change::Added => said_in(self.said, self.support),
-            Change::Removed => said_in(self.said_before, self.support_before),
-            _ => said_in_change((self.said_before, self.support_before), (self.said, self.support)),
-        }
-    }
-}
-
-/// A file in a proposal.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct FileChange {
-    /// Relative to the home.
-    pub path: String,
-    /// What happens to it.
-    pub change: Change,
-    /// Its new text; `None` where it is deleted.
-    pub text: Option<String>,
-    /// The diff.
-    pub lines: Vec<DiffLine>,
-    /// The file of its layer that is most like it.
-    pub nearest: Option<Nearest>,
-}
-
-impl FileChange {
-    /// Whether it is a layer file, which the operator may edit while approving.
-    pub(crate) fn is_layer(&self) -> bool {
-        Layer::of(&self.path).is_some()
-    }
-}
-
-/// A line of a file's diff.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct DiffLine {
-    /// What happens to it.
-    pub change: Change,
-    /// In the new text; `None` for a removed line.
-    pub line: Option<usize>,
-    /// Without its line end.
-    pub text: String,
-    /// Who wrote it; `None` for a removed line.
-    pub author: Option<Author>,
-    /// Distinct episodes behind it.
-    pub support: usize,
-    /// How many of those say the line. The others share its subject.
-    pub said: usize,
-    /// The best of them.
-    pub evidence: Vec<Source>,
-    /// Lines of the layers and of the user's own files that say otherwise, as `FILE:LINE text`, and earlier words of the operator's that it reverses.
-    pub conflicts: Vec<String>,
-    /// Whether it may loosen its clause of the constitution.
-    pub loosens: bool,
-}
-
-/// An episode that a proposal would forget.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Forgotten {
-    /// The episode.
-    pub id: Id,
-    /// Where it stands.
-    #[serde(flatten)]
-    pub location: Location,
-    /// Empty where it was named for a purge, since its text is not to be spread further.
-    pub excerpt: String,
-    /// Whether only an earlier reading of the turn is erased, and it stays as it is read today.
-    pub stays: bool,
-}
-
-/// An existing file that resembles a proposed one.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Nearest {
-    /// Relative to the home.
-    pub path: String,
-    /// The share of their words that the two have in common.
-    pub similarity: f64,
-}
 
 /// Gives the episodes behind a line of an edit, counted from 0, best first.
 pub(crate) type Cite<'a> = &'a mut dyn FnMut(&Edit, usize) -> Result<Vec<Source>>;
@@ -257,10 +60,11 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
     };
 
     let mut texts = LayerTexts::read(store)?;
-    let (own_before, own_after) = own_tokens(store, &proposal)?;
+    let (own_before, own_after) = own_tokens(home, &proposal.splices)?;
     let prompt_tokens_before = texts.prompt().tokens + own_before;
-    let files: Vec<_> =
+    let mut files: Vec<_> =
         proposal.edits.iter().map(|edit| file_change(home, cite, &texts, edit)).collect::<Result<_>>()?;
+    files.extend(proposal.splices.iter().map(spliced_lines));
     proposal.edits.iter().for_each(|edit| texts.set(&edit.path, edit.text.as_deref()));
     let today = Runs::latest(store)?.map(|run| run.today()).unwrap_or_default();
     let mut patterns: Vec<_> =
@@ -323,18 +127,43 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
     })
 }
 
-/// What the user's own lines take, before and after, in each instruction file that `proposal` changes.
-fn own_tokens(store: &Store, proposal: &Proposal) -> Result<(u64, u64)> {
-    let tokens =
-        |text: &str| instruction_files::without_block(text).trim().len().div_ceil(BYTES_PER_TOKEN) as u64;
-    let is_own =
-        |path: &str| path != settings::FILE && Layer::of(path).is_none() && !layers::is_archived(path);
-    let mut sizes = (0, 0);
-    for edit in proposal.edits.iter().filter(|edit| is_own(&edit.path)) {
-        sizes.0 += edit.base_document(store)?.map_or(0, |base| tokens(base.text()));
-        sizes.1 += tokens(edit.text());
+/// What the user's own lines take, before and after, in the files that `splices` change.
+fn own_tokens(home: &Home, splices: &[Splice]) -> Result<(u64, u64)> {
+    let mut now = 0;
+    for path in splice::paths(splices) {
+        let text = text_file::read(&home.root.join(path))?.unwrap_or_default();
+        now += instruction_files::without_block(&text).trim_end().len();
     }
-    Ok(sizes)
+    let bytes = |lines: fn(&Splice) -> &Vec<String>| {
+        splices.iter().flat_map(lines).map(|line| line.len() + 1).sum::<usize>()
+    };
+    let after = (now + bytes(|splice| &splice.after)).saturating_sub(bytes(|splice| &splice.before));
+    Ok((now.div_ceil(BYTES_PER_TOKEN) as u64, after.div_ceil(BYTES_PER_TOKEN) as u64))
+}
+
+/// Only the lines that it changes, since the rest of the file is not kept.
+fn spliced_lines(splice: &Splice) -> FileChange {
+    let line = |change, line: Option<usize>, text: &String| DiffLine {
+        change,
+        line,
+        text: text.clone(),
+        author: line.map(|_| Author::Operator),
+        support: 0,
+        said: 0,
+        evidence: Vec::new(),
+        conflicts: Vec::new(),
+        loosens: false,
+    };
+    let removed = splice.before.iter().map(|text| line(Change::Removed, None, text));
+    let added =
+        splice.after.iter().zip(splice.line + 1..).map(|(text, at)| line(Change::Added, Some(at), text));
+    FileChange {
+        path: splice.path.clone(),
+        change: Change::Updated,
+        text: Some(splice.after.join("\n")),
+        lines: removed.chain(added).collect(),
+        nearest: None,
+    }
 }
 
 fn warnings(file: &FileChange) -> impl Iterator<Item = String> {
@@ -445,7 +274,7 @@ fn file_change(home: &Home, cite: Cite, texts: &LayerTexts, edit: &Edit) -> Resu
     let old: Vec<_> = base.as_deref().map_or("", Document::text).lines().collect();
     let new: Vec<_> = edit.text().lines().collect();
     let others = || texts.files().filter(|(_, path, _)| *path != edit.path);
-    let own = instruction_files::read(&home.root)?.into_iter().filter(|(path, _)| *path != edit.path);
+    let own = instruction_files::read(&home.root)?.into_iter();
     let own: Vec<_> = own.map(|(path, text)| (path, instruction_files::without_block(&text))).collect();
     let statements: Vec<_> = others()
         .map(|(_, path, text)| (path, text))

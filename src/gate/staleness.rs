@@ -1,8 +1,9 @@
-//! Whether a proposal still fits the home. A file binds it as a whole, and `knowledge.json` row by row.
+//! Whether a proposal still fits the home. A layer binds it as a whole, `knowledge.json` by row, and the user's own file by line.
 
 use std::collections::HashMap;
 
 use super::proposal::{Base, Proposal, base};
+use super::splice;
 use crate::engine::record::Id;
 use crate::home::Home;
 use crate::home::documents::FileVersions;
@@ -80,5 +81,16 @@ pub(crate) fn of(home: &Home, file_versions: &FileVersions, proposal: &Proposal)
             knowledge_file::FILE
         ))
     };
-    proposal.edits.iter().find_map(|edit| of_file(file_versions, &edit.path, edit.base)).or_else(of_rows)
+    let of_splices = || {
+        let mut paths = splice::paths(&proposal.splices).into_iter();
+        paths
+            .find_map(|path| splice::outcome(&home.root, path, &proposal.splices).err())
+            .map(|error| error.to_string())
+    };
+    proposal
+        .edits
+        .iter()
+        .find_map(|edit| of_file(file_versions, &edit.path, edit.base))
+        .or_else(of_rows)
+        .or_else(of_splices)
 }

@@ -3,6 +3,7 @@
 use super::decision::Command;
 use super::proposal::{Edit, Proposal, Rows};
 use super::queue::{self, Queue};
+use super::splice::{self, Splice};
 use super::staleness;
 use crate::engine::record::{Id, Prefix};
 use crate::error::{Error, ErrorKind, Result};
@@ -32,6 +33,9 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
     };
     let Some(applied) = decision.applied.map(|applied| store.get(applied)).transpose()? else {
         let rejected = store.get(decision.listing.proposal)?;
+        if !rejected.splices.is_empty() && store.record(rejected.id())?.redacted {
+            return Err(refuse("a purge has struck words from it".to_owned(), "propose it afresh"));
+        }
         if let Some(reason) = staleness::of(home, &file_versions, &rejected) {
             return Err(refuse(reason, "what it turned down is proposed again once its evidence has grown"));
         }
@@ -48,8 +52,18 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
     let mut undo = Proposal {
         retract: applied.restore.clone(),
         restore: applied.retract.clone(),
+        splices: applied.splices.iter().map(Splice::undone).collect(),
         ..Proposal::default()
     };
+    if !undo.splices.is_empty() && store.record(applied.id())?.redacted {
+        return Err(refuse("a purge has struck words from it".to_owned(), "edit the file by hand"));
+    }
+    for path in splice::paths(&undo.splices) {
+        splice::outcome(&home.root, path, &undo.splices).map_err(|error| match error.kind() {
+            ErrorKind::Stale => refuse(format!("{path} has changed at that place"), "edit the file by hand"),
+            _ => error,
+        })?;
+    }
     // What has been purged since cannot come back.
     let turns = Turns::load(store)?;
     for episodes in undo.restore.values_mut() {

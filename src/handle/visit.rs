@@ -10,7 +10,7 @@ use crate::distill::runs::run::Runs;
 use crate::engine::record::{Id, Item, Ref};
 use crate::error::{Error, Result};
 use crate::export::{refresh, targets};
-use crate::gate::review::Review;
+use crate::gate::reviewed::Review;
 use crate::gate::{Decided, decide};
 use crate::home::{Home, knowledge_file, settings};
 use crate::query::approved;

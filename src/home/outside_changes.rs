@@ -68,22 +68,3 @@ pub(crate) fn record_outside_changes(
     home.store.set_slot(&file_versions)?;
     home.store.commit_if_writable()
 }
-
-/// Starts to keep the versions of a file of the user's own, which has `text`, so that a proposal can be based on it.
-pub(crate) fn track(home: &Home, path: &str, text: &str) -> Result<()> {
-    let mut file_versions: FileVersions = home.store.slot()?;
-    if file_versions.latest(path).is_some() {
-        return Ok(());
-    }
-    let document = Document {
-        path: path.to_owned(),
-        digest: Some(digest(text)),
-        text: Some(text.to_owned()),
-        lines: Vec::new(),
-        after: None,
-        decision: None,
-        imported: true,
-    };
-    file_versions.add(&home.store, document)?;
-    home.store.set_slot(&file_versions)
-}

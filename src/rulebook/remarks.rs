@@ -18,7 +18,7 @@ use crate::error::Result;
 use crate::model::{Embedding, ONE, Similarity, Vector};
 use crate::source::Episode;
 use crate::text::stance::Stance;
-use crate::text::word_index::{Roots, WordIndex};
+use crate::text::word_index::{Overlap, Roots, WordIndex};
 use crate::text::words::words;
 use crate::text::{language, orders};
 use crate::time::Time;
@@ -33,6 +33,8 @@ const TASK_PENALTY: f64 = 0.2;
 const SHORT_HISTORY_ALLOWANCE: f64 = 0.06;
 /// How close in meaning an order must be to a line that only describes.
 const RESTATING: f64 = 0.6;
+/// How close in meaning a sentence must be to a line with which it shares a single word.
+const ONE_WORD_MEANING: f64 = 0.44;
 /// A sentence is a possible source of a line from this score on.
 const LEAST_SOURCE: f64 = 0.24;
 /// The closest sentences, which are then embedded whole and weighed with their neighbours.
@@ -56,6 +58,8 @@ struct Tone {
     is_rule: bool,
     /// It tells the agent to do something, if only once.
     is_order: bool,
+    /// It says how things should be. A complaint such as "you used pip again" names what a rule turns down, and does not.
+    takes_a_side: bool,
     stance: Stance,
 }
 
@@ -99,10 +103,13 @@ impl<'a> Remarks<'a> {
     fn tone<'r>(&self, Remark { sentence, tone, .. }: &'r Remark) -> Option<&'r Tone> {
         let read = || {
             let (said, chances) = (&sentence.text, self.chances(sentence));
+            let is_rule = chances.rule >= ONE / 2 && wording::as_rule(said).is_some();
+            let is_order = orders::gives_an_order(said);
             Tone {
+                takes_a_side: is_rule || is_order && !orders::is_complaint(said),
                 insistence: if orders::is_reproach(said) { 1.0 } else { fraction(chances.standing()) },
-                is_rule: chances.rule >= ONE / 2 && wording::as_rule(said).is_some(),
-                is_order: orders::gives_an_order(said),
+                is_rule,
+                is_order,
                 stance: Stance::of(said),
             }
         };
@@ -141,16 +148,19 @@ impl<'a> Remarks<'a> {
             let stance = Stance::of(claim);
             for (at, (meaning, words)) in meanings.into_iter().zip(self.index.overlaps(claim)).enumerate() {
                 let likeness = 0.5 * meaning + 0.25 * words.cosine + 0.2 * words.coverage + allowance;
-                let Some(tone) = (likeness >= MAY_ASK).then(|| self.tone(&self.all[at])).flatten() else {
+                let Some(tone) = (likeness >= MAY_ASK && !is_by_one_word(meaning, words))
+                    .then(|| self.tone(&self.all[at]))
+                    .flatten()
+                else {
                     continue;
                 };
                 let score = likeness - TASK_PENALTY * (1.0 - tone.insistence);
                 // People talk about what a line describes all day. Only an order of theirs can be asking for it.
                 let restates =
                     meaning >= RESTATING && (tone.is_rule || words.coverage > 0.9 && tone.is_order);
-                // A complaint such as "you used pip again" names what a rule turns down, and opposes nothing.
                 let asks_otherwise = || {
-                    tone.is_rule && tone.stance.opposes(&stance) || tone.stance.shares_only_occasion(&stance)
+                    tone.takes_a_side && tone.stance.opposes(&stance)
+                        || tone.stance.shares_only_occasion(&stance)
                 };
                 if score >= MAY_ASK && (is_order || restates) && !asks_otherwise() {
                     matches.push(Match { remark: at, score });
@@ -196,7 +206,10 @@ impl<'a> Remarks<'a> {
                 let coverage = self.index.coverage(claim, &Vec::from_iter(around));
                 let standing = fraction(self.chances(remark.sentence).standing());
                 let score = 0.42 * meaning + 0.2 * words(at) + 0.34 * coverage + 0.04 * standing;
-                Ok(Match { remark: at, score })
+                Ok(Match {
+                    remark: at,
+                    score: if is_by_one_word(meaning, overlaps[at]) { 0.0 } else { score },
+                })
             };
             matches.extend(candidates.into_par_iter().map(weigh).collect::<Result<Vec<_>>>()?);
         }
@@ -206,6 +219,11 @@ impl<'a> Remarks<'a> {
         matches.retain(|found| seen.insert(self.all[found.remark].turn.id));
         Ok(matches)
     }
+}
+
+/// Whether a single word is all that brings two sentences together, as "commit" does many.
+fn is_by_one_word(meaning: f64, words: Overlap) -> bool {
+    words.shared_words == 1 && meaning < ONE_WORD_MEANING
 }
 
 /// Whether `said` is a bare path or name, or breaks off before its subject. Those are like every line that mentions them.

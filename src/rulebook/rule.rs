@@ -6,8 +6,12 @@ use crate::home::documents::{Author, LineOrigin};
 use crate::home::layers::Layer;
 use crate::text::prose::{self, list_item};
 use crate::text::sentences::{self, is_stop, last_mark};
-use crate::text::words::words;
-use crate::text::{credentials, markdown, orders};
+use crate::text::word_list::{Word, WordList};
+use crate::text::words::{FUNCTION, words};
+use crate::text::{credentials, lists, markdown, orders};
+
+static NEGATING: WordList = lists::ORDERS.list("negating");
+static GENERAL: WordList = lists::ORDERS.list("general");
 
 /// What stands behind one of these explains the rule beside it.
 const ASIDES: [&str; 4] = ["**When:**", "**Why:**", "**Rationale:**", "**Reason:**"];
@@ -32,6 +36,8 @@ pub(crate) struct Rule {
     /// What its extent takes in a prompt.
     pub bytes: usize,
     pub origin: LineOrigin,
+    /// It stands under a heading such as "Don't", and so its text opens with a "Never" that its line lacks.
+    pub is_negated_above: bool,
 }
 
 impl Rule {
@@ -55,6 +61,25 @@ pub(super) fn claims(text: &str) -> Vec<&str> {
     };
     let parts = parts.into_iter().filter(|part| *part != text && words(part).len() >= 3);
     [text].into_iter().chain(parts).collect()
+}
+
+/// Whether a label or a heading says only that what follows is not to be done.
+pub(crate) fn negates(label: &str) -> bool {
+    let words = words(label);
+    let is_general =
+        |word: &Word| word != "and" && (FUNCTION.has(word) || NEGATING.has(word) || GENERAL.has(word));
+    words.iter().all(is_general) && NEGATING.occurs_in(&words)
+}
+
+/// The heading, or the line that ends in a colon, which introduces the list item at `at`.
+fn lead_in<'l>(lines: &[&'l str], at: usize) -> Option<&'l str> {
+    let depth = |line: &str| line.len() - line.trim_start().len();
+    let own = depth(lines[at]);
+    let is_of_list = |line: &str| {
+        line.trim().is_empty() || depth(line) > own || depth(line) == own && list_item(line).is_some()
+    };
+    list_item(lines[at])?;
+    lines[..at].iter().copied().rfind(|line| !is_of_list(line))
 }
 
 /// Many people write one rule a line with no marker, which Markdown takes for a single paragraph.
@@ -101,8 +126,10 @@ fn statements(text: &str, lines: &[&str], with_headings: bool) -> Vec<Range<usiz
 /// What `lines` say, without any marks.
 pub(crate) fn wording_of(lines: &[&str]) -> String {
     let joined = lines.iter().map(|line| line.trim().trim_start_matches("> ")).collect::<Vec<_>>().join(" ");
-    let bare = list_item(&joined).unwrap_or(&joined);
-    let unlabelled = Some(markdown::unlabelled(bare)).filter(|rest| words(rest).len() > 1);
+    let bare = list_item(&joined).unwrap_or(&joined).trim();
+    let label = |rest: &str| &bare[..bare.len() - rest.len()];
+    let unlabelled =
+        Some(markdown::unlabelled(bare)).filter(|rest| words(rest).len() > 1 && !negates(label(rest)));
     let plain = markdown::plain(markdown::heading(bare).or(unlabelled).unwrap_or(bare));
     let unquoted = plain.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     credentials::mask(unquoted.unwrap_or(&plain)).into_owned()
@@ -119,11 +146,27 @@ pub(super) fn rules_in(path: &str, text: &str, origins: &[LineOrigin]) -> Vec<Ru
             rules.last_mut().into_iter().for_each(|rule| rule.extent.end = statement.end);
             continue;
         }
-        let text = wording_of(&lines[statement.clone()]);
-        if words(&text).len() > 1 {
+        let mut text = wording_of(&lines[statement.clone()]);
+        let is_negated_above =
+            lead_in(&lines, statement.start).is_some_and(negates) && !NEGATING.occurs_in(&words(&text));
+        if is_negated_above {
+            text.insert_str(0, "Never: ");
+        }
+        let heads_a_table =
+            lines.get(statement.end).is_some_and(|next| next.contains("--") && next.contains('|'));
+        if words(&text).len() > 1 && !heads_a_table && !negates(&text) {
             let origin = origins.get(statement.start).cloned().unwrap_or(LineOrigin::bare(Author::Hand));
             let (path, extent) = (path.to_owned(), statement.clone());
-            rules.push(Rule { path, layer, lines: statement, extent, text, bytes: 0, origin });
+            rules.push(Rule {
+                path,
+                layer,
+                lines: statement,
+                extent,
+                text,
+                bytes: 0,
+                origin,
+                is_negated_above,
+            });
         }
     }
     if let ([only], Some(Layer::Rules)) = (rules.as_mut_slice(), layer) {
@@ -154,6 +197,21 @@ mod tests {
             (8, "weigh each batch, and label it."),
         ];
         assert_eq!(found("AGENTS.md", text), expected.map(|(line, text)| (line, text.to_owned())));
+    }
+
+    #[test]
+    fn a_label_or_a_lead_in_that_negates_is_part_of_the_rule() {
+        let text = "- **Don't:** stack wet plates.\n\nNever do any of these:\n- open a hot kiln\n- do not run inside\n\n\
+            ## Never fire on a Sunday\n- Use the timer.\n\n| Rule | Why |\n|---|---|\n";
+        let texts: Vec<String> = found("AGENTS.md", text).into_iter().map(|(_, text)| text).collect();
+        let expected = [
+            "Don't: stack wet plates.",
+            "Never: open a hot kiln",
+            "do not run inside",
+            "Never fire on a Sunday",
+            "Use the timer.",
+        ];
+        assert_eq!(texts, expected);
     }
 
     #[test]

@@ -8,9 +8,10 @@ use std::time::UNIX_EPOCH;
 use serde::Serialize;
 
 use super::file::RuleFile;
-use crate::engine::record::{Item, Ref};
+use crate::engine::record::{Id, Item, Ref};
 use crate::error::Result;
-use crate::gate::decision::Decision;
+use crate::gate::decision::{Command, Decision};
+use crate::gate::queue::Queue;
 use crate::home::documents::{Document, FileVersions};
 use crate::home::{Home, git};
 use crate::source::catalog::Catalog;
@@ -45,6 +46,8 @@ pub(crate) struct Dates<'a> {
     file: &'a RuleFile,
     /// The file's versions up to this one, oldest first.
     versions: Vec<Item<Document>>,
+    /// For a file of the user's own: the lines that approvals have written into it, oldest first.
+    approved: Vec<(Vec<String>, Option<Since>)>,
     committed: OnceCell<Vec<Option<Time>>>,
 }
 
@@ -69,6 +72,33 @@ fn is_fed_late(home: &Home, time: Time) -> Result<bool> {
         && catalog.files.keys().filter_map(written).any(|written| written > time))
 }
 
+/// The date of what was approved at `time`, when the store held nothing later than `latest_episode`.
+fn of_approval(home: &Home, time: Time, latest_episode: Option<Time>) -> Result<Option<Since>> {
+    Ok(if is_fed_late(home, time)? {
+        latest_episode.map(|time| Since { time, by: DatedBy::Store })
+    } else {
+        Some(Since { time, by: DatedBy::Approval })
+    })
+}
+
+fn spliced_lines(home: &Home, path: &str) -> Result<Vec<(Vec<String>, Option<Since>)>> {
+    let store = &home.store;
+    let ids: Vec<Id> = store.slot::<Queue>()?.decisions.iter().map(|entry| entry.decision.id()).collect();
+    let mut approved = Vec::new();
+    // To take a change back is to restore the old line, with whatever date that had.
+    for decision in store.get_all::<Decision>(&ids)?.iter().filter(|it| it.listing.command != Command::Revert)
+    {
+        let file = decision.spliced.iter().find(|file| file.path == path);
+        let Some((file, applied)) = file.zip(decision.applied) else { continue };
+        let since = of_approval(home, decision.time, file.latest_episode)?;
+        let splices = &store.get(applied)?.splices;
+        approved.extend(
+            splices.iter().filter(|splice| splice.path == path).map(|splice| (splice.after.clone(), since)),
+        );
+    }
+    Ok(approved)
+}
+
 impl<'a> Dates<'a> {
     pub fn of(home: &'a Home, file: &'a RuleFile) -> Result<Self> {
         let mut versions = Vec::new();
@@ -78,7 +108,8 @@ impl<'a> Dates<'a> {
             let ids = all.iter().take(end.map_or(0, |end| end + 1)).map(|version| version.document.id());
             versions = home.store.get_all(&Vec::from_iter(ids))?;
         }
-        Ok(Self { home, file, versions, committed: OnceCell::new() })
+        let approved = if file.document.is_none() { spliced_lines(home, &file.path)? } else { Vec::new() };
+        Ok(Self { home, file, versions, approved, committed: OnceCell::new() })
     }
 
     /// The date of the latest of `lines`; `None` where nothing tells.
@@ -94,12 +125,18 @@ impl<'a> Dates<'a> {
         if let Some(decision) = origin.and_then(|origin| origin.decision)
             && let Some(decision) = self.home.store.get_intact::<Decision>(Ref::assume(decision))?
         {
-            let approved = Since { time: decision.time, by: DatedBy::Approval };
-            return Ok(if is_fed_late(self.home, approved.time)? { stored } else { Some(approved) });
+            return of_approval(self.home, decision.time, stored.map(|stored| stored.time));
+        }
+        if let Some((_, since)) = self.approved.iter().rfind(|(written, _)| *written == wording) {
+            return Ok(*since);
         }
         let committed = self.committed.get_or_init(|| git::line_dates(&self.home.root.join(&self.file.path)));
-        let committed =
-            committed.get(lines).and_then(|dates| dates.iter().copied().collect::<Option<Vec<_>>>());
+        // Git does not end a line at a lone carriage return, and its numbers would then be off.
+        let is_aligned = committed.len() >= self.file.text.lines().count();
+        let committed = committed
+            .get(lines)
+            .filter(|_| is_aligned)
+            .and_then(|dates| dates.iter().copied().collect::<Option<Vec<_>>>());
         let committed = committed.and_then(|dates| dates.into_iter().max());
         // The name dates the file as it came, and no line that was added to it later.
         let came_with_it = first.is_some_and(|first| first.id() == self.versions[0].id());

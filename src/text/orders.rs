@@ -10,6 +10,7 @@ static VERBS: WordList = lists::ORDERS.list("verbs");
 static NORMS: WordList = lists::ORDERS.list("norms");
 static BANS: WordList = lists::ORDERS.list("bans");
 static REPROACHES: WordList = lists::ORDERS.list("reproaches");
+static COMPLAINTS: WordList = lists::ORDERS.list("complaints");
 static CONDITIONS: WordList = lists::ORDERS.list("conditions");
 static ADVERBS: WordList = lists::ORDERS.list("adverbs");
 
@@ -59,6 +60,11 @@ pub(crate) fn is_reproach(sentence: &str) -> bool {
     let words = words(sentence);
     let asks_for_a_retry = words.iter().take(3).any(|word| VERBS.has(word)) && !words.contains(&"you".into());
     REPROACHES.occurs_in(&words) || words.contains(&"again".into()) && !asks_for_a_retry && words[0] != "can"
+}
+
+/// Whether `sentence` asks, or reports a fault, and so takes no side by what it names.
+pub(crate) fn is_complaint(sentence: &str) -> bool {
+    sentence.contains('?') || is_reproach(sentence) || COMPLAINTS.occurs_in(&words(sentence))
 }
 
 #[cfg(test)]

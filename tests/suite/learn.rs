@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::harness::{Home, finish, items, text};
+use crate::mailbox::{self, Request, answering};
 
 const SAID: [&str; 3] = [
     "Never edit a migration after it has been applied.",
@@ -54,6 +55,43 @@ fn one_decision_is_enough_for_a_rule_and_the_order_of_decisions_does_not_matter(
         assert_eq!([home.propose(&["learn"]), home.propose(&["distill"])], [[""; 0]; 2]);
         assert_eq!(home.json(&["verify"])["edited_by_hand"], json!([]));
     }
+}
+
+#[test]
+fn a_rule_that_a_chat_model_words_brings_its_patterns_and_the_rest_need_no_further_call() {
+    let home = mailbox::told(&SAID[..2]);
+    let answer = |request: &Request| match request.task.as_str() {
+        "turns" => request
+            .finding(&[("Never edit a migration", "rule", SAID[0]), ("in British English", "rule", SAID[1])]),
+        _ => {
+            let group = |said: &str| json!({"cites": request.numbers(said), "verdict": "new", "do": said});
+            json!({"groups": [group(SAID[0]), group(SAID[1])]})
+        }
+    };
+    let (learned, asked) = answering(&home, &["learn"], answer);
+    assert_eq!((asked.len(), items(&learned["proposals"]).len()), (2, 2), "{learned}");
+    home.ok(&["approve", text(&learned["proposals"][1])]);
+    assert_eq!((home.knowledge().len(), home.layer("rules").len()), (1, 1));
+    let again = home.json(&["learn"]);
+    assert_eq!([&again["proposals"], &again["requests"]], [&json!([learned["proposals"][0]]), &json!([])]);
+}
+
+#[test]
+fn a_purge_leaves_nothing_of_a_revised_agents_md_in_the_store() {
+    let home = instructed();
+    home.approve_all(&["learn"]);
+    home.write("AGENTS.md", "- Mind the release notes.\n- Stay off the quarry road.\n");
+    home.ok(&["export"]);
+    let revised = home.approve_all(&["reword", "AGENTS.md:2", "Sweep the floor."]);
+    home.note("2026-03-04", "Stay off the quarry road.");
+    home.ok(&["learn"]);
+    home.approve_all(&["forget", "--text", "quarry road", "--purge"]);
+    home.approve_all(&["forget", "--text", "straight to the release branch", "--purge"]);
+    assert_eq!([home.holders("straight to the"), home.holders("quarry")], [[""; 0]; 2]);
+    home.run(&["revert", &revised[0]]).fails(1, "a purge has struck");
+    home.approve_all(&["retire", "AGENTS.md:2"]);
+    assert!(home.read("AGENTS.md").starts_with("- Mind the release notes.\n\n<!-- stillhouse:begin"));
+    home.ok(&["verify"]);
 }
 
 #[test]
@@ -163,7 +201,7 @@ fn a_rule_in_the_operators_words_is_linked_to_the_turns_that_they_name() {
     assert_eq!(items(&home.json(&["learn"])["set_aside"]).len(), 1);
 
     let again = home.run(&["add-rule", "Open a pull request for each release."]);
-    assert!(again.code == 0 && again.err.contains(&format!("{file}:3 already says this")), "{again:?}");
+    assert!(again.code == 0 && again.err.contains(&format!("{file}:3 says much the same")), "{again:?}");
     home.run(&["add-rule", " "]).fails(1, "empty");
     home.run(&["add-rule", "Log in with the password c0rrect-h0rse."]).fails(1, "credential");
     home.run(&["add-rule", "Be brief.", "--from", &file]).fails(1, "is not an episode");
@@ -196,11 +234,19 @@ fn rewording_merging_and_retiring_pass_the_gate_and_show_the_prompts_size() {
     home.approve_all(&["revert", text(&home.json(&["log"])[0]["id"])]);
     assert!(home.read("AGENTS.md").contains("Sweep up."));
 
-    let waiting = home.propose(&["retire", "AGENTS.md:4"]);
-    home.append("AGENTS.md", "Mine too.");
-    home.run(&["approve", &waiting[0]]).fails(1, "AGENTS.md has changed");
+    let reworded = home.json(&["audit", "AGENTS.md"])["rules"].clone();
+    assert_eq!(items(&reworded).iter().filter(|rule| rule["dated_by"] == "approval").count(), 1);
+
+    let waiting = ["AGENTS.md:4", "AGENTS.md:8"].map(|line| home.propose(&["retire", line]).remove(0));
+    home.write(
+        "AGENTS.md",
+        home.read("AGENTS.md").replace("# Mine", "# Mine\r\n").replace("Lock up", "Lock in"),
+    );
+    home.ok(&["approve", &waiting[0]]);
+    home.run(&["approve", &waiting[1]]).fails(1, "AGENTS.md has changed at that place");
+    assert!(!home.read("AGENTS.md").contains("jars"));
     home.run(&["retire", "AGENTS.md:1"]).fails(1, "is a heading");
-    home.run(&["merge", "AGENTS.md:3", "AGENTS.md:3"]).fails(1, "different rules");
+    home.run(&["merge", "AGENTS.md:4", "AGENTS.md:4"]).fails(1, "different rules");
 
     let rules = home.layer("rules");
     assert!(growth(&["merge", &rules[1], &rules[2], "--text", "Leave what has shipped alone."]) < 0);
@@ -212,6 +258,36 @@ fn rewording_merging_and_retiring_pass_the_gate_and_show_the_prompts_size() {
     assert_eq!(items(&home.json(&["trace", &format!("{}:3", rules[1])])["episodes"]).len(), 2);
     assert_eq!(home.propose(&["learn"]), [""; 0]);
     home.ok(&["verify"]);
+}
+
+#[test]
+fn a_revision_keeps_every_other_byte_and_the_marks_around_its_words() {
+    let home = Home::new();
+    let revised = |bytes: &[u8], args: &[&str]| {
+        home.write("AGENTS.md", bytes);
+        home.approve_all(args);
+        std::fs::read(home.file("AGENTS.md")).unwrap()
+    };
+    let reword = ["reword", "AGENTS.md:1", "Mop up."];
+    assert_eq!(
+        revised(b"\xef\xbb\xbf> - [ ] Sweep up. <!-- daily -->", &reword),
+        b"\xef\xbb\xbf> - [ ] Mop up. <!-- daily -->"
+    );
+    assert_eq!(
+        revised(b"- **Never:** sweep up.\n- \xcf\xe8\xf8\xe8 it.\r\n", &reword),
+        b"- Mop up.\n- \xcf\xe8\xf8\xe8 it.\r\n"
+    );
+    home.run(&["reword", "AGENTS.md:1", "Mop the café."]).fails(1, "not UTF-8");
+    let nested =
+        b"- Lock up.\n- Before you go home:\n  - vent the kiln\n\n  ```\n  vent\n  ```\n- Sweep up.\n";
+    assert_eq!(revised(nested, &["retire", "AGENTS.md:2"]), b"- Lock up.\n- Sweep up.\n");
+    home.approve_all(&["revert", text(&home.json(&["log"])[0]["id"])]);
+    assert_eq!(home.read("AGENTS.md").as_bytes(), nested);
+
+    home.write("yard/AGENTS.md", "- Rake the gravel.\n");
+    let audit =
+        finish(home.command(&["--json", "audit", "./AGENTS.md"]).current_dir(home.file("yard"))).json();
+    assert_eq!(audit["rules"][0]["path"], "yard/AGENTS.md");
 }
 
 #[test]

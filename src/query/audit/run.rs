@@ -31,6 +31,7 @@ fn scope(home: &Home, name: Option<&str>) -> Result<(Vec<RuleFile>, HashSet<Stri
         let all = files.iter().map(|file| file.path.clone()).collect();
         return Ok((files, all));
     };
+    reference::note_namesake(home, name);
     let path = reference::own_path(home, name);
     let file = home.root.join(&path);
     let text = file.is_file().then(|| text_file::read(&file)).transpose()?.flatten().ok_or_else(|| {

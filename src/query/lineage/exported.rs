@@ -34,7 +34,11 @@ pub(super) fn source_of(home: &Home, path: &str, line: Option<usize>) -> Result<
     let at = line.map(|line| line.wrapping_sub(1));
     if at.is_some_and(|at| at >= lines.len()) {
         return Err(refuse(
-            "is past the end of the file",
+            if line == Some(0) {
+                "is no line; they are counted from 1"
+            } else {
+                "is past the end of the file"
+            },
             &format!("it has {}", phrasing::counted(lines.len(), "line")),
         ));
     }

@@ -3,7 +3,8 @@
 use super::trace::{Trace, Tracer};
 use crate::error::Result;
 use crate::gate::decide;
-use crate::gate::review::{self, Review};
+use crate::gate::review;
+use crate::gate::reviewed::Review;
 use crate::home::Home;
 use crate::home::knowledge_file::Row;
 

@@ -34,8 +34,13 @@ pub(crate) enum Target {
 /// `name` relative to the home. It may be given from the home or from the current folder.
 pub(crate) fn home_path(home: &Home, name: &str) -> String {
     let from_home = home.root.join(name);
-    let path =
-        if from_home.exists() || !Path::new(name).exists() { from_home } else { Path::new(name).to_owned() };
+    // Results name files from the home, so that is what a bare name means where both have it.
+    let is_from_here = ["./", "../"].iter().any(|opening| name.starts_with(opening));
+    let path = if from_home.exists() && !is_from_here || !Path::new(name).exists() {
+        from_home
+    } else {
+        Path::new(name).to_owned()
+    };
     // Only the folder is resolved: a layer file may be a link to somewhere else.
     let folder = std::path::absolute(&path)
         .ok()
@@ -54,6 +59,14 @@ pub(crate) fn own_path(home: &Home, name: &str) -> String {
     target
         .filter(|target| target.starts_with(&home.root))
         .map_or(path, |target| home::shown_path(&home.root, &target))
+}
+
+/// Says so where `name` is taken from the home, although the current folder has another such file.
+pub(crate) fn note_namesake(home: &Home, name: &str) {
+    let [here, taken] = [Path::new(name), &home.root.join(home_path(home, name))].map(Path::canonicalize);
+    if here.is_ok_and(|here| here.starts_with(&home.root) && taken.is_ok_and(|taken| here != taken)) {
+        home.events.notice(format!("{name} is the home's; the one in this folder is ./{name}"));
+    }
 }
 
 /// The file at `path`, if it is text of the user's that no reader has taken for a log. Outside the home it must be named
@@ -102,6 +115,7 @@ pub(crate) fn resolve(home: &Home, name: &str) -> Result<Target> {
         return Ok(Target::Layer(document, line));
     }
     if let Some(own) = own_file(home, &path)? {
+        note_namesake(home, file);
         return match line {
             Some(line) if line == 0 || line > own.text.lines().count() => {
                 Err(past_end(own.text.lines().count()))
@@ -225,9 +239,10 @@ pub(crate) fn rule(home: &Home, name: &str) -> Result<Rule> {
         Target::Record(_) | Target::Rows(_) => return Err(no_rule("is not a line of a file with rules")),
     };
     match (line, file.rules.as_slice()) {
-        (Some(line), _) => {
-            file.rule_at(line).cloned().ok_or_else(|| no_rule("is a heading, code or a blank line"))
-        }
+        (Some(line), _) => file
+            .rule_at(line)
+            .cloned()
+            .ok_or_else(|| no_rule("is a heading, code, a blank line or a single word")),
         (None, [only]) => Ok(only.clone()),
         (None, all) => Err(no_rule(&format!("has {}", counted(all.len(), "rule")))),
     }

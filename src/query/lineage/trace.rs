@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::infer::Sleuth;
 use super::reference::{self, Target};
-use super::written::{self, Guess, Unlinked};
+use super::written::{Guess, Guesser};
 use crate::distill::dedup::telling::{self, Telling};
 use crate::distill::{Passage, Pattern};
 use crate::engine::record::{Id, Item, Record, Ref};
@@ -18,11 +18,11 @@ use crate::gate::proposal::Proposal;
 use crate::gate::queue::Queue;
 use crate::gate::retracted::Retracted;
 use crate::home::Home;
-use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
+use crate::home::documents::{Author, Document, LineOrigin};
 use crate::home::knowledge_file::{self, ImportedRow, Row};
 use crate::model::{ONE, Similarity};
 use crate::rulebook::file::RuleFile;
-use crate::rulebook::since::{self, Dates, Since};
+use crate::rulebook::since::{Dates, Since};
 use crate::source::citation::{Link, Source};
 use crate::source::locate::Locator;
 use crate::source::quote::best_quote;
@@ -95,12 +95,9 @@ pub(crate) struct Tracer<'a> {
     retracted: Retracted,
     turns: Turns,
     sleuth: Sleuth<'a>,
-    /// For each layer file that has been asked about, the dates of its lines by their words.
-    dates: HashMap<String, HashMap<String, Since>>,
     /// While the way from a line is followed: that line, which the quotations are to say.
     asked: Option<String>,
-    /// The lines without stored links, each with its step. They are guessed at together, when the trace is finished.
-    unlinked: Vec<(usize, Unlinked)>,
+    guesser: Guesser<'a>,
     trace: Trace,
 }
 
@@ -117,9 +114,8 @@ impl<'a> Tracer<'a> {
             retracted: Retracted::load(&home.store)?,
             turns: Turns::load(&home.store)?,
             sleuth: Sleuth::new(&home.store)?,
-            dates: HashMap::new(),
             asked: None,
-            unlinked: Vec::new(),
+            guesser: Guesser::new(home),
             trace: Trace::default(),
         })
     }
@@ -147,13 +143,8 @@ impl<'a> Tracer<'a> {
     }
 
     fn guess(&mut self) -> Result<()> {
-        let (steps, lines): (Vec<_>, Vec<_>) = std::mem::take(&mut self.unlinked).into_iter().unzip();
-        let guesses = written::guesses(self.home, &mut self.sleuth, &lines)?;
-        for ((step, line), guesses) in steps.into_iter().zip(&lines).zip(guesses) {
-            for Guess { episode, quote, origin, score } in guesses {
-                let says = telling::count_saying(&line.text, &[Telling::new(&quote, None)]) > 0;
-                self.source(&episode, (&quote, origin), Link::Inferred, score, says)?.step = step;
-            }
+        for Guess { step, episode, quote, origin, score, says } in self.guesser.finish(&mut self.sleuth)? {
+            self.source(&episode, (&quote, origin), Link::Inferred, score, says)?.step = step;
         }
         Ok(())
     }
@@ -293,18 +284,7 @@ impl<'a> Tracer<'a> {
     fn leave_to_guess(&mut self, text: String, since: Option<Since>) {
         let step = self.trace.steps.len() - 1;
         self.trace.steps[step].since = since.map(|since| since.time.day());
-        self.unlinked.push((step, Unlinked { text, written: since.map(|since| since.time) }));
-    }
-
-    /// The date of the line `words` of the layer file at `path`, if it still stands there.
-    fn date_of(&mut self, path: &str, words: &str) -> Result<Option<Since>> {
-        if !self.dates.contains_key(path) {
-            let document = self.home.store.slot::<FileVersions>()?.read(&self.home.store, path)?;
-            let dates =
-                document.map_or(Ok(HashMap::new()), |document| since::by_line(self.home, document))?;
-            self.dates.insert(path.to_owned(), dates);
-        }
-        Ok(self.dates[path].get(words).copied())
+        self.guesser.add(step, text, since);
     }
 
     /// From the line `words` of the file at `path`, which has `text`, to what it rests on.
@@ -319,7 +299,7 @@ impl<'a> Tracer<'a> {
             let plain = markdown::plain(markdown::unlabelled(words));
             let named = self.sleuth.named(&plain, &super::infer::names_in(words, text))?;
             if named.is_empty() {
-                let since = self.date_of(path, words)?;
+                let since = self.guesser.date_of(path, words)?;
                 self.leave_to_guess(plain.clone(), since);
             }
             return self.cite(&named, &plain, Link::Recorded);
