@@ -15,7 +15,7 @@ use crate::engine::flow::Recorded;
 use crate::engine::record::{Item, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
-use crate::model::{Embedding, ONE, Similarity, Vector};
+use crate::model::{Matrix, ONE, Similarity, Vector, to_similarity};
 use crate::source::Episode;
 use crate::text::stance::Stance;
 use crate::text::word_index::{Overlap, Roots, WordIndex};
@@ -31,6 +31,8 @@ pub(crate) const MAY_ASK: f64 = 0.24;
 const TASK_PENALTY: f64 = 0.2;
 /// What a score gains in a history of 100 sentences or fewer. It shrinks to nothing at 1,000.
 const SHORT_HISTORY_ALLOWANCE: f64 = 0.06;
+/// A sentence that is further in meaning from a rule does not ask for it, whatever words they share.
+const LEAST_MEANING: f64 = 0.2;
 /// How close in meaning an order must be to a line that only describes.
 const RESTATING: f64 = 0.6;
 /// How close in meaning a sentence must be to a line with which it shares a single word.
@@ -75,6 +77,7 @@ pub(crate) struct Remarks<'a> {
     head: Item<Recorded<InstructionHead>>,
     /// In order of time.
     pub all: Vec<Remark<'a>>,
+    matrix: Matrix,
     index: WordIndex,
 }
 
@@ -92,7 +95,9 @@ impl<'a> Remarks<'a> {
         };
         let all: Vec<Remark> = typed::sentences(turns).into_par_iter().map(remark).collect();
         let index = WordIndex::new(all.par_iter().map(|remark| &remark.sentence.text), Roots::Stems);
-        Ok(Self { embeddings, head: embeddings.instruction_head()?, all, index })
+        let mut matrix = Matrix::default();
+        all.iter().for_each(|remark| matrix.push(remark.sentence.embedding.vector()));
+        Ok(Self { embeddings, head: embeddings.instruction_head()?, all, matrix, index })
     }
 
     fn chances(&self, sentence: &Sentence) -> Chances {
@@ -116,22 +121,34 @@ impl<'a> Remarks<'a> {
         tone.get_or_init(|| (!is_fragment(&sentence.text)).then(read)).as_ref()
     }
 
-    /// On a scale on which unrelated sentences lie at 0 under any embedding model.
-    fn closeness(&self, a: &Embedding, b: &Embedding) -> f64 {
-        let usual = fraction(self.head.usual_cosine.min(ONE - 1));
-        (fraction(a.cosine(b)) - usual) / (1.0 - usual)
+    /// What any two sentences have in common under the embedding model.
+    fn usual_cosine(&self) -> f64 {
+        fraction(self.head.usual_cosine.min(ONE - 1))
     }
 
-    /// How close in meaning each remark is to `text`. Where the model cannot read both, their spelling stands in.
-    fn meanings(&self, text: &str) -> Result<Vec<f64>> {
-        let embedding = self.embeddings.of(text)?;
-        let spelling = spelling_of(self.embeddings, text);
-        let meaning = |remark: &Remark| match (&spelling, &remark.spelling) {
-            (None, None) => self.closeness(&embedding, &remark.sentence.embedding),
-            (Some(ours), Some(theirs)) => fraction(ours.cosine(theirs)),
-            _ => 0.0,
-        };
-        Ok(self.all.iter().map(meaning).collect())
+    /// A cosine, on a scale on which unrelated sentences lie at 0 under any embedding model.
+    fn closeness(&self, cosine: Similarity) -> f64 {
+        (fraction(cosine) - self.usual_cosine()) / (1.0 - self.usual_cosine())
+    }
+
+    /// The remarks that are at least `floor` close in meaning to `text`, in order. Where the model cannot read both,
+    /// their spelling stands in.
+    fn near(&self, text: &str, floor: f64) -> Result<Vec<(usize, f64)>> {
+        if let Some(ours) = spelling_of(self.embeddings, text) {
+            let likeness =
+                |(at, remark): (usize, &Remark)| Some((at, fraction(ours.cosine(remark.spelling.as_ref()?))));
+            return Ok(self
+                .all
+                .iter()
+                .enumerate()
+                .filter_map(likeness)
+                .filter(|(_, it)| *it >= floor)
+                .collect());
+        }
+        let least = to_similarity(self.usual_cosine() + floor * (1.0 - self.usual_cosine()));
+        let near = self.matrix.near(self.embeddings.of(text)?.vector(), least).into_iter();
+        let readable = near.filter(|(at, _)| self.all[*at].spelling.is_none());
+        Ok(readable.map(|(at, cosine)| (at, self.closeness(cosine))).collect())
     }
 
     /// The remarks that reach [`MAY_ASK`] for the rule `text`. One may come once for each of its sentences.
@@ -141,12 +158,14 @@ impl<'a> Remarks<'a> {
         let mut matches = Vec::new();
         for claim in rule::claims(text) {
             let is_order = text.starts_with('“') || orders::gives_an_order(claim);
-            let meanings = self.meanings(claim)?;
-            if !is_order && meanings.iter().all(|meaning| *meaning < RESTATING) {
+            let near = self.near(claim, if is_order { LEAST_MEANING } else { RESTATING })?;
+            if near.is_empty() {
                 continue;
             }
             let stance = Stance::of(claim);
-            for (at, (meaning, words)) in meanings.into_iter().zip(self.index.overlaps(claim)).enumerate() {
+            let overlaps = self.index.overlaps(claim);
+            for (at, meaning) in near {
+                let words = overlaps[at];
                 let likeness = 0.5 * meaning + 0.25 * words.cosine + 0.2 * words.coverage + allowance;
                 let Some(tone) = (likeness >= MAY_ASK && !is_by_one_word(meaning, words))
                     .then(|| self.tone(&self.all[at]))
@@ -177,7 +196,8 @@ impl<'a> Remarks<'a> {
         for claim in rule::claims(text) {
             let overlaps = self.index.overlaps(claim);
             let words = |at: usize| overlaps[at].cosine;
-            let meanings = self.meanings(claim)?;
+            let mut meanings = vec![0.0; self.all.len()];
+            self.near(claim, 0.0)?.into_iter().for_each(|(at, meaning)| meanings[at] = meaning);
             let turn = |at: usize| &self.all[at].turn;
             let mut closest: Vec<usize> =
                 (0..self.all.len()).filter(|at| written.is_none_or(|time| turn(*at).time <= time)).collect();
@@ -198,8 +218,11 @@ impl<'a> Remarks<'a> {
                 let remark = &self.all[at];
                 let whole = self.embeddings.of(&remark.sentence.text)?;
                 let is_readable = remark.spelling.is_none();
-                let meaning =
-                    meanings[at].max(if is_readable { self.closeness(&embedding, &whole) } else { 0.0 });
+                let meaning = meanings[at].max(if is_readable {
+                    self.closeness(embedding.cosine(&whole))
+                } else {
+                    0.0
+                });
                 // People often spread one correction over two or three sentences.
                 let around = (at.saturating_sub(1)..self.all.len().min(at + 2))
                     .filter(|other| turn(*other).id == turn(at).id);

@@ -4,6 +4,7 @@ use std::ops::Range;
 
 use crate::home::documents::{Author, LineOrigin};
 use crate::home::layers::Layer;
+use crate::text::phrasing::capitalized;
 use crate::text::prose::{self, list_item};
 use crate::text::sentences::{self, is_stop, last_mark};
 use crate::text::word_list::{Word, WordList};
@@ -71,6 +72,16 @@ pub(crate) fn negates(label: &str) -> bool {
     words.iter().all(is_general) && NEGATING.occurs_in(&words)
 }
 
+/// `text` as a ban, unless it is one already.
+fn as_ban(text: String) -> String {
+    let Some(first) = words(&text).into_iter().next().filter(|_| !NEGATING.occurs_in(&words(&text))) else {
+        return text;
+    };
+    let rest = text.strip_prefix(&capitalized(&first));
+    let ban = if first.ends_with("ing") { "Avoid" } else { "Never" };
+    format!("{ban} {}", rest.map_or_else(|| text.clone(), |rest| format!("{first}{rest}")))
+}
+
 /// The heading, or the line that ends in a colon, which introduces the list item at `at`.
 fn lead_in<'l>(lines: &[&'l str], at: usize) -> Option<&'l str> {
     let depth = |line: &str| line.len() - line.trim_start().len();
@@ -127,10 +138,11 @@ fn statements(text: &str, lines: &[&str], with_headings: bool) -> Vec<Range<usiz
 pub(crate) fn wording_of(lines: &[&str]) -> String {
     let joined = lines.iter().map(|line| line.trim().trim_start_matches("> ")).collect::<Vec<_>>().join(" ");
     let bare = list_item(&joined).unwrap_or(&joined).trim();
-    let label = |rest: &str| &bare[..bare.len() - rest.len()];
-    let unlabelled =
-        Some(markdown::unlabelled(bare)).filter(|rest| words(rest).len() > 1 && !negates(label(rest)));
+    let rest = markdown::unlabelled(bare);
+    let is_negated = negates(&bare[..bare.len() - rest.len()]);
+    let unlabelled = Some(rest).filter(|rest| is_negated || words(rest).len() > 1);
     let plain = markdown::plain(markdown::heading(bare).or(unlabelled).unwrap_or(bare));
+    let plain = if is_negated { as_ban(plain) } else { plain };
     let unquoted = plain.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     credentials::mask(unquoted.unwrap_or(&plain)).into_owned()
 }
@@ -150,7 +162,7 @@ pub(super) fn rules_in(path: &str, text: &str, origins: &[LineOrigin]) -> Vec<Ru
         let is_negated_above =
             lead_in(&lines, statement.start).is_some_and(negates) && !NEGATING.occurs_in(&words(&text));
         if is_negated_above {
-            text.insert_str(0, "Never: ");
+            text = as_ban(text);
         }
         let heads_a_table =
             lines.get(statement.end).is_some_and(|next| next.contains("--") && next.contains('|'));
@@ -205,8 +217,8 @@ mod tests {
             ## Never fire on a Sunday\n- Use the timer.\n\n| Rule | Why |\n|---|---|\n";
         let texts: Vec<String> = found("AGENTS.md", text).into_iter().map(|(_, text)| text).collect();
         let expected = [
-            "Don't: stack wet plates.",
-            "Never: open a hot kiln",
+            "Never stack wet plates.",
+            "Never open a hot kiln",
             "do not run inside",
             "Never fire on a Sunday",
             "Use the timer.",

@@ -7,6 +7,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+use rayon::prelude::*;
+
 use super::remark::{RULE_CHANCE, Remark, terms};
 use super::reversal;
 use crate::model::{ONE, Similarity, Vector};
@@ -183,14 +185,20 @@ pub(crate) fn lessons(remarks: &[&Remark], floor: Similarity) -> Vec<Group> {
     }
     let mut proposed: BTreeSet<Vec<usize>> =
         by_term.into_values().filter(|members| members.len() > 1).collect();
-    let mut groups = Vec::new();
-    for lead in in_force.iter().copied().filter(|at| remarks[*at].rule.is_some()) {
+    let with_alike = |&lead: &usize| -> (usize, Vec<usize>) {
         let is_alike = |at: &usize| *at == lead || remarks[lead].closeness(&remarks[*at].vector) >= ALIKE;
-        let alike: Vec<usize> = in_force.iter().copied().filter(is_alike).collect();
+        (lead, in_force.iter().copied().filter(is_alike).collect())
+    };
+    let rules: Vec<_> =
+        in_force.par_iter().filter(|at| remarks[**at].rule.is_some()).map(with_alike).collect();
+    let mut groups = Vec::new();
+    for (lead, alike) in rules {
         groups.extend(pool.weigh_alone(lead, alike.clone()));
         proposed.insert(alike);
     }
-    groups.extend(proposed.into_iter().filter_map(|members| pool.weigh_recurring(members)));
+    groups.par_extend(
+        Vec::from_iter(proposed).into_par_iter().filter_map(|members| pool.weigh_recurring(members)),
+    );
     groups.retain(|group| group.confidence >= floor);
     groups.sort_by_key(|group| Reverse(group.confidence));
 
