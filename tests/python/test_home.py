@@ -122,7 +122,7 @@ def test_failures_are_exceptions_with_a_next_step(sample, tmp_path):
             wrong()
         assert isinstance(caught.value, stillhouse.InvalidError)
     proposal = home.distill().proposals[0]
-    (sample / "knowledge.json").write_text("[]")
+    (sample / "knowledge.json").write_text("{")
     with pytest.raises(stillhouse.StaleError):
         home.approve(proposal)
     (sample / ".stillhouse" / "HEAD").write_text("{}")
