@@ -68,10 +68,6 @@ fn lead_of(line: &str) -> &str {
     line.trim_end().strip_suffix(if rule::negates(label) { item } else { words }).unwrap_or_default()
 }
 
-fn indentation(line: &str) -> usize {
-    line.len() - line.trim_start().len()
-}
-
 /// One for each run of changed lines.
 fn splices(path: &str, lines: &[Line]) -> Vec<Splice> {
     let numbers: Vec<usize> = (0..lines.len()).filter(|at| lines[*at].is_changed()).collect();
@@ -133,9 +129,9 @@ impl<'a> Revision<'a> {
     fn remove(&mut self, rule: &Rule) -> Result<()> {
         let lines = self.lines(&rule.path)?;
         let is_blank = |at: usize| lines.get(at).is_none_or(|line| line.old.trim().is_empty());
-        let depth = indentation(&lines[rule.lines.start].old);
+        let depth = rule::indentation(&lines[rule.lines.start].old);
         let under = (rule.extent.end..lines.len())
-            .take_while(|at| is_blank(*at) || indentation(&lines[*at].old) > depth);
+            .take_while(|at| is_blank(*at) || rule::indentation(&lines[*at].old) > depth);
         let end = under.filter(|at| !is_blank(*at)).last().map_or(rule.extent.end, |last| last + 1);
         // A paragraph takes one of the blank lines around it along.
         let stands_apart = rule.extent.start > 0 && is_blank(rule.extent.start - 1) && is_blank(end);

@@ -23,7 +23,7 @@ use crate::error::Result;
 use crate::home::documents::{Author, Document};
 use crate::home::knowledge_file::{self, Row, RowChange};
 use crate::home::layers::Layer;
-use crate::home::prompt::{BYTES_PER_TOKEN, LayerTexts};
+use crate::home::prompt::{LayerTexts, tokens_of};
 use crate::home::{Home, instruction_files};
 use crate::source::Episode;
 use crate::source::citation::Source;
@@ -138,7 +138,7 @@ fn own_tokens(home: &Home, splices: &[Splice]) -> Result<(u64, u64)> {
         splices.iter().flat_map(lines).map(|line| line.len() + 1).sum::<usize>()
     };
     let after = (now + bytes(|splice| &splice.after)).saturating_sub(bytes(|splice| &splice.before));
-    Ok((now.div_ceil(BYTES_PER_TOKEN) as u64, after.div_ceil(BYTES_PER_TOKEN) as u64))
+    Ok((tokens_of(now), tokens_of(after)))
 }
 
 /// Only the lines that it changes, since the rest of the file is not kept.

@@ -12,7 +12,12 @@ use crate::event::Events;
 use crate::text::{credentials, markdown};
 
 /// A rough figure that holds for English prose under common tokenizers.
-pub(crate) const BYTES_PER_TOKEN: usize = 4;
+const BYTES_PER_TOKEN: usize = 4;
+
+/// An estimate of what so many bytes take in a prompt.
+pub(crate) fn tokens_of(bytes: usize) -> u64 {
+    bytes.div_ceil(BYTES_PER_TOKEN) as u64
+}
 
 /// The system prompt, with its size.
 #[derive(Clone, Debug, Serialize)]
@@ -98,6 +103,6 @@ impl LayerTexts {
             .map(|(_, path, text)| (layers::shown_name(path, text), body(&credentials::mask(text)) + "\n"))
             .unzip();
         let text = bodies.join("\n");
-        Prompt { bytes: text.len() as u64, tokens: text.len().div_ceil(BYTES_PER_TOKEN) as u64, text, files }
+        Prompt { bytes: text.len() as u64, tokens: tokens_of(text.len()), text, files }
     }
 }

@@ -9,4 +9,4 @@ pub(crate) use downloads::hub::{ModelFiles, ModelId, Supplied};
 pub(crate) use embedding::embedder::{Embedder, Order};
 pub(crate) use embedding::matrix::{Matrix, Near};
 pub use embedding::vector::Embedding;
-pub(crate) use embedding::vector::{ONE, Similarity, Vector, to_similarity};
+pub(crate) use embedding::vector::{ONE, Similarity, Vector, to_fraction, to_similarity};

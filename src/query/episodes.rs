@@ -10,7 +10,7 @@ use crate::engine::record::Id;
 use crate::engine::store::Store;
 use crate::error::Result;
 use crate::gate::retracted::Retracted;
-use crate::model::ONE;
+use crate::model::to_fraction;
 use crate::source::catalog::Catalog;
 use crate::time::Day;
 
@@ -77,7 +77,7 @@ pub(crate) fn list(store: &Store, filter: &EpisodesOptions) -> Result<Vec<Episod
                     ts: episode.ts().to_owned(),
                     class,
                     reason: verdict.map(|verdict| verdict.reason.clone()),
-                    score: verdict.map(|verdict| f64::from(verdict.score) / f64::from(ONE)),
+                    score: verdict.map(|verdict| to_fraction(verdict.score)),
                     kind: episode.kind().to_owned(),
                     excerpt: episode.excerpt(),
                 });

@@ -9,7 +9,7 @@ use crate::gate::{Decided, decide};
 use crate::home::Home;
 use crate::home::documents::{Document, FileVersions};
 use crate::home::layers::{Layer, shown_name};
-use crate::home::prompt::BYTES_PER_TOKEN;
+use crate::home::prompt::tokens_of;
 
 /// A layer file as it is now.
 pub(crate) struct LayerFile {
@@ -19,7 +19,7 @@ pub(crate) struct LayerFile {
     pub layer: &'static str,
     pub text: String,
     /// An estimate of its share of the prompt.
-    pub tokens: usize,
+    pub tokens: u64,
     /// Whether this version did not pass the gate.
     pub by_hand: bool,
     /// The lines, counted from 0, that have stored links to their evidence.
@@ -34,7 +34,7 @@ impl LayerFile {
             shown_name: shown_name(&document.path, document.text()),
             layer: Layer::of(&document.path).map_or("", Layer::name),
             text: document.text().to_owned(),
-            tokens: document.text().len().div_ceil(BYTES_PER_TOKEN),
+            tokens: tokens_of(document.text().len()),
             by_hand: document.decision.is_none() && !document.imported,
             sourced_lines: lines.filter(|(_, origin)| origin.has_sources()).map(|(at, _)| at).collect(),
         }

@@ -14,7 +14,7 @@ use crate::gate::decide;
 use crate::gate::decision::Command;
 use crate::gate::queue::Queue;
 use crate::home::Home;
-use crate::model::{Matrix, ONE};
+use crate::model::{Matrix, ONE, to_fraction};
 
 /// Sameness is measured on this many of the newest patterns.
 const SAMENESS_SAMPLE: usize = 500;
@@ -85,7 +85,7 @@ pub(crate) fn report(home: &Home, name: Option<&str>) -> Result<Report> {
         total += matrix
             .near(embedding.vector(), -2 * ONE)
             .iter()
-            .map(|(_, cosine)| f64::from(*cosine) / f64::from(ONE))
+            .map(|(_, cosine)| to_fraction(*cosine))
             .sum::<f64>();
         matrix.push(embedding.vector());
         sameness.push(share(total, (earlier * (earlier + 1) / 2) as f64));

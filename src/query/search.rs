@@ -17,7 +17,7 @@ use crate::gate::retracted::Retracted;
 use crate::home::Home;
 use crate::home::documents::FileVersions;
 use crate::home::knowledge_file::{self, KnowledgeFile};
-use crate::model::{Embedder, Embedding, ONE};
+use crate::model::{Embedder, Embedding, to_fraction};
 use crate::source::catalog::Catalog;
 use crate::source::locate::Locator;
 use crate::source::quote::best_among;
@@ -305,8 +305,7 @@ pub(crate) fn search(home: &Home, text: &str, query: &SearchOptions) -> Result<V
                 None => recorder.recall(embedder, &passage::opening(statement).to_owned())?,
                 whole => whole,
             };
-            let cosine =
-                embedding.map_or(0.0, |embedding| f64::from(embedding.cosine(wanted)) / f64::from(ONE));
+            let cosine = embedding.map_or(0.0, |embedding| to_fraction(embedding.cosine(wanted)));
             best = if cosine > best.0 { (cosine, Some(statement.clone())) } else { best };
         }
         let weight = if meaning.is_some() { MEANING_WEIGHT } else { 0.0 };

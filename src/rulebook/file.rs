@@ -6,7 +6,7 @@ use super::rule::{self, Rule};
 use crate::engine::record::Item;
 use crate::error::{Error, Result};
 use crate::home::documents::{Document, FileVersions};
-use crate::home::prompt::BYTES_PER_TOKEN;
+use crate::home::prompt::tokens_of;
 use crate::home::{Home, instruction_files};
 use crate::text::{markdown, prose};
 
@@ -49,7 +49,7 @@ impl RuleFile {
     pub fn tokens(&self) -> u64 {
         let body =
             self.text.lines().skip(markdown::front_matter_lines(&self.text)).collect::<Vec<_>>().join("\n");
-        body.trim().len().div_ceil(BYTES_PER_TOKEN) as u64
+        tokens_of(body.trim().len())
     }
 
     /// Whether most of its rules are `other`'s word for word, as when one file is kept for each agent.

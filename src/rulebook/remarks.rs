@@ -15,7 +15,7 @@ use crate::engine::flow::Recorded;
 use crate::engine::record::{Item, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
-use crate::model::{Matrix, ONE, Similarity, Vector, to_similarity};
+use crate::model::{Matrix, ONE, Similarity, Vector, to_fraction, to_similarity};
 use crate::source::Episode;
 use crate::text::stance::Stance;
 use crate::text::word_index::{Overlap, Roots, WordIndex};
@@ -81,10 +81,6 @@ pub(crate) struct Remarks<'a> {
     index: WordIndex,
 }
 
-fn fraction(score: Similarity) -> f64 {
-    f64::from(score) / f64::from(ONE)
-}
-
 impl<'a> Remarks<'a> {
     pub fn of(turns: &'a [Arc<Turn>], embeddings: &'a Embeddings<'a>) -> Result<Self> {
         let remark = |(turn, sentence): (_, &'a Sentence)| Remark {
@@ -112,7 +108,7 @@ impl<'a> Remarks<'a> {
             let is_order = orders::gives_an_order(said);
             Tone {
                 takes_a_side: is_rule || is_order && !orders::is_complaint(said),
-                insistence: if orders::is_reproach(said) { 1.0 } else { fraction(chances.standing()) },
+                insistence: if orders::is_reproach(said) { 1.0 } else { to_fraction(chances.standing()) },
                 is_rule,
                 is_order,
                 stance: Stance::of(said),
@@ -123,20 +119,21 @@ impl<'a> Remarks<'a> {
 
     /// What any two sentences have in common under the embedding model.
     fn usual_cosine(&self) -> f64 {
-        fraction(self.head.usual_cosine.min(ONE - 1))
+        to_fraction(self.head.usual_cosine.min(ONE - 1))
     }
 
     /// A cosine, on a scale on which unrelated sentences lie at 0 under any embedding model.
     fn closeness(&self, cosine: Similarity) -> f64 {
-        (fraction(cosine) - self.usual_cosine()) / (1.0 - self.usual_cosine())
+        (to_fraction(cosine) - self.usual_cosine()) / (1.0 - self.usual_cosine())
     }
 
     /// The remarks that are at least `floor` close in meaning to `text`, in order. Where the model cannot read both,
     /// their spelling stands in.
     fn near(&self, text: &str, floor: f64) -> Result<Vec<(usize, f64)>> {
         if let Some(ours) = spelling_of(self.embeddings, text) {
-            let likeness =
-                |(at, remark): (usize, &Remark)| Some((at, fraction(ours.cosine(remark.spelling.as_ref()?))));
+            let likeness = |(at, remark): (usize, &Remark)| {
+                Some((at, to_fraction(ours.cosine(remark.spelling.as_ref()?))))
+            };
             return Ok(self
                 .all
                 .iter()
@@ -227,7 +224,7 @@ impl<'a> Remarks<'a> {
                 let around = (at.saturating_sub(1)..self.all.len().min(at + 2))
                     .filter(|other| turn(*other).id == turn(at).id);
                 let coverage = self.index.coverage(claim, &Vec::from_iter(around));
-                let standing = fraction(self.chances(remark.sentence).standing());
+                let standing = to_fraction(self.chances(remark.sentence).standing());
                 let score = 0.42 * meaning + 0.2 * words(at) + 0.34 * coverage + 0.04 * standing;
                 Ok(Match {
                     remark: at,

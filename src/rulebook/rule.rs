@@ -82,12 +82,17 @@ fn as_ban(text: String) -> String {
     format!("{ban} {}", rest.map_or_else(|| text.clone(), |rest| format!("{first}{rest}")))
 }
 
+pub(crate) fn indentation(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
 /// The heading, or the line that ends in a colon, which introduces the list item at `at`.
 fn lead_in<'l>(lines: &[&'l str], at: usize) -> Option<&'l str> {
-    let depth = |line: &str| line.len() - line.trim_start().len();
-    let own = depth(lines[at]);
+    let own = indentation(lines[at]);
     let is_of_list = |line: &str| {
-        line.trim().is_empty() || depth(line) > own || depth(line) == own && list_item(line).is_some()
+        line.trim().is_empty()
+            || indentation(line) > own
+            || indentation(line) == own && list_item(line).is_some()
     };
     list_item(lines[at])?;
     lines[..at].iter().copied().rfind(|line| !is_of_list(line))

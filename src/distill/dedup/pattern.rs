@@ -11,7 +11,7 @@ use crate::engine::flow::Recorded;
 use crate::engine::record::{Body, Id, Item, Record, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
-use crate::model::{Embedding, ONE, Similarity};
+use crate::model::{Embedding, ONE, Similarity, to_fraction};
 use crate::text::conflict::Difference;
 use crate::time::{Day, Time};
 
@@ -256,7 +256,7 @@ impl Pattern {
     /// to `today`. What the operator has said again comes before that, and their instructions before all else, surest first.
     pub(crate) fn rank(&self, today: Day) -> f64 {
         match self.instruction {
-            Some(Instruction::Lesson { confidence, .. }) => 2.0 + f64::from(confidence) / f64::from(ONE),
+            Some(Instruction::Lesson { confidence, .. }) => 2.0 + to_fraction(confidence),
             Some(Instruction::Read { is_stated }) => {
                 3.0 - 1.0 / (f64::from(self.support) + if is_stated { 0.5 } else { 0.0 })
             }

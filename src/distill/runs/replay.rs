@@ -10,7 +10,7 @@ use crate::distill::stage_names::PATTERNS;
 use crate::engine::flow::{Calls, Recorded, Recording, Replayed};
 use crate::engine::record::Id;
 use crate::error::{Error, ErrorKind, Result};
-use crate::model::{Embedding, ONE};
+use crate::model::{Embedding, ONE, to_fraction};
 use crate::time::Day;
 
 /// What a replay found.
@@ -69,11 +69,7 @@ fn drift(calls: &Calls) -> Result<Drift> {
             );
         }
     }
-    Ok(Drift {
-        compared: calls.recomputed.len() as u64,
-        changed,
-        lowest_cosine: f64::from(lowest) / f64::from(ONE),
-    })
+    Ok(Drift { compared: calls.recomputed.len() as u64, changed, lowest_cosine: to_fraction(lowest) })
 }
 
 /// What to replay, and how.

@@ -14,6 +14,10 @@ pub(crate) fn to_similarity(fraction: f64) -> Similarity {
     (fraction * f64::from(ONE)).round() as Similarity
 }
 
+pub(crate) fn to_fraction(similarity: Similarity) -> f64 {
+    f64::from(similarity) / f64::from(ONE)
+}
+
 /// A text's direction in the embedding model's space.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Embedding {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::results::{AuditedRule, Quotation};
 use super::verdict::{self, Side};
 use crate::error::Result;
-use crate::home::prompt::BYTES_PER_TOKEN;
+use crate::home::prompt::tokens_of;
 use crate::rulebook::asks::{Ask, Ground};
 use crate::rulebook::rule::Rule;
 use crate::rulebook::since::Since;
@@ -37,7 +37,7 @@ impl Conversations {
     /// `rule` with its counts and its verdict, and so far without quotations.
     pub fn audit(&self, rule: &Rule, since: Option<Since>, asks: &[Ask]) -> AuditedRule {
         let side = |in_force: bool| {
-            let is_on_side = |time: Time| since.is_none_or(|since| time > since.time) == in_force;
+            let is_on_side = |time: Time| is_in_force(since, time) == in_force;
             let asking = counted(asks).filter(|ask| is_on_side(ask.turn.time));
             Side {
                 asking: asking.map(|ask| ask.turn.conversation.clone()).collect::<HashSet<_>>().len() as u64,
@@ -63,11 +63,16 @@ impl Conversations {
             after_per_100: after.per_hundred(),
             quotations: Vec::new(),
             confirmed: false,
-            tokens: rule.bytes.div_ceil(BYTES_PER_TOKEN) as u64,
+            tokens: tokens_of(rule.bytes),
             verdict: verdict::judge(before, after, days),
             uptake: None,
         }
     }
+}
+
+/// A line without a date counts as always there.
+fn is_in_force(since: Option<Since>, time: Time) -> bool {
+    since.is_none_or(|since| time > since.time)
 }
 
 fn counted(asks: &[Ask]) -> impl DoubleEndedIterator<Item = &Ask> {
@@ -80,7 +85,7 @@ pub(super) fn quotations(
     since: Option<Since>,
     asks: &[Ask],
 ) -> Result<Vec<Quotation>> {
-    let in_force = |ask: &Ask| since.is_none_or(|since| ask.turn.time > since.time);
+    let in_force = |ask: &Ask| is_in_force(since, ask.turn.time);
     let occasion = |ask: &Ask| (ask.turn.conversation.clone(), in_force(ask));
     let mut seen = HashSet::new();
     let latest = counted(asks).rev().filter(|ask| seen.insert(occasion(ask))).take(QUOTATIONS);

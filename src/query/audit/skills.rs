@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use crate::distill::embeddings::Embeddings;
 use crate::error::Result;
-use crate::model::{ONE, Vector};
+use crate::model::{Vector, to_fraction};
 use crate::query::uptake::Uptake;
 use crate::rulebook::file::RuleFile;
 use crate::text::word_index::{Roots, WordIndex};
@@ -42,9 +42,8 @@ pub(super) fn overlaps(embeddings: &Embeddings, skills: &[&RuleFile]) -> Result<
         |skill: &&RuleFile| Vec::from_iter(skill.rules.iter().map(|rule| rule.text.as_str())).join("\n");
     let index = WordIndex::new(skills.par_iter().map(prose), Roots::Stems);
     let others = |(at, skill): (usize, &&RuleFile)| {
-        let likeness = |other: usize, words: f64| {
-            (f64::from(meanings[at].cosine(&meanings[other])) / f64::from(ONE) + words) / 2.0
-        };
+        let likeness =
+            |other: usize, words: f64| (to_fraction(meanings[at].cosine(&meanings[other])) + words) / 2.0;
         let all = index.overlaps(&prose(skill)).into_iter().enumerate();
         let mut close: Vec<_> = all.map(|(other, words)| (other, likeness(other, words.cosine))).collect();
         close.retain(|(other, likeness)| *other != at && *likeness >= OVERLAP);

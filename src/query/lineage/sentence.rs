@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use crate::distill::Pattern;
 use crate::engine::record::Id;
-use crate::model::{ONE, Similarity};
+use crate::model::{Similarity, to_fraction};
 use crate::text::credentials;
 
 /// What became of a sentence.
@@ -64,7 +64,7 @@ impl Neighbour {
             text: pattern.text.clone(),
             support: pattern.support,
             said: pattern.said,
-            cosine: f64::from(cosine) / f64::from(ONE),
+            cosine: to_fraction(cosine),
             note,
         }
     }

@@ -20,7 +20,7 @@ use crate::gate::retracted::Retracted;
 use crate::home::Home;
 use crate::home::documents::{Author, Document, LineOrigin};
 use crate::home::knowledge_file::{self, ImportedRow, Row};
-use crate::model::{ONE, Similarity};
+use crate::model::{ONE, Similarity, to_fraction};
 use crate::rulebook::file::RuleFile;
 use crate::rulebook::since::{Dates, Since};
 use crate::source::citation::{Link, Source};
@@ -215,7 +215,7 @@ impl<'a> Tracer<'a> {
             says,
             origin,
             link,
-            score: f64::from(score) / f64::from(ONE),
+            score: to_fraction(score),
             context: outside.map(|field| abridge(&credentials::mask(&field.text), CONTEXT_CHARS)),
             prompted_by: occasion
                 .and_then(|own| Some(abridge(&credentials::mask(own.texts().next()?), CONTEXT_CHARS))),

@@ -22,7 +22,7 @@ use crate::engine::store::Store;
 use crate::error::Result;
 use crate::gate::retracted::Retracted;
 use crate::home::Home;
-use crate::model::{Embedding, ONE, Similarity, Vector};
+use crate::model::{Embedding, ONE, Similarity, Vector, to_fraction};
 use crate::source::Episode;
 use crate::source::locate::{Location, Locator};
 use crate::text::conflict::{Wording, difference};
@@ -147,7 +147,7 @@ impl Rows {
             let needed = dedup.threshold_for(&ours, &theirs);
             let note = match difference(&ours, &theirs, cosine) {
                 _ if row.category != category => format!("it is {}", row.category.name()),
-                _ if cosine < needed => format!("it needed {:.2}", f64::from(needed) / f64::from(ONE)),
+                _ if cosine < needed => format!("it needed {:.2}", to_fraction(needed)),
                 Some(found) => {
                     format!(
                         "they differ by {}",
@@ -242,7 +242,7 @@ pub(crate) fn why(home: &Home, name: &str) -> Result<Why> {
     };
     why.class = Some(verdict.class);
     why.reason = verdict.reason.clone();
-    why.score = Some(f64::from(verdict.score) / f64::from(ONE));
+    why.score = Some(to_fraction(verdict.score));
 
     let recipe = store.get(run.recipe)?;
     let superseded = recipe.superseded(home, &[])?;
