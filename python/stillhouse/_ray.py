@@ -77,6 +77,29 @@ def _deliveries(ray: Any, workers: int | None, order: str, texts: list[str]) -> 
         yield [(at, bytes.fromhex(vector)) for at, vector in vectors if vector]
 
 
+def _client_deliveries(ray: Any, workers: int | None, order: str, texts: list[str]) -> Iterator[Delivery]:
+    """Ray Data needs a driver inside the cluster, so over `ray://` an actor is that driver."""
+    relay = ray.remote(num_cpus=0)(Relay).remote(workers, order, texts)
+    try:
+        while (delivery := ray.get(relay.next.remote())) is not None:
+            yield delivery
+    finally:
+        ray.kill(relay)
+
+
+class Relay:
+    """Runs the job from inside the cluster, and hands on its results one by one."""
+
+    def __init__(self, workers: int | None, order: str, texts: list[str]) -> None:
+        import ray
+        import ray.data
+
+        self.deliveries = _deliveries(ray, workers, order, texts)
+
+    def next(self) -> Delivery | None:
+        return next(self.deliveries, None)
+
+
 def embed(address: str, workers: int | None, order: str, texts: list[str]) -> Iterator[Delivery]:
     """Yields positions in `texts` with their embeddings, as they arrive."""
     chatter = logging.getLogger("ray.data")
@@ -84,7 +107,8 @@ def embed(address: str, workers: int | None, order: str, texts: list[str]) -> It
         with _connection(address, workers) as ray, ExitStack() as stack:
             stack.callback(chatter.setLevel, chatter.level)
             chatter.setLevel(logging.CRITICAL)
-            yield from _deliveries(ray, workers, order, texts)
+            is_client = ray.util.client.ray.is_connected()
+            yield from (_client_deliveries if is_client else _deliveries)(ray, workers, order, texts)
     except Exception as failure:
         lines = [line for line in str(failure).splitlines() if line.strip()]
         ours = [line for line in lines if StillhouseError.__module__ in line]

@@ -199,7 +199,6 @@ impl Library<'_> {
             if knowledge_file::is_retired(&value) || text.is_empty() || credentials::taints(&text) {
                 continue;
             }
-            let category = knowledge_file::category(&value);
             match row
                 .version
                 .map(|version| store.get_intact::<Pattern>(Ref::assume(version)))
@@ -209,11 +208,13 @@ impl Library<'_> {
                 Some(pattern) => {
                     contradicted.extend(pattern.conflicts.iter().map(|(earlier, _)| (*earlier, pattern.key)));
                     last_support.insert(pattern.key, pattern.last);
+                    // Rows of earlier releases have no copy of it.
+                    let category = knowledge_file::stated_category(&value).unwrap_or(pattern.category.name());
                     if wants(category, Some(&pattern)) {
                         ours.push(Unembedded::ours(text, &pattern, self.today));
                     }
                 }
-                None if wants(category, None) => {
+                None if wants(knowledge_file::category(&value), None) => {
                     imported.push(Unembedded::imported(text, &value, self.today)?)
                 }
                 None => {}

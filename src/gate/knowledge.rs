@@ -41,6 +41,7 @@ fn row(
         "id": pattern.key,
         "version": pattern.id(),
         "writer": WRITER,
+        "category": pattern.category,
         "support": pattern.support,
         "said": said,
         "source_episode_ids": pattern.recent,

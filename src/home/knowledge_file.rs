@@ -120,8 +120,13 @@ pub(crate) fn is_retired(row: &Value) -> bool {
     !row["valid_until"].is_null()
 }
 
+/// The original agent drops a row's `category` when it saves the file, and keeps the copy in `provenance`.
+pub(crate) fn stated_category(row: &Value) -> Option<&str> {
+    row["category"].as_str().or(row["provenance"]["category"].as_str())
+}
+
 pub(crate) fn category(row: &Value) -> &str {
-    row["category"].as_str().unwrap_or("uncategorized")
+    stated_category(row).unwrap_or("uncategorized")
 }
 
 /// The first and last day that the row's `source` names.

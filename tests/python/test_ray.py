@@ -1,6 +1,10 @@
 """A real local Ray."""
 
 import json
+import shutil
+import socket
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -66,3 +70,27 @@ def test_a_worker_refuses_a_model_with_another_digest(sample, monkeypatch):
     monkeypatch.setattr(_ray, "embed", with_another_digest)
     with pytest.raises(stillhouse.ModelError, match="not those that this run was made with"):
         stillhouse.open(sample).distill(ray="local", ray_workers=1)
+
+
+HEAD = """
+import sys
+from stillhouse import _ray
+
+with _ray._connection("local", 2):
+    from ray.util.client.server import server
+
+    serving = server.serve("127.0.0.1", int(sys.argv[1]))
+    print("ready", flush=True)
+    sys.stdin.read()
+"""
+
+
+def test_a_client_address_gives_the_plain_root(sample, command, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    plain = stillhouse.open(shutil.copytree(sample, tmp_path / "plain")).distill()
+    line = [sys.executable, "-c", HEAD, str(port)]
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as head:
+        assert head.stdout.readline() == "ready\n"
+        spread = command("--home", sample, "distill", "--ray", f"ray://127.0.0.1:{port}")
+    assert (spread["root"], spread["work"]["embed"]) == (plain.root, 0)

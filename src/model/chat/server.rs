@@ -12,10 +12,9 @@ use super::reply;
 use super::settings::{Api, ChatSettings};
 use crate::engine::flow::CallError;
 use crate::error::{Error, Result};
+use crate::model::backoff;
 
 const ATTEMPTS: u32 = 5;
-const FIRST_WAIT: Duration = Duration::from_millis(400);
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
 const CHECK_TIMEOUT: Duration = Duration::from_secs(10);
 const SHOWN_ERROR_CHARS: usize = 300;
 /// Anthropic lists its models only for a client that names a version of its API. Others ignore the header.
@@ -91,11 +90,7 @@ impl Server {
                 }
                 None => agent.run(request.header("anthropic-version", ANTHROPIC_VERSION).body(())?)?,
             };
-            let retry_after = response
-                .headers()
-                .get("Retry-After")
-                .and_then(|value| value.to_str().ok()?.parse().ok())
-                .map(Duration::from_secs);
+            let retry_after = backoff::asked_by(response.headers());
             let body =
                 response.body_mut().with_config().limit(MAX_REPLY_BYTES).lossy_utf8(true).read_to_string()?;
             // Servers quote a wrong key back in their errors.
@@ -207,9 +202,9 @@ impl Server {
                     )
                     .map_err(CallError::Failed);
                 }
-                429 | 502 | 503 | 504 | 529 if attempt < ATTEMPTS => std::thread::sleep(
-                    response.retry_after.unwrap_or(FIRST_WAIT * (1 << (attempt - 1))).min(LONGEST_WAIT),
-                ),
+                429 | 502 | 503 | 504 | 529 if attempt < ATTEMPTS => {
+                    backoff::wait(attempt, response.retry_after)
+                }
                 400 | 413 if response.body.contains("context") => {
                     return Err(CallError::Failed(format!(
                         "the prompt does not fit the model's context ({}); set chat.context to what the server has",

@@ -1,5 +1,7 @@
 //! How the embedding model and ONNX Runtime get onto the machine.
 
 pub(crate) mod cache;
-pub(crate) mod hub;
+mod hub;
+pub(crate) mod model_files;
 pub(crate) mod runtime;
+mod wheel;

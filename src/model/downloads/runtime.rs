@@ -1,34 +1,33 @@
 //! Finds ONNX Runtime, fetches it if there is none, and loads it with telemetry off.
 
 use std::collections::BTreeMap;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
 
 use ort::environment::{Environment, EnvironmentBuilder};
-use serde::Deserialize;
 
 use super::cache::Cache;
+use super::wheel::Build;
 use crate::disk;
-use crate::error::{At, Error, Result};
+use crate::error::{Error, Result};
 
-#[derive(Deserialize)]
-struct Pinned {
-    version: String,
-    #[serde(flatten)]
-    platforms: BTreeMap<String, Build>,
-}
-
-#[derive(Deserialize)]
-struct Build {
-    wheel: String,
-    library: String,
-    sha256: String,
-}
-
-static PINNED: LazyLock<Pinned> = LazyLock::new(|| {
+/// By platform.
+static PINNED: LazyLock<BTreeMap<String, Build>> = LazyLock::new(|| {
     toml::from_str(include_str!("../../../models/runtime.toml")).expect("the built-in manifest is valid")
+});
+
+/// This machine's key among those.
+static PLATFORM: LazyLock<String> = LazyLock::new(|| {
+    let is_macos_13 = || {
+        let version = Command::new("sw_vers").arg("-productVersion").stdin(Stdio::null()).output();
+        version.is_ok_and(|version| version.stdout.starts_with(b"13."))
+    };
+    match (std::env::consts::OS, std::env::consts::ARCH) {
+        ("macos", "aarch64") if is_macos_13() => "macos13-aarch64".to_owned(),
+        (_, processor) if cfg!(target_env = "musl") => format!("musl-{processor}"),
+        (system, processor) => format!("{system}-{processor}"),
+    }
 });
 
 /// ONNX Runtime allows one environment in a process.
@@ -107,9 +106,14 @@ fn find(cache: &Cache, may_fetch: bool) -> Result<Option<(EnvironmentBuilder, St
         return Ok(None);
     }
     let (build, path) = pinned(cache).ok_or_else(|| {
-        unusable(cache, "ONNX Runtime was not found, and no build is pinned for this platform")
+        unusable(
+            cache,
+            &format!("ONNX Runtime was not found, and its makers ship no build for {}", *PLATFORM),
+        )
     })?;
-    cache.ensure(&path, Some(&build.sha256), || fetch(cache, build))?;
+    cache.ensure(&path, Some(&build.sha256), || {
+        build.fetch(cache).map_err(|cause| unusable(cache, &cause.to_string()))
+    })?;
     open(&path)
 }
 
@@ -131,8 +135,8 @@ fn linked() -> Option<EnvironmentBuilder> {
 }
 
 fn pinned(cache: &Cache) -> Option<(&'static Build, PathBuf)> {
-    let build = PINNED.platforms.get(&format!("{}-{}", std::env::consts::OS, std::env::consts::ARCH))?;
-    Some((build, cache.folder.join("runtime").join(&PINNED.version).join(&build.library)))
+    let build = PINNED.get(&*PLATFORM)?;
+    Some((build, cache.folder.join("runtime").join(&build.version).join(&build.library)))
 }
 
 /// Libraries in the system's folders and in Python's `onnxruntime` package.
@@ -159,65 +163,17 @@ fn libraries_in(folder: &Path) -> Vec<PathBuf> {
     disk::list(folder).unwrap_or_default().into_iter().filter(is_runtime).collect()
 }
 
-/// Has the user's pip download the wheel, so that their index settings apply.
-fn fetch(cache: &Cache, build: &Build) -> Result<Vec<u8>> {
-    cache.events.notice(format!("fetching ONNX Runtime {} with pip; this happens once", PINNED.version));
-    let scratch = tempfile::tempdir_in(&cache.folder).at("create a folder in", &cache.folder)?;
-    let pips: [&[&str]; 4] = [&["python3", "-m", "pip"], &["python", "-m", "pip"], &["pip3"], &["pip"]];
-    let command = |pip: &[&str]| {
-        let mut command = Command::new(pip[0]);
-        command.args(&pip[1..]).current_dir(scratch.path()).stdin(Stdio::null());
-        command
-    };
-    let works =
-        |pip: &&[&str]| command(pip).arg("--version").output().is_ok_and(|output| output.status.success());
-    let pip = pips
-        .into_iter()
-        .find(works)
-        .ok_or_else(|| unusable(cache, "ONNX Runtime was not found, and there is no pip to fetch it with"))?;
-    let output = command(pip)
-        .args(["download", "--no-deps", "--only-binary=:all:", "--disable-pip-version-check", "--dest", "."])
-        .args([
-            "--python-version",
-            "3.12",
-            "--platform",
-            &build.wheel,
-            &format!("onnxruntime=={}", PINNED.version),
-        ])
-        .output()
-        .at("run", Path::new(pip[0]))?;
-    let wheel =
-        disk::list(scratch.path())?.into_iter().find(|path| path.extension().is_some_and(|end| end == "whl"));
-    let wheel = wheel.ok_or_else(|| {
-        let said = String::from_utf8_lossy(&output.stderr);
-        unusable(
-            cache,
-            &format!(
-                "pip could not fetch ONNX Runtime: {}",
-                said.lines().last().unwrap_or("it gave no reason")
-            ),
-        )
-    })?;
-    let unpack = || -> std::io::Result<Vec<u8>> {
-        let mut archive = zip::ZipArchive::new(std::fs::File::open(&wheel)?)?;
-        let mut bytes = Vec::new();
-        archive.by_name(&format!("onnxruntime/capi/{}", build.library))?.read_to_end(&mut bytes)?;
-        Ok(bytes)
-    };
-    unpack().at("unpack", &wheel)
-}
-
 fn unusable(cache: &Cache, message: &str) -> Error {
-    let version = &PINNED.version;
     let copy = pinned(cache).map_or_else(String::new, |(build, path)| {
         format!(
-            "copy onnxruntime/capi/{} from the onnxruntime {version} wheel to {}; ",
+            "copy onnxruntime/capi/{} from the onnxruntime {} wheel to {}; ",
             build.library,
+            build.version,
             path.display()
         )
     });
     Error::model(message).with_hint(format!(
-        "supply ONNX Runtime 1.24 or later in one of these ways: {copy}run `pip install onnxruntime`; \
+        "supply ONNX Runtime 1.23 or later in one of these ways: {copy}run `pip install onnxruntime`; \
          set ORT_DYLIB_PATH to the library; or build with `--features link-runtime`"
     ))
 }

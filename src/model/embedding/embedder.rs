@@ -1,8 +1,9 @@
 //! Turns a text into an embedding with ONNX Runtime.
 
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2};
 use ort::environment::Environment;
 use ort::session::builder::GraphOptimizationLevel;
 use ort::session::{Session, SessionInputValue};
@@ -12,15 +13,16 @@ use tokenizers::Tokenizer;
 
 use super::encoder::Encoder;
 use super::export::Export;
+use super::pooling::Pooling;
 use super::vector::Embedding;
 use super::{fused, operator};
 use crate::engine::flow::{CallError, Model, Spec};
 use crate::engine::record::Id;
 use crate::error::{Error, Result};
-use crate::model::downloads::hub::{ModelFiles, ModelId};
+use crate::model::downloads::model_files::{Contents, ModelFiles, ModelId};
 use crate::model::downloads::runtime;
 
-/// A longer text is read in windows of this many tokens, and their tokens are averaged together.
+/// A longer text is read in windows of this many tokens, whose vectors are averaged.
 const WINDOW_TOKENS: usize = 256;
 
 const NOT_A_VECTOR: &str = "the model's output is not a vector of numbers";
@@ -50,6 +52,8 @@ pub(crate) struct Order {
 struct Loaded {
     environment: Environment,
     weights: Vec<u8>,
+    graph_file: Option<PathBuf>,
+    pooling: Pooling,
     is_fused: bool,
     encoder: Option<Arc<dyn Encoder>>,
     tokenizer: Tokenizer,
@@ -116,8 +120,8 @@ impl Embedder {
     }
 
     fn load_model(&self) -> Result<Loaded> {
-        let (weights, tokenizer) = self.files.read()?;
-        if self.files.identity_of(&weights, &tokenizer).digest != self.id.digest {
+        let Contents { id, weights, graph_file, tokenizer, pooling } = self.files.read()?;
+        if id.digest != self.id.digest {
             return Err(self.unusable("model", &"its files are not those that this run was made with"));
         }
         let configure = || -> Result<Tokenizer, AnyError> {
@@ -145,7 +149,16 @@ impl Embedder {
         let (environment, _) = runtime?.ok_or_else(|| Error::model("ONNX Runtime was not found"))?;
         let (weights, encoder) =
             prepared.ok_or_else(|| self.unusable("model", &"its graph is not as expected"))?;
-        let loaded = Loaded { environment, weights, is_fused, encoder, tokenizer, idle: Mutex::default() };
+        let loaded = Loaded {
+            environment,
+            weights,
+            graph_file,
+            pooling,
+            is_fused,
+            encoder,
+            tokenizer,
+            idle: Mutex::default(),
+        };
         // A model that cannot embed one word is of the wrong sort; no passage is to blame.
         loaded.embed("ready").map_err(|cause| self.unusable("model", &cause))?;
         Ok(loaded)
@@ -169,12 +182,12 @@ impl Loaded {
         if let Some(encoder) = &self.encoder {
             builder = builder.with_operators(operator::domain(encoder.clone())?).map_err(text)?;
         }
-        Ok(builder
-            .with_intra_threads(1)
-            .map_err(text)?
-            .with_memory_pattern(false)
-            .map_err(text)?
-            .commit_from_memory(&self.weights)?)
+        let mut builder =
+            builder.with_intra_threads(1).map_err(text)?.with_memory_pattern(false).map_err(text)?;
+        Ok(match &self.graph_file {
+            Some(path) => builder.commit_from_file(path)?,
+            None => builder.commit_from_memory(&self.weights)?,
+        })
     }
 
     fn embed(&self, text: &str) -> Result<Embedding, AnyError> {
@@ -188,17 +201,17 @@ impl Loaded {
         let (content, closing) =
             rest.split_at(rest.len() - usize::from(!rest.is_empty() && special.last() == Some(&1)));
         let mut windows = content.chunks(WINDOW_TOKENS).map(|window| [opening, window, closing].concat());
-        let mut sum = token_sum(&mut session, &windows.next().unwrap_or_else(|| tokens.to_vec()))?;
+        let mut sum = pooled(&mut session, self.pooling, &windows.next().unwrap_or_else(|| tokens.to_vec()))?;
         for window in windows {
-            sum += &token_sum(&mut session, &window)?;
+            sum += &pooled(&mut session, self.pooling, &window)?;
         }
         idle().push(session);
         Ok(Embedding::quantize(&sum.to_vec()).ok_or(NOT_A_VECTOR)?)
     }
 }
 
-/// Mean pooling up to a factor, which quantizing removes.
-fn token_sum(session: &mut Session, tokens: &[u32]) -> Result<Array1<f32>, AnyError> {
+/// The vector of `tokens` up to a factor, which quantizing removes.
+fn pooled(session: &mut Session, pooling: Pooling, tokens: &[u32]) -> Result<Array1<f32>, AnyError> {
     let mut inputs: Vec<(String, SessionInputValue)> = Vec::new();
     for name in session.inputs().iter().map(|input| input.name()) {
         let shape = (1, tokens.len());
@@ -214,7 +227,7 @@ fn token_sum(session: &mut Session, tokens: &[u32]) -> Result<Array1<f32>, AnyEr
     let outputs = session.run(inputs)?;
     let states = outputs[0].try_extract_array::<f32>()?;
     let width = states.shape().last().copied().unwrap_or(0).max(1);
-    Ok(states.to_shape((states.len() / width, width))?.sum_axis(Axis(0)))
+    Ok(pooling.weighted(states.to_shape((states.len() / width, width))?.view()))
 }
 
 impl Model for Embedder {
@@ -254,7 +267,7 @@ mod tests {
     fn both_shorter_graphs_give_what_the_exported_one_does() {
         let embedder = Embedder::pinned();
         let best = embedder.load().unwrap();
-        let file = embedder.files.read().unwrap().0;
+        let file = embedder.files.read().unwrap().weights;
         let without_kernels = |weights, is_fused| Loaded {
             weights,
             is_fused,

@@ -8,6 +8,7 @@ pub(crate) mod fused;
 pub(crate) mod matrix;
 pub(crate) mod onnx;
 pub(crate) mod operator;
+pub(crate) mod pooling;
 pub(crate) mod vector;
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod x86;

@@ -1,4 +1,6 @@
-//! The few fields of the ONNX format that are read from the default model and written for its shorter graph. Any other is dropped on reading.
+//! The few fields of the ONNX format that are read from a model, and written for the default one's shorter graph. Any other is dropped on reading.
+
+use std::collections::BTreeSet;
 
 use prost::Message;
 use prost::bytes::Bytes;
@@ -125,4 +127,54 @@ impl Port {
     pub fn new(name: &str, element: i32) -> Self {
         Self { name: name.to_owned(), kind: PortKind { tensor: TensorKind { element } } }
     }
+}
+
+/// A model, read only for where its weights are.
+#[derive(Message)]
+struct Placed {
+    #[prost(message, required, tag = "7")]
+    graph: PlacedGraph,
+}
+
+#[derive(Message)]
+struct PlacedGraph {
+    #[prost(message, repeated, tag = "1")]
+    nodes: Vec<PlacedNode>,
+    #[prost(message, repeated, tag = "5")]
+    weights: Vec<PlacedTensor>,
+}
+
+#[derive(Message)]
+struct PlacedNode {
+    #[prost(message, repeated, tag = "5")]
+    attributes: Vec<PlacedAttribute>,
+}
+
+#[derive(Message)]
+struct PlacedAttribute {
+    #[prost(message, optional, tag = "5")]
+    constant: Option<PlacedTensor>,
+}
+
+#[derive(Message)]
+struct PlacedTensor {
+    #[prost(message, repeated, tag = "13")]
+    external_data: Vec<Setting>,
+}
+
+#[derive(Message)]
+struct Setting {
+    #[prost(string, tag = "1")]
+    key: String,
+    #[prost(string, tag = "2")]
+    value: String,
+}
+
+/// The files beside `model` that it keeps weights in. None for bytes that are no model: the runtime says what is wrong.
+pub(crate) fn data_files(model: &[u8]) -> BTreeSet<String> {
+    let PlacedGraph { nodes, weights } = Placed::decode(model).unwrap_or_default().graph;
+    let constants =
+        nodes.into_iter().flat_map(|node| node.attributes).filter_map(|attribute| attribute.constant);
+    let settings = weights.into_iter().chain(constants).flat_map(|tensor| tensor.external_data);
+    settings.filter(|setting| setting.key == "location").map(|setting| setting.value).collect()
 }
