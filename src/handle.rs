@@ -33,7 +33,6 @@ use crate::gate::{Decided, decide, undo};
 use crate::home::Home;
 use crate::home::consent::{self, Consent};
 use crate::home::prompt::{LayerTexts, Prompt};
-use crate::home::start::{self, InitOptions, Started};
 use crate::learn::{self, LearnOptions, Learned};
 use crate::model::Supplied;
 use crate::query::audit::{self, results::Audit};
@@ -46,6 +45,7 @@ use crate::query::lineage::{proposed, reference};
 use crate::query::runs;
 use crate::query::search::{self, Hit, SearchOptions};
 use crate::query::status::{self, Status};
+use crate::setup::start::{self, InitOptions, Started};
 use crate::source::ingest::{self, IngestOptions};
 use crate::source::{Ingested, append};
 
@@ -65,6 +65,7 @@ pub(crate) use crate::{
     home::nearest as nearest_home,
     home::samples::{SAMPLES, TEMPLATES},
     query::{findings::Week, report::Report, show::Shown},
+    setup::finding::{awaits_setup, project_top},
     source::ingest::STDIN,
 };
 pub(crate) use visit::Visit;
@@ -144,6 +145,7 @@ impl Stillhouse {
     }
 
     /// Creates what `folder` lacks to be a home. One that has any constitution keeps it and gets no second one.
+    /// A home for transcripts gets no constitution and no `logs` unless a template is named.
     pub fn init(folder: impl AsRef<Path>, options: &InitOptions) -> Result<Started> {
         start::init(folder.as_ref(), options)
     }

@@ -63,6 +63,8 @@ mod query;
 
 mod learn;
 
+mod setup;
+
 mod care;
 
 mod handle;
@@ -113,7 +115,6 @@ pub use home::consent::Consent;
 pub use home::documents::Author;
 pub use home::prompt::Prompt;
 pub use home::sources::Format;
-pub use home::start::{InitOptions, Started};
 pub use learn::{LearnOptions, Learned};
 pub use model::Embedding;
 pub use model::chat::ChatUsage;
@@ -130,7 +131,9 @@ pub use query::search::{Hit, HitKind, SearchOptions};
 pub use query::status::{Pending, Status};
 pub use query::uptake::{RisenWord, Uptake, UptakeState};
 pub use rulebook::since::DatedBy;
+pub use setup::start::{InitOptions, Started};
 pub use source::citation::{Link, Source};
+pub use source::discover::Conversations;
 pub use source::locate::{Location, SourceState};
 pub use source::{Episode, Field, IngestOptions, Ingested, Origin, Skipped};
 pub use time::Day;

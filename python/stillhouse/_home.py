@@ -354,12 +354,16 @@ def init(
     sources: StrPath | Iterable[StrPath] = (),
     chat: Literal["claude", "codex", "gemini", "files"] | None = None,
     multilingual: bool = False,
+    find: bool = False,
+    personal: bool = False,
 ) -> Home:
-    """Creates what `path` lacks to be a home, and opens it. `chat` chooses a model, and consents to it."""
-    several = _several(sources)
-    _call(
-        object, path, "init", Host(), template=template, sources=several, chat=chat, multilingual=multilingual
-    )
+    """Creates what `path` lacks to be a home, and opens it. `chat` chooses a model, and consents to it.
+
+    With `find`, the home of a coding project reads that project's conversations from the user's agents.
+    A `personal` home reads those of all projects, and proposes what recurs in two or more.
+    """
+    options = {"template": template, "chat": chat, "multilingual": multilingual, "find": find}
+    _call(object, path, "init", Host(), sources=_several(sources), personal=personal, **options)
     return Home(path)
 
 

@@ -275,6 +275,7 @@ class PatternChange:
     said: int = 0
     said_before: int = 0
     group: str | None = None
+    projects: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,12 +8,12 @@ use crate::error::Result;
 use crate::export::{self, targets};
 use crate::home::documents::FileVersions;
 use crate::home::layers::Layer;
-use crate::home::{self, Home, instruction_files, settings};
+use crate::home::{self, Home, agents, instruction_files, settings};
 use crate::source::catalog::Catalog;
 use crate::source::files::Found;
 
 /// Where exports usually are, in case the store has lost their list.
-const SKILL_FOLDERS: [&str; 2] = [".agents/skills", ".claude/skills"];
+const SKILL_FOLDERS: [&str; 2] = [agents::SHARED_SKILLS, agents::CLAUDE_SKILLS];
 
 /// The settings, prompts, layers, knowledge, logs and exports that lie in the home. The store is not among them.
 pub(super) fn list(home: &Home) -> Result<BTreeSet<PathBuf>> {

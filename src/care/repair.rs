@@ -22,6 +22,7 @@ use crate::home::settings::Settings;
 use crate::home::{self, Home};
 use crate::source::catalog::{Catalog, FileEntry, Sighting};
 use crate::source::ingest::Intake;
+use crate::source::project::Whereabouts;
 use crate::source::terms::Terms;
 use crate::source::turns::{Rereading, Turns};
 use crate::source::versions::ReaderVersions;
@@ -89,6 +90,7 @@ struct Inventory {
 impl Inventory {
     fn of(records: &[Record]) -> Result<Self> {
         let mut all = Self::default();
+        let mut conversations = HashSet::new();
         for record in records {
             all.summaries.note(record)?;
             all.receipts.note(record)?;
@@ -99,7 +101,14 @@ impl Inventory {
             let unfinished = &mut all.summaries.queue.unfinished;
             match record.body {
                 Some(_) if record.is::<Episode>() => {
-                    all.episodes.push((record.decode::<Episode>()?.time(), Ref::assume(record.id)))
+                    let episode = record.decode::<Episode>()?;
+                    all.episodes.push((episode.time(), Ref::assume(record.id)));
+                    // Its file may be gone, and then nothing else tells its project.
+                    if episode.conversation().is_some_and(|name| conversations.insert(name.to_owned())) {
+                        all.catalog.formats.extend(episode.value_at("format"));
+                        let folder = episode.value_at("folder").unwrap_or_default();
+                        all.catalog.note_opening(&Whereabouts { folder, ..Whereabouts::default() });
+                    }
                 }
                 Some(_) if record.is::<Sighting>() => {
                     let sighting = record.decode::<Sighting>()?;

@@ -34,6 +34,11 @@ pub(super) struct Cli {
     pub command: Command,
 }
 
+/// Released lines of the help never change, so the later formats are named beneath it.
+fn listed_format(format: Format) -> clap::builder::PossibleValue {
+    clap::builder::PossibleValue::new(format.name()).hide(format > Format::Openai)
+}
+
 #[derive(Subcommand)]
 pub(super) enum Command {
     /// Make a home from an invented history, distill it, and show a trace and a replay
@@ -46,6 +51,10 @@ pub(super) enum Command {
         sample: String,
     },
     /// Create the files that a home lacks; overwrites nothing
+    #[command(
+        after_help = "In a coding project, it finds your agents' conversations. A home for transcripts gets a \
+        constitution only with --template."
+    )]
     Init {
         /// The constitution to start from [default: contemplative, or blank with --source]
         #[arg(long, value_name = "NAME")]
@@ -60,6 +69,9 @@ pub(super) enum Command {
         /// Use an embedding model that knows about 50 languages; it is a download of 480 MB
         #[arg(long)]
         multilingual: bool,
+        /// Read all your projects, and propose what recurs in two or more for your personal instruction file
+        #[arg(long, help_heading = "Over all projects")]
+        personal: bool,
     },
     /// Show the home, model and runtime that were found, and what is wrong
     Doctor,
@@ -83,12 +95,13 @@ pub(super) enum HomeCommand {
         withdraw: bool,
     },
     /// Take logs and transcripts into the store
+    #[command(after_help = "--format also takes copilot, gemini, cursor, qwen and opencode.")]
     Ingest {
         /// Files or folders, or - for standard input [default: the home's logs and sources]
         paths: Vec<PathBuf>,
         /// The format of every line [default: recognised from the lines]
         #[arg(long, value_name = "NAME")]
-        #[arg(value_parser = PossibleValuesParser::new(Format::ALL.map(Format::name))
+        #[arg(value_parser = PossibleValuesParser::new(Format::ALL.map(listed_format))
             .try_map(|name| name.parse::<Format>()))]
         format: Option<Format>,
         /// The day of the lines that have no time (YYYY-MM-DD)
@@ -361,6 +374,9 @@ pub(super) enum HomeCommand {
     /// Print the agent's system prompt; its size goes to stderr
     Prompt,
     /// Write the layers as a marked block in AGENTS.md or CLAUDE.md, and as Agent Skills folders
+    #[command(
+        after_help = "Where the project's agents read other files, such as CLAUDE.md, those are the default."
+    )]
     Export {
         /// A Markdown file for the block, or a folder for the skills [default: AGENTS.md and .agents/skills in the home]
         #[arg(value_name = "PATH")]

@@ -32,13 +32,15 @@ pub(super) fn run(front: &Front, command: Command) -> Result<Exit> {
                 &sample,
             );
         }
-        Command::Init { template, source, chat, multilingual } => front.print(
-            &Stillhouse::init(
-                front.folder(),
-                &InitOptions { template, sources: source, chat, multilingual },
-            )?,
-            show::home::started,
-        ),
+        Command::Init { template, source, chat, multilingual, personal } => {
+            let find = template.is_none() && source.is_empty() && !personal;
+            let folder = if find { front.project_folder()? } else { front.folder() };
+            let options = InitOptions { template, sources: source, chat, multilingual, find, personal };
+            front.print(&Stillhouse::init(folder, &options)?, |page, started| {
+                show::home::started(page, started);
+                show::home::first_step(page, started);
+            })
+        }
         Command::Doctor => {
             let diagnosis = Stillhouse::diagnose(&front.nearest_home(), &front.events());
             front.print(&diagnosis, show::home::diagnosis);
@@ -62,6 +64,9 @@ pub(super) fn run(front: &Front, command: Command) -> Result<Exit> {
             front.print(&json!({ "script": String::from_utf8_lossy(&script) }), |page, _| {
                 page.verbatim(&String::from_utf8_lossy(&script))
             });
+        }
+        Command::InHome(command @ HomeCommand::Learn { quiet: false }) if front.may_ask() => {
+            return in_home(front, &front.open(learn::home_or_new(front)?)?, command);
         }
         Command::InHome(command) => return in_home(front, &front.open(front.nearest_home())?, command),
     }

@@ -32,6 +32,7 @@ use crate::home::{Home, consent};
 use crate::model::chat::{Chat, Use};
 use crate::model::{Cache, Embedder, Embedding, ModelFiles, ModelId, to_similarity};
 use crate::source::Episode;
+use crate::source::projects::Projects;
 
 pub(crate) const RELEASE: &str = env!("CARGO_PKG_VERSION");
 const FIRST_RELEASE: &str = "0.1.0";
@@ -74,6 +75,8 @@ pub(crate) struct Recipe {
     /// The second graph, where a chat model reads the history.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reading: Option<Declared>,
+    #[serde(default, skip_serializing_if = "Projects::is_one")]
+    pub projects: Projects,
 }
 
 impl Body for Recipe {
@@ -128,6 +131,7 @@ impl Recipe {
             rooted: None,
             release: Some(RELEASE.to_owned()),
             reading: None,
+            projects: Projects::of(home, settings, &home.store.slot()?),
         })
     }
 
@@ -200,6 +204,7 @@ impl Recipe {
             working_set: dedup.working_set as usize,
             active_patterns: dedup.active_patterns as usize,
             chat: None,
+            projects: self.projects.clone(),
         }
     }
 
@@ -210,7 +215,12 @@ impl Recipe {
 
     /// The graph that runs after the days, where a chat model reads the history.
     pub fn reading_graph(&self, models: &Models) -> Option<Graph> {
-        Some(reading::declare(self.readers(models)?, &models.embedder, self.settings.knowledge.min_support))
+        Some(reading::declare(
+            self.readers(models)?,
+            &models.embedder,
+            self.settings.knowledge.min_support,
+            &self.projects,
+        ))
     }
 
     /// The stages of both graphs, as this program has them.

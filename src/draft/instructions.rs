@@ -9,6 +9,7 @@ use crate::distill::Pattern;
 use crate::distill::instructions::{remark, wording};
 use crate::engine::record::{Item, Ref};
 use crate::error::Result;
+use crate::gate::amend::ASKED_FOR;
 use crate::home::documents::Author;
 use crate::home::layers::Layer;
 use crate::text::phrasing::{abridge, capitalized, counted, one_line};
@@ -72,13 +73,17 @@ pub(super) fn write_habit(drafting: &Drafting, lesson: &Lesson, said: &[String])
         distinct.map(|text| format!("“{}”", abridge(&one_line(text), QUOTATION_CHARS))).collect();
     let conversations = counted(lesson.support, "conversation");
     let mut sheet = Sheet::new(Author::Quoted, None);
-    sheet.frame(&[&format!("# {title}"), ""]);
+    sheet.head(&title, lesson.project.as_ref());
+    sheet.frame(&[""]);
     sheet
         .lines
-        .push((format!("**Asked for in {conversations}:** {}", quotations.join(" ")), lesson.origin.clone()));
+        .push((format!("{ASKED_FOR}{conversations}:** {}", quotations.join(" ")), lesson.origin.clone()));
     let (_, path) = layout::new_file(Layer::Rules, &title, drafting.library.today);
     Ok(Some((
         layout::creation(&drafting.file_versions, sheet, &path),
-        format!("Habit: {title} (you asked for this in {conversations})"),
+        format!(
+            "Habit{}: {title} (you asked for this in {conversations})",
+            layout::scope(lesson.project.as_ref())
+        ),
     )))
 }

@@ -3,6 +3,7 @@
 use super::lessons::Lesson;
 use super::title;
 use super::writer::Line;
+use crate::gate::amend::PROJECT;
 use crate::gate::proposal::{Edit, Proposal};
 use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
 use crate::home::layers::Layer;
@@ -30,6 +31,14 @@ impl Sheet {
         self.lines.extend(lines);
     }
 
+    /// Opens the file of a rule.
+    pub fn head(&mut self, title: &str, project: Option<&String>) {
+        self.frame(&[&format!("# {}", one_line(title))]);
+        if let Some(name) = project {
+            self.frame(&["", &format!("{PROJECT}{}", one_line(name))]);
+        }
+    }
+
     /// The sources of those of `lessons` that `lines` cite.
     pub fn origin<'a>(&self, lessons: &[Lesson], lines: impl IntoIterator<Item = &'a Line>) -> LineOrigin {
         let mut origin = LineOrigin::bare(self.author);
@@ -51,6 +60,11 @@ impl Sheet {
             self.lines.into_iter().map(|(text, origin)| (text + "\n", origin)).unzip();
         Edit::new(file_versions, path, Some(text), lines)
     }
+}
+
+/// What follows "Rule" or "Habit" in the title of a proposal.
+pub(super) fn scope(project: Option<&String>) -> String {
+    project.map_or(String::new(), |name| format!(" for {}", one_line(name)))
 }
 
 /// The name for a new file of `layer`, and its path.

@@ -47,6 +47,8 @@ pub(crate) struct Lesson {
     pub origin: LineOrigin,
     /// Whether it is in the operator's words.
     pub from_operator: bool,
+    /// The one project, among several in the history, that it was learned in.
+    pub project: Option<String>,
 }
 
 impl Lesson {
@@ -57,6 +59,11 @@ impl Lesson {
     /// Whether it is another tool's row, whose key is the id of its record.
     pub fn is_imported(&self) -> bool {
         self.origin.patterns == [self.key]
+    }
+
+    /// Whether a rule from it would be in force wherever one from `other` is.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.project.is_none() || self.project == other.project
     }
 
     pub fn contradicts(&self, other: &Self) -> bool {
@@ -73,6 +80,7 @@ struct Unembedded {
     rank: f64,
     origin: LineOrigin,
     from_operator: bool,
+    project: Option<String>,
     /// What stands for another tool's row, to be stored if it is chosen.
     record: Option<Record>,
 }
@@ -88,6 +96,7 @@ impl Unembedded {
             rank: pattern.rank(today),
             origin: LineOrigin { patterns: vec![pattern.id()], ..LineOrigin::bare(author) },
             from_operator: pattern.is_operators(),
+            project: pattern.project().cloned(),
             record: None,
         }
     }
@@ -106,6 +115,7 @@ impl Unembedded {
             rank,
             origin,
             from_operator: false,
+            project: None,
             record: Some(record),
         })
     }
@@ -157,6 +167,8 @@ impl Library<'_> {
             // A question that the operator keeps asking is evidence for a rule, and no statement.
             name == category.name()
                 && pattern.is_none_or(|pattern| pattern.instruction.is_none() || pattern.rule().is_some())
+                // Only a rule has a place for the name of its project.
+                && pattern.is_none_or(|pattern| pattern.project().is_none())
         })
     }
 
@@ -236,11 +248,21 @@ impl Library<'_> {
         let rows = best(ours, MAX_LESSONS);
         let done = AtomicU64::new(0);
         let total = rows.len() as u64;
-        let lesson = |Unembedded { key, text, support, said, rank, origin, from_operator, record }| {
+        let lesson = |Unembedded {
+                          key,
+                          text,
+                          support,
+                          said,
+                          rank,
+                          origin,
+                          from_operator,
+                          project,
+                          record,
+                      }| {
             record.map_or(Ok(false), |record| store.insert(record))?;
             let (embedding, kinds) = self.weigh(&text)?;
             self.home.events.progress("embed", done.fetch_add(1, Ordering::Relaxed) + 1, total);
-            Ok(Lesson { key, text, support, said, rank, embedding, kinds, origin, from_operator })
+            Ok(Lesson { key, text, support, said, rank, embedding, kinds, origin, from_operator, project })
         };
         rows.into_par_iter().map(lesson).collect()
     }

@@ -82,7 +82,8 @@ fn from_instructions<'a>(
     cited: &BTreeSet<Id>,
     stated: &mut Vec<Lesson>,
 ) -> Result<(Vec<Candidate<'a>>, bool)> {
-    let lessons = drafting.library.instructions(&drafting.queue)?;
+    let mut lessons = drafting.library.instructions(&drafting.queue)?;
+    lessons.retain(|lesson| lesson.project.is_none() || !drafting.home.settings.knowledge.across_projects);
     let has_any = !lessons.is_empty();
     let mut candidates = Vec::new();
     for mut lesson in lessons.into_iter().filter(|lesson| !cited.contains(&lesson.key)) {
@@ -97,7 +98,7 @@ fn from_instructions<'a>(
         if let Form::Rule(rule) = &form {
             (lesson.text, lesson.embedding) = (rule.clone(), drafting.library.embeddings.of(rule)?);
         }
-        if stated.iter().any(|line| agrees(line, &lesson, RESTATED_COSINE)) {
+        if stated.iter().any(|line| line.covers(&lesson) && agrees(line, &lesson, RESTATED_COSINE)) {
             continue;
         }
         stated.push(lesson.clone());
@@ -215,9 +216,15 @@ fn write(drafting: &Drafting, brief: &Brief) -> Written {
     drafting.writer.write(brief)?.map_or(Ok(None), |draft| lay_out(drafting, &brief.lessons, &draft))
 }
 
+/// The one project that `draft` is for. A home over all projects drafts for none.
+fn project<'l>(drafting: &Drafting, lessons: &'l [Lesson], draft: &Draft) -> Option<&'l String> {
+    let first = draft.lines.iter().flat_map(|line| &line.cites).find_map(|at| lessons.get(*at))?;
+    first.project.as_ref().filter(|_| !drafting.home.settings.knowledge.across_projects)
+}
+
 pub(super) fn sheet(drafting: &Drafting, lessons: &[Lesson], draft: &Draft) -> Sheet {
     let mut sheet = Sheet::new(drafting.writer.author(), None);
-    sheet.frame(&[&format!("# {}", one_line(&draft.title))]);
+    sheet.head(&draft.title, project(drafting, lessons, draft));
     for (section, label) in [(Section::When, "**When:** "), (Section::Do, DO), (Section::Why, "**Why:** ")] {
         if let Some(line) = draft.lines.iter().find(|line| line.section == section) {
             sheet.frame(&[""]);
@@ -231,5 +238,8 @@ pub(super) fn sheet(drafting: &Drafting, lessons: &[Lesson], draft: &Draft) -> S
 pub(super) fn lay_out(drafting: &Drafting, lessons: &[Lesson], draft: &Draft) -> Written {
     let (_, path) = layout::new_file(Layer::Rules, &draft.title, drafting.library.today);
     let proposal = layout::creation(&drafting.file_versions, sheet(drafting, lessons, draft), &path);
-    Ok(Some((proposal, format!("Rule: {}", one_line(&draft.title)))))
+    Ok(Some((
+        proposal,
+        format!("Rule{}: {}", layout::scope(project(drafting, lessons, draft)), one_line(&draft.title)),
+    )))
 }

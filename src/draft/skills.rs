@@ -12,7 +12,7 @@ use super::writer::{Brief, Draft, Line, Section, Task};
 use crate::distill::{Class, Pattern};
 use crate::engine::record::{Id, Item};
 use crate::error::Result;
-use crate::gate::amend::line_key;
+use crate::gate::amend::{PROJECT, line_key, project_of};
 use crate::gate::proposal::Proposal;
 use crate::home::documents::{Document, LineOrigin};
 use crate::home::layers::Layer;
@@ -41,6 +41,7 @@ pub(super) struct Skill {
 pub(super) fn existing(drafting: &Drafting, layer: Layer) -> Result<Vec<Skill>> {
     let store = &drafting.home.store;
     let read = |document: Item<Document>| {
+        let project = project_of(document.text()).map(str::to_owned);
         let mut statements = Vec::new();
         for (line, text) in statements_of(document.text()) {
             let origin = &document.lines[line];
@@ -57,7 +58,18 @@ pub(super) fn existing(drafting: &Drafting, layer: Layer) -> Result<Vec<Skill>> 
             let (support, rank) = (support.max(1), f64::from(said));
             statements.push((
                 line,
-                Lesson { key, text, support, said, rank, embedding, kinds, origin, from_operator: false },
+                Lesson {
+                    key,
+                    text,
+                    support,
+                    said,
+                    rank,
+                    embedding,
+                    kinds,
+                    origin,
+                    from_operator: false,
+                    project: project.clone(),
+                },
             ));
         }
         let title = title_of(&document);
@@ -83,7 +95,8 @@ pub(super) fn too_few(lessons: &[Lesson]) -> Option<String> {
 fn statements_of(text: &str) -> Vec<(usize, String)> {
     let lines: Vec<&str> = text.lines().collect();
     let mut statements = Vec::new();
-    for line in markdown::blocks(text).into_iter().flat_map(|block| block.lines) {
+    let written = markdown::blocks(text).into_iter().flat_map(|block| block.lines);
+    for line in written.filter(|line| !lines[*line].starts_with(PROJECT)) {
         let plain = markdown::plain(markdown::unlabelled(lines[line]));
         let sentences = crate::text::sentences::texts(&plain).map(str::to_owned);
         statements.extend(

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
+use super::bullet;
 use super::change::{Change, Exported};
+use super::inert::{self, Fences};
 use crate::disk;
 use crate::engine::record::Item;
 use crate::engine::store::Store;
@@ -19,27 +21,37 @@ const AGENTS_BYTES: usize = 32 << 10;
 /// Claude Code warns from here.
 const CLAUDE_CHARS: usize = 40_000;
 
+/// Parts the rules from a section that they would otherwise seem to belong to.
+pub(crate) const RULES_HEADING: &str = "## Standing rules\n";
+
+/// The lines of `document` that say anything, each with its number, and with no credential or marker in it.
+fn plain_lines(document: &Document) -> Vec<(usize, String)> {
+    let text = credentials::mask(document.text());
+    let lines = text.lines().map(|line| line.replace(SOURCE, "<! -- stillhouse:")).enumerate();
+    let mut lines: Vec<_> = lines.skip(markdown::front_matter_lines(document.text())).collect();
+    while lines.pop_if(|(_, line)| line.trim().is_empty()).is_some() {}
+    lines.into_iter().skip_while(|(_, line)| line.trim().is_empty()).collect()
+}
+
+fn as_bullet(document: &Document) -> Option<(usize, String)> {
+    let is_rule = Layer::of(&document.path) == Some(Layer::Rules);
+    let (at, line) = is_rule.then(|| bullet::of(&plain_lines(document)))??;
+    Some((at, inert::for_instructions(&line, false)))
+}
+
 /// The lines that stand for `document` in a block, each with its line in the document.
 pub(crate) fn lines_of(document: &Document) -> Vec<(usize, String)> {
-    let mut in_code = false;
-    let mut lines = Vec::new();
-    for (at, line) in credentials::mask(document.text())
-        .lines()
-        .enumerate()
-        .skip(markdown::front_matter_lines(document.text()))
-    {
-        in_code ^= line.trim_start().starts_with("```");
-        let is_heading = !in_code
+    let mut fences = Fences::default();
+    let written = |(at, line): (usize, String)| {
+        let is_fenced = fences.hold(&line);
+        let is_heading = !is_fenced
             && line.starts_with('#')
             && line.trim_start_matches('#').starts_with(' ')
             && !line.starts_with("######");
-        lines.push((
-            at,
-            format!("{}{}", if is_heading { "#" } else { "" }, line.replace(SOURCE, "<! -- stillhouse:")),
-        ));
-    }
-    while lines.pop_if(|(_, line)| line.trim().is_empty()).is_some() {}
-    lines.into_iter().skip_while(|(_, line)| line.trim().is_empty()).collect()
+        (at, format!("{}{}", if is_heading { "#" } else { "" }, inert::for_instructions(&line, is_fenced)))
+    };
+    as_bullet(document)
+        .map_or_else(|| plain_lines(document).into_iter().map(written).collect(), |line| vec![line])
 }
 
 /// The id that a line of a block names, if it starts a file.
@@ -50,13 +62,24 @@ pub(crate) fn source_named(line: &str) -> Option<&str> {
         .filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
-/// What stands between the markers.
-fn body(files: &[Item<Document>]) -> String {
-    let part = |file: &Item<Document>| {
-        let lines: String = lines_of(file).into_iter().map(|(_, line)| line + "\n").collect();
-        format!("{SOURCE}{} -->\n{lines}", file.id().short())
-    };
-    files.iter().filter(|file| markdown::says_something(file.text())).map(part).collect::<Vec<_>>().join("\n")
+/// What stands between the markers. `is_in_section` says that the user's file has one open where the block begins.
+fn body(files: &[Item<Document>], mut is_in_section: bool) -> String {
+    let mut body = String::new();
+    let mut is_in_list = false;
+    for file in files.iter().filter(|file| markdown::says_something(file.text())) {
+        let is_bullet = as_bullet(file).is_some();
+        let goes_on = is_in_list && is_bullet;
+        if !body.is_empty() && !goes_on {
+            body.push('\n');
+        }
+        if is_bullet && is_in_section {
+            body.push_str(RULES_HEADING);
+        }
+        body += &format!("{SOURCE}{} -->\n", file.id().short());
+        body.extend(lines_of(file).into_iter().map(|(_, line)| line + "\n"));
+        (is_in_list, is_in_section) = (is_bullet, !is_bullet);
+    }
+    body
 }
 
 /// What a person has changed in `block`, if its digest says that they have.
@@ -67,7 +90,10 @@ fn hand_edit(store: &Store, block: &[&str]) -> Result<Option<String>> {
     }
     let named =
         now.lines().filter_map(source_named).filter_map(|id| super::change::document(store, id).transpose());
-    let changed = super::change::differences(&body(&named.collect::<Result<Vec<_>>>()?), &now);
+    let changed = super::change::differences(
+        &body(&named.collect::<Result<Vec<_>>>()?, now.starts_with(RULES_HEADING)),
+        &now,
+    );
     Ok(Some(if changed.is_empty() { "a part of the block was removed".to_owned() } else { changed }))
 }
 
@@ -92,7 +118,8 @@ pub(super) fn plan(
     let found = find_block(&lines).map_err(|cause| {
         refuse(&cause, "restore the missing marker, or delete the block with its markers")
     })?;
-    let body = body(files);
+    let above = &lines[..found.as_ref().map_or(lines.len(), |block| block.start)];
+    let body = body(files, above.iter().any(|line| line.starts_with("##")));
     if found.is_none() && body.is_empty() {
         return Ok(None);
     }

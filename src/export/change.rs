@@ -22,7 +22,7 @@ pub struct Exported {
     pub unchanged: Vec<String>,
     /// Exports of skills that the home no longer has.
     pub removed: Vec<String>,
-    /// Files that are larger than their reader takes, and lines in which a credential was masked.
+    /// Files that are larger than their reader takes or that an agent would not load, and lines in which a credential was masked.
     pub warnings: Vec<String>,
     /// Each statement of a rule in a block, as a `FILE:LINE` to trace.
     pub rules: Vec<String>,

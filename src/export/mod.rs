@@ -4,7 +4,10 @@
 //! a digest by which a hand edit shows. So it can be moved or committed, and the store keeps only its path.
 
 pub(crate) mod block;
+mod bullet;
 pub(crate) mod change;
+mod inert;
+mod reach;
 pub(crate) mod refresh;
 pub(crate) mod skills;
 pub(crate) mod targets;

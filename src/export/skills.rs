@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::change::Change;
+use super::inert::{self, Fences};
 use crate::disk;
 use crate::draft::title;
 use crate::engine::record::Item;
@@ -67,6 +68,14 @@ pub(crate) fn names(skills: &[Item<Document>]) -> Vec<String> {
     skills.iter().map(name).collect()
 }
 
+/// The lines of `skill` as they stand under the front matter of its export, each with its line in the document.
+pub(crate) fn lines_of(skill: &Document) -> Vec<(usize, String)> {
+    let mut fences = Fences::default();
+    let text = credentials::mask(skill.text());
+    let lines = text.lines().enumerate().skip(markdown::front_matter_lines(skill.text()));
+    lines.map(|(at, line)| (at, inert::for_skill(line, fences.hold(line)))).collect()
+}
+
 fn render(name: &str, skill: &Item<Document>) -> String {
     let quoted = |text: &str| serde_json::json!(text).to_string();
     // YAML would read a name such as `123` or `no` as something else than a string.
@@ -77,14 +86,10 @@ fn render(name: &str, skill: &Item<Document>) -> String {
     };
     let head = format!(
         "---\nname: {name}\ndescription: {}\nmetadata:\n  {SOURCE_KEY}: {}\n",
-        quoted(&description(skill)),
+        quoted(&phrasing::abridge(&inert::for_skill(&description(skill), false), MAX_DESCRIPTION_CHARS)),
         quoted(&skill.id().short())
     );
-    let body: String = credentials::mask(skill.text())
-        .lines()
-        .skip(markdown::front_matter_lines(skill.text()))
-        .flat_map(|line| [line, "\n"])
-        .collect();
+    let body: String = lines_of(skill).into_iter().map(|(_, line)| line + "\n").collect();
     format!("{head}  {DIGEST_KEY}: {}\n---\n{body}", quoted(&digest(&format!("{head}---\n{body}"))))
 }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::change::{self, Change, Exported};
 use super::targets::is_markdown;
-use super::{block, skills, targets};
+use super::{block, reach, skills, targets};
 use crate::disk;
 use crate::engine::record::Item;
 use crate::engine::store::Store;
@@ -14,29 +14,22 @@ use crate::gate::queue::Queue;
 use crate::home::documents::{Document, FileVersions};
 use crate::home::layers::Layer;
 use crate::home::prompt::LayerTexts;
-use crate::home::{self, Home};
+use crate::home::{self, Home, instruction_files};
 use crate::text::text_file;
-
-pub(super) const DEFAULT_TARGETS: [&str; 2] = ["AGENTS.md", ".agents/skills"];
 
 /// Where to export.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ExportOptions {
     /// A Markdown file gets a marked block, and any other path a folder for each skill.
-    /// With none, `AGENTS.md` and `.agents/skills` in the home.
+    /// With none, the files that the project's agents load, and every place that has been exported to.
     pub targets: Vec<PathBuf>,
     /// Replaces what was edited by hand since the last export.
     pub overwrite: bool,
 }
 
 /// What is to become of the files at `target`. A block has the skills only `with_skills`.
-pub(super) fn plan(
-    home: &Home,
-    target: &Path,
-    with_skills: bool,
-    report: &mut Exported,
-) -> Result<Vec<Change>> {
+fn plan(home: &Home, target: &Path, with_skills: bool, report: &mut Exported) -> Result<Vec<Change>> {
     let store = &home.store;
     let (skills, mut others): (Vec<_>, Vec<_>) =
         store.slot::<FileVersions>()?.layers(store)?.into_iter().partition(is_skill);
@@ -50,7 +43,7 @@ pub(super) fn plan(
     Ok(Vec::from_iter(block::plan(store, target, &home::shown_path(&home.root, target), &others, report)?))
 }
 
-pub(super) fn is_skill(file: &Item<Document>) -> bool {
+fn is_skill(file: &Item<Document>) -> bool {
     Layer::of(&file.path) == Some(Layer::Skills)
 }
 
@@ -61,19 +54,68 @@ pub(super) fn begin(home: &Home) -> Result<Exported> {
     Ok(Exported { warnings: texts.masked_lines(), ..Exported::default() })
 }
 
-pub(crate) fn export(home: &Home, options: &ExportOptions) -> Result<Exported> {
-    let store = &home.store;
-    let mut report = begin(home)?;
-    let defaults = DEFAULT_TARGETS.map(|name| home.root.join(name));
-    let named = if options.targets.is_empty() { &defaults[..] } else { &options.targets };
+/// The places that have been exported to. A block that the user has deleted stays deleted, so its file is not among them.
+fn earlier_targets(home: &Home) -> Result<BTreeSet<PathBuf>> {
+    let mut earlier = BTreeSet::new();
+    for target in targets::known(&home.store)?.iter().map(|target| home.root.join(target)) {
+        if !is_markdown(&target)
+            || text_file::read(&target)?.is_some_and(|text| text.contains(instruction_files::BEGIN))
+        {
+            earlier.insert(targets::resolve(&target)?);
+        }
+    }
+    Ok(earlier)
+}
+
+/// What would change in those of the [`earlier_targets`] that are not among `except`.
+pub(super) fn plan_earlier(
+    home: &Home,
+    except: &BTreeSet<PathBuf>,
+    report: &mut Exported,
+) -> Result<Vec<Change>> {
+    let earlier = earlier_targets(home)?;
+    let has_folder = earlier.iter().any(|target| !is_markdown(target));
+    let mut changes = Vec::new();
+    for target in earlier.difference(except) {
+        let written = written_at(&home.store, target)?;
+        let with_skills = !has_folder || written.iter().flat_map(|file| &file.sources).any(is_skill);
+        changes.extend(plan(home, target, with_skills, report)?);
+    }
+    Ok(changes)
+}
+
+/// The targets of an export under `options`, and what it would change.
+pub(super) fn plan_all(
+    home: &Home,
+    options: &ExportOptions,
+    report: &mut Exported,
+) -> Result<(BTreeSet<PathBuf>, Vec<Change>)> {
+    let usual = options.targets.is_empty().then(|| reach::usual(home)).transpose()?;
+    let named = usual.as_ref().map_or(&options.targets, |usual| &usual.targets);
     let targets: BTreeSet<PathBuf> =
         named.iter().map(|path| targets::resolve(path)).collect::<Result<_>>()?;
     // Each layer reaches the agent once, so the block has the skills only where no folder does.
     let with_skills = targets.iter().all(|path| is_markdown(path));
     let mut changes = Vec::new();
     for target in &targets {
-        changes.extend(plan(home, target, with_skills, &mut report)?);
+        changes.extend(plan(home, target, with_skills, report)?);
     }
+    if let Some(usual) = usual {
+        let importer = usual.importer.filter(|_| changes.iter().any(|change| targets.contains(&change.path)));
+        changes.extend(importer.map(|path| Change {
+            path,
+            text: Some(reach::IMPORT.into()),
+            hand_edit: None,
+        }));
+        changes.extend(plan_earlier(home, &targets, report)?);
+    }
+    Ok((targets, changes))
+}
+
+pub(crate) fn export(home: &Home, options: &ExportOptions) -> Result<Exported> {
+    let store = &home.store;
+    let mut report = begin(home)?;
+    let (targets, changes) = plan_all(home, options, &mut report)?;
     if changes.is_empty() {
         let hint = match store.slot::<Queue>()?.pending.len() {
             0 => "`stillhouse insight` and `stillhouse rules-distill` propose skills and rules",
@@ -83,7 +125,14 @@ pub(crate) fn export(home: &Home, options: &ExportOptions) -> Result<Exported> {
     }
     check_hand_edits(home, &changes, options.overwrite)?;
     targets::remember(home, &targets)?;
+    finish(home, changes, report)
+}
+
+/// Writes `changes`, and warns of any agent that the home's exports do not reach.
+pub(super) fn finish(home: &Home, changes: Vec<Change>, mut report: Exported) -> Result<Exported> {
     write(home, changes, &mut report)?;
+    // A fault in another place does not undo this export, and `learn` reports it.
+    report.warnings.extend(reach::ignored(home, &earlier_targets(home).unwrap_or_default())?);
     Ok(report)
 }
 
@@ -106,7 +155,7 @@ pub(super) fn check_hand_edits(home: &Home, changes: &[Change], overwrite: bool)
     Ok(())
 }
 
-pub(super) fn write(home: &Home, changes: Vec<Change>, report: &mut Exported) -> Result<()> {
+fn write(home: &Home, changes: Vec<Change>, report: &mut Exported) -> Result<()> {
     for Change { path, text, .. } in changes {
         let outcome = match text {
             Some(text) if disk::read_optional(&path)?.as_ref() == Some(&text) => &mut report.unchanged,

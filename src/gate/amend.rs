@@ -18,6 +18,20 @@ use crate::text::{credentials, markdown, phrasing};
 
 /// The label of the line that says what a rule asks for.
 pub(crate) const DO: &str = "**Do:** ";
+/// How the label of the line begins that quotes a habit, where no wording reads as a rule.
+pub(crate) const ASKED_FOR: &str = "**Asked for in ";
+/// The label of the line that names the one project for which a rule holds.
+pub(crate) const PROJECT: &str = "**Project:** ";
+
+/// The one project that the rule in the file with `text` holds for, if it names one.
+pub(crate) fn project_of(text: &str) -> Option<&str> {
+    text.lines().find_map(|line| line.strip_prefix(PROJECT)).map(str::trim)
+}
+
+/// Whether the rules in two files can never apply at once.
+pub(crate) fn are_for_other_projects(a: &str, b: &str) -> bool {
+    project_of(a).zip(project_of(b)).is_some_and(|(a, b)| a != b)
+}
 
 /// The lines of `new` that are not in `old`, each with the line of `old` that it replaces, if just one.
 pub(crate) fn changed_lines(old: &str, new: &str) -> Vec<(usize, Option<usize>)> {

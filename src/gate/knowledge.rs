@@ -46,6 +46,9 @@ fn row(
         "said": said,
         "source_episode_ids": pattern.recent,
     });
+    if !pattern.projects.is_empty() {
+        row["provenance"]["projects"] = json!(pattern.projects);
+    }
     if !contradicts.is_empty() {
         row["provenance"]["conflicts_with"] = json!(contradicts);
     }

@@ -249,6 +249,7 @@ fn pattern_change(home: &Home, change: &RowChange, today: crate::time::Day) -> R
         change: Change::between(change.before.is_some(), change.after.is_some()),
         text: text.to_owned(),
         category: knowledge_file::category(&value).to_owned(),
+        projects: version.as_ref().map_or(Vec::new(), |pattern| pattern.projects.clone()),
         support: change.after.as_deref().map_or(0, proposal::support_of_row),
         support_before: change.before.as_deref().map_or(0, proposal::support_of_row),
         said: said_of_row(&home.store, change.after.as_deref())?,
@@ -273,7 +274,11 @@ fn file_change(home: &Home, cite: Cite, texts: &LayerTexts, edit: &Edit) -> Resu
     let base = edit.base_document(&home.store)?;
     let old: Vec<_> = base.as_deref().map_or("", Document::text).lines().collect();
     let new: Vec<_> = edit.text().lines().collect();
-    let others = || texts.files().filter(|(_, path, _)| *path != edit.path);
+    let others = || {
+        texts
+            .files()
+            .filter(|(_, path, text)| *path != edit.path && !amend::are_for_other_projects(text, edit.text()))
+    };
     let own = instruction_files::read(&home.root)?.into_iter();
     let own: Vec<_> = own.map(|(path, text)| (path, instruction_files::without_block(&text))).collect();
     let statements: Vec<_> = others()

@@ -112,6 +112,8 @@ pub struct PatternChange {
     pub text_before: Option<String>,
     /// Its category; another tool's row may have any.
     pub category: String,
+    /// Where the history has several projects: those in which the operator asked for it.
+    pub projects: Vec<String>,
     /// The episodes that would support it.
     pub support: u32,
     /// Those that the row states now.

@@ -3,12 +3,10 @@
 use std::path::Path;
 
 use super::consent::{self, Consent};
-use super::settings::LOCAL_FILE;
-use crate::disk;
+use super::settings;
 use crate::error::{Error, Result};
 use crate::model::chat::Use;
 use crate::model::chat::agent::Agent;
-use crate::text::text_file;
 
 pub(crate) const FILES: &str = "files";
 /// What `init --chat` takes.
@@ -34,16 +32,12 @@ pub(crate) fn offer() -> String {
 }
 
 /// Makes `choice` this person's model for the home at `root`, and records their consent to it.
-pub(super) fn choose(root: &Path, choice: &str) -> Result<Option<Consent>> {
+pub(crate) fn choose(root: &Path, choice: &str) -> Result<Option<Consent>> {
     if choice != FILES && !Agent::installed().iter().any(|agent| agent.name() == choice) {
         return Err(Error::not_found(format!("`{choice}` is not on the PATH"))
             .with_hint(format!("install it, or use `--chat {FILES}`")));
     }
-    let path = root.join(LOCAL_FILE);
-    let mut local: toml_edit::DocumentMut =
-        text_file::read(&path)?.unwrap_or_default().parse().map_err(|cause| {
-            Error::invalid(format!("{LOCAL_FILE}: {cause}")).with_hint("correct or remove it")
-        })?;
+    let mut local = settings::read_local(root)?;
     let mut section = toml_edit::Table::new();
     section["api"] = toml_edit::value(if choice == FILES { FILES } else { "command" });
     if choice != FILES {
@@ -59,10 +53,7 @@ pub(super) fn choose(root: &Path, choice: &str) -> Result<Option<Consent>> {
             section["stages"] = stages.clone();
         }
         local["chat"] = section.into();
-        let store = root.join(super::STORE);
-        disk::create_private_folder(&store)?;
-        disk::replace(&store.join(".gitignore"), b"*\n")?;
-        text_file::write(&path, &local.to_string())?;
+        settings::write_local(root, &local)?;
     }
     let consent = Consent::read(root)?;
     consent.map(|consent| if consent.needed { consent.give(root) } else { Ok(consent) }).transpose()

@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::Path;
 
+use super::agents::{AGENTS_FILE, CLAUDE_FILE, OVERRIDE_FILE};
 use super::layers::Layer;
 use crate::error::Result;
 use crate::text::text_file;
 
 pub(crate) const BEGIN: &str = "<!-- stillhouse:begin";
 pub(crate) const END: &str = "<!-- stillhouse:end -->";
-pub(crate) const FILES: [&str; 4] = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md"];
+pub(crate) const FILES: [&str; 5] =
+    [AGENTS_FILE, OVERRIDE_FILE, CLAUDE_FILE, ".claude/CLAUDE.md", "GEMINI.md"];
 
 /// The lines of the block among `lines`, its markers included.
 pub(crate) fn find_block(lines: &[&str]) -> std::result::Result<Option<Range<usize>>, String> {

@@ -1,5 +1,6 @@
 //! The user's folder: its settings, its layer files and `knowledge.json`.
 
+pub(crate) mod agents;
 pub(crate) mod chat_setup;
 pub(crate) mod consent;
 pub(crate) mod documents;
@@ -11,11 +12,11 @@ pub(crate) mod known_lines;
 pub(crate) mod layers;
 pub(crate) mod outside_changes;
 pub(crate) mod prompt;
+pub(crate) mod repository;
 pub(crate) mod samples;
 pub(crate) mod settings;
 pub(crate) mod sources;
 pub(crate) mod stamp;
-pub(crate) mod start;
 
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -48,26 +49,33 @@ pub(crate) struct Home {
     pub first_embedder: OnceLock<Arc<Embedder>>,
 }
 
+pub(crate) fn first_daily_log(root: &Path) -> Option<PathBuf> {
+    let is_daily = |log: &PathBuf| {
+        disk::file_name(log).split_once(".jsonl").is_some_and(|(day, _)| day.parse::<Day>().is_ok())
+    };
+    disk::list(&root.join(LOGS)).unwrap_or_default().into_iter().find(is_daily)
+}
+
 /// The home that `folder` is or lies in, or else `folder`.
 ///
 /// Many folders have a `logs` of some other kind. Above `folder`, one counts only if it has daily logs, and a home only if
 /// the same user owns it, since its settings say where the history may be sent.
 pub(crate) fn nearest(folder: &Path) -> PathBuf {
     let Ok(start) = folder.canonicalize() else { return folder.to_owned() };
-    let is_daily = |log: &PathBuf| {
-        disk::file_name(log).split_once(".jsonl").is_some_and(|(day, _)| day.parse::<Day>().is_ok())
-    };
-    let logs = |root: &Path| disk::list(&root.join(LOGS)).unwrap_or_default();
     let mark = |root: &Path| {
         let own = [settings::FILE, STORE].map(|name| root.join(name)).into_iter().find(|path| path.exists());
-        own.or_else(|| logs(root).into_iter().find(is_daily))
+        own.or_else(|| first_daily_log(root))
     };
-    let awaits_logs = start.join(LOGS).is_dir() && logs(&start).is_empty();
+    let awaits_logs =
+        start.join(LOGS).is_dir() && disk::list(&start.join(LOGS)).unwrap_or_default().is_empty();
     if awaits_logs || mark(&start).is_some() {
         return start;
     }
-    let above =
-        start.ancestors().find(|root| mark(root).is_some_and(|mark| disk::have_one_owner(&mark, &start)));
+    // A home over all projects is no project's own.
+    let is_personal = |root| Settings::read(root).is_ok_and(|settings| settings.knowledge.across_projects);
+    let above = start.ancestors().find(|root| {
+        mark(root).is_some_and(|mark| disk::have_one_owner(&mark, &start)) && !is_personal(root)
+    });
     above.unwrap_or(&start).to_owned()
 }
 

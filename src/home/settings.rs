@@ -6,6 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::sources::SourceSettings;
+use crate::disk;
 use crate::error::{Error, Result};
 use crate::model::ModelFiles;
 use crate::model::chat::{ChatSettings, Use};
@@ -74,11 +75,13 @@ pub(crate) struct Knowledge {
     pub min_confidence: f64,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub narration: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub across_projects: bool,
 }
 
 impl Default for Knowledge {
     fn default() -> Self {
-        Self { min_support: 3, min_confidence: USUAL_CONFIDENCE, narration: false }
+        Self { min_support: 3, min_confidence: USUAL_CONFIDENCE, narration: false, across_projects: false }
     }
 }
 
@@ -216,6 +219,21 @@ fn table_of(file: &str, source: &str) -> Result<toml::Table> {
 
 fn local_table(root: &Path) -> Result<toml::Table> {
     table_of(LOCAL_FILE, &text_file::read(&root.join(LOCAL_FILE))?.unwrap_or_default())
+}
+
+/// One person's settings, to be changed without losing their comments.
+pub(crate) fn read_local(root: &Path) -> Result<toml_edit::DocumentMut> {
+    let text = text_file::read(&root.join(LOCAL_FILE))?.unwrap_or_default();
+    text.parse()
+        .map_err(|cause| Error::invalid(format!("{LOCAL_FILE}: {cause}")).with_hint("correct or remove it"))
+}
+
+pub(crate) fn write_local(root: &Path, local: &toml_edit::DocumentMut) -> Result<()> {
+    let path = root.join(LOCAL_FILE);
+    let store = path.parent().unwrap_or(root);
+    disk::create_private_folder(store)?;
+    disk::replace(&store.join(".gitignore"), b"*\n")?;
+    text_file::write(&path, &local.to_string())
 }
 
 /// The file that decides `section.key`.

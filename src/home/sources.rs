@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::disk;
 use crate::error::Error;
 use crate::time::Day;
 
@@ -19,15 +20,35 @@ pub enum Format {
     ClaudeCode,
     /// A rollout of Codex CLI.
     Codex,
-    /// A session of OpenClaw.
+    /// A session of OpenClaw or pi, or the database of OpenClaw.
     Openclaw,
-    /// One `{"messages": […]}` a line.
+    /// One `{"messages": […]}`, or one object of the Responses API, a line.
     Openai,
+    /// The events of GitHub Copilot CLI.
+    Copilot,
+    /// A session of Gemini CLI.
+    Gemini,
+    /// An agent transcript of Cursor.
+    Cursor,
+    /// A session of Qwen Code.
+    Qwen,
+    /// The database of OpenCode, or a session that it has exported.
+    Opencode,
 }
 
 impl Format {
-    pub(crate) const ALL: [Self; 5] =
-        [Self::Stillhouse, Self::ClaudeCode, Self::Codex, Self::Openclaw, Self::Openai];
+    pub(crate) const ALL: [Self; 10] = [
+        Self::Stillhouse,
+        Self::ClaudeCode,
+        Self::Codex,
+        Self::Openclaw,
+        Self::Openai,
+        Self::Copilot,
+        Self::Gemini,
+        Self::Cursor,
+        Self::Qwen,
+        Self::Opencode,
+    ];
 
     /// The name that settings, flags and JSON use.
     pub fn name(self) -> &'static str {
@@ -37,6 +58,11 @@ impl Format {
             Self::Codex => "codex",
             Self::Openclaw => "openclaw",
             Self::Openai => "openai",
+            Self::Copilot => "copilot",
+            Self::Gemini => "gemini",
+            Self::Cursor => "cursor",
+            Self::Qwen => "qwen",
+            Self::Opencode => "opencode",
         }
     }
 }
@@ -72,24 +98,42 @@ pub(crate) struct SourceSettings {
     pub format: Option<Format>,
     pub at: Option<Day>,
     pub fields: Option<Mapping>,
+    /// A folder of the one project whose conversations are read.
+    pub project: Option<String>,
+    /// The place need not exist, or hold anything.
+    #[serde(default)]
+    pub optional: bool,
+}
+
+/// `~` is the user's folder, and a relative path starts at the home.
+fn resolve(root: &Path, path: &str) -> PathBuf {
+    root.join(disk::from_user(path.as_ref()).unwrap_or_else(|| path.into()))
 }
 
 impl SourceSettings {
-    /// `~` is the user's folder, and a relative path starts at the home.
     pub fn place(&self, root: &Path) -> PathBuf {
-        match (Path::new(&self.path).strip_prefix("~"), dirs::home_dir()) {
-            (Ok(rest), Some(user)) => user.join(rest),
-            _ => root.join(&self.path),
-        }
+        resolve(root, &self.path)
+    }
+
+    pub fn project_place(&self, root: &Path) -> Option<PathBuf> {
+        self.project.as_ref().map(|project| resolve(root, project).components().collect())
     }
 
     /// Each rule that the section must meet, with whether it does.
-    pub fn rules(&self) -> [(bool, &'static str); 3] {
+    pub fn rules(&self) -> [(bool, &'static str); 5] {
         let names_speakers = |fields: &Mapping| {
             fields.speaker.is_some() != (fields.operator.is_empty() && fields.own.is_empty())
         };
         [
             (!self.path.is_empty(), "source.path must name a file or a folder"),
+            (
+                self.project.as_deref() != Some(""),
+                "source.project must name the project's folder, such as \".\"",
+            ),
+            (
+                self.project.is_none() || self.fields.is_none(),
+                "source.project and source.fields exclude each other, since mapped lines name no folder",
+            ),
             (
                 self.format.is_none() || self.fields.is_none(),
                 "source.format and source.fields exclude each other",

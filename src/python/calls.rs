@@ -53,7 +53,9 @@ pub(super) fn call(folder: &Path, method: &str, arguments: &str, line: &Line) ->
                 template: given.get("template")?,
                 sources: given.get("sources")?,
                 chat: given.get("chat")?,
-                multilingual: given.get("multilingual")?
+                multilingual: given.get("multilingual")?,
+                find: given.get("find")?,
+                personal: given.get("personal")?
             }
         )?),
         "restore" => json!(Stillhouse::restore(&given.get::<PathBuf>("archive")?, folder)?),

@@ -4,7 +4,7 @@
 //! `STILLHOUSE_UPDATE_PINS=1 cargo test --lib digests` writes. Another output under the same pin is always refused.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -58,14 +58,16 @@ fn pin_readers(pins: &mut Pins) {
     let logs = disk::list(&corpus.join("logs")).unwrap().into_iter().map(|path| (path, Terms::default()));
     let sources = Settings::read(&corpus).unwrap().source.into_iter();
     let sources = sources.map(|source| {
-        (source.place(&corpus), Terms { format: source.format, at: source.at, fields: source.fields })
+        (
+            source.place(&corpus),
+            Terms { format: source.format, at: source.at, fields: source.fields, ..Terms::default() },
+        )
     });
     let mut read = BTreeMap::<&str, (Vec<Id>, Vec<Id>)>::new();
     let mut episodes = Vec::new();
     let keep = Keep::under(&Settings::default());
     for (path, terms) in logs.chain(sources) {
-        let lines: Vec<_> =
-            Reader::open(File::open(&path).unwrap(), &terms, keep).unwrap().flatten().collect();
+        let lines: Vec<_> = Reader::open(&path, &terms, keep, None).unwrap().flatten().collect();
         let (_, reader) = lines.iter().find_map(|(_, parsed)| parsed.time_and_reader()).unwrap();
         let (inputs, outputs) = read.entry(reader).or_default();
         inputs.push(digest_of(&(fs::read(&path).unwrap(), &terms)));

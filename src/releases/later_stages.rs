@@ -106,6 +106,7 @@ fn later_release(scratch: &Scratch, ignored: &'static str) -> Stillhouse {
             working_set: 100,
             active_patterns: 100,
             chat: None,
+            projects: Default::default(),
         };
         graph.replace(|graph, input| graph.map(input, LaterPassages));
         graph.replace(|graph, input| graph.fold(input, LaterDedup { dedup, ignored }));

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::gate::amend::{PROJECT, project_of};
 use crate::home::documents::{Author, LineOrigin};
 use crate::home::layers::Layer;
 use crate::text::phrasing::capitalized;
@@ -15,7 +16,7 @@ static NEGATING: WordList = lists::ORDERS.list("negating");
 static GENERAL: WordList = lists::ORDERS.list("general");
 
 /// What stands behind one of these explains the rule beside it.
-const ASIDES: [&str; 4] = ["**When:**", "**Why:**", "**Rationale:**", "**Reason:**"];
+const ASIDES: [&str; 5] = [PROJECT, "**When:**", "**Why:**", "**Rationale:**", "**Reason:**"];
 /// A shorter line ended where its writer meant it to.
 const WRAPPED_LINE_BYTES: usize = 60;
 /// A shorter heading names a subject, even where it could be read as an order.
@@ -39,6 +40,8 @@ pub(crate) struct Rule {
     pub origin: LineOrigin,
     /// It stands under a heading such as "Don't", and so its text opens with a "Never" that its line lacks.
     pub is_negated_above: bool,
+    /// The one project that its file is for.
+    pub project: Option<String>,
 }
 
 impl Rule {
@@ -155,6 +158,7 @@ pub(crate) fn wording_of(lines: &[&str]) -> String {
 /// The rules in `text`, which stands at `path`. A layer's file has `origins`, one for each line.
 pub(super) fn rules_in(path: &str, text: &str, origins: &[LineOrigin]) -> Vec<Rule> {
     let layer = Layer::of(path);
+    let project = project_of(text).filter(|_| layer.is_some()).map(str::to_owned);
     let lines: Vec<&str> = text.lines().collect();
     let mut rules: Vec<Rule> = Vec::new();
     for statement in statements(text, &lines, layer.is_none()) {
@@ -183,6 +187,7 @@ pub(super) fn rules_in(path: &str, text: &str, origins: &[LineOrigin]) -> Vec<Ru
                 bytes: 0,
                 origin,
                 is_negated_above,
+                project: project.clone(),
             });
         }
     }

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::episode::Episode;
+use super::project::{Project, Whereabouts};
 use super::terms::Terms;
 use super::turns::Dated;
 use super::versions::ReaderVersions;
@@ -77,6 +78,12 @@ pub(crate) struct Catalog {
     pub days: BTreeMap<Day, DayEntry>,
     pub files: BTreeMap<String, FileEntry>,
     pub passed_over: BTreeSet<String>,
+    /// The project in each folder that the operator has begun a conversation in.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub folders: BTreeMap<String, Project>,
+    /// The formats of the transcripts that the operator has typed in, which tell what agents they use.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub formats: BTreeSet<String>,
 }
 
 impl Slot for Catalog {
@@ -90,6 +97,17 @@ impl Catalog {
 
     pub fn latest(&self) -> Option<Time> {
         self.days.values().next_back().map(|day| day.latest)
+    }
+
+    /// Notes where a conversation began. What was once known of a folder outlasts it on the disk.
+    pub fn note_opening(&mut self, place: &Whereabouts) {
+        let known = self.folders.get(&place.folder);
+        if known.is_none_or(|known| known.repository.is_none())
+            && let Some(project) =
+                Project::at(place).filter(|found| known.is_none() || found.repository.is_some())
+        {
+            self.folders.insert(place.folder.clone(), project);
+        }
     }
 
     /// Lists episodes that the store has just taken in.

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use super::json;
 use crate::engine::record::{Body, Id, Item};
+use crate::home::sources::Format;
 use crate::text::phrasing::{abridge, one_of, single_spaced};
 use crate::text::{credentials, timestamp};
 use crate::time::{Day, Time};
@@ -16,7 +17,6 @@ pub(crate) const TURN: &str = "turn";
 pub(super) const NO_TIME: &str =
     "it has no time; give the day with `ingest --at DATE` or a [[source]]'s `at`, or add a `ts` field";
 pub(super) const TIME_KEYS: [&str; 4] = ["ts", "timestamp", "time", "created_at"];
-const TRANSCRIPT_FORMATS: [&str; 4] = ["claude-code", "codex", "openclaw", "openai"];
 const EXCERPT_CHARS: usize = 100;
 const TEXT_KEYS: [&str; 7] =
     ["content", "text", "message", "observation", "internal_note", "content_summary", "topic_summary"];
@@ -226,7 +226,9 @@ impl Episode {
                 ts: json::field(&record, &TIME_KEYS).map(json::written).unwrap_or_default(),
                 title: json::text(data, &["title"]).to_owned(),
                 post_id: json::text(data, &["post_id"]).to_owned(),
-                is_from_transcript: TRANSCRIPT_FORMATS.contains(&json::text(data, &["format"])),
+                is_from_transcript: Format::ALL.iter().any(|format| {
+                    *format != Format::Stillhouse && format.name() == json::text(data, &["format"])
+                }),
                 conversation: json::text(data, &["conversation"]).to_owned(),
                 fields: fields(data, speaker),
                 speaker,
@@ -246,6 +248,12 @@ impl Item<Episode> {
 /// Names a turn by its words. A typed turn has this of the turn before it, and so holds none of the agent's text.
 pub(super) fn text_mark(text: &str) -> String {
     Id::derive("said", &[text.as_bytes()]).short()
+}
+
+/// Whether `record` has its text, or the place for it, where our own format does.
+pub(super) fn has_own_layout(record: &Value) -> bool {
+    let keys = record.as_object().into_iter().flat_map(|fields| fields.keys());
+    keys.map(|key| key.trim().to_lowercase()).any(|key| key == "data" || TEXT_KEYS.contains(&key.as_str()))
 }
 
 /// Whose record `record` is.

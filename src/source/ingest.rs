@@ -6,21 +6,27 @@ use std::io::Seek;
 use std::path::{Path, PathBuf};
 
 use rayon::ThreadPool;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::catalog::{Catalog, FileEntry, Sighting};
 use super::episode::Origin;
-use super::files::Found;
-use super::read_ahead::{NOT_A_LOG, Read, UNREADABLE, read_in_turn};
+use super::files::{self, Found};
+use super::project::Limit;
+use super::projects::Projects;
+use super::read_ahead::{NOT_A_LOG, Read, read_in_turn};
 use super::reader::{BATCH_LINES, Parsed};
 use super::reread::{self, Reading, Rereader};
+use super::scan::UNREADABLE;
+use super::survey::Survey;
 use super::terms::Terms;
 use super::transcript::keep::Keep;
 use super::versions::ReaderVersions;
 use crate::engine::record::Ref;
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::home::sources::Format;
-use crate::home::{self, Home, stamp};
+use crate::home::{self, Home};
+use crate::text::phrasing::counted;
 use crate::time::{Day, Time};
 
 /// The path of what came through standard input.
@@ -140,8 +146,15 @@ impl<'a> Intake<'a> {
                 format: given.format.or(source.format),
                 at: source.at.or(given.at),
                 fields: source.fields.clone(),
+                project: source.project_place(&home.root),
+                ..Terms::default()
             };
-            match self.place(&source.place(&home.root), &terms) {
+            let place = source.place(&home.root);
+            if source.optional {
+                self.all(Found::at(place.canonicalize().ok()).without_others(), &terms)?;
+                continue;
+            }
+            match self.place(&place, &terms) {
                 Err(error) if error.kind() == ErrorKind::NotFound => {
                     home.events
                         .warn(format!("a [[source]] of {} was passed over: {error}", home::settings::FILE));
@@ -176,8 +189,13 @@ impl<'a> Intake<'a> {
             Error::not_found(format!("cannot read {}: {cause}", path.display()))
                 .with_hint("name a log file, or a folder of them")
         })?;
-        let mut found = Found::default();
-        found.place(path.clone());
+        let mut found = Found::at(Some(path.clone()));
+        // Where they are all that there is, the user has meant them, and is told why they are refused.
+        if found.logs.is_empty() {
+            let is_trajectory =
+                |other: &mut PathBuf| crate::disk::file_name(other).ends_with(files::TRAJECTORY);
+            found.logs = found.others.extract_if(.., is_trajectory).collect();
+        }
         if found.logs.is_empty() && found.unlisted.is_empty() {
             self.home.events.warn(format!("there is no .jsonl file in {}", path.display()));
         }
@@ -185,7 +203,13 @@ impl<'a> Intake<'a> {
     }
 
     /// What came through a pipe, and has no file to be found in again.
-    pub fn stream(&mut self, spool: File, terms: &Terms) -> Result<()> {
+    pub fn stream(&mut self, mut spool: File, terms: &Terms) -> Result<()> {
+        let (Survey { refusal, .. }, _) = Survey::of_lines(&spool);
+        if let Some(refusal) = refusal.filter(|_| terms.format.is_none()) {
+            self.note_skipped(STDIN, vec![(1, refusal)]);
+            return Ok(());
+        }
+        spool.rewind().at("read", Path::new(STDIN))?;
         let entry = FileEntry {
             terms: terms.clone(),
             readers: self.rereader.readers.clone(),
@@ -205,6 +229,8 @@ impl<'a> Intake<'a> {
 
     pub fn finish(self) -> Result<Ingested> {
         if self.changed {
+            let projects = Projects::of(self.home, &self.home.settings, &self.catalog);
+            projects.warning().into_iter().for_each(|warning| self.home.events.warn(warning));
             self.home.store.set_slot(&self.catalog)?;
             self.home.store.commit()?;
         }
@@ -231,12 +257,17 @@ impl<'a> Intake<'a> {
         for path in logs {
             let shown = home::shown_path(&self.home.root, &path);
             // Taken before reading, so that whatever is appended meanwhile is read next time.
-            let stamp = path.metadata().ok().filter(|file| file.is_file()).map(|file| stamp::of(&file));
+            let stamp = files::stamp(&path);
             let known = self.catalog.files.get(&shown);
             let is_same = |entry: &&FileEntry| {
                 stamp.is_some()
                     && entry.stamp == stamp
-                    && *terms == Terms { at: terms.at.and(entry.terms.at), ..entry.terms.clone() }
+                    && *terms
+                        == Terms {
+                            at: terms.at.and(entry.terms.at),
+                            surroundings: terms.surroundings.clone(),
+                            ..entry.terms.clone()
+                        }
             };
             match known.filter(is_same) {
                 Some(same) if same.readers == self.rereader.readers => {
@@ -263,7 +294,54 @@ impl<'a> Intake<'a> {
                 }
             }
         }
-        unread
+        self.surveyed(unread, terms)
+    }
+
+    /// Those of `files` that are within the limit of `terms` and in a format that can be read, with their surroundings.
+    fn surveyed(&mut self, files: Vec<Unread>, terms: &Terms) -> Vec<Unread> {
+        let limit = terms.limit();
+        let survey = |file: &Unread| match &file.path {
+            Some(path) if terms.fields.is_none() && !files::is_daily_log(path) => {
+                Survey::of(path, limit.as_ref())
+            }
+            _ => Survey::default(),
+        };
+        let surveys: Vec<Survey> = self.pool.install(|| files.par_iter().map(survey).collect());
+        let mut kept = Vec::new();
+        let mut undated = 0;
+        for (mut file, survey) in files.into_iter().zip(surveys) {
+            let known = self.catalog.files.get(&file.shown).map(|entry| &entry.terms);
+            // A conversation stays the project's once its worktree has been deleted.
+            let is_within = |limit: &Limit| {
+                known.is_some_and(|known| known.project == terms.project)
+                    || survey.openings.iter().any(|place| limit.includes(place))
+            };
+            if !limit.as_ref().is_none_or(is_within) {
+                continue;
+            }
+            // Other surroundings would make other episodes of the same lines.
+            let first =
+                known.map(|known| known.surroundings.clone()).filter(|first| *first != Default::default());
+            undated +=
+                usize::from(first.is_none() && terms.at.is_none() && survey.surroundings.day.is_some());
+            file.entry.terms.surroundings = first.unwrap_or(survey.surroundings);
+            match survey.refusal.filter(|_| terms.format.is_none()) {
+                Some(refusal) => {
+                    file.entry.skipped.push((1, refusal));
+                    self.note_skipped(&file.shown, file.entry.skipped.clone());
+                    self.catalog.files.insert(file.shown, file.entry);
+                    self.changed = true;
+                }
+                None => kept.push(file),
+            }
+        }
+        if undated > 0 {
+            self.home.events.notice(format!(
+                "Cursor gave no time in {}, so each is dated by its file's last change; `at` names another day",
+                counted(undated, "conversation")
+            ));
+        }
+        kept
     }
 
     fn note_skipped(&mut self, path: &str, lines: Vec<(u64, String)>) {
@@ -366,6 +444,10 @@ impl<'a> Intake<'a> {
             match parsed {
                 Parsed::Skipped(reason) => entry.skipped.push((line, reason)),
                 Parsed::Silent { .. } => {}
+                Parsed::Opening(place) => match entry.terms.limit() {
+                    Some(limit) => _ = self.catalog.folders.insert(place.folder, limit.project()),
+                    None => self.catalog.note_opening(&place),
+                },
                 Parsed::UnknownType(name) => *self.report.unknown_types.entry(name).or_default() += 1,
                 Parsed::Episode { time, .. } if time > self.horizon => {
                     entry.skipped.push((
@@ -376,8 +458,11 @@ impl<'a> Intake<'a> {
                     ));
                     entry.stamp = None;
                 }
-                Parsed::Episode { time, origin, mut record, .. } => {
+                Parsed::Episode { time, origin, mut record, reader } => {
                     let id = record.id;
+                    if origin == Origin::Operator && !self.catalog.formats.contains(reader) {
+                        self.catalog.formats.insert(reader.to_owned());
+                    }
 
                     // A purged episode keeps its id, and must not get its body back.
                     if !store.contains(id)? {
@@ -437,7 +522,7 @@ pub(crate) fn ingest_named(
     options: &IngestOptions,
     spool: Option<File>,
 ) -> Result<Ingested> {
-    let terms = Terms { format: options.format, at: options.at, fields: None };
+    let terms = Terms { format: options.format, at: options.at, ..Terms::default() };
     // Among many, an unreadable file is skipped. One that is named is what the command is about.
     for path in options.paths.iter().filter(|path| path.is_file()) {
         File::open(path).at("read", path)?;

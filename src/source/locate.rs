@@ -1,20 +1,20 @@
 //! Finds an episode's file and line, and checks that it still stands there.
 
 use std::collections::HashMap;
-use std::fs::File;
 use std::path::Path;
 
 use serde::Serialize;
 
 use super::catalog::{Catalog, Sighting};
 use super::episode::{Episode, Origin};
+use super::files;
 use super::reader::Reader;
 use super::terms::Terms;
 use super::transcript::keep::Keep;
 use super::versions::ReaderVersions;
 use crate::engine::record::{Id, Item, Record, Ref};
 use crate::error::Result;
-use crate::home::{Home, stamp};
+use crate::home::Home;
 
 /// How many episodes back to look for what the agent last did.
 const LOOK_BACK: usize = 12;
@@ -121,15 +121,10 @@ impl<'a> Locator<'a> {
         let Sighting { path, terms, readers, .. } = sighting;
         let place = |line, source| Location { path: path.to_owned(), line, source };
         let file = self.home.root.join(path);
-        let Some(metadata) = std::fs::metadata(&file).ok().filter(std::fs::Metadata::is_file) else {
+        let Some(stamp) = files::stamp(&file) else {
             return Ok(place(line, SourceState::Missing));
         };
-        if self
-            .catalog
-            .files
-            .get(path)
-            .is_some_and(|entry| entry.read_once && entry.stamp == Some(stamp::of(&metadata)))
-        {
+        if self.catalog.files.get(path).is_some_and(|entry| entry.read_once && entry.stamp == Some(stamp)) {
             return Ok(place(line, SourceState::Intact));
         }
         let mut line_of = |recognition: Recognition, wanted: Id| {
@@ -195,6 +190,5 @@ fn episodes_in<'a>(
     terms: &'a Terms,
     keep: Keep,
 ) -> impl Iterator<Item = (u64, Record)> + use<'a> {
-    let reader = File::open(file).and_then(|opened| Reader::open(opened, terms, keep));
-    reader.into_iter().flat_map(Reader::episodes)
+    Reader::open(file, terms, keep, None).into_iter().flat_map(Reader::episodes)
 }

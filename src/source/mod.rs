@@ -3,17 +3,24 @@
 pub(crate) mod append;
 pub(crate) mod catalog;
 pub(crate) mod citation;
+mod database;
+pub(crate) mod discover;
 mod episode;
 pub(crate) mod files;
+mod folder_names;
 mod heirs;
 pub(crate) mod ingest;
 pub(crate) mod json;
 pub(crate) mod locate;
+pub(crate) mod project;
+pub(crate) mod projects;
 pub(crate) mod quote;
 mod read_ahead;
 pub(crate) mod reader;
 mod reread;
 pub(crate) mod scan;
+mod surroundings;
+mod survey;
 pub(crate) mod terms;
 #[cfg(test)]
 mod tests;

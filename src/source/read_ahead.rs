@@ -8,13 +8,13 @@ use crossbeam_channel::Sender;
 use rayon::ThreadPool;
 
 use super::reader::{Parsed, Reader};
+use super::scan::UNREADABLE;
 use super::terms::Terms;
 use super::transcript::keep::Keep;
 
 /// A file with this many faults and no episode is not a log.
 const MAX_LEADING_FAULTS: usize = 10_000;
 pub(super) const NOT_A_LOG: &str = "no episode in 10000 lines; the rest of the file was not read";
-pub(super) const UNREADABLE: &str = "the file cannot be read";
 
 /// What a reading thread tells the storing one of each file: its batches, and then that it has ended.
 pub(super) enum Read {
@@ -57,9 +57,10 @@ pub(super) fn read_in_turn(
     sender: &Sender<Read>,
 ) -> bool {
     jobs.iter().all(|(path, terms)| {
-        path.as_ref().map(File::open).or_else(|| spool.take().map(Ok)).is_some_and(|file| {
-            read(file.and_then(|file| Reader::open(file, terms, keep)), pool, sender)
-                && sender.send(Read::End).is_ok()
-        })
+        let reader = match path {
+            Some(path) => Some(Reader::open(path, terms, keep, terms.limit().as_ref())),
+            None => spool.take().map(|spool| Reader::of_file(spool, terms, keep)),
+        };
+        reader.is_some_and(|reader| read(reader, pool, sender) && sender.send(Read::End).is_ok())
     })
 }

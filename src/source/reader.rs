@@ -2,12 +2,15 @@
 
 use std::fs::File;
 use std::io;
+use std::path::Path;
 
 use rayon::prelude::*;
 use serde_json::Value;
 
+use super::database::{self, Database};
 use super::episode::{self, Episode, NO_TIME, Origin, TIME_KEYS};
 use super::json::{self, Fault};
+use super::project::{Limit, Whereabouts};
 use super::scan::{Piece, Scanner};
 use super::terms::Terms;
 use super::transcript::keep::Keep;
@@ -38,6 +41,8 @@ pub(crate) enum Parsed {
         time: Time,
         reader: &'static str,
     },
+    /// Comes before the first turn that the operator typed in a conversation whose folder is known.
+    Opening(Whereabouts),
     Skipped(String),
     UnknownType(String),
 }
@@ -47,7 +52,7 @@ impl Parsed {
     pub fn time_and_reader(&self) -> Option<(Time, &'static str)> {
         match self {
             Self::Episode { time, reader, .. } | Self::Silent { time, reader } => Some((*time, reader)),
-            Self::Skipped(_) | Self::UnknownType(_) => None,
+            Self::Opening(_) | Self::Skipped(_) | Self::UnknownType(_) => None,
         }
     }
 }
@@ -93,7 +98,7 @@ fn decode(piece: &Piece, terms: &Terms) -> Option<Progress> {
 
 /// Yields a file's lines in batches, each with its number.
 pub(crate) struct Reader<'a> {
-    scanner: Scanner<'a>,
+    pieces: Box<dyn Iterator<Item = Piece> + 'a>,
     pub parser: Parser<'a>,
 }
 
@@ -109,9 +114,9 @@ pub(crate) struct Parser<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(scanner: Scanner<'a>, terms: &'a Terms, keep: Keep) -> Self {
+    pub fn new(pieces: impl Iterator<Item = Piece> + 'a, terms: &'a Terms, keep: Keep) -> Self {
         Self {
-            scanner,
+            pieces: Box::new(pieces),
             parser: Parser {
                 terms,
                 keep,
@@ -122,7 +127,27 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn open(file: File, terms: &'a Terms, keep: Keep) -> io::Result<Self> {
+    /// Of a database, only the conversations within `limit` are read.
+    pub fn open(path: &Path, terms: &'a Terms, keep: Keep, limit: Option<&Limit>) -> io::Result<Self> {
+        if !database::is_database(path) {
+            return Self::of_file(File::open(path)?, terms, keep);
+        }
+        let database = Database::open(path).map_err(io::Error::other)?;
+        let mut database =
+            database.ok_or_else(|| io::Error::other("the database has no table of transcripts"))?;
+        let format = database.format;
+        if let Some(limit) = limit {
+            let is_within = |header: &Value| {
+                transcript::whereabouts(format, header).is_some_and(|place| limit.includes(&place))
+            };
+            database.sessions.retain(|session| is_within(&session.header));
+        }
+        let mut reader = Self::new(database, terms, keep);
+        reader.parser.format = Some(format);
+        Ok(reader)
+    }
+
+    pub fn of_file(file: File, terms: &'a Terms, keep: Keep) -> io::Result<Self> {
         let size = file.metadata()?.len();
         Ok(Self::new(Scanner::new(file, size)?, terms, keep))
     }
@@ -140,7 +165,7 @@ impl<'a> Reader<'a> {
         let mut pieces = Vec::new();
         let mut bytes = 0;
         while let Some(piece) =
-            (pieces.len() < BATCH_LINES && bytes < BATCH_BYTES).then(|| self.scanner.next()).flatten()
+            (pieces.len() < BATCH_LINES && bytes < BATCH_BYTES).then(|| self.pieces.next()).flatten()
         {
             bytes += piece.bytes.as_ref().map_or(0, Vec::len);
             pieces.push(piece);
@@ -158,16 +183,32 @@ impl Iterator for Reader<'_> {
 }
 
 impl Parser<'_> {
-    fn interpret(&mut self, mut value: Value, format: Option<Format>) -> Vec<Progress> {
+    fn interpret(&mut self, value: Value, format: Option<Format>) -> Vec<Progress> {
         self.format = format.or(self.format);
         let format = self.format.unwrap_or(Format::Stillhouse);
+        let nested = if self.terms.fields.is_none() {
+            transcript::nested(format, &value).to_vec()
+        } else {
+            Vec::new()
+        };
+        let mut all = Vec::new();
+        for value in [value].into_iter().chain(nested) {
+            let read = self.interpret_one(value, format);
+            all.extend(self.conversation.take_opening().map(|place| Progress::Done(Parsed::Opening(place))));
+            all.extend(read);
+        }
+        all
+    }
+
+    fn interpret_one(&mut self, mut value: Value, format: Format) -> Vec<Progress> {
+        let day = self.terms.day();
         let (line, name) = match &self.terms.fields {
             Some(mapping) => {
                 let mut line = transcript::read_mapped(mapping, &value);
                 self.keep.apply(&mut line);
                 (Some(line), transcript::MAPPED)
             }
-            None => (self.conversation.read(format, &value, self.terms.at, self.keep), format.name()),
+            None => (self.conversation.read(format, &value, self.terms, self.keep), format.name()),
         };
         let (time, turns) = match line {
             Some(Line::Turns { time, turns }) => (time.filter(|time| !time.is_null()), turns),
@@ -177,26 +218,26 @@ impl Parser<'_> {
             Some(Line::Broken(reason)) => return vec![Progress::Done(Parsed::Skipped(reason))],
             None => {
                 if let Some(day) =
-                    self.terms.at.filter(|_| value.is_object() && json::field(&value, &TIME_KEYS).is_none())
+                    day.filter(|_| value.is_object() && json::field(&value, &TIME_KEYS).is_none())
                 {
                     value["ts"] = day.start().to_string().into();
                 }
                 return vec![Progress::Worded(value, Vec::new(), name)];
             }
         };
-        if time.is_none() && self.terms.at.is_none() && !turns.is_empty() {
+        if time.is_none() && day.is_none() && !turns.is_empty() {
             return vec![Progress::Done(Parsed::Skipped(NO_TIME.to_owned()))];
         }
         if format == Format::Openai {
             self.undated = 0;
         }
-        let start = self.terms.at.unwrap_or_default().start();
+        let start = day.unwrap_or_default().start();
         if turns.is_empty() {
             let written = time
                 .as_ref()
                 .or_else(|| json::field(&value, &TIME_KEYS))
                 .and_then(|time| timestamp::parse(time).ok());
-            let time = written.or(self.terms.at.map(Day::start));
+            let time = written.or(day.map(Day::start));
             return Vec::from_iter(time.map(|time| Progress::Done(Parsed::Silent { time, reader: name })));
         }
         let word = |mut turn: Turn| {

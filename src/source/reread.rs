@@ -167,7 +167,7 @@ impl<'a> Rereader<'a> {
                 }
             }
             // A time that `at` has made up only counts turns, and says nothing of which file this is.
-            let is_dated = reading.terms.at != Some(time.day());
+            let is_dated = reading.terms.day() != Some(time.day());
             for day in self.outdated_days(catalog, parsed).iter().filter_map(|day| self.days.get(day)) {
                 let by_place = day.by_line.get(line).into_iter().chain(day.by_time.get(&time)).flatten();
                 let by_mark = marked.iter().filter_map(|id| day.by_id.get(id));

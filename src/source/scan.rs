@@ -10,6 +10,8 @@ const MAX_SKIPPED_BYTES: usize = 256 << 20;
 /// The most that a compressed file may unpack to, as a multiple of its size, beyond `MAX_SKIPPED_BYTES`.
 const MAX_EXPANSION: u64 = 200;
 
+pub(super) const UNREADABLE: &str = "the file cannot be read";
+
 /// The bytes of one object, or why they were not kept.
 pub(crate) struct Piece {
     /// Where it starts, counted from 1.
@@ -224,7 +226,7 @@ impl Iterator for Scanner<'_> {
         while self.ready.is_empty() && !self.ended {
             if let Err(cause) = self.advance() {
                 self.ended = true;
-                let bytes = Err(format!("the file cannot be read from here on: {cause}"));
+                let bytes = Err(format!("{UNREADABLE} from here on: {cause}"));
                 self.ready.push_back(Piece { line: self.state.line, bytes, at_open_end: false });
             }
         }

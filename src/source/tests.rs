@@ -24,7 +24,7 @@ fn read(bytes: &[u8]) -> (Vec<Id>, Vec<(u64, String)>) {
         match parsed {
             Parsed::Episode { record, .. } => ids.push(record.id),
             Parsed::Skipped(reason) | Parsed::UnknownType(reason) => skipped.push((line, reason)),
-            Parsed::Silent { .. } => {}
+            Parsed::Opening(_) | Parsed::Silent { .. } => {}
         }
     }
     (ids, skipped)

@@ -55,6 +55,7 @@ impl Sheet<'_> {
                         @let text = html! {
                             (pattern.text)
                             @if pattern.category == "constitutional" { " " (tag("constitutional")) }
+                            @for name in &pattern.projects { " " (tag(name)) }
                         };
                         (self.choosable(&pattern.id.to_string(), text, &pattern.count()))
                     }

@@ -1,5 +1,6 @@
 import dataclasses
 import datetime
+import json
 import os
 import pickle
 import runpy
@@ -178,3 +179,17 @@ def test_requests_in_files_and_consent(tmp_path, monkeypatch):
     assert (shown.needed, shown.given, home.consent(shown).given) == (True, False, True)
     home.withdraw_consent()
     assert home.chat_consent() == shown
+
+
+def test_init_finds_conversations_only_when_asked(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.endswith(("_HOME", "_DIR"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / ".claude" / "projects").mkdir(parents=True)
+    for name in ["asked", "plain"]:
+        (tmp_path / name).mkdir()
+        line = {"type": "user", "cwd": str(tmp_path / name), "timestamp": "2026-03-01T10:00:00Z"}
+        line["message"] = {"content": f"hello {name}"}
+        (tmp_path / ".claude" / "projects" / f"{name}.jsonl").write_text(json.dumps(line) + "\n")
+    assert stillhouse.init(tmp_path / "asked", find=True).ingest().added == 1
+    assert stillhouse.init(tmp_path / "plain").ingest().added == 0

@@ -34,5 +34,6 @@ def test_every_exported_skill_is_valid(tmp_path):
 
 def test_the_skill_that_answers_requests_is_valid(tmp_path):
     command = [os.environ.get("STILLHOUSE", "stillhouse"), "--home", tmp_path, "init", "--chat", "files"]
+    command += ["--template", "blank"]
     subprocess.run(command, check=True, capture_output=True)
     assert skills_ref.validate(tmp_path / ".agents" / "skills" / "stillhouse-requests") == []

@@ -265,3 +265,26 @@ fn the_report_counts_what_happened() {
     assert!((0.05..0.5).contains(&report["sameness"].as_f64().unwrap()));
     assert!(home.ok(&["report"]).contains('█'));
 }
+
+#[test]
+fn categories_survive_a_save_by_the_original_agent() {
+    let proposed = |save: fn(&mut serde_json::Value)| {
+        let home = Home::knowing();
+        let mut rows = home.knowledge();
+        rows.iter_mut().for_each(save);
+        home.write("knowledge.json", serde_json::to_string_pretty(&rows).unwrap());
+        assert!(home.propose(&["distill"]).is_empty());
+        let amendment = home.propose(&["amend-constitution"]).remove(0);
+        home.json(&["review", &amendment])["files"][0]["text"].clone()
+    };
+    fn drop_category(row: &mut serde_json::Value) {
+        assert!(row.as_object_mut().unwrap().remove("category").is_some());
+    }
+    let untouched = proposed(|row| assert_eq!(row["category"], row["provenance"]["category"]));
+    assert_eq!(proposed(drop_category), untouched);
+    let of_an_earlier_release = |row: &mut serde_json::Value| {
+        drop_category(row);
+        drop_category(&mut row["provenance"]);
+    };
+    assert_eq!(proposed(of_an_earlier_release), untouched);
+}

@@ -13,8 +13,27 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_stillhouse");
 pub const CONSTITUTION: &str = "# Charter\n\n## Honesty\n- Give a true account of your work, above all when it went badly for you.\n\n\
     ## Respect\n- Guard what people entrust to you, and deal evenly with all of them.\n";
 
+const AGENT_VARIABLES: [&str; 8] = [
+    "CLAUDE_CONFIG_DIR",
+    "CODEX_HOME",
+    "GEMINI_CLI_HOME",
+    "COPILOT_HOME",
+    "QWEN_HOME",
+    "XDG_DATA_HOME",
+    "OPENCLAW_STATE_DIR",
+    "PI_CODING_AGENT_DIR",
+];
+
+/// The real user's, so that the model is fetched only once.
+pub static CACHE: LazyLock<PathBuf> = LazyLock::new(|| {
+    std::env::var_os("STILLHOUSE_CACHE")
+        .map_or_else(|| dirs::cache_dir().unwrap().join("stillhouse"), PathBuf::from)
+});
+
 pub struct Home {
     folder: tempfile::TempDir,
+    /// Stands in for the user's own folder.
+    pub user: tempfile::TempDir,
     pub env: Vec<(&'static str, String)>,
 }
 
@@ -100,7 +119,11 @@ impl Home {
     }
 
     pub fn bare_in(place: &Path) -> Self {
-        Self { folder: tempfile::tempdir_in(place).unwrap(), env: Vec::new() }
+        Self {
+            folder: tempfile::tempdir_in(place).unwrap(),
+            user: tempfile::tempdir().unwrap(),
+            env: Vec::new(),
+        }
     }
 
     pub fn new() -> Self {
@@ -295,7 +318,13 @@ impl Home {
             .stdin(Stdio::null())
             .env_remove("STILLHOUSE_HOME")
             .env_remove("MOLTBOOK_HOME");
+        // No test may find the conversations of whoever runs it.
+        for name in AGENT_VARIABLES {
+            command.env_remove(name);
+        }
         command
+            .env("HOME", self.user.path())
+            .env("STILLHOUSE_CACHE", &*CACHE)
             .env("ORT_DISABLE_TELEMETRY", "1")
             .env("USER", "tester")
             .env_remove("VISUAL")

@@ -8,9 +8,10 @@ use regex::Regex;
 use crate::harness::{files_under, repository};
 
 /// A module may use only those before it.
-const ORDER: [&str; 22] = [
+const ORDER: [&str; 23] = [
     "error", "event", "time", "disk", "engine", "text", "model", "home", "source", "distill", "gate",
-    "rulebook", "draft", "export", "query", "learn", "care", "handle", "web", "mcp", "cli", "python",
+    "rulebook", "draft", "export", "query", "learn", "setup", "care", "handle", "web", "mcp", "cli",
+    "python",
 ];
 const FRONTS: [&str; 4] = ["web", "mcp", "cli", "python"];
 /// What knows nothing of a home, so that a front may use it too.

@@ -4,9 +4,12 @@ mod audit;
 mod chat;
 mod counts;
 mod distill;
+mod downloads;
 mod drafts;
 mod export;
 mod faults;
+#[cfg(unix)]
+mod finding;
 mod forget;
 mod gate;
 mod harness;
@@ -22,8 +25,11 @@ mod meaning;
 mod mock_chat;
 #[cfg(unix)]
 mod programs;
+mod projects;
 mod promises;
 mod purge;
+mod reach;
+mod readers;
 mod reading;
 #[cfg(unix)]
 mod real_chat;
@@ -40,5 +46,6 @@ mod surface;
 mod terminal;
 mod transcripts;
 mod tutorial;
+mod user_folder;
 mod web;
 mod what_if;

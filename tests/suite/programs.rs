@@ -28,9 +28,6 @@ impl Desk {
         talk(&home, 1, &["no, use bun here, as @notes.md says"]);
         // The model and its runtime are fetched while the real folders are still in view.
         Home::knowing();
-        let cache = std::env::var("STILLHOUSE_CACHE")
-            .map_or_else(|_| dirs::cache_dir().unwrap().join("stillhouse"), Into::into);
-        home.env.push(("STILLHOUSE_CACHE", cache.display().to_string()));
         for (name, folder) in [("PATH", "bin"), ("XDG_CONFIG_HOME", "config"), ("HOME", "")] {
             home.env.push((name, user.file(folder).display().to_string()));
         }

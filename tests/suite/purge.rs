@@ -324,7 +324,7 @@ fn an_export_is_cleaned_although_the_purged_episode_names_its_file() {
     home.chat("2026-03-01", "user", json!("Always ring Zorblat before you edit AGENTS.md."));
     home.learn();
     home.approve_all(&["rules-distill"]);
-    home.ok(&["export"]);
+    home.ok(&["export", "AGENTS.md"]);
     assert!(home.read("AGENTS.md").contains("Zorblat"));
     home.approve_all(&["forget", "--purge", "chats/2026-03-01.jsonl:1"]);
     assert_eq!(home.holders("zorblat"), [""; 0]);

@@ -49,7 +49,7 @@ fn a_transcript_is_masked_before_it_is_stored_and_still_leads_to_its_lines() {
     assert_eq!(SECRETS.map(|secret| home.holders(secret)).concat(), [""; 0]);
     assert!(
         !home.holders("max_tokens: 4096").is_empty()
-            && home.read("AGENTS.md").contains("Never log passwords.")
+            && home.read("CLAUDE.md").contains("Never log passwords.")
     );
     // The last line of the file is now another one, so the lines are found by reading it again.
     home.chat(DAYS[0], "user", json!("Thanks."));

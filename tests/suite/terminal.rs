@@ -142,7 +142,7 @@ fn learn_goes_through_the_queue_and_offers_to_export_and_add_rule_offers_turns()
     terminal.send("y").unwrap();
     terminal.flush().unwrap();
     terminal.exp_eof().unwrap();
-    assert_eq!(home.read("AGENTS.md").matches("**Do:**").count(), 1);
+    assert_eq!(home.read("CLAUDE.md").matches("\n- ").count(), 1);
 
     let mut terminal = start(&home, &["add-rule", "Spell the changelog the British way."]);
     for typed in ["7 8", "1"] {

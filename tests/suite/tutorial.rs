@@ -52,27 +52,16 @@ fn the_tutorial_goes_from_logs_to_a_traced_rule() {
 }
 
 #[test]
-fn four_commands_lead_from_transcripts_to_a_traced_line_of_agents_md() {
+fn the_coding_sample_leads_without_a_terminal_to_a_traced_line() {
     let home = Home::bare();
-    let page = std::fs::read_to_string(repository("docs/agents.md")).unwrap();
-    let commands: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("$ stillhouse ")).collect();
-    let transcripts = repository("fixtures/coding/transcripts");
-    let mut last = String::new();
-    for command in &commands {
-        let fill = |word| match word {
-            "TRANSCRIPTS" => transcripts.to_str().unwrap(),
-            "AGENTS.md:LINE" => last.split_whitespace().next_back().unwrap(),
-            word => word,
-        };
-        last = home.ok(&command.split(' ').map(fill).collect::<Vec<_>>());
-        home.approve_all(&["review"]);
-    }
+    home.ok(&["init", "--source", repository("fixtures/coding/transcripts").to_str().unwrap()]);
+    home.approve_all(&["learn"]);
+    let exported = home.json(&["export"]);
+    assert_eq!(exported["written"], serde_json::json!(["AGENTS.md", "CLAUDE.md"]));
+    let trace = home.ok(&["trace", text(&exported["rules"][0])]);
     assert!(
-        commands.len() == 4
-            && ["rules/", "approved by", "the agent: ", "the operator: "]
-                .iter()
-                .all(|step| last.contains(step)),
-        "{last}"
+        ["rules/", "approved by", "the agent: ", "the operator: "].iter().all(|step| trace.contains(step)),
+        "{trace}"
     );
     assert!(!home.read("AGENTS.md").contains(".env") && !home.read("knowledge.json").contains(".env"));
 }

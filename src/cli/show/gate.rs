@@ -123,7 +123,18 @@ fn pattern(page: &mut Page, pattern: &PatternChange) {
     };
     let category = if pattern.category == "constitutional" { "[constitutional] " } else { "" };
     let count = dim(format!("  ({})", pattern.count()));
-    say!(page, sign, " ", dim(pattern.id.short()), " ", yellow(category), &pattern.text, count);
+    let projects: String = pattern.projects.iter().map(|name| format!("[{name}] ")).collect();
+    say!(
+        page,
+        sign,
+        " ",
+        dim(pattern.id.short()),
+        " ",
+        yellow(category),
+        yellow(projects),
+        &pattern.text,
+        count
+    );
     pattern.text_before.iter().for_each(|before| say!(page, dim("    was: "), before));
     pattern
         .conflicts

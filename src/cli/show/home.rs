@@ -4,21 +4,58 @@ use super::by_class;
 use crate::cli::page::{Page, bold, dim, green, red, say, yellow};
 use crate::handle::{Diagnosis, Shown};
 use crate::text::phrasing::{abridge, counted, duration, variant_name as name};
-use crate::{EpisodeRow, Exported, Repaired, Started, Status, Verified};
+use crate::{Conversations, EpisodeRow, Exported, Repaired, Started, Status, Verified};
 
 const SHOWN_LINKS: usize = 20;
+
+fn conversations(page: &mut Page, found: &[Conversations]) {
+    for Conversations { agent, conversations, paths, .. } in found {
+        say!(
+            page,
+            green("  found   "),
+            counted(*conversations, "conversation"),
+            " with ",
+            agent,
+            " in ",
+            paths.join(" and ")
+        );
+    }
+    if found.is_empty() {
+        say!(
+            page,
+            "No coding agent has a conversation of this project yet; `learn` reads them as they come. To name \
+             transcripts yourself, use `init --source PATH`, and for an agent that writes logs `init --template NAME`."
+        );
+    }
+    let mut expiring = Vec::from_iter(found.iter().filter(|found| found.expires).map(|found| found.agent));
+    if expiring.is_empty() {
+        expiring.push("some agents");
+    }
+    say!(
+        page,
+        "Transcripts are deleted after 30 days by ",
+        expiring.join(" and "),
+        ". What `learn` has read by then is kept."
+    );
+}
 
 pub(in crate::cli) fn started(page: &mut Page, started: &Started) {
     say!(page, "The home is ", bold(&started.home));
     started.created.iter().for_each(|path| say!(page, green("  created "), path));
     started.kept.iter().for_each(|path| say!(page, dim("  kept    "), path));
-    started.sources.iter().for_each(|path| say!(page, green("  reads   "), path));
+    match &started.found {
+        Some(found) => conversations(page, found),
+        None => started.sources.iter().for_each(|path| say!(page, green("  reads   "), path)),
+    }
     if let Some(offer) = &started.offer {
         say!(page, offer);
     } else {
         consent(page, started.chat.as_ref());
     }
-    let first = if started.sources.is_empty() { "put episodes in logs/YYYY-MM-DD.jsonl, then " } else { "" };
+}
+
+pub(in crate::cli) fn first_step(page: &mut Page, started: &Started) {
+    let first = if started.awaits_logs { "put episodes in logs/YYYY-MM-DD.jsonl, then " } else { "" };
     say!(page, "Next: ", first, bold("stillhouse learn"));
 }
 

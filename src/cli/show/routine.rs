@@ -16,7 +16,7 @@ pub(in crate::cli) fn learned(page: &mut Page, learned: &Learned, with_next_step
     match (run.ingested.added, run.ingested.episodes) {
         (_, 0) => say!(
             page,
-            "No episodes yet. Put them in logs/YYYY-MM-DD.jsonl, or name your transcripts with ",
+            "No episodes yet. Talk to your coding agent here, put them in logs/YYYY-MM-DD.jsonl, or name transcripts with ",
             bold("stillhouse init --source PATH"),
             "."
         ),

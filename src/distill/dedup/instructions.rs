@@ -11,13 +11,16 @@ use super::pattern::{Instruction, MAX_RECENT, Pattern, Said};
 use super::spelling;
 use super::telling::{self, Telling};
 use crate::distill::classify::verdict::Class;
+use crate::distill::instructions::across;
 use crate::distill::instructions::group::{self, Group};
 use crate::distill::instructions::head::Heard;
 use crate::distill::instructions::remark::Remark;
+use crate::distill::passages::passage::Passage;
 use crate::engine::flow::{Recorded, Table};
 use crate::engine::record::{Id, Ref};
 use crate::error::Result;
 use crate::model::{Embedding, Similarity};
+use crate::source::projects::{Projects, Treatment};
 use crate::time::{Day, Time};
 
 /// A lesson is withdrawn only this far below the confidence that it needed, so that it does not come and go.
@@ -39,6 +42,9 @@ struct Entry {
     start: usize,
     #[serde(skip)]
     remark: OnceLock<Remark>,
+    /// That of its turn. It is looked up only where the history has several.
+    #[serde(skip)]
+    project: OnceLock<Option<String>>,
 }
 
 impl Entry {
@@ -56,6 +62,7 @@ impl Entry {
             ts: verdict.ts.clone(),
             start: passage.span.start,
             remark: OnceLock::new(),
+            project: OnceLock::new(),
         })
     }
 
@@ -65,6 +72,18 @@ impl Entry {
             let vector = spelling::vector(&self.text, &self.embedding, self.unreadable);
             Remark::new(&self.text, &self.heard, verdict.id(), vector, self.unreadable)
         })
+    }
+
+    fn find_project(&self, table: &Table<Pattern>, projects: &Projects) -> Result<()> {
+        if self.project.get().is_none() && !projects.is_one() {
+            let turn = table.fetch(Passage::episode(&table.fetch(self.said.0.id())?).id())?;
+            self.project.get_or_init(|| projects.of_turn(&turn).cloned());
+        }
+        Ok(())
+    }
+
+    fn place(&self) -> (&str, Option<&String>) {
+        (self.heard.conversation.as_deref().unwrap_or_default(), self.project.get().and_then(Option::as_ref))
     }
 
     fn embedding_ref(&self) -> Ref<Recorded<Embedding>> {
@@ -105,6 +124,50 @@ fn row(key: Id, cited: &[&Entry], instruction: Instruction) -> Pattern {
         instruction: Some(instruction),
         founder: None,
         rivals: Vec::new(),
+        projects: Vec::new(),
+    }
+}
+
+/// Remarks that are grouped together, in order of time.
+struct Pool<'a> {
+    entries: Vec<&'a Entry>,
+    /// The label of each one's project.
+    labels: Vec<Option<&'a String>>,
+    is_across: bool,
+}
+
+/// Each project has its own, unless lessons are to recur across them. So has what the model cannot read.
+fn pools<'a>(entries: &'a [&'a Entry], projects: &Projects) -> Vec<Pool<'a>> {
+    let is_across = projects.treatment == Treatment::Across;
+    let mut pools = BTreeMap::<_, Vec<_>>::new();
+    for (label, part) in projects.divide(entries, |entry| entry.place()) {
+        for entry in part {
+            pools.entry((entry.unreadable, label.filter(|_| !is_across))).or_default().push((*entry, label));
+        }
+    }
+    let pool = |mut members: Vec<(&'a Entry, _)>| {
+        members.sort_by_key(|(entry, _)| (entry.time, entry.start));
+        let (entries, labels) = members.into_iter().unzip();
+        Pool { entries, labels, is_across }
+    };
+    pools.into_values().map(pool).collect()
+}
+
+impl Pool<'_> {
+    /// Those that reach `floor`, each with the names of its projects.
+    fn lessons(&self, floor: Similarity) -> Vec<(Group, Vec<String>)> {
+        let remarks: Vec<&Remark> =
+            self.entries.par_iter().with_min_len(REMARKS_PER_JOB).map(|entry| entry.remark()).collect();
+        let groups = if self.is_across {
+            across::lessons(&remarks, &self.labels, floor)
+        } else {
+            group::lessons(&remarks, floor)
+        };
+        let named = |group: Group| {
+            let names: BTreeSet<&String> = group.cited.iter().filter_map(|at| self.labels[*at]).collect();
+            (group, names.into_iter().cloned().collect())
+        };
+        groups.into_iter().map(named).collect()
     }
 }
 
@@ -160,6 +223,7 @@ impl Instructions {
         table: &mut Table<Pattern>,
         needed: Similarity,
         working_set: usize,
+        projects: &Projects,
     ) -> Result<()> {
         let Some(today) = self.heard_on.take() else { return Ok(()) };
         self.load(table)?;
@@ -173,15 +237,15 @@ impl Instructions {
         let mut entries: Vec<&Entry> = self.loaded.values().collect();
         entries.sort_by_key(|entry| (entry.time, entry.start));
 
+        entries.iter().try_for_each(|entry| entry.find_project(table, projects))?;
+
         let mut in_use = HashSet::new();
-        for unreadable in [false, true] {
-            let entries: Vec<&Entry> =
-                entries.iter().copied().filter(|entry| entry.unreadable == unreadable).collect();
-            let remarks: Vec<&Remark> =
-                entries.par_iter().with_min_len(REMARKS_PER_JOB).map(|entry| entry.remark()).collect();
-            for group in group::lessons(&remarks, (needed - LEEWAY).max(1)) {
+        for pool in pools(&entries, projects) {
+            let entries = &pool.entries;
+            for (group, names) in pool.lessons((needed - LEEWAY).max(1)) {
                 let is_rooted_here = |row: &Pattern| {
-                    group.members.iter().any(|at| entries[*at].embedding_ref() == row.embedding)
+                    (pool.is_across || row.projects == names)
+                        && group.members.iter().any(|at| entries[*at].embedding_ref() == row.embedding)
                 };
                 let before = earlier.iter().position(is_rooted_here);
                 if before.is_none() && group.confidence < needed {
@@ -190,7 +254,7 @@ impl Instructions {
                 // A lesson that was founded on a question takes the first rule that words it.
                 let before = before.filter(|at| earlier[*at].rule().is_some() || group.rule.is_none());
                 let before = before.map(|at| earlier.remove(at));
-                let lesson = lesson(&group, &entries, before.as_ref(), today);
+                let lesson = lesson(&group, entries, names, before.as_ref(), today);
                 if self.lessons.insert(lesson.key) {
                     in_use.extend(group.cited.iter().map(|at| entries[*at].key()));
                     let before =
@@ -217,7 +281,13 @@ impl Instructions {
 }
 
 /// The pattern for `group`. It keeps the key and the text of the one that it was `before`.
-fn lesson(group: &Group, entries: &[&Entry], before: Option<&Pattern>, today: Day) -> Pattern {
+fn lesson(
+    group: &Group,
+    entries: &[&Entry],
+    projects: Vec<String>,
+    before: Option<&Pattern>,
+    today: Day,
+) -> Pattern {
     let cited: Vec<&Entry> = group.cited.iter().map(|at| entries[*at]).collect();
     let text = group.rule.clone().unwrap_or_else(|| cited[0].text.clone());
     let instruction = Instruction::Lesson {
@@ -227,7 +297,8 @@ fn lesson(group: &Group, entries: &[&Entry], before: Option<&Pattern>, today: Da
     };
     // The agent may have said the same words, and its pattern has the usual key.
     let key = Id::derive("instruction", &[text.as_bytes()]);
-    let fresh = Pattern { text, established: Some(today), ..row(key, &cited, instruction) };
+    let mut fresh = Pattern { text, established: Some(today), projects, ..row(key, &cited, instruction) };
+    fresh.key = Pattern::key_in(key, fresh.project());
     let lesson = match before {
         Some(old) => Pattern {
             key: old.key,

@@ -99,6 +99,9 @@ pub struct Pattern {
     /// The passages after the founder, for as long as one of them may yet become its text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) rivals: Vec<(Ref<Passage>, Ref<Recorded<Embedding>>)>,
+    /// Where the history has several projects: those in which the operator asked for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) projects: Vec<String>,
 }
 
 impl Body for Pattern {
@@ -223,6 +226,16 @@ impl Pattern {
     /// Whether the operator has said it more than once.
     pub fn is_correction(&self) -> bool {
         self.operator_support >= 2
+    }
+
+    /// The one project, among several in the history, for which it holds.
+    pub(crate) fn project(&self) -> Option<&String> {
+        self.projects.first().filter(|_| self.projects.len() == 1)
+    }
+
+    /// `key` for a lesson of `project`. The same words in another project are another lesson.
+    pub(crate) fn key_in(key: Id, project: Option<&String>) -> Id {
+        project.map_or(key, |name| Id::derive("in project", &[key.as_bytes(), name.as_bytes()]))
     }
 
     /// Whether most of its support is in the operator's words.

@@ -20,6 +20,7 @@ use crate::engine::record::{Id, codec};
 use crate::error::Result;
 use crate::model::{Embedding, ONE, Similarity};
 use crate::source::Origin;
+use crate::source::projects::Projects;
 use crate::text::conflict::{Difference, Wording, difference};
 use crate::text::heads::sentence;
 use crate::text::lists;
@@ -47,6 +48,7 @@ pub(crate) struct Dedup {
     pub active_patterns: usize,
     /// Settles unsure pairs.
     pub chat: Option<Asker>,
+    pub projects: Projects,
 }
 
 #[derive(Default)]
@@ -182,7 +184,9 @@ impl Fold for Dedup {
                 .with("chat", asker.chat.spec().fingerprint())
                 .with("pairs_per_day", asker.chat.settings.pairs_per_day);
         }
-        spec.with("threshold", self.threshold)
+        self.projects
+            .in_spec(spec)
+            .with("threshold", self.threshold)
             .with("min_support", self.min_support)
             .with("min_confidence", self.min_confidence)
             .with("working_set", self.working_set)
@@ -295,6 +299,7 @@ impl Fold for Dedup {
                 instruction: None,
                 founder: None,
                 rivals: Vec::new(),
+                projects: Vec::new(),
             };
             index.rows.add(&founded, vector, wording.into_inner());
             founded
@@ -331,6 +336,6 @@ impl Fold for Dedup {
 
     fn end_partition(&self, table: &mut Table<Pattern>, index: &mut Index) -> Result<()> {
         election::end_day(table, std::mem::take(&mut index.joined))?;
-        index.instructions.end_day(table, self.min_confidence, self.working_set)
+        index.instructions.end_day(table, self.min_confidence, self.working_set, &self.projects)
     }
 }

@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use rayon::prelude::*;
 
 use super::remark::{RULE_CHANCE, Remark, terms};
-use super::reversal;
+use super::reversal::{self, Reversals};
 use crate::model::{ONE, Similarity, Vector};
 use crate::text::word_list::Word;
 
@@ -177,7 +177,16 @@ fn clarity(remark: &Remark) -> i64 {
 
 /// The lessons in `remarks` that reach `floor`, surest first. The remarks are in the order in which they were typed.
 pub(crate) fn lessons(remarks: &[&Remark], floor: Similarity) -> Vec<Group> {
-    let reversal::Reversals { in_force, overruled } = reversal::find(remarks);
+    lessons_among(remarks, reversal::find(remarks), floor, |_| true)
+}
+
+/// The same, where `reversals` say which remarks hold, and only groups that `qualify` compete for them.
+pub(super) fn lessons_among(
+    remarks: &[&Remark],
+    Reversals { in_force, overruled }: Reversals,
+    floor: Similarity,
+    qualify: impl Fn(&Group) -> bool,
+) -> Vec<Group> {
     let pool = Pool { remarks, overruled, floor };
     let mut by_term = BTreeMap::<&str, Vec<usize>>::new();
     for at in &in_force {
@@ -199,7 +208,7 @@ pub(crate) fn lessons(remarks: &[&Remark], floor: Similarity) -> Vec<Group> {
     groups.par_extend(
         Vec::from_iter(proposed).into_par_iter().filter_map(|members| pool.weigh_recurring(members)),
     );
-    groups.retain(|group| group.confidence >= floor);
+    groups.retain(|group| group.confidence >= floor && qualify(group));
     groups.sort_by_key(|group| Reverse(group.confidence));
 
     let mut taken = HashSet::new();
@@ -216,7 +225,7 @@ pub(crate) fn lessons(remarks: &[&Remark], floor: Similarity) -> Vec<Group> {
         } else {
             Some(group)
         };
-        let Some(group) = group.filter(|group| group.confidence >= floor) else { continue };
+        let Some(group) = group.filter(|group| group.confidence >= floor && qualify(group)) else { continue };
         let lead = remarks[group.cited[0]];
         if chosen.iter().all(|other| lead.rescaled(group.centre.cosine(&other.centre)) < SAME_LESSON) {
             taken.extend(group.members.iter().copied());

@@ -1,5 +1,6 @@
 //! Finds the standing instructions in what the operator has typed.
 
+pub(crate) mod across;
 mod boilerplate;
 pub(crate) mod group;
 pub(crate) mod head;

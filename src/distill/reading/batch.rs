@@ -1,11 +1,12 @@
 //! Which utterances share a request, and how the request shows them.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use super::utterance::Spoken;
 use crate::distill::chat::asker::pack;
 use crate::engine::record::Id;
 use crate::source::Origin;
+use crate::source::projects::Projects;
 
 /// What the line that opens a conversation or a day takes.
 const HEADING_TOKENS: usize = 24;
@@ -45,11 +46,21 @@ fn runs(chapters: &[(&str, usize)], room: usize) -> Vec<usize> {
     lengths
 }
 
+/// No request mixes projects, so that the model cannot take what holds in one for a change of mind in another.
+pub(super) fn by_project<'a>(
+    all: &'a [Spoken],
+    projects: &'a Projects,
+) -> BTreeMap<Option<&'a String>, Vec<&'a Spoken>> {
+    projects.divide(all, |spoken| {
+        (spoken.episode.conversation().unwrap_or_default(), projects.of_turn(&spoken.episode))
+    })
+}
+
 /// What `speaker` said, in order of time, as requests of at most `room` tokens.
-pub(super) fn batches(all: &[Spoken], speaker: Origin, room: usize) -> Vec<Batch> {
+pub(super) fn batches(all: &[&Spoken], speaker: Origin, room: usize) -> Vec<Batch> {
     let mut position = HashMap::new();
     let mut chapters: Vec<(String, Vec<Spoken>)> = Vec::new();
-    for spoken in all.iter().filter(|spoken| spoken.utterance.speaker == speaker) {
+    for spoken in all.iter().copied().filter(|spoken| spoken.utterance.speaker == speaker) {
         let at = *position.entry(chapter(spoken)).or_insert_with_key(|name| {
             chapters.push((name.clone(), Vec::new()));
             chapters.len() - 1

@@ -15,6 +15,7 @@ use crate::error::Result;
 use crate::model::Embedder;
 use crate::model::chat::Chat;
 use crate::source::Origin;
+use crate::source::projects::Projects;
 
 /// The stages whose records count the claims that failed.
 pub(crate) const CHECKS: [&str; 2] = [lesson::CHECKED, merge::CHECKED];
@@ -35,7 +36,12 @@ impl Readers {
     }
 }
 
-pub(crate) fn declare(readers: Readers, embedder: &Arc<Embedder>, min_support: u32) -> Graph {
+pub(crate) fn declare(
+    readers: Readers,
+    embedder: &Arc<Embedder>,
+    min_support: u32,
+    projects: &Projects,
+) -> Graph {
     let Readers { turns, statements, merge } = readers;
     let chat = Arc::clone(&merge.chat);
     let (mut graph, spoken) = Graph::with_source::<Spoken>(Spec::new("utterances", 1));
@@ -43,8 +49,12 @@ pub(crate) fn declare(readers: Readers, embedder: &Arc<Embedder>, min_support: u
     let rooms = [(Origin::Operator, turns.room()), (Origin::Own, statements.room())];
     let spec = turns.with_prompt(logic::reading_episodes(Spec::new("batches", 1)));
     let spec = spec.with("other prompt", statements.with_prompt(Spec::new("", 1)).fingerprint());
-    let batches = graph.select(spec, spoken, move |all| {
-        rooms.into_iter().flat_map(|(speaker, room)| batch::batches(all, speaker, room)).collect()
+    let known = projects.clone();
+    let batches = graph.select(projects.in_spec(spec), spoken, move |all| {
+        let of_project = |part: Vec<&Spoken>| {
+            Vec::from_iter(rooms.into_iter().flat_map(|(speaker, room)| batch::batches(&part, speaker, room)))
+        };
+        batch::by_project(all, &known).into_values().flat_map(of_project).collect()
     });
     let replies = graph.versioned_model("read", 1, batches, Arc::clone(&chat), move |batch| {
         lesson::request(
@@ -52,7 +62,7 @@ pub(crate) fn declare(readers: Readers, embedder: &Arc<Embedder>, min_support: u
             batch,
         )
     });
-    let checked = graph.map(replies, lesson::Check);
+    let checked = graph.map(replies, lesson::Check { projects: projects.clone() });
     // Nothing is merged from a part of the history.
     let whole = graph.join(Spec::new("all-read", 1), (batches, checked), |batches, checked| {
         if batches.len() == checked.len() { checked.to_vec() } else { Vec::new() }

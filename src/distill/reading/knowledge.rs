@@ -86,7 +86,9 @@ pub(super) struct Founding {
 named_input!(Founding { members, merges });
 
 fn key(lesson: &Lesson) -> Id {
-    Id::derive("lesson", &[&[u8::from(lesson.speaker == Origin::Operator)], lesson.text.as_bytes()])
+    let key =
+        Id::derive("lesson", &[&[u8::from(lesson.speaker == Origin::Operator)], lesson.text.as_bytes()]);
+    Pattern::key_in(key, lesson.project.as_ref())
 }
 
 /// Lessons are one where the model says so, or where they have the same words.
@@ -186,6 +188,7 @@ impl Fold for Knowledge {
             instruction: is_operators.then_some(Instruction::Read { is_stated }),
             founder: None,
             rivals: Vec::new(),
+            projects: Vec::from_iter(lead.project.clone()),
         };
         // The passages come first, as those who walk a pattern's parents expect.
         let passages = cited.iter().map(|(_, passage)| passage.id());

@@ -15,6 +15,7 @@ use crate::engine::flow::{Map, Recorded, Spec};
 use crate::engine::record::{Body, Id, Item};
 use crate::model::chat::{Reply, Request};
 use crate::source::Origin;
+use crate::source::projects::Projects;
 use crate::text::phrasing::single_spaced;
 use crate::text::words::content_stems;
 use crate::text::{credentials, lists};
@@ -45,6 +46,9 @@ pub(super) struct Lesson {
     pub is_stated: bool,
     /// One for each conversation, in order of time.
     pub citations: Vec<Citation>,
+    /// Where the history has several.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project: Option<String>,
 }
 
 impl Body for Lesson {
@@ -79,6 +83,7 @@ struct Sent<'a> {
     batch: &'a Batch,
     originals: Vec<Option<usize>>,
     texts: Vec<String>,
+    project: Option<&'a String>,
 }
 
 impl Sent<'_> {
@@ -141,11 +146,14 @@ impl Sent<'_> {
             text,
             is_stated: speaker == Origin::Operator && claim["kind"] == "rule",
             citations,
+            project: self.project.cloned(),
         })
     }
 }
 
-pub(super) struct Check;
+pub(super) struct Check {
+    pub projects: Projects,
+}
 
 impl Map for Check {
     type Input = (Batch, Item<Recorded<Reply>>);
@@ -153,14 +161,16 @@ impl Map for Check {
 
     fn spec(&self) -> Spec {
         logic::with_lists(
-            logic::reading_episodes(Spec::new(CHECKED, 2)),
+            self.projects.in_spec(logic::reading_episodes(Spec::new(CHECKED, 2))),
             &[lists::CREDENTIALS, lists::FUNCTION],
         )
     }
 
     fn apply(&self, (batch, reply): &Self::Input) -> Vec<Checked<Lesson>> {
         let texts = batch.iter().map(|spoken| spoken.utterance.text()).collect();
-        let sent = Sent { batch, originals: batch::originals(batch), texts };
+        let parts = batch::by_project(batch, &self.projects).into_iter();
+        let project = parts.max_by_key(|(_, part)| part.len()).and_then(|(label, _)| label);
+        let sent = Sent { batch, originals: batch::originals(batch), texts, project };
         let mut false_citations = 0;
         let mut checked =
             Checked::of(&reply.value()["lessons"], |claim| sent.lesson(claim, &mut false_citations));

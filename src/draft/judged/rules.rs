@@ -1,12 +1,12 @@
 //! The model merges lessons into rules, or says why a lesson needs none.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::context::Subject;
+use super::context::{Entry, Subject};
 use super::judge::{Judge, Question, Shown, is_taken};
 use crate::distill::chat::claims;
 use crate::draft::chat_writer::{fit_title, title_schema};
@@ -17,6 +17,7 @@ use crate::draft::writer::{Draft, Section};
 use crate::draft::{rules, skills};
 use crate::engine::record::Item;
 use crate::error::Result;
+use crate::gate::amend::project_of;
 use crate::gate::proposal::Proposal;
 use crate::gate::queue::has_clearly_grown;
 use crate::home::documents::Document;
@@ -99,6 +100,16 @@ fn agents_lessons(judge: &Judge) -> Result<Vec<Lesson>> {
     Ok(lessons)
 }
 
+/// The model weighs each project's lessons by themselves, unless the home looks for what they share.
+fn by_project(drafting: &Drafting, lessons: Vec<Lesson>) -> BTreeMap<Option<String>, Vec<Lesson>> {
+    let is_apart = !drafting.home.settings.knowledge.across_projects;
+    let mut parts = BTreeMap::<_, Vec<_>>::new();
+    for lesson in lessons {
+        parts.entry(lesson.project.clone().filter(|_| is_apart)).or_default().push(lesson);
+    }
+    parts
+}
+
 pub(super) fn plan<'a>(judge: &Judge<'a>) -> Planned<'a> {
     let Judge { drafting, context, .. } = judge;
     let instructions = drafting.library.instructions(&drafting.queue)?;
@@ -114,10 +125,17 @@ pub(super) fn plan<'a>(judge: &Judge<'a>) -> Planned<'a> {
     let with_layers = [usual.clone(), others.concat()].concat();
     let reply_tokens = judge.writer.chat.settings.reply_tokens();
     let mut groups = Vec::new();
-    let questions: [(&[&str], _, _); 2] = [
-        (&["consolidate", "rule"], usual, instructions),
-        (&["principles", "rule", "worth"], with_layers, agents),
-    ];
+    let mut questions: Vec<(&[&str], _, _)> = Vec::new();
+    for (project, lessons) in by_project(drafting, instructions) {
+        let applies = |entry: &&Entry| match &entry.subject {
+            Subject::File(file, _) => {
+                project_of(file.text()).is_none_or(|name| project.as_deref() == Some(name))
+            }
+            Subject::Declined(_) | Subject::Other => true,
+        };
+        questions.push((&["consolidate", "rule"], usual.iter().filter(applies).cloned().collect(), lessons));
+    }
+    questions.push((&["principles", "rule", "worth"], with_layers, agents));
     for (prompts, context, lessons) in questions {
         let lessons = judge.unplaced(lessons, &[Layer::Rules])?;
         groups.extend(judge.ask(Question {
@@ -182,6 +200,15 @@ fn candidate<'a>(
     if is_operators && conversations < 2 && !is_stated && replaced.is_none() {
         return Err("asked for only once");
     }
+    let projects: BTreeSet<_> =
+        cited.iter().filter_map(|sourced| sourced.lesson.project.as_deref()).collect();
+    let is_across = drafting.home.settings.knowledge.across_projects;
+    if is_across && projects.len() < 2 {
+        return Err("asked for in only one project");
+    }
+    // A rule for one project is an exception to one for all, which stays.
+    let replaced =
+        replaced.filter(|(file, _)| is_across || project_of(file.text()) == projects.first().copied());
     let weight =
         conversations as f64 + f64::from(is_stated) / 2.0 + f64::from(is_operators) * OPERATOR_WEIGHT;
     let shown = Rc::clone(shown);

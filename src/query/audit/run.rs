@@ -153,6 +153,7 @@ fn related(
             both[0].path != both[1].path && both.iter().any(|rule| copies.contains(rule.path.as_str()));
         both.iter().any(|rule| asked.contains(&rule.path))
             && (both.iter().any(|rule| matches!(rule.layer, None | Some(Layer::Rules))))
+            && both[0].project.as_ref().zip(both[1].project.as_ref()).is_none_or(|(a, b)| a == b)
             && !(is_of_copy && both.iter().all(|rule| rule.layer.is_none()))
     });
     Ok(pairs)

@@ -64,21 +64,19 @@ pub(super) fn source_of(home: &Home, path: &str, line: Option<usize>) -> Result<
     };
     let document = change::document(&home.store, &id)?
         .ok_or_else(|| refuse("was exported from another home", "name that one with --home"))?;
-    let Some(at) = at.filter(|at| *at >= start && !lines[*at].trim().is_empty()) else {
+    let is_frame = |line: &str| line.trim().is_empty() || line.trim() == block::RULES_HEADING.trim();
+    let Some(at) = at.filter(|at| *at >= start && !is_frame(lines[*at])) else {
         return Ok(Some((document, None)));
     };
-    let written = match skill {
-        Some(_) => credentials::mask(document.text())
-            .lines()
-            .map(str::to_owned)
-            .enumerate()
-            .skip(markdown::front_matter_lines(document.text()))
-            .collect(),
-        None => block::lines_of(&document),
-    };
+    let mut written = if skill.is_some() { skills::lines_of(&document) } else { block::lines_of(&document) };
+    // An earlier release wrote each line as it stands in the layer, and a heading one level down.
+    let masked = credentials::mask(document.text());
+    let as_in_layer = masked.lines().enumerate();
+    written.extend(as_in_layer.flat_map(|(at, line)| [(at, line.to_owned()), (at, format!("#{line}"))]));
     // By its words, so that lines added above it by hand do not lead astray.
-    let same = written.iter().enumerate().filter(|(_, (_, words))| words.trim() == lines[at].trim());
-    let (_, (line, _)) = same.min_by_key(|(offset, _)| offset.abs_diff(at - start)).ok_or_else(|| {
+    let same = written.iter().filter(|(_, words)| words.trim() == lines[at].trim());
+    let expected = written.first().map_or(0, |(first, _)| *first) + at - start;
+    let (line, _) = same.min_by_key(|(line, _)| line.abs_diff(expected)).ok_or_else(|| {
         refuse(
             "was edited by hand since it was exported",
             &format!("`stillhouse trace {}` traces the approved text", document.path),

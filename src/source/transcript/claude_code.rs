@@ -11,7 +11,7 @@ use crate::source::json::text;
 
 pub(super) const VERSION: u32 = 4;
 
-const BOOKKEEPING: [&str; 12] = [
+const BOOKKEEPING: [&str; 28] = [
     "summary",
     "system",
     "progress",
@@ -24,6 +24,22 @@ const BOOKKEEPING: [&str; 12] = [
     "permission-mode",
     "agent-name",
     "pr-link",
+    "mode",
+    "file-history-delta",
+    "cost-state",
+    "atis-latch",
+    "tools-used",
+    "worktree-state",
+    "relocated",
+    "bridge-session",
+    "frame-link",
+    "tag",
+    "session-owner",
+    "continued-in",
+    "fork-context-ref",
+    "api-request",
+    "api-request-blob",
+    "api-request-shape",
 ];
 /// Lines with one of these set are the program's own, or repeat earlier ones.
 const GENERATED: [&str; 4] = ["isMeta", "isCompactSummary", "isVisibleInTranscriptOnly", "isApiErrorMessage"];
@@ -42,7 +58,20 @@ pub(super) fn recognizes(line: &Value) -> bool {
 }
 
 pub(super) fn place(line: &Value) -> Place<'_> {
-    Place { session: text(line, &["sessionId"]), folder: text(line, &["cwd"]) }
+    Place {
+        session: text(line, &["sessionId"]),
+        folder: text(line, &["cwd"]),
+        remote: "",
+        branch: text(line, &["gitBranch"]),
+    }
+}
+
+/// A copy of `line` in another conversation keeps its `uuid`.
+pub(super) fn mark(line: &Value, turns: &mut [Turn]) {
+    let uuid = text(line, &["uuid"]);
+    for turn in turns.iter_mut().filter(|_| uuid.len() >= UNIQUE_ID_BYTES) {
+        turn.marks.push(Id::derive("claude-code turn", &[uuid.as_bytes(), turn.text.as_bytes()]));
+    }
 }
 
 /// Who is behind a line with the user's role. `sender` is the part of it that has the `origin`.
@@ -137,10 +166,7 @@ impl State {
             _ if BOOKKEEPING.contains(&kind) => Vec::new(),
             _ => return Line::unknown(&[kind]),
         };
-        let uuid = text(line, &["uuid"]);
-        for turn in turns.iter_mut().filter(|_| uuid.len() >= UNIQUE_ID_BYTES) {
-            turn.marks.push(Id::derive("claude-code turn", &[uuid.as_bytes(), turn.text.as_bytes()]));
-        }
+        mark(line, &mut turns);
         Line::of(line.get("timestamp"), turns)
     }
 

@@ -14,8 +14,30 @@ use crate::source::json::{field, text};
 pub(super) const VERSION: u32 = 4;
 
 const LINE_TYPES: [&str; 5] = ["session_meta", "turn_context", "response_item", "event_msg", "compacted"];
-const SILENT_ITEMS: [&str; 4] = ["reasoning", "ghost_snapshot", "compaction", "compaction_summary"];
-const SILENT_EVENTS: [&str; 17] = [
+const BOOKKEEPING: [&str; 9] = [
+    "turn_context",
+    "compacted",
+    "world_state",
+    "inter_agent_communication",
+    "inter_agent_communication_metadata",
+    "security_risk_score",
+    "realtime_item",
+    "token_usage_record",
+    "retained_context",
+];
+/// As an item, an `agent_message` is one between agents.
+const SILENT_ITEMS: [&str; 6] = [
+    "agent_message",
+    "context_compaction",
+    "reasoning",
+    "ghost_snapshot",
+    "compaction",
+    "compaction_summary",
+];
+const SILENT_EVENTS: [&str; 20] = [
+    "thread_settings_applied",
+    "thread_goal_updated",
+    "sub_agent_activity",
     "agent_reasoning",
     "agent_reasoning_raw_content",
     "token_count",
@@ -44,8 +66,13 @@ pub(super) fn recognizes(line: &Value) -> bool {
 pub(super) fn place(line: &Value) -> Place<'_> {
     let payload = &line["payload"];
     match text(line, &["type"]) {
-        "session_meta" => Place { session: text(payload, &["id"]), folder: text(payload, &["cwd"]) },
-        "turn_context" => Place { session: "", folder: text(payload, &["cwd"]) },
+        "session_meta" => Place {
+            session: text(payload, &["id"]),
+            folder: text(payload, &["cwd"]),
+            remote: text(&payload["git"], &["repository_url"]),
+            branch: text(&payload["git"], &["branch"]),
+        },
+        "turn_context" => Place { folder: text(payload, &["cwd"]), ..Place::default() },
         _ => Place::default(),
     }
 }
@@ -76,12 +103,11 @@ impl State {
         let payload = &line["payload"];
         let inner = text(payload, &["type"]);
         let role = text(payload, &["role"]);
-        let [person, agent] = [Origin::Operator, Origin::Own]
-            .map(|origin| if self.is_delegated { Origin::External } else { origin });
+        let [person, agent] = Turn::speakers(self.is_delegated);
         let part = |names: &[&str]| field(payload, names).unwrap_or(&Value::Null);
         let mut turns = match (outer, inner) {
             ("session_meta", _) => return self.begin(payload),
-            ("turn_context" | "compacted", _) => Vec::new(),
+            _ if BOOKKEEPING.contains(&outer) => Vec::new(),
             ("response_item", "message") => match (role, &payload["content"]) {
                 (_, Value::Null) => return Line::without_content(),
                 ("user", content) => user_turns(content, person),

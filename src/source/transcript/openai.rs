@@ -1,4 +1,4 @@
-//! OpenAI chat: one `{"messages": [{role, content}]}` a line.
+//! OpenAI chat: one `{"messages": [{role, content}]}` a line, or one object of the Responses API.
 
 use serde_json::Value;
 
@@ -7,16 +7,24 @@ use super::turn::{Line, Turn, parts, texts};
 use crate::engine::record::Id;
 use crate::source::episode::Origin;
 use crate::source::json::{field, text};
+use crate::text::timestamp;
 
-pub(super) const VERSION: u32 = 4;
+pub(super) const VERSION: u32 = 5;
 
 pub(super) fn recognizes(line: &Value) -> bool {
-    line["messages"].is_array()
+    line["messages"].is_array() || is_response(line)
+}
+
+fn is_response(line: &Value) -> bool {
+    line["output"].is_array() && (line["object"] == "response" || line["input"].is_array())
 }
 
 fn turns(message: &Value) -> Vec<Turn> {
     let content = &message["content"];
-    match text(message, &["role"]) {
+    match text(message, &["role", "type"]) {
+        "" if message.is_string() => user_turns(message, Origin::Operator),
+        "function_call" => vec![Turn::call(Origin::Own, text(message, &["name"]), &message["arguments"])],
+        "function_call_output" => vec![Turn::result(&message["output"])],
         "user" => {
             let results = parts(content).iter().filter(|part| part["type"] == "tool_result");
             results
@@ -39,10 +47,13 @@ fn turns(message: &Value) -> Vec<Turn> {
 }
 
 /// A request repeats its conversation so far, or the end of it. So a turn is known by all that came before it,
-/// the first by the second too, and any near the operator's words by its neighbours.
-fn mark(mut turns: Vec<&mut Turn>) {
-    let texts: Vec<Id> =
-        turns.iter().map(|turn| Id::derive("openai turn", &[turn.text.as_bytes()])).collect();
+/// the first by the second too, and any near the operator's words by its neighbours. Turns are copies only within one `day`,
+/// if that is given.
+fn mark(mut turns: Vec<&mut Turn>, day: Option<String>) {
+    let named = |turn: &&mut Turn| {
+        Id::derive("openai turn", &Vec::from_iter([&turn.text].into_iter().chain(&day).map(String::as_bytes)))
+    };
+    let texts: Vec<Id> = turns.iter().map(named).collect();
     let mut thread = texts.first().copied().unwrap_or_default();
     for at in 1..turns.len() {
         thread = Id::of_ids("openai thread", [&thread, &texts[at]]);
@@ -60,11 +71,19 @@ fn mark(mut turns: Vec<&mut Turn>) {
 }
 
 pub(super) fn read(line: &Value) -> Line {
-    let Some(messages) = line["messages"].as_array() else {
-        return Line::unknown(&[text(line, &["type", "object"])]);
+    let messages: Vec<&Value> = match line["messages"].as_array() {
+        Some(messages) => messages.iter().collect(),
+        None if is_response(line) => parts(&line["input"]).iter().chain(parts(&line["output"])).collect(),
+        None => return Line::unknown(&[text(line, &["type", "object"])]),
     };
     let mut turns: Vec<Turn> =
-        messages.iter().flat_map(turns).filter(|turn| !turn.text.trim().is_empty()).collect();
-    mark(turns.iter_mut().filter(|turn| !turn.is_context()).collect());
-    Line::of(field(line, &["timestamp", "ts", "created", "created_at"]), turns)
+        messages.into_iter().flat_map(turns).filter(|turn| !turn.text.trim().is_empty()).collect();
+    let time = field(line, &["timestamp", "ts", "created", "created_at"]);
+    // A response is made anew, so the same exchange on another day has happened again.
+    let made = time.filter(|_| is_response(line)).and_then(|time| timestamp::parse(time).ok());
+    mark(
+        turns.iter_mut().filter(|turn| !turn.is_context()).collect(),
+        made.map(|time| time.day().to_string()),
+    );
+    Line::of(time, turns)
 }

@@ -1,4 +1,4 @@
-//! OpenClaw: `{type: "message", timestamp, message: {role, content}}`.
+//! OpenClaw and pi: `{type: "message", timestamp, message: {role, content}}`.
 
 use std::sync::LazyLock;
 
@@ -13,7 +13,9 @@ use crate::source::json::{field, text};
 
 pub(super) const VERSION: u32 = 4;
 
-const BOOKKEEPING: [&str; 8] = [
+const BOOKKEEPING: [&str; 10] = [
+    "usage",
+    "context_edit",
     "session",
     "custom",
     "compaction",
@@ -49,7 +51,7 @@ pub(super) fn recognizes(line: &Value) -> bool {
 
 pub(super) fn place(line: &Value) -> Place<'_> {
     match text(line, &["type"]) {
-        "session" => Place { session: text(line, &["id"]), folder: text(line, &["cwd"]) },
+        "session" => Place { session: text(line, &["id"]), folder: text(line, &["cwd"]), ..Place::default() },
         _ => Place::default(),
     }
 }

@@ -20,7 +20,7 @@ fn read(lines: &[Value], terms: &Terms) -> Vec<String> {
         }
         Parsed::Skipped(reason) => Some(format!("skipped: {reason}")),
         Parsed::UnknownType(name) => Some(format!("unknown {name}")),
-        Parsed::Silent { .. } => None,
+        Parsed::Silent { .. } | Parsed::Opening(_) => None,
     };
     Reader::new(Scanner::new(file.as_bytes(), 0).unwrap(), terms, super::Keep::ALL)
         .flatten()

@@ -6,17 +6,31 @@ use super::turn::{Line, Occasion, Setting, Turn};
 use crate::engine::record::Id;
 use crate::source::episode::Origin;
 use crate::source::json;
+use crate::source::project::Whereabouts;
 use crate::text::sentences::last_mark;
 
 /// Enough hex digits to tell all of one person's conversations apart.
 const NAME_DIGITS: usize = 16;
 const INTERRUPTED: [&str; 2] = ["[Request interrupted by user", "<turn_aborted>"];
 
-/// What a line says of its surroundings. Either part is empty where it says nothing.
+/// What a line says of its surroundings. Each part is empty where it says nothing.
 #[derive(Default)]
 pub(super) struct Place<'a> {
     pub session: &'a str,
     pub folder: &'a str,
+    pub remote: &'a str,
+    pub branch: &'a str,
+}
+
+impl Place<'_> {
+    pub fn whereabouts(&self) -> Option<Whereabouts> {
+        let Self { folder, remote, branch, .. } = *self;
+        (!folder.is_empty()).then(|| Whereabouts {
+            folder: folder.to_owned(),
+            remote: remote.to_owned(),
+            branch: branch.to_owned(),
+        })
+    }
 }
 
 /// The conversation under way.
@@ -30,6 +44,8 @@ pub(super) struct Thread {
     name: Option<String>,
     occasion: Occasion,
     follows: String,
+    opening: Option<Whereabouts>,
+    has_typed_turn: bool,
 }
 
 impl Thread {
@@ -38,11 +54,18 @@ impl Thread {
         if !place.session.is_empty() && place.session != self.session {
             *self = Self { session: place.session.to_owned(), ..Self::default() };
         }
+        if self.folder.is_empty() {
+            self.opening = place.whereabouts();
+        }
         if !place.folder.is_empty() {
             place.folder.clone_into(&mut self.folder);
         }
         let Line::Turns { time, turns } = line else { return };
         turns.iter_mut().for_each(|turn| self.take(turn, when, time.as_ref()));
+    }
+
+    pub fn take_opening(&mut self) -> Option<Whereabouts> {
+        self.opening.take_if(|_| self.has_typed_turn)
     }
 
     fn take(&mut self, turn: &mut Turn, when: &str, time: Option<&Value>) {
@@ -55,6 +78,7 @@ impl Thread {
         }
         match turn.origin {
             Origin::Operator => {
+                self.has_typed_turn = true;
                 turn.setting = Some(Setting {
                     conversation: self.name.clone().unwrap_or_default(),
                     folder: self.folder.clone(),

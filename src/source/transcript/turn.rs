@@ -58,6 +58,11 @@ impl Turn {
         Self { kind: TURN, origin, text: text.into(), marks: Vec::new(), refuses: false, setting: None }
     }
 
+    /// Whose the user's turns are, and whose the assistant's. Where a program gives the orders, neither is learned from.
+    pub(super) fn speakers(is_delegated: bool) -> [Origin; 2] {
+        if is_delegated { [Origin::External; 2] } else { [Origin::Operator, Origin::Own] }
+    }
+
     /// What a program put into the conversation.
     pub(super) fn context(text: impl Into<String>) -> Self {
         Self { kind: "context", ..Self::said(Origin::External, text) }

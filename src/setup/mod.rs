@@ -1,0 +1,4 @@
+//! Making a home.
+
+pub(crate) mod finding;
+pub(crate) mod start;
