@@ -61,11 +61,12 @@ pub(crate) use crate::{
 pub(crate) use crate::{
     distill::stage_names::PATTERNS,
     engine::store::is_engine_panic,
+    home::STORE,
     home::chat_setup::CHOICES as CHAT_CHOICES,
     home::nearest as nearest_home,
     home::samples::{SAMPLES, TEMPLATES},
     query::{findings::Week, report::Report, show::Shown},
-    setup::finding::{awaits_setup, project_top},
+    setup::finding::{awaits_setup, has_conversations, is_coding_project, project_top},
     source::ingest::STDIN,
 };
 pub(crate) use visit::Visit;

@@ -359,7 +359,7 @@ def init(
 ) -> Home:
     """Creates what `path` lacks to be a home, and opens it. `chat` chooses a model, and consents to it.
 
-    With `find`, the home of a coding project reads that project's conversations from the user's agents.
+    With `find`, the home reads the conversations that the user's coding agents have kept of its project.
     A `personal` home reads those of all projects, and proposes what recurs in two or more.
     """
     options = {"template": template, "chat": chat, "multilingual": multilingual, "find": find}

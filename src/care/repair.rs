@@ -107,7 +107,7 @@ impl Inventory {
                     if episode.conversation().is_some_and(|name| conversations.insert(name.to_owned())) {
                         all.catalog.formats.extend(episode.value_at("format"));
                         let folder = episode.value_at("folder").unwrap_or_default();
-                        all.catalog.note_opening(&Whereabouts { folder, ..Whereabouts::default() });
+                        all.catalog.note_opening(&Whereabouts::in_folder(&folder));
                     }
                 }
                 Some(_) if record.is::<Sighting>() => {

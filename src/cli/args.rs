@@ -69,8 +69,11 @@ pub(super) enum Command {
         /// Use an embedding model that knows about 50 languages; it is a download of 480 MB
         #[arg(long)]
         multilingual: bool,
+        /// Read this project's conversations with your coding agents, also where the home reads something else
+        #[arg(long, help_heading = "Finding conversations")]
+        find: bool,
         /// Read all your projects, and propose what recurs in two or more for your personal instruction file
-        #[arg(long, help_heading = "Over all projects")]
+        #[arg(long, help_heading = "Finding conversations")]
         personal: bool,
     },
     /// Show the home, model and runtime that were found, and what is wrong

@@ -9,7 +9,7 @@ use serde_json::json;
 use super::args::{Cli, Command, HomeCommand};
 use super::page::{Page, bold, say};
 use super::trouble::{report_failures, report_skips};
-use super::{Exit, Front, ask, learn, show};
+use super::{Exit, Front, ask, learn, setup, show};
 use crate::error::{Error, Result};
 use crate::handle::PATTERNS;
 use crate::text::phrasing::counted;
@@ -32,14 +32,8 @@ pub(super) fn run(front: &Front, command: Command) -> Result<Exit> {
                 &sample,
             );
         }
-        Command::Init { template, source, chat, multilingual, personal } => {
-            let find = template.is_none() && source.is_empty() && !personal;
-            let folder = if find { front.project_folder()? } else { front.folder() };
-            let options = InitOptions { template, sources: source, chat, multilingual, find, personal };
-            front.print(&Stillhouse::init(folder, &options)?, |page, started| {
-                show::home::started(page, started);
-                show::home::first_step(page, started);
-            })
+        Command::Init { template, source, chat, multilingual, find, personal } => {
+            setup::init(front, InitOptions { template, sources: source, chat, multilingual, find, personal })?
         }
         Command::Doctor => {
             let diagnosis = Stillhouse::diagnose(&front.nearest_home(), &front.events());
@@ -66,7 +60,7 @@ pub(super) fn run(front: &Front, command: Command) -> Result<Exit> {
             });
         }
         Command::InHome(command @ HomeCommand::Learn { quiet: false }) if front.may_ask() => {
-            return in_home(front, &front.open(learn::home_or_new(front)?)?, command);
+            return in_home(front, &front.open(setup::home_or_new(front)?)?, command);
         }
         Command::InHome(command) => return in_home(front, &front.open(front.nearest_home())?, command),
     }

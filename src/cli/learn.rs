@@ -1,33 +1,16 @@
 //! `learn`: at a terminal it goes through the queue and offers to export, and for a hook it says one line at most.
 
-use std::path::PathBuf;
-
 use serde_json::json;
 
 use super::page::{bold, say};
 use super::trouble::{report_failures, report_skips};
 use super::{Exit, Front, ask, show};
 use crate::error::{ErrorKind, Result};
-use crate::handle::awaits_setup;
 use crate::text::phrasing::counted;
-use crate::{Id, InitOptions, LearnOptions, Learned, ProposalState, Stillhouse};
+use crate::{Id, LearnOptions, Learned, ProposalState, Stillhouse};
 
 fn decidable(learned: &Learned) -> Vec<Id> {
     learned.pending.iter().filter(|pending| pending.stale.is_none()).map(|pending| pending.id).collect()
-}
-
-/// The home to learn in. A project whose conversations nothing reads yet gets one first.
-pub(super) fn home_or_new(front: &Front) -> Result<PathBuf> {
-    let nearest = front.nearest_home();
-    let folder = if Stillhouse::open(&nearest).is_ok() { nearest } else { front.project_folder()? };
-    if !awaits_setup(&folder)? {
-        return Ok(folder);
-    }
-    front.print(
-        &Stillhouse::init(&folder, &InitOptions { find: true, ..InitOptions::default() })?,
-        show::home::started,
-    );
-    Ok(folder)
 }
 
 pub(super) fn quietly(front: &Front, house: &Stillhouse) -> Result<Exit> {

@@ -6,6 +6,7 @@ mod commands;
 mod learn;
 mod page;
 mod progress;
+mod setup;
 mod show;
 mod trouble;
 
@@ -21,7 +22,7 @@ use serde::Serialize;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::event::Events;
-use crate::handle::{RemoteEmbed, is_engine_panic, nearest_home, project_top};
+use crate::handle::{RemoteEmbed, is_engine_panic, nearest_home};
 use crate::{Channel, Stillhouse};
 use args::{Cli, RayFlags};
 use page::Page;
@@ -55,11 +56,6 @@ impl Front {
     /// For a command that makes a home.
     fn folder(&self) -> PathBuf {
         self.named_folder().unwrap_or_else(|| ".".into())
-    }
-
-    /// For one that makes the home of a coding project.
-    fn project_folder(&self) -> Result<PathBuf> {
-        self.named_folder().map_or_else(|| project_top(Path::new(".")), Ok)
     }
 
     /// For a command that needs one.

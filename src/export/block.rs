@@ -9,6 +9,7 @@ use crate::disk;
 use crate::engine::record::Item;
 use crate::engine::store::Store;
 use crate::error::{Error, Result};
+use crate::home::Home;
 use crate::home::documents::{self, Document};
 use crate::home::instruction_files::{BEGIN, END, find_block};
 use crate::home::layers::Layer;
@@ -97,16 +98,25 @@ fn hand_edit(store: &Store, block: &[&str]) -> Result<Option<String>> {
     Ok(Some(if changed.is_empty() { "a part of the block was removed".to_owned() } else { changed }))
 }
 
-/// `None` where there is no block and nothing to put in one.
+/// Whether `block` has parts, and `store` knows none of them.
+fn is_of_another_home(store: &Store, block: &[&str]) -> Result<bool> {
+    let parts =
+        block.iter().filter_map(|line| source_named(line)).map(|id| super::change::document(store, id));
+    let parts: Vec<_> = parts.collect::<Result<_>>()?;
+    Ok(!parts.is_empty() && parts.iter().all(Option::is_none))
+}
+
+/// `None` where there is nothing to put in a block, and none of this home's to empty.
 pub(super) fn plan(
-    store: &Store,
+    home: &Home,
     path: &Path,
     shown: &str,
     files: &[Item<Document>],
     report: &mut Exported,
 ) -> Result<Option<Change>> {
+    let store = &home.store;
     let refuse = |cause: &str, hint: &str| {
-        Error::invalid(format!("cannot export to {shown}: {cause}")).with_hint(hint)
+        Error::invalid(format!("cannot export to {shown}, so nothing was exported: {cause}")).with_hint(hint)
     };
     let old = disk::read_optional(path)?.unwrap_or_default();
     if old.contains(&0) {
@@ -120,10 +130,16 @@ pub(super) fn plan(
     })?;
     let above = &lines[..found.as_ref().map_or(lines.len(), |block| block.start)];
     let body = body(files, above.iter().any(|line| line.starts_with("##")));
-    if found.is_none() && body.is_empty() {
+    let is_foreign = found.clone().map_or(Ok(false), |block| is_of_another_home(store, &lines[block]))?;
+    if body.is_empty() && (found.is_none() || is_foreign) {
         return Ok(None);
     }
-    let hand_edit = found.clone().map_or(Ok(None), |block| hand_edit(store, &lines[block]))?;
+    // In a project, such a block has come with a copy of the same layers. In the user's own file it has not.
+    let hand_edit = if is_foreign && home.settings.knowledge.across_projects {
+        Some("a block that another home exported".to_owned())
+    } else {
+        found.clone().map_or(Ok(None), |block| hand_edit(store, &lines[block]))?
+    };
     let gap = match (&found, lines.last()) {
         (None, Some(last)) if !last.ends_with('\n') => "\n\n",
         (None, Some(last)) if !last.trim().is_empty() => "\n",

@@ -7,6 +7,8 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
+use crate::rulebook::rule::indentation;
+
 fn expression(source: &str) -> Regex {
     Regex::new(source).expect("the built-in expression is valid")
 }
@@ -85,7 +87,8 @@ fn without_substitutions(line: &str) -> String {
 /// Follows the lines of one text, to know which of them are in a fence.
 #[derive(Default)]
 pub(super) struct Fences {
-    open: Option<String>,
+    /// Its marks, and how far they are indented.
+    open: Option<(String, usize)>,
 }
 
 impl Fences {
@@ -94,9 +97,14 @@ impl Fences {
         static FENCE: LazyLock<Regex> = LazyLock::new(|| expression(r"^\s*(?:(`{3,})[^`]*$|(~{3,}))"));
         let marks =
             FENCE.captures(line).and_then(|found| found.get(1).or(found.get(2))).map(|marks| marks.as_str());
+        // A fence in a list item ends with the item.
+        self.open
+            .take_if(|(_, depth)| !line.trim().is_empty() && indentation(line) < *depth && marks.is_none());
         match (&self.open, marks) {
-            (Some(open), Some(marks)) if marks.starts_with(open) && line.trim() == marks => self.open = None,
-            (None, Some(marks)) => self.open = Some(marks.to_owned()),
+            (Some((open, _)), Some(marks)) if marks.starts_with(open) && line.trim() == marks => {
+                self.open = None
+            }
+            (None, Some(marks)) => self.open = Some((marks.to_owned(), indentation(line))),
             (open, _) => return open.is_some(),
         }
         true
@@ -138,6 +146,14 @@ mod tests {
         ] {
             assert_eq!(for_instructions(line, false), inert);
         }
+    }
+
+    #[test]
+    fn a_fence_holds_until_it_is_closed_or_its_item_ends() {
+        let mut fences = Fences::default();
+        let lines = ["````", "```", "@a", "````", "@b", "- item", "  ~~~", "  @c", "@d"];
+        let open: Vec<_> = lines.into_iter().filter(|line| !fences.hold(line)).collect();
+        assert_eq!(open, ["@b", "- item", "@d"]);
     }
 
     #[test]

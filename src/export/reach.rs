@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use pulldown_cmark::{Event, Parser, Tag};
 use serde_json::Value;
 
 use super::targets::is_markdown;
@@ -60,10 +61,21 @@ fn files_of(agent: &CodingAgent, root: &Path) -> Vec<PathBuf> {
     if files.is_empty() { vec![root.join(agent.usual_file)] } else { files }
 }
 
-/// Whether `file` names `other` with an `@`.
+/// Whether `file` names `other` with an `@`, outside any code or comment.
 fn imports(file: &Path, other: &Path) -> bool {
     let text = text_file::read(file).ok().flatten().unwrap_or_default();
-    let names = text.split_whitespace().filter_map(|word| word.strip_prefix('@'));
+    let mut prose = String::new();
+    let mut is_code = false;
+    for event in Parser::new(&text) {
+        match event {
+            Event::Text(text) if !is_code => prose.push_str(&text),
+            other => {
+                is_code = matches!(other, Event::Start(Tag::CodeBlock(_)) | Event::Text(_));
+                prose.push(' ');
+            }
+        }
+    }
+    let names = prose.split_whitespace().filter_map(|word| word.strip_prefix('@'));
     let leads_there = |name: &str| file.with_file_name(name).canonicalize().is_ok_and(|named| named == other);
     names.into_iter().any(leads_there)
 }
@@ -92,7 +104,14 @@ pub(super) fn usual(home: &Home) -> Result<Usual> {
     let root = &home.root;
     let mut in_use = agents_in_use(home)?;
     if home.settings.knowledge.across_projects {
-        let personal = |agent: &&CodingAgent| Some(agent.folder()?.join(agent.personal_file?));
+        let personal = |agent: &&CodingAgent| {
+            let file = agent.folder()?.join(agent.personal_file?);
+            // In its own folder, Codex passes over one that is empty.
+            let preferred = file.with_file_name(OVERRIDE_FILE);
+            let is_preferred =
+                agent.format == Format::Codex && preferred.metadata().is_ok_and(|file| file.len() > 0);
+            Some(if is_preferred { preferred } else { file })
+        };
         let targets: Vec<PathBuf> = in_use.iter().filter_map(personal).collect();
         let targets = if targets.is_empty() { vec![root.join(AGENTS_FILE)] } else { targets };
         return Ok(Usual { targets, importer: None });
@@ -150,4 +169,17 @@ pub(super) fn ignored(home: &Home, targets: &BTreeSet<PathBuf>) -> Result<Vec<St
         }
     }
     Ok(warnings)
+}
+
+/// A warning for each instruction file among `named` that no agent in use loads.
+pub(super) fn unread(home: &Home, named: &BTreeSet<PathBuf>) -> Result<Vec<String>> {
+    let in_use = agents_in_use(home)?;
+    let is_unread = |name: &&str| {
+        let file = BTreeSet::from([home.root.join(name)]);
+        file.is_subset(named)
+            && !in_use.is_empty()
+            && !in_use.iter().any(|agent| reaches(agent, &home.root, &file))
+    };
+    let warning = |name| format!("{name} may be ignored, since this project's agents read other files");
+    Ok(instruction_files::FILES.into_iter().filter(is_unread).map(warning).collect())
 }

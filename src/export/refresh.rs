@@ -39,5 +39,5 @@ pub(crate) fn refresh(home: &Home) -> Result<Exported> {
     let mut report = write::begin(home)?;
     let changes = write::plan_earlier(home, &BTreeSet::new(), &mut report)?;
     write::check_hand_edits(home, &changes, false)?;
-    write::finish(home, changes, report)
+    write::finish(home, changes, &BTreeSet::new(), report)
 }

@@ -40,7 +40,7 @@ fn plan(home: &Home, target: &Path, with_skills: bool, report: &mut Exported) ->
         return Ok(changes);
     }
     others.extend(skills.into_iter().filter(|_| with_skills));
-    Ok(Vec::from_iter(block::plan(store, target, &home::shown_path(&home.root, target), &others, report)?))
+    Ok(Vec::from_iter(block::plan(home, target, &home::shown_path(&home.root, target), &others, report)?))
 }
 
 fn is_skill(file: &Item<Document>) -> bool {
@@ -125,14 +125,21 @@ pub(crate) fn export(home: &Home, options: &ExportOptions) -> Result<Exported> {
     }
     check_hand_edits(home, &changes, options.overwrite)?;
     targets::remember(home, &targets)?;
-    finish(home, changes, report)
+    finish(home, changes, &if options.targets.is_empty() { BTreeSet::new() } else { targets }, report)
 }
 
-/// Writes `changes`, and warns of any agent that the home's exports do not reach.
-pub(super) fn finish(home: &Home, changes: Vec<Change>, mut report: Exported) -> Result<Exported> {
+/// Writes `changes`, and warns of any agent that the home's exports do not reach, or else of any of the files that the
+/// user has `named` which no agent reads.
+pub(super) fn finish(
+    home: &Home,
+    changes: Vec<Change>,
+    named: &BTreeSet<PathBuf>,
+    mut report: Exported,
+) -> Result<Exported> {
     write(home, changes, &mut report)?;
     // A fault in another place does not undo this export, and `learn` reports it.
-    report.warnings.extend(reach::ignored(home, &earlier_targets(home).unwrap_or_default())?);
+    let ignored = reach::ignored(home, &earlier_targets(home).unwrap_or_default())?;
+    report.warnings.extend(if ignored.is_empty() { reach::unread(home, named)? } else { ignored });
     Ok(report)
 }
 
@@ -230,7 +237,8 @@ pub(crate) fn noting_outdated<T>(home: &Home, change: impl FnOnce() -> Result<T>
     let generation = home.store.generation();
     let before = LayerTexts::read(&home.store)?.prompt().text;
     let outcome = change()?;
-    let exports = Vec::from_iter(targets::known(&home.store)?);
+    let mut exports = Vec::from_iter(targets::known(&home.store)?);
+    exports.retain(|target| home.root.join(target).exists());
     // A purge begins a generation, and writes the exports itself.
     let is_purge = home.store.generation() != generation;
     if !exports.is_empty() && !is_purge && LayerTexts::read(&home.store)?.prompt().text != before {

@@ -25,7 +25,7 @@ pub(crate) fn offer() -> String {
             first.name()
         ),
         None => format!(
-            "Found no Claude Code, Codex or Gemini CLI. `stillhouse init --chat {FILES}` lets any agent's model read \
+            "Found no Claude Code, Codex or Gemini CLI on the PATH. `stillhouse init --chat {FILES}` lets any agent's model read \
              this history, which finds better rules. It would get {sent}."
         ),
     }

@@ -28,6 +28,7 @@ use crate::error::{Error, Result};
 use crate::event::Events;
 use crate::model::{Embedder, Supplied};
 use crate::time::Day;
+use repository::Repository;
 use settings::Settings;
 
 pub(crate) const LOGS: &str = "logs";
@@ -56,6 +57,15 @@ pub(crate) fn first_daily_log(root: &Path) -> Option<PathBuf> {
     disk::list(&root.join(LOGS)).unwrap_or_default().into_iter().find(is_daily)
 }
 
+/// Whether the home at `root` is one over all projects, or is limited to another than the repository around `folder`.
+fn is_for_other_projects(root: &Path, folder: &Path) -> bool {
+    let Ok(settings) = Settings::read(root) else { return false };
+    let is_limited =
+        !settings.source.is_empty() && settings.source.iter().all(|source| source.project.is_some());
+    let is_another = |inner: Repository| Repository::around(root).is_none_or(|outer| !outer.is_same(&inner));
+    settings.knowledge.across_projects || is_limited && Repository::around(folder).is_some_and(is_another)
+}
+
 /// The home that `folder` is or lies in, or else `folder`.
 ///
 /// Many folders have a `logs` of some other kind. Above `folder`, one counts only if it has daily logs, and a home only if
@@ -71,10 +81,9 @@ pub(crate) fn nearest(folder: &Path) -> PathBuf {
     if awaits_logs || mark(&start).is_some() {
         return start;
     }
-    // A home over all projects is no project's own.
-    let is_personal = |root| Settings::read(root).is_ok_and(|settings| settings.knowledge.across_projects);
     let above = start.ancestors().find(|root| {
-        mark(root).is_some_and(|mark| disk::have_one_owner(&mark, &start)) && !is_personal(root)
+        mark(root).is_some_and(|mark| disk::have_one_owner(&mark, &start))
+            && !is_for_other_projects(root, &start)
     });
     above.unwrap_or(&start).to_owned()
 }

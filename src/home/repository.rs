@@ -11,21 +11,23 @@ pub(crate) struct Repository {
     /// That of the first working tree, or the folder of a bare repository.
     main: PathBuf,
     /// Each as a [`remote_key`], that of `origin` first.
-    pub remotes: Vec<String>,
+    remotes: Vec<String>,
     /// All that git lists, even if they have been deleted.
     pub worktrees: Vec<PathBuf>,
 }
 
-/// `owner/name`, which is the same for every way to write a remote's address. A remote on this machine keeps its path.
+/// Its path on the server, such as `owner/name`, which is the same for every way to write a remote's address. A remote on this machine keeps its path.
 pub(crate) fn remote_key(address: &str) -> Option<String> {
     let address = address.trim().trim_end_matches('/');
     let address = address.strip_suffix(".git").unwrap_or(address).trim_end_matches('/');
     if Path::new(address).is_absolute() {
         return Some(address.to_owned());
     }
-    let mut steps = address.rsplit(['/', ':']);
-    let (name, owner) = (steps.next()?, steps.next()?);
-    name.contains(char::is_alphanumeric).then(|| format!("{owner}/{name}").to_lowercase())
+    let path = match address.split_once("://") {
+        Some((_, rest)) => rest.split_once('/')?.1,
+        None => address.split_once(':').map_or(address, |(_, path)| path),
+    };
+    path.contains(char::is_alphanumeric).then(|| path.trim_start_matches('/').to_lowercase())
 }
 
 /// Where the path in `file` leads, after `prefix`. A relative one starts beside the file.
@@ -87,10 +89,20 @@ impl Repository {
         self.remotes.first().cloned().unwrap_or_else(|| self.main.display().to_string())
     }
 
-    /// Projects that began as copies of one template share a remote too, so only `origin` speaks for a repository.
+    /// Whether this is a clone or a fork of the repository with `key`; `None` where it has no remote to tell by.
+    /// A project that began from a template has that among its remotes too, but under another name.
+    pub fn is_copy_of(&self, key: &str) -> Option<bool> {
+        let origin = self.remotes.first()?;
+        Some(
+            self.remotes.iter().any(|remote| remote == key)
+                && origin.rsplit('/').next() == key.rsplit('/').next(),
+        )
+    }
+
     pub fn is_same(&self, other: &Self) -> bool {
-        let is_copy =
-            |one: &Self, of: &Self| of.remotes.contains(&one.key()) || Path::new(&one.key()) == of.main;
+        let is_copy = |one: &Self, of: &Self| {
+            one.is_copy_of(&of.key()) == Some(true) || Path::new(&one.key()) == of.main
+        };
         self.main == other.main || is_copy(self, other) || is_copy(other, self)
     }
 }

@@ -8,7 +8,7 @@ use crate::home::layers::{self, Layer};
 use crate::home::repository::Repository;
 use crate::home::settings::Settings;
 use crate::home::{self, agents};
-use crate::source::discover::{self, Conversations};
+use crate::source::discover;
 use crate::source::project::Limit;
 
 /// Whether `folder` is the home of an agent that writes its own logs.
@@ -20,46 +20,46 @@ fn is_for_logs(folder: &Path) -> Result<bool> {
 
 /// Whether nothing says yet what a home in `folder` would read.
 fn is_undecided(folder: &Path) -> Result<bool> {
+    let Ok(folder) = &folder.canonicalize() else { return Ok(false) };
     // Faults in the settings are for the commands that need them to report.
     let has_no_source = Settings::read(folder).is_ok_and(|settings| settings.source.is_empty());
     let holds_user = dirs::home_dir()
         .and_then(|user| user.canonicalize().ok())
         .is_some_and(|user| user.starts_with(folder));
-    Ok(folder.is_dir() && has_no_source && !holds_user && !is_for_logs(folder)?)
+    Ok(has_no_source && !holds_user && !is_for_logs(folder)?)
 }
 
-/// The conversations of the coding project in `folder`, which is absolute. `None` where it is no such project, or its
-/// home reads something else.
-pub(super) fn in_project(folder: &Path) -> Result<Option<Vec<Conversations>>> {
-    if !is_undecided(folder)? {
-        return Ok(None);
-    }
-    let found = discover::conversations(Some(&Limit::to(folder)));
+pub(crate) fn has_conversations(folder: &Path) -> bool {
+    folder.is_dir() && !discover::conversations(Some(&Limit::to(folder))).is_empty()
+}
+
+/// Whether `folder` has conversations, and nothing says yet what a home there would read.
+pub(crate) fn awaits_setup(folder: &Path) -> Result<bool> {
+    Ok(is_undecided(folder)? && has_conversations(folder))
+}
+
+/// Whether a new home in `folder` is to read a coding project's conversations, although there may be none yet.
+pub(crate) fn is_coding_project(folder: &Path) -> Result<bool> {
     // A new, empty repository on a machine without coding agents is more likely meant for an agent's own logs.
     let has_agent = agents::ALL.iter().any(|agent| agent.folder().is_some_and(|own| own.is_dir()));
     let is_in_use = folder.join(".git").exists() && (has_agent || disk::list(folder)?.len() > 1);
-    Ok((is_in_use || !found.is_empty()).then_some(found))
+    Ok(is_undecided(folder)? && (is_in_use || has_conversations(folder)))
 }
 
-/// The folder that a home belongs in for someone who stands in `folder`: the top of its repository, where agents have
-/// worked on that.
+/// The folder that a home belongs in for someone who stands in `folder`: the top of its repository, unless `folder` looks
+/// made to be a home itself.
 pub(crate) fn project_top(folder: &Path) -> Result<PathBuf> {
     let folder = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
     let top = Repository::around(&folder).map(|repository| repository.top).filter(|top| *top != folder);
+    let is_part = home::locate(&folder).is_err() && !disk::list(&folder)?.is_empty();
     Ok(match top {
-        Some(top) if is_undecided(&folder)? && !is_for_logs(&top)? && has_conversations(&top) => top,
+        Some(top)
+            if is_undecided(&folder)? && !is_for_logs(&top)? && (is_part || has_conversations(&top)) =>
+        {
+            top
+        }
         _ => folder,
     })
-}
-
-fn has_conversations(folder: &Path) -> bool {
-    !discover::conversations(Some(&Limit::to(folder))).is_empty()
-}
-
-/// Whether `folder` has conversations that no home there reads yet.
-pub(crate) fn awaits_setup(folder: &Path) -> Result<bool> {
-    let Ok(folder) = folder.canonicalize() else { return Ok(false) };
-    Ok(is_undecided(&folder)? && has_conversations(&folder))
 }
 
 /// A `[[source]]` for each place of each agent, so that one which is installed later is read too.

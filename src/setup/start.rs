@@ -15,6 +15,7 @@ use crate::home::samples::{SAMPLES, TEMPLATES};
 use crate::home::settings::{self, LOCAL_FILE, Settings};
 use crate::home::{self, chat_setup};
 use crate::source::discover::{self, Conversations};
+use crate::source::project::Limit;
 use crate::text::phrasing;
 
 const ANSWERING_SKILL: &str = include_str!("../../templates/stillhouse-requests/SKILL.md");
@@ -34,8 +35,8 @@ pub struct InitOptions {
     pub chat: Option<String>,
     /// Names an embedding model that knows about 50 languages in the settings. It is a larger download, and slower.
     pub multilingual: bool,
-    /// Where the folder is a coding project whose home reads nothing yet: looks in the folders of this user's coding
-    /// agents, and has the home read the project's conversations there. `template` and `sources` turn it off.
+    /// Looks in the folders of this user's coding agents, and has the home read the conversations of the project that it
+    /// lies in.
     pub find: bool,
     /// Has the home read the conversations of all this user's projects, and propose only what recurs in two or more.
     pub personal: bool,
@@ -62,6 +63,9 @@ pub struct Started {
     /// Whether the home has nothing to read until episodes are put into `logs`.
     #[serde(skip)]
     pub(crate) awaits_logs: bool,
+    /// Whether the conversations were looked for in all projects.
+    #[serde(skip)]
+    pub(crate) is_personal: bool,
 }
 
 impl Started {
@@ -166,10 +170,12 @@ impl Started {
 
     fn create_constitution(&mut self, root: &Path, template: Option<(&str, &str)>) -> Result<()> {
         let mut present = layers::present(root, &Default::default())?;
-        present.retain(|path| Layer::of(path) == Some(Layer::Constitution));
-        if let Some((name, clauses)) = template.filter(|_| present.is_empty()) {
+        let is_constitution = |path: &String| Layer::of(path) == Some(Layer::Constitution);
+        if let Some((name, clauses)) = template.filter(|_| !present.iter().any(is_constitution)) {
             self.create(root, &format!("constitution/{name}.md"), clauses)?;
         }
+        // A project may have a folder such as `rules` for a purpose of its own, so there every layer file is named.
+        present.retain(|path| self.found.is_some() || is_constitution(path));
         self.kept.extend(present);
         Ok(())
     }
@@ -191,30 +197,37 @@ impl Started {
 
     /// Looks for conversations as `options` ask. Gives the sources that read them.
     fn find(&mut self, root: &Path, options: &InitOptions) -> Result<Vec<toml_edit::Table>> {
-        if !options.sources.is_empty() {
+        let is_wanted = options.find || options.personal && options.sources.is_empty();
+        if !is_wanted {
             return Ok(Vec::new());
         }
-        if options.personal {
-            self.found = Settings::read(root)?.source.is_empty().then(|| discover::conversations(None));
-        } else if options.find && options.template.is_none() {
-            self.found = finding::in_project(root)?;
-        }
-        self.sources = self.found.iter().flatten().flat_map(|found| found.paths.clone()).collect();
-        let project = (!options.personal).then_some(".");
-        Ok(if self.found.is_some() { finding::agents_sources(project) } else { Vec::new() })
+        let settings = Settings::read(root)?;
+        self.is_personal = options.personal || settings.knowledge.across_projects;
+        let found = discover::conversations((!self.is_personal).then(|| Limit::to(root)).as_ref());
+        self.sources = found.iter().flat_map(|found| found.paths.clone()).collect();
+        self.found = Some(found);
+        let mut sections = finding::agents_sources((!self.is_personal).then_some("."));
+        sections.retain(|section| {
+            settings.source.iter().all(|known| section["path"].as_str() != Some(&known.path))
+        });
+        Ok(sections)
     }
 }
 
 /// Fails where a home over all projects would take the place of another kind of home.
 fn check_fit_for_personal(root: &Path) -> Result<()> {
     let settings = Settings::read(root)?;
-    if settings.knowledge.across_projects
-        || settings.source.is_empty() && home::first_daily_log(root).is_none()
-    {
+    let is_unused = settings.source.is_empty()
+        && home::first_daily_log(root).is_none()
+        && !finding::has_conversations(root);
+    if settings.knowledge.across_projects || is_unused {
         return Ok(());
     }
-    Err(Error::invalid(format!("{} is a home already, and not one over all projects", root.display()))
-        .with_hint("name a new folder: `stillhouse init --personal --home FOLDER`"))
+    Err(Error::invalid(format!(
+        "{} is a project or a home of its own, and cannot also be the home over all projects",
+        root.display()
+    ))
+    .with_hint("name a new folder: `stillhouse init --personal --home FOLDER`"))
 }
 
 /// Creates what `folder` lacks to be a home.

@@ -1,6 +1,7 @@
 //! Which episodes each day has, and which files have been read.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -102,11 +103,19 @@ impl Catalog {
     /// Notes where a conversation began. What was once known of a folder outlasts it on the disk.
     pub fn note_opening(&mut self, place: &Whereabouts) {
         let known = self.folders.get(&place.folder);
-        if known.is_none_or(|known| known.repository.is_none())
+        if known.is_none_or(|known| known.repository.is_none() && known.limit.is_none())
             && let Some(project) =
                 Project::at(place).filter(|found| known.is_none() || found.repository.is_some())
         {
             self.folders.insert(place.folder.clone(), project);
+        }
+    }
+
+    /// Looks again at those that are still on the disk, whose repository may have got another remote.
+    pub fn refresh_folders(&mut self) {
+        for (folder, known) in self.folders.iter_mut().filter(|(folder, _)| Path::new(folder).is_dir()) {
+            let now = Project::at(&Whereabouts::in_folder(folder));
+            known.repository = now.and_then(|now| now.repository).or(known.repository.take());
         }
     }
 

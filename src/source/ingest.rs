@@ -6,18 +6,17 @@ use std::io::Seek;
 use std::path::{Path, PathBuf};
 
 use rayon::ThreadPool;
-use rayon::prelude::*;
 use serde::Serialize;
 
 use super::catalog::{Catalog, FileEntry, Sighting};
 use super::episode::Origin;
 use super::files::{self, Found};
-use super::project::Limit;
 use super::projects::Projects;
 use super::read_ahead::{NOT_A_LOG, Read, read_in_turn};
 use super::reader::{BATCH_LINES, Parsed};
 use super::reread::{self, Reading, Rereader};
 use super::scan::UNREADABLE;
+use super::selection::{Selection, Selector, Unread};
 use super::survey::Survey;
 use super::terms::Terms;
 use super::transcript::keep::Keep;
@@ -26,7 +25,6 @@ use crate::engine::record::Ref;
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::home::sources::Format;
 use crate::home::{self, Home};
-use crate::text::phrasing::counted;
 use crate::time::{Day, Time};
 
 /// The path of what came through standard input.
@@ -79,18 +77,6 @@ pub struct IngestOptions {
     pub format: Option<Format>,
     /// The day of the lines that have no time.
     pub at: Option<Day>,
-}
-
-/// A file that is to be read.
-struct Unread {
-    shown: String,
-    entry: FileEntry,
-    /// Whether it is just as it was when it was last read.
-    is_unchanged: bool,
-    /// Whether to leave out the lines that it has gained since then.
-    only_as_far_as_before: bool,
-    /// `None` for what came through a pipe.
-    path: Option<PathBuf>,
 }
 
 /// One ingest under way.
@@ -227,8 +213,9 @@ impl<'a> Intake<'a> {
         )
     }
 
-    pub fn finish(self) -> Result<Ingested> {
+    pub fn finish(mut self) -> Result<Ingested> {
         if self.changed {
+            self.catalog.refresh_folders();
             let projects = Projects::of(self.home, &self.home.settings, &self.catalog);
             projects.warning().into_iter().for_each(|warning| self.home.events.warn(warning));
             self.home.store.set_slot(&self.catalog)?;
@@ -251,97 +238,18 @@ impl<'a> Intake<'a> {
         self.read_all(unread, None)
     }
 
-    /// Those of `logs` that have changed since they were read, or whose readers have.
+    /// Those of `logs` that are to be read. What is wrong with the others is reported.
     fn unread(&mut self, logs: Vec<PathBuf>, terms: &Terms) -> Vec<Unread> {
-        let mut unread = Vec::new();
-        for path in logs {
-            let shown = home::shown_path(&self.home.root, &path);
-            // Taken before reading, so that whatever is appended meanwhile is read next time.
-            let stamp = files::stamp(&path);
-            let known = self.catalog.files.get(&shown);
-            let is_same = |entry: &&FileEntry| {
-                stamp.is_some()
-                    && entry.stamp == stamp
-                    && *terms
-                        == Terms {
-                            at: terms.at.and(entry.terms.at),
-                            surroundings: terms.surroundings.clone(),
-                            ..entry.terms.clone()
-                        }
-            };
-            match known.filter(is_same) {
-                Some(same) if same.readers == self.rereader.readers => {
-                    self.note_skipped(&shown, same.skipped.clone())
-                }
-                same => {
-                    let read_once = known.is_none() || same.is_some_and(|same| same.read_once);
-                    // Lines without a time keep the day that they were given.
-                    let terms = same.map_or(terms, |same| &same.terms).clone();
-                    let entry = FileEntry {
-                        stamp,
-                        read_once,
-                        skipped: Vec::new(),
-                        terms,
-                        readers: self.rereader.readers.clone(),
-                    };
-                    unread.push(Unread {
-                        shown,
-                        entry,
-                        is_unchanged: same.is_some(),
-                        only_as_far_as_before: false,
-                        path: Some(path),
-                    });
-                }
-            }
+        let selector =
+            Selector { home: self.home, catalog: &self.catalog, readers: &self.rereader.readers, terms };
+        let Selection { unread, settled, refused } = self.pool.install(|| selector.select(logs));
+        settled.into_iter().for_each(|(path, lines)| self.note_skipped(&path, lines));
+        for Unread { shown, entry, .. } in refused {
+            self.note_skipped(&shown, entry.skipped.clone());
+            self.catalog.files.insert(shown, entry);
+            self.changed = true;
         }
-        self.surveyed(unread, terms)
-    }
-
-    /// Those of `files` that are within the limit of `terms` and in a format that can be read, with their surroundings.
-    fn surveyed(&mut self, files: Vec<Unread>, terms: &Terms) -> Vec<Unread> {
-        let limit = terms.limit();
-        let survey = |file: &Unread| match &file.path {
-            Some(path) if terms.fields.is_none() && !files::is_daily_log(path) => {
-                Survey::of(path, limit.as_ref())
-            }
-            _ => Survey::default(),
-        };
-        let surveys: Vec<Survey> = self.pool.install(|| files.par_iter().map(survey).collect());
-        let mut kept = Vec::new();
-        let mut undated = 0;
-        for (mut file, survey) in files.into_iter().zip(surveys) {
-            let known = self.catalog.files.get(&file.shown).map(|entry| &entry.terms);
-            // A conversation stays the project's once its worktree has been deleted.
-            let is_within = |limit: &Limit| {
-                known.is_some_and(|known| known.project == terms.project)
-                    || survey.openings.iter().any(|place| limit.includes(place))
-            };
-            if !limit.as_ref().is_none_or(is_within) {
-                continue;
-            }
-            // Other surroundings would make other episodes of the same lines.
-            let first =
-                known.map(|known| known.surroundings.clone()).filter(|first| *first != Default::default());
-            undated +=
-                usize::from(first.is_none() && terms.at.is_none() && survey.surroundings.day.is_some());
-            file.entry.terms.surroundings = first.unwrap_or(survey.surroundings);
-            match survey.refusal.filter(|_| terms.format.is_none()) {
-                Some(refusal) => {
-                    file.entry.skipped.push((1, refusal));
-                    self.note_skipped(&file.shown, file.entry.skipped.clone());
-                    self.catalog.files.insert(file.shown, file.entry);
-                    self.changed = true;
-                }
-                None => kept.push(file),
-            }
-        }
-        if undated > 0 {
-            self.home.events.notice(format!(
-                "Cursor gave no time in {}, so each is dated by its file's last change; `at` names another day",
-                counted(undated, "conversation")
-            ));
-        }
-        kept
+        unread
     }
 
     fn note_skipped(&mut self, path: &str, lines: Vec<(u64, String)>) {
@@ -445,7 +353,9 @@ impl<'a> Intake<'a> {
                 Parsed::Skipped(reason) => entry.skipped.push((line, reason)),
                 Parsed::Silent { .. } => {}
                 Parsed::Opening(place) => match entry.terms.limit() {
-                    Some(limit) => _ = self.catalog.folders.insert(place.folder, limit.project()),
+                    Some(limit) => {
+                        _ = self.catalog.folders.insert(place.folder, limit.project(&self.home.root))
+                    }
                     None => self.catalog.note_opening(&place),
                 },
                 Parsed::UnknownType(name) => *self.report.unknown_types.entry(name).or_default() += 1,

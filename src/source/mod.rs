@@ -19,6 +19,7 @@ mod read_ahead;
 pub(crate) mod reader;
 mod reread;
 pub(crate) mod scan;
+mod selection;
 mod surroundings;
 mod survey;
 pub(crate) mod terms;

@@ -44,7 +44,8 @@ impl Group<'_> {
     /// How sure it is that `folder` is one of them; `None` where it is not.
     fn claim(&self, folder: &str, project: &Project) -> Option<usize> {
         let claim = |(known, theirs): &(&str, &Project)| match (&project.repository, &theirs.repository) {
-            (Some(ours), Some(theirs)) => (ours == theirs).then_some(usize::MAX),
+            _ if project.limit.is_some() && project.limit == theirs.limit => Some(usize::MAX),
+            (Some(ours), Some(theirs)) => (ours == theirs).then_some(usize::MAX - 1),
             _ if lies_in(folder, known) => Some(2 + known.len()),
             _ if project.name == theirs.name => Some(1),
             _ => folder_names::names(folder, "", &theirs.name)
@@ -58,7 +59,9 @@ impl Group<'_> {
 fn groups(folders: &BTreeMap<String, Project>) -> Vec<Group<'_>> {
     let mut all = Vec::from_iter(folders);
     // What is known for certain comes first, and a folder before those within it.
-    all.sort_by_key(|(folder, project)| (project.repository.is_none(), folder.matches(['/', '\\']).count()));
+    all.sort_by_key(|(folder, project)| {
+        (project.limit.is_none(), project.repository.is_none(), folder.matches(['/', '\\']).count())
+    });
     let mut groups: Vec<Group> = Vec::new();
     for (folder, project) in all {
         let claims =
@@ -85,7 +88,7 @@ impl Projects {
             _ if groups.len() < 2 => return Self::default(),
             Some(Some(folder)) if limits.len() == 1 => {
                 let limit = Limit::to(folder);
-                let (root, project) = (limit.root.display().to_string(), limit.project());
+                let (root, project) = (limit.root.display().to_string(), limit.project(&home.root));
                 let ours = groups
                     .iter()
                     .filter_map(|group| Some((group.claim(&root, &project)?, &group.name)))

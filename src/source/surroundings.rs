@@ -46,24 +46,26 @@ fn runs(name: &str) -> Vec<String> {
         .collect()
 }
 
-/// The folder under `start` whose path from there has the runs `wanted`.
-fn folder_spelled(start: &Path, wanted: &[String]) -> Option<PathBuf> {
+/// The folders under `start` whose path from there has the runs `wanted`.
+fn folders_spelled(start: &Path, wanted: &[String]) -> Vec<PathBuf> {
     if wanted.is_empty() {
-        return Some(start.to_owned());
+        return vec![start.to_owned()];
     }
-    disk::list(start).ok()?.into_iter().find_map(|inner| {
+    let within = |inner: PathBuf| {
         let rest = wanted.strip_prefix(&runs(&disk::file_name(&inner))[..])?;
-        (rest.len() < wanted.len() && inner.is_dir()).then(|| folder_spelled(&inner, rest))?
-    })
+        (rest.len() < wanted.len() && inner.is_dir()).then(|| folders_spelled(&inner, rest))
+    };
+    disk::list(start).unwrap_or_default().into_iter().filter_map(within).flatten().collect()
 }
 
 /// The file is `projects/PROJECT/agent-transcripts/…`, where the project is its path with a hyphen for every other
-/// character. That cannot be undone, so the folder is looked for on the disk.
+/// character. That cannot be undone, so the folder is looked for on the disk, where only one may fit.
 pub(super) fn of_cursor(path: &Path, is_dated: bool) -> Surroundings {
     let folder = || {
         let spelled = runs(&disk::file_name(owner_of(path, "agent-transcripts")?));
         let top = path.ancestors().last()?;
-        folder_spelled(top, spelled.strip_prefix(&runs(&top.to_string_lossy())[..])?)
+        let mut found = folders_spelled(top, spelled.strip_prefix(&runs(&top.to_string_lossy())[..])?);
+        found.pop().filter(|_| found.is_empty())
     };
     let changed = path.metadata().and_then(|file| file.modified()).ok().filter(|_| !is_dated);
     let changed = changed.and_then(|time| jiff::Timestamp::try_from(time).ok());

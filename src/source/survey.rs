@@ -2,7 +2,9 @@
 
 use std::fs::File;
 use std::path::Path;
+use std::sync::LazyLock;
 
+use regex::Regex;
 use serde_json::Value;
 
 use super::database::{self, Database};
@@ -16,8 +18,6 @@ use crate::home::sources::Format;
 
 /// A transcript names its folder within this many lines.
 const OPENING_LINES: usize = 64;
-const SPEAKER_KEYS: [&str; 8] = ["role", "speaker", "sender", "author", "from", "who", "actor", "type"];
-const SPEAKERS: [&str; 6] = ["user", "human", "assistant", "model", "ai", "bot"];
 const WHAT_TO_DO: &str = "name its text, time and speaker in the `fields` of a [[source]], as docs/settings.md shows; \
     for an episode log, use `--format stillhouse`";
 
@@ -29,19 +29,24 @@ pub(super) struct Survey {
     pub surroundings: Surroundings,
     /// Why the file must not be read, unless the user has said how.
     pub refusal: Option<String>,
+    /// It may hold any project's conversations, so a reading has to try it and say what is wrong.
+    pub is_unopened: bool,
 }
 
-/// Whether `line` says who spoke in the way that transcripts do, which our own format would take for the agent.
-fn names_a_speaker(line: &Value) -> bool {
-    let is_speaker = |name: &str| {
-        name.split(|c: char| !c.is_alphanumeric())
-            .any(|word| SPEAKERS.contains(&word.to_lowercase().as_str()))
-    };
-    let parts = [Some(line), json::field(line, &["message", "payload", "event", "data"])];
-    parts
-        .into_iter()
-        .flatten()
-        .any(|part| SPEAKER_KEYS.iter().any(|key| is_speaker(json::text(part, &[key]))))
+/// Whether `part` of a line says who spoke in the way that transcripts do, which our own format would take for the agent.
+/// In `data`, a role means to our format what it says.
+fn names_a_speaker(part: &Value) -> bool {
+    static SPEAKER: LazyLock<Regex> = LazyLock::new(|| {
+        let shape = "(?i)^(?:user|human|assistant|model|ai|bot)(?:[._ -]?(?:message|msg|turn|prompt|input|feedback|reply|response|text))?$";
+        Regex::new(shape).expect("the built-in expression is valid")
+    });
+    part.as_object().into_iter().flatten().any(|(key, value)| match value {
+        Value::String(name) => SPEAKER.is_match(name),
+        Value::Bool(_) => {
+            key.strip_prefix("is").is_some_and(|name| SPEAKER.is_match(name.trim_start_matches('_')))
+        }
+        _ => !key.eq_ignore_ascii_case("data") && names_a_speaker(value),
+    })
 }
 
 /// For `lines` of which none is in a known format.
@@ -54,13 +59,14 @@ fn refusal(lines: &[Value]) -> Option<String> {
 }
 
 impl Survey {
-    /// A file that cannot be opened gives an empty survey, and its reading reports the cause.
     pub fn of(path: &Path, limit: Option<&Limit>) -> Self {
         if database::is_database(path) {
             return Self::of_database(path);
         }
-        let opened = path.is_file().then(|| File::open(path).ok()).flatten();
-        let (mut survey, first) = opened.map(|file| Self::of_lines(&file)).unwrap_or_default();
+        let Some(file) = path.is_file().then(|| File::open(path).ok()).flatten() else {
+            return Self { is_unopened: true, ..Self::default() };
+        };
+        let (mut survey, first) = Self::of_lines(&file);
         survey.surroundings = match survey.format {
             Some(Format::Gemini) => {
                 surroundings::of_gemini(path, json::text(&first, &["projectHash"]), limit)
@@ -68,8 +74,7 @@ impl Survey {
             Some(Format::Cursor) => surroundings::of_cursor(path, transcript::cursor::is_dated(&first)),
             _ => Surroundings::default(),
         };
-        let folder = survey.surroundings.folder.clone();
-        survey.openings.extend(folder.map(|folder| Whereabouts { folder, ..Whereabouts::default() }));
+        survey.openings.extend(survey.surroundings.folder.as_deref().map(Whereabouts::in_folder));
         survey
     }
 
@@ -100,6 +105,11 @@ impl Survey {
             }
         }
         survey.refusal = refusal(&lines).filter(|_| survey.format.is_none());
+        if survey.refusal.is_some() {
+            // So that the project that it may be from hears of the refusal.
+            let folder = lines.iter().find_map(|line| line["cwd"].as_str());
+            survey.openings.extend(folder.map(Whereabouts::in_folder));
+        }
         (survey, lines.into_iter().next().unwrap_or_default())
     }
 
@@ -121,7 +131,7 @@ impl Survey {
                 )),
                 ..Self::default()
             },
-            Err(_) => Self::default(),
+            Err(_) => Self { is_unopened: true, ..Self::default() },
         }
     }
 }

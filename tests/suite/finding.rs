@@ -86,6 +86,7 @@ fn worktrees_archives_and_copies_are_the_project_and_namesakes_are_not() {
     let mut user = User::new();
     let kiln = user.folder("code/kiln");
     git(&kiln, &["remote", "add", "origin", "git@example.org:pottery/kiln.git"]);
+    git(&kiln, &["remote", "add", "template", "git@example.org:pottery/starter.git"]);
     for name in ["../hotter", "../gone"] {
         git(&kiln, &["worktree", "add", name]);
     }
@@ -101,6 +102,8 @@ fn worktrees_archives_and_copies_are_the_project_and_namesakes_are_not() {
         (user.repository("elsewhere/kiln"), None),
         (user.repository("code/kiln/vendor/glaze"), None),
         (user.path("code"), None),
+        (user.path("code/kiln/vendor/gone"), Some("https://example.org/pottery/gone")),
+        ("/Users/other/starter".to_owned(), Some("https://example.org/pottery/starter")),
         ("/Users/other/kiln-shop".to_owned(), None),
         ("/Users/other/kiln".to_owned(), Some("https://example.org/bricks/kiln")),
     ];
@@ -177,4 +180,48 @@ fn a_personal_home_proposes_what_two_projects_share_for_the_users_own_file() {
         assert!(user.0.read(file).contains("\n- Never use emojis in commit messages.\n"), "{file}");
     }
     assert_eq!(run(&["replay", "--strict"])["matches"], true);
+
+    let second = |args: &[&str]| user.0.run(&[args, &["--home", &user.path("second")]].concat());
+    second(&["init", "--personal"]);
+    assert_eq!(second(&["--json", "learn"]).json()["outdated_exports"], json!([]));
+    user.0.write("second/rules/own.md", "Be brief.\n");
+    second(&["export"]).fails(1, "a block that another home exported");
+    finish(&mut user.command("code/kiln", &["init", "--personal"]))
+        .fails(1, "a project or a home of its own");
+}
+
+#[test]
+fn a_project_keeps_its_history_under_a_new_remote_and_a_new_name() {
+    let user = User::new();
+    user.0.write(
+        ".claude/projects/p/1.jsonl",
+        claude(&user.path("code/kiln/src"), 1, "Never force push to main."),
+    );
+    user.json(&["init"]);
+    user.json(&["learn"]);
+    git(&user.folder("code/kiln"), &["remote", "add", "origin", "git@example.org:pottery/oven.git"]);
+    std::fs::rename(user.folder("code/kiln"), user.folder("code/oven")).unwrap();
+    user.0.write(".claude/projects/p/2.jsonl", claude(&user.path("code/oven"), 2, "Always run the linter."));
+    let ran = finish(&mut user.command("code/oven", &["learn", "--json"]));
+    assert!(items(&ran.json()["pending"]).len() == 2 && !ran.err.contains("warning"), "{ran:?}");
+}
+
+#[test]
+fn a_repository_gets_its_own_home_beneath_another_and_a_home_for_logs_can_find_too() {
+    let user = two_projects();
+    let home_of =
+        |folder, args: &[&str]| finish(user.command(folder, args).arg("--json")).json()["home"].clone();
+    home_of("code", &["init", "--find"]);
+    finish(&mut user.command("code/kiln", &["status"])).fails(1, "is not a home");
+    assert_eq!(home_of("code/kiln/src", &["init"]), user.path("code/kiln"));
+
+    user.0.write("code/kiln-shop/logs/2026-04-01.jsonl", "");
+    assert!(finish(&mut user.command("code/kiln-shop", &["init"])).err.contains("init --find"));
+    assert_eq!(
+        finish(&mut user.command("code/kiln-shop", &["init", "--find"]))
+            .out
+            .matches("1 conversation")
+            .count(),
+        3
+    );
 }

@@ -30,7 +30,7 @@ fn project(agents: &[&str], files: &[(&str, &str)]) -> Home {
 fn the_usual_places_are_those_that_the_agents_in_use_load() {
     let [shared, claudes] = [".agents/skills/tidy/SKILL.md", ".claude/skills/tidy/SKILL.md"];
     let names_agents = r#"{"context": {"fileName": ["../out.md", "TEAM.md"]}}"#;
-    let cases: [(&[&str], &[_], &[&str]); 7] = [
+    let cases: [(&[&str], &[_], &[&str]); 8] = [
         (&[], &[], &[shared, "AGENTS.md"]),
         (&["claude"], &[], &[claudes, "CLAUDE.md"]),
         (&["claude"], &[(".claude/CLAUDE.md", "Be brief.\n")], &[".claude/CLAUDE.md", claudes]),
@@ -43,6 +43,11 @@ fn the_usual_places_are_those_that_the_agents_in_use_load() {
             &["claude", "codex"],
             &[("AGENTS.md", ""), ("CLAUDE.md", "@AGENTS.md\n")],
             &[shared, claudes, "AGENTS.md"],
+        ),
+        (
+            &["claude"],
+            &[("AGENTS.md", "Be brief.\n"), ("CLAUDE.md", "`a @AGENTS.md b`\n```\n@AGENTS.md\n```\n")],
+            &[shared, claudes, "AGENTS.md", "CLAUDE.md"],
         ),
         (&["codex"], &[("GEMINI.md", "Be brief.\n")], &[shared, "AGENTS.md", "GEMINI.md"]),
         (&[], &[("GEMINI.md", ""), (".gemini/settings.json", names_agents)], &[shared, "TEAM.md"]),
@@ -83,6 +88,7 @@ fn a_file_that_would_be_ignored_is_warned_of_and_still_refreshed() {
     let exported = home.json(&["export"]);
     assert_eq!(exported["written"], json!([".claude/skills/tidy/SKILL.md", "CLAUDE.md", "AGENTS.md"]));
     assert_eq!(exported["warnings"], json!([]));
+    assert!(home.run(&["export", "AGENTS.md"]).err.contains("AGENTS.md may be ignored"));
 }
 
 #[test]

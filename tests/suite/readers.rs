@@ -75,6 +75,12 @@ fn a_transcript_in_an_unknown_format_is_refused_by_name_and_a_plain_log_is_not()
     for (name, line) in [
         ("flat.jsonl", json!({"timestamp": time, "role": "user", "content": "Oil the chain."})),
         ("typed.jsonl", json!({"time": time, "type": "human_turn", "data": {"content": "Oil the chain."}})),
+        ("kind.jsonl", json!({"ts": time, "author": {"kind": "UserMessage"}, "text": "Oil the chain."})),
+        ("switch.jsonl", json!({"ts": time, "is_user": true, "text": "Oil the chain."})),
+        (
+            "dated.jsonl",
+            json!({"timestamp": time, "role": "user", "message": {"content": [{"text": "Oil it."}]}}),
+        ),
         ("nested.jsonl", json!({"created_at": time, "event": {"body": "Oil the chain."}})),
         (
             "a.trajectory.jsonl",
@@ -92,7 +98,12 @@ fn a_transcript_in_an_unknown_format_is_refused_by_name_and_a_plain_log_is_not()
     home.run(&["ingest", "--strict", "other.db"]).fails(1, "no table of OpenClaw's or OpenCode's");
     assert_eq!(home.json(&["status"])["episodes"], 0);
 
-    home.write("plain.txt", lines(&[json!({"timestamp": time, "type": "note", "text": "Oil the chain."})]));
+    home.write(
+        "plain.txt",
+        lines(&[
+            json!({"timestamp": time, "type": "user_signup", "from": "build-bot", "text": "Oil the chain."}),
+        ]),
+    );
     assert_eq!(ingest(&home, "plain.txt")["added"], 1);
     assert_eq!(home.json(&["ingest", "typed.jsonl.d", "--format", "stillhouse"])["added"], 1);
 }

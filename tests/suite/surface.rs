@@ -128,7 +128,7 @@ fn json() {
     in_told(&["merge", "AGENTS.md:1", "AGENTS.md:2"]);
     let user = crate::user_folder::User::new();
     user.0.write(".codex/sessions/a.jsonl", crate::user_folder::codex("/srv/kiln", None, 1, "hello"));
-    let found = user.json(&["init", "--personal"]);
+    let found = user.json(&["init"]);
     run(&["audit"]);
     run(&["impact", &file]);
     run(&["init", "--chat", "files"]);

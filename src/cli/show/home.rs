@@ -23,7 +23,7 @@ fn conversations(page: &mut Page, found: &[Conversations]) {
     if found.is_empty() {
         say!(
             page,
-            "No coding agent has a conversation of this project yet; `learn` reads them as they come. To name \
+            "No coding agent has a conversation to read yet; `learn` reads them as they come. To name \
              transcripts yourself, use `init --source PATH`, and for an agent that writes logs `init --template NAME`."
         );
     }
@@ -44,7 +44,23 @@ pub(in crate::cli) fn started(page: &mut Page, started: &Started) {
     started.created.iter().for_each(|path| say!(page, green("  created "), path));
     started.kept.iter().for_each(|path| say!(page, dim("  kept    "), path));
     match &started.found {
-        Some(found) => conversations(page, found),
+        Some(found) => {
+            conversations(page, found);
+            if started.is_personal {
+                say!(page, "It reads all your projects, and proposes only what recurs in two or more.");
+            } else if started
+                .kept
+                .iter()
+                .any(|path| path.to_ascii_lowercase().ends_with(".md") && !path.starts_with('.'))
+            {
+                say!(
+                    page,
+                    yellow(
+                        "The Markdown files that were kept count as instructions, and an export includes them."
+                    )
+                );
+            }
+        }
         None => started.sources.iter().for_each(|path| say!(page, green("  reads   "), path)),
     }
     if let Some(offer) = &started.offer {

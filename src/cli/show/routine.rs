@@ -16,9 +16,11 @@ pub(in crate::cli) fn learned(page: &mut Page, learned: &Learned, with_next_step
     match (run.ingested.added, run.ingested.episodes) {
         (_, 0) => say!(
             page,
-            "No episodes yet. Talk to your coding agent here, put them in logs/YYYY-MM-DD.jsonl, or name transcripts with ",
+            "No episodes yet. They come from logs/YYYY-MM-DD.jsonl, from your coding agents after ",
+            bold("stillhouse init --find"),
+            ", or from what ",
             bold("stillhouse init --source PATH"),
-            "."
+            " names."
         ),
         (0, _) => say!(page, "No new episodes."),
         (added, _) => say!(page, "Read ", bold(counted(added, "new episode")), yours, "."),

@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::injected::user_turns;
 use super::turn::{Line, Turn, parts, texts};
 use crate::engine::record::Id;
-use crate::source::json::text;
+use crate::source::episode::TIME_KEYS;
+use crate::source::json::{field, text};
 use crate::source::terms::Surroundings;
 use crate::time::Time;
 
@@ -19,7 +20,9 @@ pub(super) const VERSION: u32 = 1;
 const QUERY: [&str; 2] = ["<user_query>", "</user_query>"];
 
 pub(super) fn recognizes(line: &Value) -> bool {
-    matches!(text(line, &["role"]), "user" | "assistant") && line["message"]["content"].is_array()
+    matches!(text(line, &["role"]), "user" | "assistant")
+        && line["message"]["content"].is_array()
+        && field(line, &TIME_KEYS).is_none()
 }
 
 /// From `<timestamp>Monday, Dec 15, 2025, 9:30 AM (UTC+3)</timestamp>`.

@@ -9,6 +9,7 @@ use super::thread::Place;
 use super::turn::{Line, Turn, parts};
 use crate::source::episode::Origin;
 use crate::source::json::{field, text};
+use crate::text::timestamp;
 
 pub(super) const VERSION: u32 = 1;
 
@@ -83,6 +84,9 @@ impl State {
             kind if BOOKKEEPING.contains(&kind) => Vec::new(),
             kind => return Line::unknown(&[kind]),
         };
-        Line::of(info["time"].get("created"), turns)
+        // Milliseconds since 1970 would be shown as they stand.
+        let created = &info["time"]["created"];
+        let written = timestamp::parse(created).map(|time| time.format("%Y-%m-%dT%H:%M:%S%.3fZ").into());
+        Line::of(Some(written.as_ref().unwrap_or(created)), turns)
     }
 }
