@@ -179,6 +179,11 @@ pub(crate) fn have_one_owner(a: &Path, b: &Path) -> bool {
     owner(a).is_some_and(|user| Some(user) == owner(b))
 }
 
+/// The user's own folder, with its links resolved.
+pub(crate) fn user_folder() -> Option<PathBuf> {
+    dirs::home_dir()?.canonicalize().ok()
+}
+
 /// `path` with the user's folder in the place of a `~` that it starts with. `None` where there is no such folder.
 pub(crate) fn from_user(path: &Path) -> Option<PathBuf> {
     path.strip_prefix("~").map_or(Some(path.to_owned()), |rest| Some(dirs::home_dir()?.join(rest)))

@@ -66,7 +66,7 @@ pub(crate) use crate::{
     home::nearest as nearest_home,
     home::samples::{SAMPLES, TEMPLATES},
     query::{findings::Week, report::Report, show::Shown},
-    setup::finding::{awaits_setup, has_conversations, is_coding_project, project_top},
+    setup::finding::{has_conversations, is_coding_project, is_undecided, project_top},
     source::ingest::STDIN,
 };
 pub(crate) use visit::Visit;
@@ -146,7 +146,7 @@ impl Stillhouse {
     }
 
     /// Creates what `folder` lacks to be a home. One that has any constitution keeps it and gets no second one.
-    /// A home for transcripts gets no constitution and no `logs` unless a template is named.
+    /// A home for transcripts gets no `logs`, and no constitution unless a template is named.
     pub fn init(folder: impl AsRef<Path>, options: &InitOptions) -> Result<Started> {
         start::init(folder.as_ref(), options)
     }

@@ -6,16 +6,16 @@ use console::style;
 
 use super::{Front, show};
 use crate::error::Result;
-use crate::handle::{STORE, awaits_setup, has_conversations, is_coding_project, project_top};
+use crate::handle::{STORE, has_conversations, is_coding_project, is_undecided, project_top};
 use crate::{InitOptions, Stillhouse};
 
 fn project_folder(front: &Front) -> Result<PathBuf> {
     front.named_folder().map_or_else(|| project_top(Path::new(".")), Ok)
 }
 
-/// For a folder without a store, where no conversations were looked for.
+/// For a home that does not look for them. It is said only until there is a store.
 fn mention_conversations(front: &Front, folder: &Path) {
-    if has_conversations(folder) {
+    if !folder.join(STORE).exists() && has_conversations(folder) {
         front.reporter.tell(
             style("note:").cyan(),
             "coding agents have conversations of this project; `stillhouse init --find` has them read",
@@ -32,7 +32,7 @@ pub(super) fn init(front: &Front, mut options: InitOptions) -> Result<()> {
         show::home::started(page, started);
         show::home::first_step(page, started);
     });
-    if is_plain && !options.find && !folder.join(STORE).exists() {
+    if is_plain && !options.find {
         mention_conversations(front, &folder);
     }
     Ok(())
@@ -42,11 +42,11 @@ pub(super) fn init(front: &Front, mut options: InitOptions) -> Result<()> {
 pub(super) fn home_or_new(front: &Front) -> Result<PathBuf> {
     let nearest = front.nearest_home();
     let folder = if Stillhouse::open(&nearest).is_ok() { nearest } else { project_folder(front)? };
-    if awaits_setup(&folder)? {
+    if !is_undecided(&folder)? {
+        mention_conversations(front, &folder);
+    } else if has_conversations(&folder) {
         let started = Stillhouse::init(&folder, &InitOptions { find: true, ..InitOptions::default() })?;
         front.print(&started, show::home::started);
-    } else if !folder.join(STORE).exists() {
-        mention_conversations(front, &folder);
     }
     Ok(folder)
 }

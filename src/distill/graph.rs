@@ -32,6 +32,7 @@ use crate::home::{Home, consent};
 use crate::model::chat::{Chat, Use};
 use crate::model::{Cache, Embedder, Embedding, ModelFiles, ModelId, to_similarity};
 use crate::source::Episode;
+use crate::source::catalog::Catalog;
 use crate::source::projects::Projects;
 
 pub(crate) const RELEASE: &str = env!("CARGO_PKG_VERSION");
@@ -104,7 +105,7 @@ pub(crate) fn embedder(home: &Home, settings: &Settings, model: &ModelId) -> Arc
 
 impl Recipe {
     /// The recipe for `settings`, without its stages. Another model than the default has a head fitted once.
-    pub fn prepare(home: &Home, settings: &Settings, recorder: &Recorder) -> Result<Self> {
+    pub fn prepare(home: &Home, settings: &Settings, catalog: &Catalog, recorder: &Recorder) -> Result<Self> {
         let files = model_files(home, settings);
         let model = files.identify()?;
 
@@ -131,7 +132,7 @@ impl Recipe {
             rooted: None,
             release: Some(RELEASE.to_owned()),
             reading: None,
-            projects: Projects::of(home, settings, &home.store.slot()?),
+            projects: Projects::of(home, settings, catalog),
         })
     }
 

@@ -129,9 +129,9 @@ impl<'a> Revision<'a> {
     fn remove(&mut self, rule: &Rule) -> Result<()> {
         let lines = self.lines(&rule.path)?;
         let is_blank = |at: usize| lines.get(at).is_none_or(|line| line.old.trim().is_empty());
-        let depth = rule::indentation(&lines[rule.lines.start].old);
+        let depth = markdown::indentation(&lines[rule.lines.start].old);
         let under = (rule.extent.end..lines.len())
-            .take_while(|at| is_blank(*at) || rule::indentation(&lines[*at].old) > depth);
+            .take_while(|at| is_blank(*at) || markdown::indentation(&lines[*at].old) > depth);
         let end = under.filter(|at| !is_blank(*at)).last().map_or(rule.extent.end, |last| last + 1);
         // A paragraph takes one of the blank lines around it along.
         let stands_apart = rule.extent.start > 0 && is_blank(rule.extent.start - 1) && is_blank(end);

@@ -34,14 +34,14 @@ fn plain_lines(document: &Document) -> Vec<(usize, String)> {
     lines.into_iter().skip_while(|(_, line)| line.trim().is_empty()).collect()
 }
 
-fn as_bullet(document: &Document) -> Option<(usize, String)> {
-    let is_rule = Layer::of(&document.path) == Some(Layer::Rules);
-    let (at, line) = is_rule.then(|| bullet::of(&plain_lines(document)))??;
-    Some((at, inert::for_instructions(&line, false)))
-}
-
-/// The lines that stand for `document` in a block, each with its line in the document.
-pub(crate) fn lines_of(document: &Document) -> Vec<(usize, String)> {
+/// The lines that stand for `document` in a block, and whether they are a single bullet.
+fn laid_out(document: &Document) -> (Vec<(usize, String)>, bool) {
+    let lines = plain_lines(document);
+    if Layer::of(&document.path) == Some(Layer::Rules)
+        && let Some((at, bullet)) = bullet::of(&lines)
+    {
+        return (vec![(at, inert::for_instructions(&bullet, false))], true);
+    }
     let mut fences = Fences::default();
     let written = |(at, line): (usize, String)| {
         let is_fenced = fences.hold(&line);
@@ -51,8 +51,12 @@ pub(crate) fn lines_of(document: &Document) -> Vec<(usize, String)> {
             && !line.starts_with("######");
         (at, format!("{}{}", if is_heading { "#" } else { "" }, inert::for_instructions(&line, is_fenced)))
     };
-    as_bullet(document)
-        .map_or_else(|| plain_lines(document).into_iter().map(written).collect(), |line| vec![line])
+    (lines.into_iter().map(written).collect(), false)
+}
+
+/// The lines that stand for `document` in a block, each with its line in the document.
+pub(crate) fn lines_of(document: &Document) -> Vec<(usize, String)> {
+    laid_out(document).0
 }
 
 /// The id that a line of a block names, if it starts a file.
@@ -68,7 +72,7 @@ fn body(files: &[Item<Document>], mut is_in_section: bool) -> String {
     let mut body = String::new();
     let mut is_in_list = false;
     for file in files.iter().filter(|file| markdown::says_something(file.text())) {
-        let is_bullet = as_bullet(file).is_some();
+        let (lines, is_bullet) = laid_out(file);
         let goes_on = is_in_list && is_bullet;
         if !body.is_empty() && !goes_on {
             body.push('\n');
@@ -77,7 +81,7 @@ fn body(files: &[Item<Document>], mut is_in_section: bool) -> String {
             body.push_str(RULES_HEADING);
         }
         body += &format!("{SOURCE}{} -->\n", file.id().short());
-        body.extend(lines_of(file).into_iter().map(|(_, line)| line + "\n"));
+        body.extend(lines.into_iter().map(|(_, line)| line + "\n"));
         (is_in_list, is_in_section) = (is_bullet, !is_bullet);
     }
     body

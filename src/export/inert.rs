@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-use crate::rulebook::rule::indentation;
+use crate::text::markdown::indentation;
 
 fn expression(source: &str) -> Regex {
     Regex::new(source).expect("the built-in expression is valid")

@@ -13,6 +13,7 @@ use crate::home::agents::{self, AGENTS_FILE, CLAUDE_FILE, CodingAgent, OVERRIDE_
 use crate::home::sources::Format;
 use crate::home::{self, Home, instruction_files};
 use crate::source::catalog::Catalog;
+use crate::source::parts;
 use crate::text::{markdown, text_file};
 
 /// The agents that the operator has talked to here, and those that the project keeps a file for.
@@ -35,12 +36,7 @@ fn gemini_names(root: &Path) -> Option<Vec<String>> {
     let named_in = |folder: PathBuf| {
         let settings: Value =
             serde_json::from_str(&text_file::read(&folder.join("settings.json")).ok()??).ok()?;
-        let named = &settings["context"]["fileName"];
-        let names = named
-            .as_array()
-            .map_or(std::slice::from_ref(named), Vec::as_slice)
-            .iter()
-            .filter_map(Value::as_str);
+        let names = parts(&settings["context"]["fileName"]).iter().filter_map(Value::as_str);
         // The settings may have come with the repository, and must not send an export out of it.
         let is_plain = |name: &&str| !name.contains(['/', '\\', ':']) && is_markdown(Path::new(name));
         Some(Vec::from_iter(names.filter(is_plain).map(str::to_owned))).filter(|names| !names.is_empty())
@@ -82,10 +78,9 @@ fn imports(file: &Path, other: &Path) -> bool {
 
 /// Whether `agent` reads what is written to any of `targets`, whose links are resolved.
 fn reaches(agent: &CodingAgent, root: &Path, targets: &BTreeSet<PathBuf>) -> bool {
-    let follows_imports = matches!(agent.format, Format::ClaudeCode | Format::Gemini);
     files_of(agent, root).iter().any(|file| {
         targets.contains(&disk::resolve(file))
-            || follows_imports && targets.iter().any(|target| imports(file, target))
+            || agent.follows_imports && targets.iter().any(|target| imports(file, target))
     })
 }
 
@@ -126,7 +121,7 @@ pub(super) fn usual(home: &Home) -> Result<Usual> {
         usual.targets.extend([shared, root.join(SHARED_SKILLS)]);
     }
     // Those that follow imports come last, so that they do not get a rule twice.
-    in_use.sort_by_key(|agent| matches!(agent.format, Format::ClaudeCode | Format::Gemini));
+    in_use.sort_by_key(|agent| agent.follows_imports);
     for agent in in_use {
         usual.targets.push(root.join(agent.skills));
         let planned = usual.targets.iter().map(|target| disk::resolve(target)).collect();
@@ -141,9 +136,19 @@ pub(super) fn usual(home: &Home) -> Result<Usual> {
     Ok(usual)
 }
 
-/// A warning for each agent in use that gets nothing of what has been exported to `targets` in the home.
-pub(super) fn ignored(home: &Home, targets: &BTreeSet<PathBuf>) -> Result<Vec<String>> {
-    let root = &home.root;
+/// Of any agent that gets nothing of what has been exported to `targets`, or else of any `named` file that no agent reads.
+pub(super) fn warnings(
+    home: &Home,
+    targets: &BTreeSet<PathBuf>,
+    named: &BTreeSet<PathBuf>,
+) -> Result<Vec<String>> {
+    let in_use = agents_in_use(home)?;
+    let is_personal = home.settings.knowledge.across_projects;
+    let unreached = if is_personal { Vec::new() } else { unreached(&home.root, &in_use, targets) };
+    Ok(if unreached.is_empty() { unread(&home.root, &in_use, named) } else { unreached })
+}
+
+fn unreached(root: &Path, in_use: &[&CodingAgent], targets: &BTreeSet<PathBuf>) -> Vec<String> {
     let shown = |path: &PathBuf| home::shown_path(root, path);
     let (files, folders): (BTreeSet<_>, BTreeSet<_>) = targets
         .iter()
@@ -151,7 +156,7 @@ pub(super) fn ignored(home: &Home, targets: &BTreeSet<PathBuf>) -> Result<Vec<St
         .cloned()
         .partition(|it| it.is_file());
     let mut warnings = Vec::new();
-    for agent in agents_in_use(home)?.into_iter().filter(|_| !home.settings.knowledge.across_projects) {
+    for agent in in_use {
         let skills = root.join(agent.skills);
         let missed = [
             (&files, reaches(agent, root, &files), files_of(agent, root).swap_remove(0)),
@@ -168,18 +173,14 @@ pub(super) fn ignored(home: &Home, targets: &BTreeSet<PathBuf>) -> Result<Vec<St
             ));
         }
     }
-    Ok(warnings)
+    warnings
 }
 
-/// A warning for each instruction file among `named` that no agent in use loads.
-pub(super) fn unread(home: &Home, named: &BTreeSet<PathBuf>) -> Result<Vec<String>> {
-    let in_use = agents_in_use(home)?;
+fn unread(root: &Path, in_use: &[&CodingAgent], named: &BTreeSet<PathBuf>) -> Vec<String> {
     let is_unread = |name: &&str| {
-        let file = BTreeSet::from([home.root.join(name)]);
-        file.is_subset(named)
-            && !in_use.is_empty()
-            && !in_use.iter().any(|agent| reaches(agent, &home.root, &file))
+        let file = BTreeSet::from([root.join(name)]);
+        file.is_subset(named) && !in_use.is_empty() && !in_use.iter().any(|agent| reaches(agent, root, &file))
     };
     let warning = |name| format!("{name} may be ignored, since this project's agents read other files");
-    Ok(instruction_files::FILES.into_iter().filter(is_unread).map(warning).collect())
+    instruction_files::FILES.into_iter().filter(is_unread).map(warning).collect()
 }

@@ -128,8 +128,7 @@ pub(crate) fn export(home: &Home, options: &ExportOptions) -> Result<Exported> {
     finish(home, changes, &if options.targets.is_empty() { BTreeSet::new() } else { targets }, report)
 }
 
-/// Writes `changes`, and warns of any agent that the home's exports do not reach, or else of any of the files that the
-/// user has `named` which no agent reads.
+/// Writes `changes`, and warns where exports miss an agent. `named` are the targets that the user has given.
 pub(super) fn finish(
     home: &Home,
     changes: Vec<Change>,
@@ -138,8 +137,7 @@ pub(super) fn finish(
 ) -> Result<Exported> {
     write(home, changes, &mut report)?;
     // A fault in another place does not undo this export, and `learn` reports it.
-    let ignored = reach::ignored(home, &earlier_targets(home).unwrap_or_default())?;
-    report.warnings.extend(if ignored.is_empty() { reach::unread(home, named)? } else { ignored });
+    report.warnings.extend(reach::warnings(home, &earlier_targets(home).unwrap_or_default(), named)?);
     Ok(report)
 }
 

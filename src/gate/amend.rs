@@ -28,9 +28,9 @@ pub(crate) fn project_of(text: &str) -> Option<&str> {
     text.lines().find_map(|line| line.strip_prefix(PROJECT)).map(str::trim)
 }
 
-/// Whether the rules in two files can never apply at once.
-pub(crate) fn are_for_other_projects(a: &str, b: &str) -> bool {
-    project_of(a).zip(project_of(b)).is_some_and(|(a, b)| a != b)
+/// Whether rules for these projects can never apply at once.
+pub(crate) fn are_for_other_projects(a: Option<&str>, b: Option<&str>) -> bool {
+    a.zip(b).is_some_and(|(a, b)| a != b)
 }
 
 /// The lines of `new` that are not in `old`, each with the line of `old` that it replaces, if just one.

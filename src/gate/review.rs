@@ -274,10 +274,11 @@ fn file_change(home: &Home, cite: Cite, texts: &LayerTexts, edit: &Edit) -> Resu
     let base = edit.base_document(&home.store)?;
     let old: Vec<_> = base.as_deref().map_or("", Document::text).lines().collect();
     let new: Vec<_> = edit.text().lines().collect();
+    let project = amend::project_of(edit.text());
     let others = || {
-        texts
-            .files()
-            .filter(|(_, path, text)| *path != edit.path && !amend::are_for_other_projects(text, edit.text()))
+        texts.files().filter(|(_, path, text)| {
+            *path != edit.path && !amend::are_for_other_projects(amend::project_of(text), project)
+        })
     };
     let own = instruction_files::read(&home.root)?.into_iter();
     let own: Vec<_> = own.map(|(path, text)| (path, instruction_files::without_block(&text))).collect();

@@ -24,7 +24,9 @@ pub(crate) struct CodingAgent {
     pub forgets: bool,
     /// The instruction files of a project, of which it loads the first that exists.
     pub loads: &'static [&'static str],
-    /// The one to create where none does.
+    /// It also loads the files that those name with an `@`.
+    pub follows_imports: bool,
+    /// The instruction file to create where there is none.
     pub usual_file: &'static str,
     /// The file in its folder that it loads in every project.
     pub personal_file: Option<&'static str>,
@@ -40,12 +42,13 @@ const USUAL: CodingAgent = CodingAgent {
     transcripts: &[],
     forgets: false,
     loads: &[AGENTS_FILE],
+    follows_imports: false,
     usual_file: AGENTS_FILE,
     personal_file: None,
     skills: SHARED_SKILLS,
 };
 
-pub(crate) const CLAUDE_CODE: CodingAgent = CodingAgent {
+const CLAUDE_CODE: CodingAgent = CodingAgent {
     title: "Claude Code",
     format: Format::ClaudeCode,
     variable: ("CLAUDE_CONFIG_DIR", ""),
@@ -53,12 +56,13 @@ pub(crate) const CLAUDE_CODE: CodingAgent = CodingAgent {
     transcripts: &["projects"],
     forgets: true,
     loads: &[CLAUDE_FILE, ".claude/CLAUDE.md"],
+    follows_imports: true,
     usual_file: CLAUDE_FILE,
     personal_file: Some(CLAUDE_FILE),
     skills: CLAUDE_SKILLS,
 };
 
-pub(crate) const CODEX: CodingAgent = CodingAgent {
+const CODEX: CodingAgent = CodingAgent {
     title: "Codex",
     format: Format::Codex,
     variable: ("CODEX_HOME", ""),
@@ -77,6 +81,7 @@ pub(crate) const GEMINI: CodingAgent = CodingAgent {
     transcripts: &["tmp"],
     forgets: true,
     loads: &["GEMINI.md"],
+    follows_imports: true,
     usual_file: "GEMINI.md",
     personal_file: Some("GEMINI.md"),
     ..USUAL

@@ -61,7 +61,7 @@ impl Repository {
             .find(|top| top.is_absolute() && top.join(".git").exists())?
             .canonicalize()
             .ok()?;
-        if dirs::home_dir().and_then(|user| user.canonicalize().ok()).is_some_and(|user| user == top) {
+        if disk::user_folder().is_some_and(|user| user == top) {
             return None;
         }
         let own = follow(&top.join(".git"), "gitdir:").unwrap_or_else(|| top.join(".git"));

@@ -55,7 +55,7 @@ pub(crate) fn outputs<T: Body>(store: &Store, stage: &str) -> Result<Vec<Item<T>
 
 /// The stages of the distill graph under the home's settings.
 pub(crate) fn stages(home: &Home, extensions: &[Extension]) -> Result<Vec<StageInfo>> {
-    let recipe = Recipe::prepare(home, &home.settings, &Recorder::new(&home.store))?;
+    let recipe = Recipe::prepare(home, &home.settings, &home.store.slot()?, &Recorder::new(&home.store))?;
     home.store.commit()?;
     recipe.stages_today(&recipe.models(home, true), extensions)
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 use crate::gate::amend::{PROJECT, project_of};
 use crate::home::documents::{Author, LineOrigin};
 use crate::home::layers::Layer;
+use crate::text::markdown::indentation;
 use crate::text::phrasing::capitalized;
 use crate::text::prose::{self, list_item};
 use crate::text::sentences::{self, is_stop, last_mark};
@@ -83,10 +84,6 @@ fn as_ban(text: String) -> String {
     let rest = text.strip_prefix(&capitalized(&first));
     let ban = if first.ends_with("ing") { "Avoid" } else { "Never" };
     format!("{ban} {}", rest.map_or_else(|| text.clone(), |rest| format!("{first}{rest}")))
-}
-
-pub(crate) fn indentation(line: &str) -> usize {
-    line.len() - line.trim_start().len()
 }
 
 /// The heading, or the line that ends in a colon, which introduces the list item at `at`.

@@ -19,23 +19,16 @@ fn is_for_logs(folder: &Path) -> Result<bool> {
 }
 
 /// Whether nothing says yet what a home in `folder` would read.
-fn is_undecided(folder: &Path) -> Result<bool> {
+pub(crate) fn is_undecided(folder: &Path) -> Result<bool> {
     let Ok(folder) = &folder.canonicalize() else { return Ok(false) };
     // Faults in the settings are for the commands that need them to report.
     let has_no_source = Settings::read(folder).is_ok_and(|settings| settings.source.is_empty());
-    let holds_user = dirs::home_dir()
-        .and_then(|user| user.canonicalize().ok())
-        .is_some_and(|user| user.starts_with(folder));
+    let holds_user = disk::user_folder().is_some_and(|user| user.starts_with(folder));
     Ok(has_no_source && !holds_user && !is_for_logs(folder)?)
 }
 
 pub(crate) fn has_conversations(folder: &Path) -> bool {
-    folder.is_dir() && !discover::conversations(Some(&Limit::to(folder))).is_empty()
-}
-
-/// Whether `folder` has conversations, and nothing says yet what a home there would read.
-pub(crate) fn awaits_setup(folder: &Path) -> Result<bool> {
-    Ok(is_undecided(folder)? && has_conversations(folder))
+    folder.is_dir() && discover::any(&Limit::to(folder))
 }
 
 /// Whether a new home in `folder` is to read a coding project's conversations, although there may be none yet.

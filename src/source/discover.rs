@@ -24,18 +24,28 @@ pub struct Conversations {
     pub expires: bool,
 }
 
-fn count(place: &Path, limit: Option<&Limit>) -> u64 {
-    let in_file = |path: &PathBuf| {
-        let survey = Survey::of(path, limit);
-        match limit {
-            _ if path.strip_prefix(place).is_ok_and(|inner| inner.iter().any(|step| step == "subagents")) => {
-                0
-            }
-            Some(limit) => survey.openings.iter().filter(|place| limit.includes(place)).count(),
-            None => survey.openings.len().max(usize::from(survey.format.is_some())),
-        }
+/// The files at `place`, but for those of subagents.
+fn transcripts(place: &Path) -> Vec<PathBuf> {
+    let mut logs = place.canonicalize().map(Found::at).unwrap_or_default().logs;
+    logs.retain(|path| {
+        !path.strip_prefix(place).is_ok_and(|inner| inner.iter().any(|step| step == "subagents"))
+    });
+    logs
+}
+
+fn count(file: &Path, limit: Option<&Limit>) -> u64 {
+    let survey = Survey::of(file, limit);
+    let count = match limit {
+        Some(limit) => survey.openings.iter().filter(|place| limit.includes(place)).count(),
+        None => survey.openings.len().max(usize::from(survey.format.is_some())),
     };
-    Found::at(place.canonicalize().ok()).logs.par_iter().map(in_file).sum::<usize>() as u64
+    count as u64
+}
+
+/// Whether [`conversations`] would give any. It stops at the first.
+pub(crate) fn any(limit: &Limit) -> bool {
+    let mut places = agents::ALL.iter().flat_map(agents::CodingAgent::transcript_places);
+    places.any(|place| transcripts(&place).par_iter().any(|file| count(file, Some(limit)) > 0))
 }
 
 /// For each agent that has any within `limit`.
@@ -44,7 +54,7 @@ pub(crate) fn conversations(limit: Option<&Limit>) -> Vec<Conversations> {
         let mut found =
             Conversations { agent: agent.title, conversations: 0, paths: Vec::new(), expires: agent.forgets };
         for place in agent.transcript_places() {
-            let conversations = count(&place, limit);
+            let conversations: u64 = transcripts(&place).par_iter().map(|file| count(file, limit)).sum();
             found.conversations += conversations;
             if conversations > 0 {
                 found.paths.push(place.display().to_string());

@@ -222,13 +222,13 @@ impl Episode {
 
             let kind = json::text(&record, &["type"]).trim().to_lowercase();
             let speaker = speaker(&kind, data);
+            let format = json::text(data, &["format"]);
             View {
                 ts: json::field(&record, &TIME_KEYS).map(json::written).unwrap_or_default(),
                 title: json::text(data, &["title"]).to_owned(),
                 post_id: json::text(data, &["post_id"]).to_owned(),
-                is_from_transcript: Format::ALL.iter().any(|format| {
-                    *format != Format::Stillhouse && format.name() == json::text(data, &["format"])
-                }),
+                is_from_transcript: format != Format::Stillhouse.name()
+                    && Format::ALL.iter().any(|known| known.name() == format),
                 conversation: json::text(data, &["conversation"]).to_owned(),
                 fields: fields(data, speaker),
                 speaker,

@@ -64,10 +64,10 @@ pub(crate) struct Found {
 }
 
 impl Found {
-    /// What [`Self::place`] finds at `path`, if there is one.
-    pub fn at(path: Option<PathBuf>) -> Self {
+    /// What [`Self::place`] finds at `path`.
+    pub fn at(path: PathBuf) -> Self {
         let mut found = Self::default();
-        path.into_iter().for_each(|path| found.place(path));
+        found.place(path);
         found
     }
 

@@ -137,7 +137,7 @@ impl<'a> Intake<'a> {
             };
             let place = source.place(&home.root);
             if source.optional {
-                self.all(Found::at(place.canonicalize().ok()).without_others(), &terms)?;
+                self.all(place.canonicalize().map(Found::at).unwrap_or_default().without_others(), &terms)?;
                 continue;
             }
             match self.place(&place, &terms) {
@@ -175,7 +175,7 @@ impl<'a> Intake<'a> {
             Error::not_found(format!("cannot read {}: {cause}", path.display()))
                 .with_hint("name a log file, or a folder of them")
         })?;
-        let mut found = Found::at(Some(path.clone()));
+        let mut found = Found::at(path.clone());
         // Where they are all that there is, the user has meant them, and is told why they are refused.
         if found.logs.is_empty() {
             let is_trajectory =

@@ -33,3 +33,4 @@ pub(crate) use episode::TURN;
 pub use episode::{Episode, Field, Origin};
 pub use ingest::{IngestOptions, Ingested, Skipped};
 pub(crate) use transcript::keep::{Keep, SEARCHED_BYTES};
+pub(crate) use transcript::turn::parts;

@@ -40,17 +40,27 @@ struct Group<'a> {
     members: Vec<(&'a str, &'a Project)>,
 }
 
+/// What shows that a folder belongs with another, weakest first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    NameInPath,
+    SameName,
+    /// It lies in a folder whose path is this long. The innermost has the best claim.
+    Within(usize),
+    SameRepository,
+    SameLimit,
+}
+
 impl Group<'_> {
-    /// How sure it is that `folder` is one of them; `None` where it is not.
-    fn claim(&self, folder: &str, project: &Project) -> Option<usize> {
+    /// The best reason to take `folder` for one of them, if there is any.
+    fn claim(&self, folder: &str, project: &Project) -> Option<Claim> {
         let claim = |(known, theirs): &(&str, &Project)| match (&project.repository, &theirs.repository) {
-            _ if project.limit.is_some() && project.limit == theirs.limit => Some(usize::MAX),
-            (Some(ours), Some(theirs)) => (ours == theirs).then_some(usize::MAX - 1),
-            _ if lies_in(folder, known) => Some(2 + known.len()),
-            _ if project.name == theirs.name => Some(1),
-            _ => folder_names::names(folder, "", &theirs.name)
-                .then_some(0)
-                .filter(|_| !folder.ends_with(&theirs.name)),
+            _ if project.limit.is_some() && project.limit == theirs.limit => Some(Claim::SameLimit),
+            (Some(ours), Some(theirs)) => (ours == theirs).then_some(Claim::SameRepository),
+            _ if lies_in(folder, known) => Some(Claim::Within(known.len())),
+            _ if project.name == theirs.name => Some(Claim::SameName),
+            _ if folder.ends_with(&theirs.name) => None,
+            _ => folder_names::names(folder, "", &theirs.name).then_some(Claim::NameInPath),
         };
         self.members.iter().filter_map(claim).max()
     }
@@ -148,10 +158,8 @@ impl Projects {
         let first: BTreeMap<&str, &String> = named.collect();
         let mut parts = BTreeMap::<_, Vec<_>>::new();
         for (turn, (conversation, own)) in turns.iter().zip(places) {
-            let label = match (
-                &self.treatment,
-                if conversation.is_empty() { own } else { first.get(conversation).copied() },
-            ) {
+            let project = if conversation.is_empty() { own } else { first.get(conversation).copied() };
+            let label = match (&self.treatment, project) {
                 (Treatment::Only(ours), Some(project)) if project != ours => continue,
                 (Treatment::Only(_), _) => None,
                 (_, project) => project,

@@ -58,7 +58,7 @@ pub(super) fn read_in_turn(
 ) -> bool {
     jobs.iter().all(|(path, terms)| {
         let reader = match path {
-            Some(path) => Some(Reader::open(path, terms, keep, terms.limit().as_ref())),
+            Some(path) => Some(Reader::open(path, terms, keep, terms.project.as_deref())),
             None => spool.take().map(|spool| Reader::of_file(spool, terms, keep)),
         };
         reader.is_some_and(|reader| read(reader, pool, sender) && sender.send(Read::End).is_ok())

@@ -127,8 +127,8 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Of a database, only the conversations within `limit` are read.
-    pub fn open(path: &Path, terms: &'a Terms, keep: Keep, limit: Option<&Limit>) -> io::Result<Self> {
+    /// Of a database, only the conversations of `project` are read.
+    pub fn open(path: &Path, terms: &'a Terms, keep: Keep, project: Option<&Path>) -> io::Result<Self> {
         if !database::is_database(path) {
             return Self::of_file(File::open(path)?, terms, keep);
         }
@@ -136,7 +136,7 @@ impl<'a> Reader<'a> {
         let mut database =
             database.ok_or_else(|| io::Error::other("the database has no table of transcripts"))?;
         let format = database.format;
-        if let Some(limit) = limit {
+        if let Some(limit) = project.map(Limit::to) {
             let is_within = |header: &Value| {
                 transcript::whereabouts(format, header).is_some_and(|place| limit.includes(&place))
             };

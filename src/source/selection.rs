@@ -8,7 +8,7 @@ use super::catalog::{Catalog, FileEntry};
 use super::files;
 use super::project::Limit;
 use super::survey::Survey;
-use super::terms::{Surroundings, Terms};
+use super::terms::Terms;
 use super::versions::ReaderVersions;
 use crate::home::{self, Home};
 use crate::text::phrasing::counted;
@@ -105,9 +105,7 @@ impl Selector<'_> {
         let mut undated = 0;
         for (mut file, survey) in changed.into_par_iter().filter_map(surveyed).collect::<Vec<_>>() {
             // Other surroundings would make other episodes of the same lines.
-            let first = known(&file)
-                .map(|known| known.surroundings.clone())
-                .filter(|it| *it != Surroundings::default());
+            let first = known(&file).map(|known| known.surroundings.clone()).filter(|it| !it.is_empty());
             undated +=
                 usize::from(first.is_none() && terms.at.is_none() && survey.surroundings.day.is_some());
             file.entry.terms.surroundings = first.unwrap_or(survey.surroundings);

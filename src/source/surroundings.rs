@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 
 use super::project::Limit;
 use super::terms::Surroundings;
 use crate::disk;
+use crate::model::downloads::cache::sha256;
 use crate::text::text_file;
 use crate::time::Time;
 
@@ -33,7 +33,7 @@ pub(super) fn of_gemini(path: &Path, hash: &str, limit: Option<&Limit>) -> Surro
     };
     let hashed = || {
         let mut folders = limit?.folders().map(|folder| folder.display().to_string());
-        folders.find(|folder| hex::encode(Sha256::digest(folder)) == hash)
+        folders.find(|folder| sha256(folder.as_bytes()) == hash)
     };
     Surroundings { folder: marked().or_else(listed).or_else(hashed), ..Surroundings::default() }
 }

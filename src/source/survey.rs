@@ -104,7 +104,7 @@ impl Survey {
                 break;
             }
         }
-        survey.refusal = refusal(&lines).filter(|_| survey.format.is_none());
+        survey.refusal = if survey.format.is_none() { refusal(&lines) } else { None };
         if survey.refusal.is_some() {
             // So that the project that it may be from hears of the refusal.
             let folder = lines.iter().find_map(|line| line["cwd"].as_str());

@@ -34,7 +34,7 @@ pub(crate) struct Surroundings {
 }
 
 impl Surroundings {
-    fn is_empty(&self) -> bool {
+    pub fn is_empty(&self) -> bool {
         *self == Self::default()
     }
 }

@@ -44,15 +44,19 @@ pub(crate) fn merge_conflict(text: &str) -> Option<usize> {
     text.lines().position(is_marker).map(|at| at + 1)
 }
 
+pub(crate) fn indentation(line: &str) -> usize {
+    line.len() - line.trim_start().len()
+}
+
 /// The text under `key` in the front matter, without quotation marks and with any lines that continue it.
 pub(crate) fn front_matter_value(text: &str, key: &str) -> Option<String> {
-    let indent = |line: &str| line.len() - line.trim_start().len();
     let value =
         |line: &'_ str| Some(line.trim_start().strip_prefix(key)?.strip_prefix(':')?.trim().to_owned());
     let mut lines = text.lines().take(front_matter_lines(text)).skip_while(|line| value(line).is_none());
     let first = lines.next()?;
     let opening = value(first).filter(|opening| !matches!(opening.trim_end_matches(['-', '+']), ">" | "|"));
-    let rest = lines.take_while(|line| indent(line) > indent(first)).map(|line| line.trim().to_owned());
+    let rest =
+        lines.take_while(|line| indentation(line) > indentation(first)).map(|line| line.trim().to_owned());
     let whole = opening.into_iter().chain(rest).collect::<Vec<_>>().join(" ");
     let unquoted =
         serde_json::from_str(&whole).unwrap_or_else(|_| whole.trim_matches(['"', '\'', ' ']).to_owned());

@@ -3,8 +3,9 @@
 use rexpect::session::spawn_command;
 use serde_json::{Value, json};
 
-use crate::harness::{files_under, finish, items, text};
-use crate::user_folder::{User, claude, codex, gemini, git, lines};
+use crate::harness::{files_under, finish, git, items, text};
+use crate::terminal::press_after;
+use crate::user_folder::{User, claude, codex, gemini, lines};
 
 fn counts(started: &Value) -> Vec<(&str, u64)> {
     items(&started["found"])
@@ -44,17 +45,11 @@ fn two_commands_and_a_key_a_rule_give_a_traced_rule_from_this_project_alone() {
     let mut learn = user.command("code/kiln/src", &["learn"]);
     learn.stdin(std::process::Stdio::inherit()).env("NO_COLOR", "1");
     let mut terminal = spawn_command(learn, Some(120_000)).unwrap();
-    let mut press = |after: &str, key: &str| {
-        let shown = terminal.exp_string(after).unwrap();
-        terminal.send(key).unwrap();
-        terminal.flush().unwrap();
-        shown
-    };
-    let shown = press("[q]uit\r\n", "a");
+    let shown = press_after(&mut terminal, "[q]uit\r\n", "a");
     for words in ["1 conversation with Claude Code", "with Codex", "with Gemini CLI", "30 days", "1 of 1"] {
         assert!(shown.contains(words), "{words}: {shown}");
     }
-    press("[n]o\r\n", "y");
+    press_after(&mut terminal, "[n]o\r\n", "y");
     let end = terminal.exp_eof().unwrap();
 
     let line = end.split("stillhouse trace ").nth(1).unwrap().trim();

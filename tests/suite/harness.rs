@@ -64,6 +64,13 @@ pub fn finish(command: &mut Command) -> Ran {
     Ran { code: output.status.code().unwrap_or(-1), out: text(output.stdout), err: text(output.stderr) }
 }
 
+pub fn git(folder: &Path, args: &[&str]) {
+    let mut git = Command::new("git");
+    git.args(["-c", "user.name=tester", "-c", "user.email=tester@example.org"]).args(args);
+    let ran = finish(git.env("GIT_CONFIG_GLOBAL", folder.join("none")).current_dir(folder));
+    assert_eq!(ran.code, 0, "{ran:?}");
+}
+
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_else(|| panic!("not a string: {value}"))
 }
@@ -268,16 +275,8 @@ impl Home {
     /// Writes a file and commits it, with the home as the repository.
     pub fn commit(&self, path: &str, text: &str, time: &str) {
         self.write(path, text);
-        let identity = ["-c", "user.name=tester", "-c", "user.email=tester@example.org"];
         for args in [&["init"][..], &["add", path], &["commit", "--message", path, "--date", time]] {
-            let mut git = Command::new("git");
-            let ran = finish(
-                git.args(identity)
-                    .args(args)
-                    .env("GIT_CONFIG_GLOBAL", self.file("none"))
-                    .current_dir(self.path()),
-            );
-            assert_eq!(ran.code, 0, "{ran:?}");
+            git(self.path(), args);
         }
     }
 

@@ -12,12 +12,17 @@ fn start(home: &Home, args: &[&str]) -> PtySession {
     spawn_command(command, Some(120_000)).unwrap()
 }
 
-/// Waits for the question, answers it, and gives what was shown before it.
-fn press(terminal: &mut PtySession, key: &str) -> String {
-    let shown = terminal.exp_string("uit\r\n").unwrap();
+/// Waits for `words`, presses `key`, and gives what was shown before them.
+pub fn press_after(terminal: &mut PtySession, words: &str, key: &str) -> String {
+    let shown = terminal.exp_string(words).unwrap();
     terminal.send(key).unwrap();
     terminal.flush().unwrap();
     shown
+}
+
+/// Answers the review's question.
+fn press(terminal: &mut PtySession, key: &str) -> String {
+    press_after(terminal, "uit\r\n", key)
 }
 
 #[test]
@@ -120,9 +125,7 @@ fn consent_is_asked_for_until_it_is_given() {
     for key in ["n", "y"] {
         let mut terminal = start(&desk.home, &["distill"]);
         assert!(terminal.exp_string("[n]").unwrap().contains("my-model") && !desk.has_run());
-        terminal.exp_string("\r\n").unwrap();
-        terminal.send(key).unwrap();
-        terminal.flush().unwrap();
+        press_after(&mut terminal, "\r\n", key);
         if key == "y" {
             press(&mut terminal, "q");
         }
@@ -138,9 +141,7 @@ fn learn_goes_through_the_queue_and_offers_to_export_and_add_rule_offers_turns()
     assert!(press(&mut terminal, "a").contains("To decide, best first (4)"));
     press(&mut terminal, "q");
     terminal.exp_string("Write what is approved into").unwrap();
-    terminal.exp_string("o\r\n").unwrap();
-    terminal.send("y").unwrap();
-    terminal.flush().unwrap();
+    press_after(&mut terminal, "o\r\n", "y");
     terminal.exp_eof().unwrap();
     assert_eq!(home.read("CLAUDE.md").matches("\n- ").count(), 1);
 

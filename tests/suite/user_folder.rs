@@ -1,11 +1,11 @@
 //! A made-up user, with repositories and the transcripts that their agents keep of them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Home, finish};
+use crate::harness::{Home, finish, git};
 
 pub fn lines(lines: &[Value]) -> String {
     lines.iter().map(|line| format!("{line}\n")).collect()
@@ -42,13 +42,6 @@ pub fn gemini(day: u32, typed: &str) -> String {
         json!({"sessionId": day.to_string(), "projectHash": "0", "startTime": at(day, 20)}),
         json!({"id": "1", "timestamp": at(day, 21), "type": "user", "content": [{"text": typed}]}),
     ])
-}
-
-pub fn git(folder: &Path, args: &[&str]) {
-    let mut git = Command::new("git");
-    git.args(["-c", "user.name=tester", "-c", "user.email=tester@example.org"]).args(args);
-    let ran = finish(git.env("GIT_CONFIG_GLOBAL", folder.join("none")).current_dir(folder));
-    assert_eq!(ran.code, 0, "{ran:?}");
 }
 
 /// Commands run in the repository `code/kiln`.

@@ -65,12 +65,12 @@ impl Runner<'_> {
         let home = self.home;
         let store = &self.home.store;
         let recorder = Recorder::new(store);
-        let mut recipe = self.pool.install(|| Recipe::prepare(home, settings, &recorder))?;
+        let catalog = store.slot()?;
+        let mut recipe = self.pool.install(|| Recipe::prepare(home, settings, &catalog, &recorder))?;
         let models = recipe.models(home, store.is_rehearsal());
         let graph = recipe.graph(&models, self.extensions)?;
         let reading_graph = recipe.reading_graph(&models);
         recipe.declare(&graph, reading_graph.as_ref());
-        let catalog = store.slot()?;
         let feed = DayFeed::new(store, &catalog, &store.slot()?, scope);
         if let Some(remote_embed) = self.remote_embed {
             remote_embed::embed_missing(

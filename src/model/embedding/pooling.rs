@@ -6,9 +6,8 @@ use serde_json::Value;
 /// Where a sentence-transformers model says which it was trained for.
 pub(crate) const FILE: &str = "1_Pooling/config.json";
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Pooling {
-    #[default]
     Mean,
     FirstToken,
     LastToken,

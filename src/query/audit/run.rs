@@ -11,6 +11,7 @@ use super::verdict::RuleVerdict;
 use crate::distill::embeddings::Embeddings;
 use crate::draft::chat_writer::ChatWriter;
 use crate::error::{Error, ErrorKind, Result};
+use crate::gate::amend::are_for_other_projects;
 use crate::home::Home;
 use crate::home::layers::Layer;
 use crate::model::chat::{Use, client};
@@ -153,7 +154,7 @@ fn related(
             both[0].path != both[1].path && both.iter().any(|rule| copies.contains(rule.path.as_str()));
         both.iter().any(|rule| asked.contains(&rule.path))
             && (both.iter().any(|rule| matches!(rule.layer, None | Some(Layer::Rules))))
-            && both[0].project.as_ref().zip(both[1].project.as_ref()).is_none_or(|(a, b)| a == b)
+            && !are_for_other_projects(both[0].project.as_deref(), both[1].project.as_deref())
             && !(is_of_copy && both.iter().all(|rule| rule.layer.is_none()))
     });
     Ok(pairs)

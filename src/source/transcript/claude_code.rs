@@ -148,7 +148,7 @@ impl State {
     pub fn read(&mut self, line: &Value) -> Line {
         let kind = text(line, &["type"]);
         let content = &line["message"]["content"];
-        let agent = if line["isSidechain"] == true { Origin::External } else { Origin::Own };
+        let [_, agent] = Turn::speakers(line["isSidechain"] == true);
         let queued = &line["attachment"];
         let mut turns = match kind {
             "user" | "assistant" if GENERATED.iter().any(|flag| line[flag] == true) => Vec::new(),

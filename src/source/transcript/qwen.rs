@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::google_parts::{call, each, result, said, typed};
-use super::turn::Line;
+use super::turn::{Line, Turn};
 use crate::source::episode::Origin;
 use crate::source::json::{field, text};
 
@@ -19,19 +19,17 @@ pub(super) fn recognizes(line: &Value) -> bool {
 
 pub(super) fn read(line: &Value) -> Line {
     let content = &line["message"]["parts"];
-    let is_subagent = line["isSidechain"] == true || field(line, &["agentId"]).is_some();
+    let [person, agent] = Turn::speakers(line["isSidechain"] == true || field(line, &["agentId"]).is_some());
     let mut turns: Vec<_> = each(content, "functionResponse").map(result).collect();
     match text(line, &["type"]) {
         "user" | "assistant" if content.is_null() => return Line::without_content(),
         "user" => {
-            let is_person = !is_subagent
-                && TYPED_SUBTYPES.contains(&text(line, &["subtype"]))
+            let is_typed = TYPED_SUBTYPES.contains(&text(line, &["subtype"]))
                 && matches!(text(line, &["provenance"]), "" | "real_user");
             let words = field(&line["systemPayload"], &["displayText"]).unwrap_or(content);
-            turns.extend(typed(words, if is_person { Origin::Operator } else { Origin::External }));
+            turns.extend(typed(words, if is_typed { person } else { Origin::External }));
         }
         "assistant" => {
-            let agent = if is_subagent { Origin::External } else { Origin::Own };
             turns.push(said(content, agent));
             turns.extend(each(content, "functionCall").map(|called| call(called, agent)));
         }
