@@ -24,12 +24,13 @@ use crate::event::{Event, Events};
 use crate::export::change::Exported;
 use crate::export::{self, ExportOptions};
 use crate::gate::access::Access;
-use crate::gate::decision::{Approval, Channel};
+use crate::gate::decided::{self, Decided};
+use crate::gate::decision::{Approval, Channel, Rejection};
 use crate::gate::propose::distill::{self, DistillOptions, Distilled};
 use crate::gate::propose::forget::{self, ForgetOptions};
 use crate::gate::propose::reprocess::{self, ReprocessOptions, Reprocessed};
 use crate::gate::reviewed::Review;
-use crate::gate::{Decided, decide, undo};
+use crate::gate::{decide, undo};
 use crate::home::Home;
 use crate::home::consent::{self, Consent};
 use crate::home::prompt::{LayerTexts, Prompt};
@@ -48,6 +49,8 @@ use crate::query::status::{self, Status};
 use crate::setup::start::{self, InitOptions, Started};
 use crate::source::ingest::{self, IngestOptions};
 use crate::source::{Ingested, append};
+use crate::team::check::{self, Checked};
+use crate::team::share::{self, Published, ShareOptions};
 
 #[cfg(feature = "web")]
 pub(crate) use crate::query::layers::LayerFile;
@@ -326,25 +329,58 @@ impl Stillhouse {
     /// What there is to say against the edits in `terms`, before they are approved.
     #[cfg(any(feature = "cli", feature = "web"))]
     pub(crate) fn warnings_of_edits(&self, proposal: &str, terms: &Approval) -> Result<Vec<String>> {
-        crate::gate::review::warnings_of_edits(&self.enter()?.store, proposal, terms)
+        crate::gate::review::warnings_of_edits(&self.enter()?, proposal, terms)
     }
 
     /// Approves the proposal whose id begins with `proposal`, and writes its files.
     ///
-    /// A call from a program is recorded as a script's decision.
+    /// A call from a program is recorded as a script's decision. Where the home has a list of approvers, it adds the
+    /// signature of [`Approval::key`], and the result is [`Decided::pending`] until there are enough.
     pub fn approve(&self, proposal: &str, terms: &Approval) -> Result<Decided> {
         let home = self.enter()?;
-        export::noting_outdated(&home, || decide::approve(&self.access, &home, proposal, terms, self.channel))
+        let approve = || decide::approve(&self.access, &home, proposal, terms, self.channel);
+        export::noting_outdated(&home, || share::keeping_current(&home, approve))
     }
 
     /// Rejects a proposal. What it held is not proposed again until its evidence has clearly grown.
     pub fn reject(&self, proposal: &str, reason: Option<&str>) -> Result<Decided> {
-        decide::reject(&self.enter()?, proposal, reason.map(str::to_owned), self.channel)
+        self.reject_with(proposal, &Rejection { reason: reason.map(str::to_owned), key: None })
+    }
+
+    /// As [`Stillhouse::reject`], with a signature if the proposal is shared.
+    pub fn reject_with(&self, proposal: &str, terms: &Rejection) -> Result<Decided> {
+        decide::reject(&self.enter()?, proposal, terms, self.channel)
+    }
+
+    /// Writes the `provenance` folder, from which every clone of the home's repository knows its past.
+    ///
+    /// ```
+    /// use stillhouse::{InitOptions, ShareOptions, Stillhouse};
+    ///
+    /// # let folder = tempfile::tempdir()?;
+    /// # Stillhouse::init(&folder, &InitOptions::default())?;
+    /// let home = Stillhouse::open(&folder)?;
+    /// home.share(&ShareOptions::default())?;
+    /// assert!(home.check(None)?.problems.is_empty());
+    ///
+    /// std::fs::write(home.path().join("identity.md"), "I skip the tests.")?;
+    /// assert_eq!(home.check(None)?.problems[0].path, "identity.md");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn share(&self, options: &ShareOptions) -> Result<Published> {
+        share::share(&self.enter()?, options, self.channel)
+    }
+
+    /// Whether the layers and their exports are what enough people approved. It needs no store and no model.
+    ///
+    /// `base` is a trusted git revision, whose list, numbers and decisions must all still hold.
+    pub fn check(&self, base: Option<&str>) -> Result<Checked> {
+        Self::check_folder(self.path(), base)
     }
 
     /// Every decision, oldest first.
     pub fn decisions(&self) -> Result<Vec<Decided>> {
-        decide::history(&self.enter()?.store)
+        decided::all(&self.enter_past()?)
     }
 
     /// Proposes to undo an approval, or reopens a rejected proposal.
@@ -363,7 +399,7 @@ impl Stillhouse {
 
     /// The episodes behind an id, a file of the home or `FILE:LINE`.
     pub fn trace(&self, reference: &str) -> Result<Trace> {
-        trace::trace(&self.enter()?, reference)
+        trace::trace(&self.enter_past()?, reference)
     }
 
     /// The patterns, files and lines that rest on an episode, a pattern or a layer's line.
@@ -373,7 +409,7 @@ impl Stillhouse {
 
     /// For each line of a layer file: who wrote it, who approved it, and how much supports it.
     pub fn blame(&self, file: &str) -> Result<Blame> {
-        blame::blame(&self.enter()?, file)
+        blame::blame(&self.enter_past()?, file)
     }
 
     /// An episode's class, and what became of each of its sentences. It is named by its id, or as `FILE:LINE`.
@@ -381,9 +417,9 @@ impl Stillhouse {
         why::why(&self.enter()?, episode)
     }
 
-    /// The agent's system prompt. Knowledge is never in it.
+    /// The agent's system prompt. Knowledge is never in it. With a list of approvers, it fails unless they approved all of it.
     pub fn prompt(&self) -> Result<Prompt> {
-        Ok(LayerTexts::read(&self.enter()?.store)?.checked_prompt(&self.access.events))
+        Ok(LayerTexts::approved(&self.enter()?)?.checked_prompt(&self.access.events))
     }
 
     /// Writes the layers as Agent Skills folders, and as a marked block in files such as `AGENTS.md`.
@@ -411,7 +447,7 @@ impl Stillhouse {
 
     /// What the home holds, what waits for a decision, and what was edited by hand.
     pub fn status(&self) -> Result<Status> {
-        status::status(&self.enter()?)
+        status::status(&self.enter_past()?)
     }
 
     /// The stored episodes with their verdicts, in order of time.
@@ -476,6 +512,11 @@ impl Stillhouse {
         doctor::diagnose(folder, events)
     }
 
+    /// `folder` need not be a home: a pull request can take away all that makes it one.
+    pub(crate) fn check_folder(folder: &Path, base: Option<&str>) -> Result<Checked> {
+        check::check(folder, base)
+    }
+
     /// Takes the store for several questions, until the visit is dropped.
     pub(crate) fn visit(&self) -> Result<Visit> {
         self.enter().map(Visit)
@@ -483,5 +524,11 @@ impl Stillhouse {
 
     fn enter(&self) -> Result<Home> {
         self.access.enter()
+    }
+
+    /// For a question about the home's past.
+    fn enter_past(&self) -> Result<Home> {
+        let home = self.enter()?;
+        status::warn_of_unaccounted(&home).map(|()| home)
     }
 }

@@ -61,6 +61,8 @@ mod export;
 
 mod query;
 
+mod team;
+
 mod learn;
 
 mod setup;
@@ -109,11 +111,12 @@ pub use gate::purge::copies::{OtherCopy, Shared};
 pub use gate::reviewed::{
     Change, DiffLine, FileChange, Forgotten, Nearest, PatternChange, ProposalState, Review,
 };
-pub use gate::{Approval, Channel, Decided};
+pub use gate::{Approval, Channel, Decided, Rejection};
 pub use handle::Stillhouse;
 pub use home::consent::Consent;
 pub use home::documents::Author;
 pub use home::prompt::Prompt;
+pub use home::provenance::problems::Problem;
 pub use home::sources::Format;
 pub use learn::{LearnOptions, Learned};
 pub use model::Embedding;
@@ -136,4 +139,6 @@ pub use source::citation::{Link, Source};
 pub use source::discover::Conversations;
 pub use source::locate::{Location, SourceState};
 pub use source::{Episode, Field, IngestOptions, Ingested, Origin, Skipped};
+pub use team::check::Checked;
+pub use team::share::{Published, ShareOptions};
 pub use time::Day;

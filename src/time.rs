@@ -42,6 +42,16 @@ impl Time {
         (self.0 - earlier.0) / 1_000_000
     }
 
+    /// For serde, where JSON is read back: to the microsecond.
+    pub fn write_exactly<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&self.format("%Y-%m-%dT%H:%M:%S%.6fZ"))
+    }
+
+    pub fn read_exactly<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let time: Timestamp = String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)?;
+        Ok(Self(time.as_microsecond()))
+    }
+
     pub fn format(self, pattern: &str) -> String {
         Timestamp::from_microsecond(self.0).unwrap_or_default().strftime(pattern).to_string()
     }

@@ -169,11 +169,13 @@ class Home:
         leave_out: str | Iterable[str] = (),
         edits: Mapping[str, str] | None = None,
         rule: str | None = None,
+        key: StrPath | None = None,
     ) -> results.Decided:
         """Writes a proposal's files, as a script's decision.
 
         `leave_out` names patterns and `FILE:LINE`s, as `--except` does. `edits` has your own text, by path.
-        `rule` is your own wording of a proposed rule.
+        `rule` is your own wording of a proposed rule. `key` is the SSH key to sign with; where the home has a list of
+        approvers, the result is `pending` until enough have signed.
         """
         return self._call(
             results.Decided,
@@ -183,11 +185,24 @@ class Home:
             leave_out=_several(leave_out),
             edits=edits or {},
             rule=rule,
+            key=key,
         )
 
-    def reject(self, proposal: str, *, reason: str | None = None) -> results.Decided:
+    def reject(self, proposal: str, *, reason: str | None = None, key: StrPath | None = None) -> results.Decided:
         """Turns a proposal down until its evidence has grown."""
-        return self._call(results.Decided, "reject", proposal=proposal, reason=reason)
+        return self._call(results.Decided, "reject", proposal=proposal, reason=reason, key=key)
+
+    def share(
+        self, proposals: str | Iterable[str] = (), *, quotations: bool | None = None, dry_run: bool = False
+    ) -> results.Published:
+        """Writes the `provenance` folder to commit. `quotations` says, from now on, whether yours go into it."""
+        return self._call(
+            results.Published, "share", proposals=_several(proposals), quotations=quotations, dry_run=dry_run
+        )
+
+    def check(self, base: str | None = None) -> results.Checked:
+        """Whether the layers and exports are what enough people approved. `base` is a trusted git revision."""
+        return self._call(results.Checked, "check", base=base)
 
     def decisions(self) -> list[results.Decided]:
         """Every decision, oldest first."""

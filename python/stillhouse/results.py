@@ -171,6 +171,44 @@ class Decided:
     channel: str
     waited_seconds: int
     to_clean: list[str]
+    self_declared: bool = True
+    signers: list[str] = field(default_factory=list)
+    signatures: int = 0
+    needed: int = 0
+    pending: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Published:
+    """What the `provenance` folder holds beyond the last commit."""
+
+    written: list[str]
+    removed: list[str]
+    changes: list[str]
+    remarks: list[str]
+    quotations: list[str]
+    proposals: list[str]
+    warnings: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Problem:
+    """A place that is not as enough people approved it."""
+
+    path: str
+    line: int
+    reason: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checked:
+    """What a check found."""
+
+    problems: list[Problem]
+    head: str
+    decisions: int
+    files: int
+    signed: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,6 +221,8 @@ class Pending:
     offered: str
     waiting_seconds: int
     stale: str | None
+    signatures: int = 0
+    needed: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -364,6 +404,10 @@ class Review:
     warnings: list[str]
     asks_for_rule: bool = False
     copies: list[OtherCopy] = field(default_factory=list)
+    statement: str | None = None
+    signers: list[str] = field(default_factory=list)
+    signatures: int = 0
+    needed: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)

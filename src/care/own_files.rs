@@ -15,7 +15,7 @@ use crate::source::files::Found;
 /// Where exports usually are, in case the store has lost their list.
 const SKILL_FOLDERS: [&str; 2] = [agents::SHARED_SKILLS, agents::CLAUDE_SKILLS];
 
-/// The settings, prompts, layers, knowledge, logs and exports that lie in the home. The store is not among them.
+/// The settings, prompts, layers, knowledge, provenance, logs and exports that lie in the home. The store is not among them.
 pub(super) fn list(home: &Home) -> Result<BTreeSet<PathBuf>> {
     let (root, store) = (&home.root, &home.store);
     let versioned = store.slot::<FileVersions>()?.paths.into_keys();
@@ -27,6 +27,8 @@ pub(super) fn list(home: &Home) -> Result<BTreeSet<PathBuf>> {
     for folder in archives.into_iter().chain([root.join(".archive"), root.join(home::PROMPTS)]) {
         files.extend(disk::list(&folder)?.into_iter().filter(|path| export::is_markdown(path)));
     }
+
+    files.extend(home.history()?.files.0.keys().map(|path| root.join(path)));
 
     let mut found = Found::default();
     found.daily_logs(disk::list(&root.join(home::LOGS))?);

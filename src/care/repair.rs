@@ -233,14 +233,8 @@ pub(crate) fn repair(access: &Access) -> Result<Repaired> {
     if !is_whole {
         store.put(Gaps { missing: missing.clone() }, Vec::new())?;
     }
-    let home = Home {
-        first_embedder: Default::default(),
-        root: access.root.clone(),
-        settings,
-        store,
-        events: access.events.clone(),
-        embedder: access.embedder.clone(),
-    };
+    let mut home = Home::with_store(&access.root, settings, store, &access.events);
+    home.embedder = access.embedder.clone();
     if !is_whole {
         access.with_runner(&home, |runner| read_again(&home, runner.pool))?;
         last_run.iter().try_for_each(|old| run_again(access, &home, old, &mut lost))?;

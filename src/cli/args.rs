@@ -78,6 +78,12 @@ pub(super) enum Command {
     },
     /// Show the home, model and runtime that were found, and what is wrong
     Doctor,
+    /// For CI: exit 3 unless the layers and exports are what enough people approved
+    Check {
+        /// A trusted git revision, whose list, quorum and decisions must still hold
+        #[arg(long, value_name = "REF")]
+        base: Option<String>,
+    },
     /// Unpack a backup into a new or empty home
     Restore {
         /// An archive that `backup` wrote
@@ -198,6 +204,8 @@ pub(super) enum HomeCommand {
         /// Why, for the record
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
+        #[command(flatten)]
+        signing: Signing,
     },
     /// Reject a proposal; it comes back only when its evidence has grown
     Reject {
@@ -206,6 +214,23 @@ pub(super) enum HomeCommand {
         /// Why, for the record
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
+        #[command(flatten)]
+        signing: Signing,
+    },
+    /// Write the provenance folder to commit, and show what that would make public
+    Share {
+        /// Proposals to pass on for signatures [default: with a list of approvers, all that change a layer]
+        #[arg(value_name = "ID")]
+        proposals: Vec<String>,
+        /// Leave your quotations out, now and from now on
+        #[arg(long)]
+        no_quotations: bool,
+        /// Put them in again
+        #[arg(long, conflicts_with = "no_quotations")]
+        quotations: bool,
+        /// Show it, and write nothing
+        #[arg(long)]
+        dry_run: bool,
     },
     /// Propose to undo an approval, or reopen a rejected proposal
     Revert {
@@ -410,6 +435,13 @@ impl HomeCommand {
             _ => false,
         }
     }
+}
+
+#[derive(Args)]
+pub(super) struct Signing {
+    /// Sign with this SSH key, or with the one in ssh-agent whose .pub file this is [default: share.key]
+    #[arg(long, value_name = "FILE", help_heading = "Signing")]
+    pub key: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -15,8 +15,8 @@ use crate::handle::PATTERNS;
 use crate::text::phrasing::counted;
 use crate::{
     Approval, DistillOptions, Distilled, DraftKind, DraftOptions, EpisodesOptions, ExportOptions,
-    ForgetOptions, Id, IngestOptions, InitOptions, Pattern, ReplayOptions, ReprocessOptions, SearchOptions,
-    Stillhouse,
+    ForgetOptions, Id, IngestOptions, InitOptions, Pattern, Rejection, ReplayOptions, ReprocessOptions,
+    SearchOptions, ShareOptions, Stillhouse,
 };
 
 fn check(passed: bool) -> Exit {
@@ -39,6 +39,11 @@ pub(super) fn run(front: &Front, command: Command) -> Result<Exit> {
             let diagnosis = Stillhouse::diagnose(&front.nearest_home(), &front.events());
             front.print(&diagnosis, show::home::diagnosis);
             return Ok(check(diagnosis.ok));
+        }
+        Command::Check { base } => {
+            let checked = Stillhouse::check_folder(&front.nearest_home(), base.as_deref())?;
+            front.print(&checked, show::team::checked);
+            return Ok(check(checked.problems.is_empty()));
         }
         Command::Restore { file } => {
             front.print(&Stillhouse::restore(&file, &front.folder())?, |page, done| {
@@ -113,14 +118,22 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
             return draft(front, house, DraftKind::Amendment, flags.dry_run);
         }
         HomeCommand::Review { id, full } => review(front, house, id, full)?,
-        HomeCommand::Approve { id, except, rule, reason } => {
+        HomeCommand::Approve { id, except, rule, reason, signing } => {
             front.print(
-                &house.approve(&id, &Approval { except, rule, reason, ..Approval::default() })?,
+                &house.approve(
+                    &id,
+                    &Approval { except, rule, reason, key: signing.key, ..Approval::default() },
+                )?,
                 show::gate::decided,
             );
         }
-        HomeCommand::Reject { id, reason } => {
-            front.print(&house.reject(&id, reason.as_deref())?, show::gate::decided)
+        HomeCommand::Reject { id, reason, signing } => front
+            .print(&house.reject_with(&id, &Rejection { reason, key: signing.key })?, show::gate::decided),
+        HomeCommand::Share { proposals, no_quotations, quotations, dry_run } => {
+            let quotations = (quotations || no_quotations).then_some(quotations);
+            let published = house.share(&ShareOptions { proposals, quotations, dry_run })?;
+            front.print(&published, |page, published| show::team::published(page, published, dry_run));
+            published.warnings.iter().for_each(|warning| front.warn(warning));
         }
         HomeCommand::Revert { decision } => requested(front, house, &house.revert(&decision)?)?,
         HomeCommand::Retire { file } => requested(front, house, &house.retire(&file)?)?,

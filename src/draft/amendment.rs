@@ -5,6 +5,7 @@
 
 use std::collections::BTreeSet;
 
+use super::identity::is_generated;
 use super::layout::Sheet;
 use super::lessons::{self, Lesson};
 use super::plan::{Candidate, Drafting, Planned, Written};
@@ -18,7 +19,7 @@ use crate::engine::record::{Id, Item};
 use crate::error::Result;
 use crate::gate::amend::check_amendment;
 use crate::gate::proposal::Proposal;
-use crate::home::documents::{Author, Document};
+use crate::home::documents::Document;
 use crate::home::layers::{Layer, split_amendment, with_amendment, without_amendment};
 use crate::model::{Embedding, Similarity};
 use crate::text::phrasing::{counted, one_line};
@@ -66,13 +67,12 @@ pub(super) fn clauses(files: &[Item<Document>]) -> Vec<Clause> {
     let mut clauses = Vec::new();
     for (file, document) in files.iter().enumerate() {
         let lines = || document.text().lines().zip(&document.lines);
-        let is_ours = |author| matches!(author, Author::Quoted | Author::Worded);
         let unamended: String = lines()
             .map(|(line, origin)| {
-                format!("{}\n", if is_ours(origin.author) { without_amendment(line) } else { line })
+                format!("{}\n", if is_generated(origin) { without_amendment(line) } else { line })
             })
             .collect();
-        // Where a person has written after the mark, the clause is theirs and is left alone.
+        // Where a person has written after the mark, or a colleague's evidence stands there, the clause is left alone.
         let open = markdown::clauses(&unamended)
             .into_iter()
             .filter(|clause| split_amendment(&clause.text).is_none());

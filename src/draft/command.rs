@@ -60,7 +60,7 @@ pub(crate) fn draft(runner: &Runner, kind: DraftKind, options: &DraftOptions) ->
         if kind == DraftKind::Rules {
             occasion.unapproved = brought_rows(home)?;
             let rules: Vec<Rule> = RuleFile::all(home)?.into_iter().flat_map(|file| file.rules).collect();
-            if rules.iter().any(Rule::is_hand_written) {
+            if rules.iter().any(Rule::needs_matching) {
                 occasion.written = Asks::find(&home.store, &embeddings, &rules)?.written;
             }
         }

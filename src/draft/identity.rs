@@ -19,8 +19,9 @@ pub(super) const MAX_LINES: usize = 5;
 pub(super) const NOTHING_SAID: &str = "no approved pattern is something that the agent says of itself; run `stillhouse distill` and approve its proposal";
 const REPEAT_COSINE: Similarity = 6000;
 
+/// Whether the next draft replaces the line.
 pub(super) fn is_generated(origin: &LineOrigin) -> bool {
-    matches!(origin.author, Author::Quoted | Author::Worded)
+    matches!(origin.author, Author::Quoted | Author::Worded) && !origin.is_a_colleagues()
 }
 
 /// The keys of the patterns behind the `generated` lines of `old`, or behind those that a person has reworded.
@@ -42,11 +43,17 @@ pub(super) fn plan<'a>(drafting: &'a Drafting) -> Planned<'a> {
     let generated = keys(drafting, old.as_deref(), true)?;
     let reworded = keys(drafting, old.as_deref(), false)?;
     traits.retain(|one| !one.lesson.from_operator && !reworded.contains(&one.lesson.key));
+    let lines = old.iter().flat_map(|old| old.text().lines().zip(&old.lines));
+    let colleagues =
+        lines.filter(|(_, origin)| origin.is_a_colleagues()).map(|(text, _)| library.embeddings.of(text));
+    let colleagues = colleagues.collect::<Result<Vec<_>>>()?;
+    traits.retain(|one| colleagues.iter().all(|line| one.lesson.embedding.cosine(line) < REPEAT_COSINE));
     let found = traits.len();
     traits.retain(|one| {
         generated.contains(&one.lesson.key) || !one.is_declined && declines.is_due(one.lesson.key)
     });
-    let chosen = group::varied(&traits, MAX_LINES.saturating_sub(reworded.len()), REPEAT_COSINE);
+    let chosen =
+        group::varied(&traits, MAX_LINES.saturating_sub(reworded.len() + colleagues.len()), REPEAT_COSINE);
     let chosen: Vec<Lesson> = chosen.into_iter().map(|one| one.lesson.clone()).collect();
     let evidence = lessons::evidence(chosen.iter().filter(|lesson| !generated.contains(&lesson.key)));
     if evidence.is_empty() {

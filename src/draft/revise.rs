@@ -11,7 +11,7 @@ use crate::gate::amend::{self, DO};
 use crate::gate::decision::Command;
 use crate::gate::proposal::{Edit, Proposal};
 use crate::gate::splice::{self, Splice};
-use crate::gate::{queue, undo};
+use crate::gate::{archive, queue};
 use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
 use crate::home::layers::Layer;
 use crate::home::{Home, instruction_files};
@@ -154,7 +154,7 @@ impl<'a> Revision<'a> {
                 lines.into_iter().filter_map(|line| Some((line.new? + "\n", line.origin))).unzip();
             let is_as_it_was = |now: &Document| now.text() == text && now.lines == lines;
             if RuleFile::of_user(&path, &text).rules.is_empty() {
-                proposal.edits.extend(undo::archiving(self.home, &file_versions, &path)?);
+                proposal.edits.extend(archive::edits(self.home, &file_versions, &path)?);
             } else if !file_versions.read(store, &path)?.is_some_and(|now| is_as_it_was(&now)) {
                 proposal.edits.push(Edit::new(&file_versions, &path, Some(text), lines));
             }

@@ -124,6 +124,7 @@ impl Skill {
         let is_outdated = |(line, own): &&(usize, Lesson)| {
             let against = |lesson: &&Lesson| own.cosine(lesson) >= REPEAT_COSINE && own.contradicts(lesson);
             self.document.lines[*line].has_sources()
+                && !self.document.lines[*line].is_a_colleagues()
                 && current.iter().all(|lesson| lesson.key != own.key)
                 && lessons.iter().any(against)
         };

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::bullet;
-use super::change::{Change, Exported};
+use super::change::{self, Change, Exported};
 use super::inert::{self, Fences};
+use super::{bullet, conflict};
 use crate::disk;
 use crate::engine::record::Item;
 use crate::engine::store::Store;
@@ -13,9 +13,10 @@ use crate::home::Home;
 use crate::home::documents::{self, Document};
 use crate::home::instruction_files::{BEGIN, END, find_block};
 use crate::home::layers::Layer;
+use crate::home::provenance::files;
 use crate::text::{credentials, markdown, phrasing};
 
-/// Stands before the lines of each layer file, with the id of its version.
+/// Stands before the lines of each layer file, with the mark of its version.
 const SOURCE: &str = "<!-- stillhouse:";
 /// Codex stops reading here.
 const AGENTS_BYTES: usize = 32 << 10;
@@ -80,32 +81,41 @@ fn body(files: &[Item<Document>], mut is_in_section: bool) -> String {
         if is_bullet && is_in_section {
             body.push_str(RULES_HEADING);
         }
-        body += &format!("{SOURCE}{} -->\n", file.id().short());
+        body += &format!("{SOURCE}{} -->\n", change::mark(file));
         body.extend(lines.into_iter().map(|(_, line)| line + "\n"));
         (is_in_list, is_in_section) = (is_bullet, !is_bullet);
     }
     body
 }
 
+/// The body for a block that has the user's lines `above` it.
+pub(super) fn body_under(files: &[Item<Document>], above: &[&str]) -> String {
+    body(files, above.iter().any(|line| line.starts_with("##")))
+}
+
+pub(super) fn framed(body: &str) -> String {
+    let digest = documents::digest(body).short();
+    format!("{BEGIN} {digest} (written by `stillhouse export`; edit outside this block) -->\n{body}{END}\n")
+}
+
 /// What a person has changed in `block`, if its digest says that they have.
-fn hand_edit(store: &Store, block: &[&str]) -> Result<Option<String>> {
+fn hand_edit(home: &Home, block: &[&str]) -> Result<Option<String>> {
+    let store = &home.store;
     let now = phrasing::normalize(&block[1..block.len() - 1].concat());
     if block[0].contains(&documents::digest(&now).short()) {
         return Ok(None);
     }
-    let named =
-        now.lines().filter_map(source_named).filter_map(|id| super::change::document(store, id).transpose());
-    let changed = super::change::differences(
-        &body(&named.collect::<Result<Vec<_>>>()?, now.starts_with(RULES_HEADING)),
-        &now,
-    );
-    Ok(Some(if changed.is_empty() { "a part of the block was removed".to_owned() } else { changed }))
+    let named = now.lines().filter_map(source_named).filter_map(|id| change::document(store, id).transpose());
+    let changed =
+        change::differences(&body(&named.collect::<Result<Vec<_>>>()?, now.starts_with(RULES_HEADING)), &now);
+    // Where people merge their blocks, each part may be as it was exported, and the whole not.
+    let removed = (!files::exists(&home.root)).then(|| "a part of the block was removed".to_owned());
+    Ok(if changed.is_empty() { removed } else { Some(changed) })
 }
 
 /// Whether `block` has parts, and `store` knows none of them.
 fn is_of_another_home(store: &Store, block: &[&str]) -> Result<bool> {
-    let parts =
-        block.iter().filter_map(|line| source_named(line)).map(|id| super::change::document(store, id));
+    let parts = block.iter().filter_map(|line| source_named(line)).map(|id| change::document(store, id));
     let parts: Vec<_> = parts.collect::<Result<_>>()?;
     Ok(!parts.is_empty() && parts.iter().all(Option::is_none))
 }
@@ -129,20 +139,28 @@ pub(super) fn plan(
     let raw: Vec<&[u8]> = old.split_inclusive(|byte| *byte == b'\n').collect();
     let decoded: Vec<_> = raw.iter().map(|line| String::from_utf8_lossy(line)).collect();
     let lines: Vec<&str> = decoded.iter().map(AsRef::as_ref).collect();
+    let merged = conflict::resolved(&lines).map_err(|line| {
+        let cause = format!("the merge conflict from line {line} on takes in lines of your own");
+        refuse(&cause, "resolve it, with either side's block, and export again")
+    })?;
+    let (raw, lines): (Vec<&[u8]>, Vec<&str>) = match &merged {
+        Some(kept) => kept.iter().map(|at| (raw[*at], lines[*at])).unzip(),
+        None => (raw, lines),
+    };
     let found = find_block(&lines).map_err(|cause| {
         refuse(&cause, "restore the missing marker, or delete the block with its markers")
     })?;
     let above = &lines[..found.as_ref().map_or(lines.len(), |block| block.start)];
-    let body = body(files, above.iter().any(|line| line.starts_with("##")));
+    let body = body_under(files, above);
     let is_foreign = found.clone().map_or(Ok(false), |block| is_of_another_home(store, &lines[block]))?;
-    if body.is_empty() && (found.is_none() || is_foreign) {
+    if body.is_empty() && (found.is_none() || is_foreign && !files::exists(&home.root)) {
         return Ok(None);
     }
     // In a project, such a block has come with a copy of the same layers. In the user's own file it has not.
     let hand_edit = if is_foreign && home.settings.knowledge.across_projects {
         Some("a block that another home exported".to_owned())
     } else {
-        found.clone().map_or(Ok(None), |block| hand_edit(store, &lines[block]))?
+        found.clone().filter(|_| merged.is_none()).map_or(Ok(None), |block| hand_edit(home, &lines[block]))?
     };
     let gap = match (&found, lines.last()) {
         (None, Some(last)) if !last.ends_with('\n') => "\n\n",
@@ -150,10 +168,7 @@ pub(super) fn plan(
         (Some(block), _) if lines[block.start].starts_with('\u{feff}') => "\u{feff}",
         _ => "",
     };
-    let digest = documents::digest(&body).short();
-    let block = format!(
-        "{gap}{BEGIN} {digest} (written by `stillhouse export`; edit outside this block) -->\n{body}{END}\n"
-    );
+    let block = format!("{gap}{}", framed(&body));
     let block = if lines.first().is_some_and(|first| first.ends_with("\r\n")) {
         block.replace('\n', "\r\n")
     } else {
@@ -168,7 +183,7 @@ pub(super) fn plan(
 /// Notes where the rules stand in the new file, and whether it is too large.
 fn describe(new: &str, shown: &str, files: &[Item<Document>], report: &mut Exported) {
     for rule in files.iter().filter(|file| Layer::of(&file.path) == Some(Layer::Rules)) {
-        let Some(start) = new.lines().position(|line| source_named(line) == Some(&rule.id().short())) else {
+        let Some(start) = new.lines().position(|line| source_named(line) == Some(&change::mark(rule))) else {
             continue;
         };
         let cited =

@@ -7,7 +7,9 @@ use serde::Serialize;
 use crate::engine::record::{Item, Prefix};
 use crate::engine::store::Store;
 use crate::error::Result;
-use crate::home::documents::Document;
+use crate::home::documents::{Document, FileVersions};
+use crate::home::layers::Layer;
+use crate::text::credentials;
 use crate::text::phrasing::abridge;
 
 const SHOWN_EDITS: usize = 10;
@@ -37,8 +39,21 @@ pub(crate) struct Change {
     pub(super) hand_edit: Option<String>,
 }
 
-/// The document whose id an export names.
+/// What an export calls `document`. Every clone names the same text alike, so that their exports are the same. Only the
+/// hash of a credential would let others guess at it, and such a file goes by its id in this store.
+pub(super) fn mark(document: &Item<Document>) -> String {
+    document.digest.filter(|_| !credentials::occur_in(document.text())).unwrap_or(document.id()).short()
+}
+
+/// The document that an export names: by its [`mark`], or by its id as an earlier release did.
 pub(crate) fn document(store: &Store, id: &str) -> Result<Option<Item<Document>>> {
+    let file_versions: FileVersions = store.slot()?;
+    let layers = file_versions.paths.iter().filter(|(path, _)| Layer::of(path).is_some());
+    let versions = layers.flat_map(|(_, versions)| versions.iter().rev().enumerate());
+    let marked = versions.filter(|(_, version)| version.digest.is_some_and(|digest| digest.short() == id));
+    if let Some((_, version)) = marked.min_by_key(|(age, _)| *age) {
+        return store.get(version.document).map(Some);
+    }
     let records = Prefix::parse(id).map_or(Ok(Vec::new()), |prefix| store.with_id_prefix(&prefix))?;
     records.iter().find(|record| record.is::<Document>()).map(|record| record.decode()).transpose()
 }

@@ -1,11 +1,13 @@
 //! The approved layers, written in the forms that other agents read.
 //!
-//! An export carries all that is needed to check and trace it: the id of the document behind each part, and
+//! An export carries all that is needed to check and trace it: a hash of the layer file behind each part, and
 //! a digest by which a hand edit shows. So it can be moved or committed, and the store keeps only its path.
 
 pub(crate) mod block;
 mod bullet;
 pub(crate) mod change;
+mod conflict;
+pub(crate) mod conformity;
 mod inert;
 mod reach;
 pub(crate) mod refresh;

@@ -8,9 +8,11 @@ use super::inert::{self, Fences};
 use crate::disk;
 use crate::draft::title;
 use crate::engine::record::Item;
-use crate::engine::store::Store;
 use crate::error::{Error, Result};
+use crate::home::Home;
 use crate::home::documents::{self, Document};
+use crate::home::layers::Layer;
+use crate::home::provenance::files;
 use crate::text::{credentials, markdown, phrasing, text_file};
 
 pub(super) const FILE: &str = "SKILL.md";
@@ -18,7 +20,11 @@ const SOURCE_KEY: &str = "stillhouse-source";
 const DIGEST_KEY: &str = "stillhouse-digest";
 const MAX_DESCRIPTION_CHARS: usize = 1024;
 
-/// The id of the document that an exported skill names.
+pub(super) fn is_skill(file: &Item<Document>) -> bool {
+    Layer::of(&file.path) == Some(Layer::Skills)
+}
+
+/// The mark of the document that an exported skill names.
 pub(crate) fn source_named(skill: &str) -> Option<String> {
     markdown::front_matter_value(skill, SOURCE_KEY)
 }
@@ -76,7 +82,7 @@ pub(crate) fn lines_of(skill: &Document) -> Vec<(usize, String)> {
     lines.map(|(at, line)| (at, inert::for_skill(line, fences.hold(line)))).collect()
 }
 
-fn render(name: &str, skill: &Item<Document>) -> String {
+pub(super) fn render(name: &str, skill: &Item<Document>) -> String {
     let quoted = |text: &str| serde_json::json!(text).to_string();
     // YAML would read a name such as `123` or `no` as something else than a string.
     let name = if name.contains('-') && name.starts_with(char::is_alphabetic) {
@@ -87,16 +93,22 @@ fn render(name: &str, skill: &Item<Document>) -> String {
     let head = format!(
         "---\nname: {name}\ndescription: {}\nmetadata:\n  {SOURCE_KEY}: {}\n",
         quoted(&phrasing::abridge(&inert::for_skill(&description(skill), false), MAX_DESCRIPTION_CHARS)),
-        quoted(&skill.id().short())
+        quoted(&super::change::mark(skill))
     );
     let body: String = lines_of(skill).into_iter().map(|(_, line)| line + "\n").collect();
     format!("{head}  {DIGEST_KEY}: {}\n---\n{body}", quoted(&digest(&format!("{head}---\n{body}"))))
 }
 
 /// Whether this store's export wrote `found`, and if it is not as written, how it differs.
-fn inspect(store: &Store, name: &str, found: &str) -> Result<(bool, Option<String>)> {
+fn inspect(home: &Home, name: &str, found: &str) -> Result<(bool, Option<String>)> {
+    let store = &home.store;
     let source = source_named(found).map(|id| super::change::document(store, &id)).transpose()?.flatten();
     let is_untouched = markdown::front_matter_value(found, DIGEST_KEY) == Some(digest(found));
+    // A colleague may have exported a version that this store never saw.
+    let is_teams = files::exists(&home.root) && found.contains(SOURCE_KEY);
+    if is_teams && (is_untouched || markdown::merge_conflict(found).is_some()) {
+        return Ok((true, None));
+    }
     Ok(match source {
         Some(source) => {
             (true, (!is_untouched).then(|| super::change::differences(&render(name, &source), found)))
@@ -105,7 +117,7 @@ fn inspect(store: &Store, name: &str, found: &str) -> Result<(bool, Option<Strin
     })
 }
 
-pub(super) fn plan(store: &Store, folder: &Path, skills: &[Item<Document>]) -> Result<Vec<Change>> {
+pub(super) fn plan(home: &Home, folder: &Path, skills: &[Item<Document>]) -> Result<Vec<Change>> {
     if folder.is_file() {
         return Err(Error::invalid(format!("{} is neither a Markdown file nor a folder", folder.display()))
             .with_hint("name a file that ends in .md, or a folder for the skills"));
@@ -118,7 +130,7 @@ pub(super) fn plan(store: &Store, folder: &Path, skills: &[Item<Document>]) -> R
         // An export of release 0.1.0 that was killed left an empty file.
         let found = text_file::read(&path)?.filter(|found| *found != new && !found.is_empty());
         let hand_edit =
-            found.map(|found| inspect(store, name, &found)).transpose()?.and_then(|(_, edit)| edit);
+            found.map(|found| inspect(home, name, &found)).transpose()?.and_then(|(_, edit)| edit);
         changes.push(Change { path, text: Some(new.into_bytes()), hand_edit });
     }
     for other in disk::list(folder)?
@@ -127,7 +139,7 @@ pub(super) fn plan(store: &Store, folder: &Path, skills: &[Item<Document>]) -> R
     {
         let path = other.join(FILE);
         if let Some(found) = text_file::read(&path)?
-            && let (true, hand_edit) = inspect(store, &disk::file_name(&other), &found)?
+            && let (true, hand_edit) = inspect(home, &disk::file_name(&other), &found)?
         {
             changes.push(Change { path, text: None, hand_edit });
         }

@@ -1,7 +1,7 @@
 //! Where an export may write, and where it has.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -10,6 +10,7 @@ use crate::engine::record::{Body, Id, Item};
 use crate::engine::store::{Slot, Store};
 use crate::error::{Error, Result};
 use crate::home::layers::{self, Layer};
+use crate::home::provenance::files::{self, EXPORTS, Files};
 use crate::home::{self, Home};
 
 /// The paths that have been exported to. It is in the ledger, so that a purge still finds them after a repair.
@@ -42,9 +43,44 @@ pub(crate) fn known(store: &Store) -> Result<BTreeSet<String>> {
         .map_or_else(|| Ok(store.slot::<Targets>()?.0), |targets| Ok(targets.0.clone()))
 }
 
+/// A file of the `provenance` folder, by which every clone and `check` know of an export.
+#[derive(Serialize, Deserialize)]
+struct SharedTarget {
+    path: String,
+}
+
+fn is_inside(path: &str) -> bool {
+    !path.is_empty()
+        && Path::new(path).components().all(|part| matches!(part, Component::Normal(name) if name != ".git"))
+}
+
+pub(crate) fn shared(files: &Files) -> BTreeSet<String> {
+    let targets =
+        files.under(EXPORTS).filter_map(|(_, text)| serde_json::from_str::<SharedTarget>(text).ok());
+    targets.map(|target| target.path).filter(|path| is_inside(path)).collect()
+}
+
+/// Adds those of `targets` that lie in the home.
+pub(crate) fn share(targets: &BTreeSet<String>, files: &mut Files) {
+    let inside = targets.iter().filter(|path| is_inside(path));
+    inside.for_each(|path| files.add_by_hash(EXPORTS, &SharedTarget { path: path.clone() }));
+}
+
+/// Those that are [`known`], and those of colleagues. A repository can bring a link out of the home, which is not followed.
+pub(super) fn all(home: &Home) -> Result<BTreeSet<String>> {
+    let mut all = shared(&home.history()?.files);
+    all.retain(|path| disk::resolve(&home.root.join(path)).starts_with(&home.root));
+    Ok(&all | &known(&home.store)?)
+}
+
 pub(super) fn remember(home: &Home, targets: &BTreeSet<PathBuf>) -> Result<()> {
     let mut all = known(&home.store)?;
     all.extend(targets.iter().map(|target| home::shown_path(&home.root, target)));
+    if files::exists(&home.root) {
+        let mut files = home.history()?.files.clone();
+        share(&all, &mut files);
+        home.save_history(files)?;
+    }
     home.store.insert(Item::seal(Targets(all), Vec::new())?.1.tagged(tag()))?;
     home.store.commit_if_writable()
 }

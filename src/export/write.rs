@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use super::change::{self, Change, Exported};
+use super::skills::is_skill;
 use super::targets::is_markdown;
 use super::{block, reach, skills, targets};
 use crate::disk;
 use crate::engine::record::Item;
 use crate::engine::store::Store;
 use crate::error::{At, Error, ErrorKind, Result};
-use crate::gate::queue::Queue;
+use crate::gate::shared::waiting;
 use crate::home::documents::{Document, FileVersions};
-use crate::home::layers::Layer;
 use crate::home::prompt::LayerTexts;
 use crate::home::{self, Home, instruction_files};
 use crate::text::text_file;
@@ -35,7 +35,7 @@ fn plan(home: &Home, target: &Path, with_skills: bool, report: &mut Exported) ->
         store.slot::<FileVersions>()?.layers(store)?.into_iter().partition(is_skill);
     targets::check_outside_layers(home, [target])?;
     if !is_markdown(target) {
-        let changes = skills::plan(store, target, &skills)?;
+        let changes = skills::plan(home, target, &skills)?;
         targets::check_outside_layers(home, changes.iter().map(|change| change.path.as_path()))?;
         return Ok(changes);
     }
@@ -43,13 +43,9 @@ fn plan(home: &Home, target: &Path, with_skills: bool, report: &mut Exported) ->
     Ok(Vec::from_iter(block::plan(home, target, &home::shown_path(&home.root, target), &others, report)?))
 }
 
-fn is_skill(file: &Item<Document>) -> bool {
-    Layer::of(&file.path) == Some(Layer::Skills)
-}
-
 /// The report of an export that has written nothing yet. It fails where the layers are not fit to be exported.
 pub(super) fn begin(home: &Home) -> Result<Exported> {
-    let texts = LayerTexts::read(&home.store)?;
+    let texts = LayerTexts::approved(home)?;
     texts.check_merged()?;
     Ok(Exported { warnings: texts.masked_lines(), ..Exported::default() })
 }
@@ -57,7 +53,7 @@ pub(super) fn begin(home: &Home) -> Result<Exported> {
 /// The places that have been exported to. A block that the user has deleted stays deleted, so its file is not among them.
 fn earlier_targets(home: &Home) -> Result<BTreeSet<PathBuf>> {
     let mut earlier = BTreeSet::new();
-    for target in targets::known(&home.store)?.iter().map(|target| home.root.join(target)) {
+    for target in targets::all(home)?.iter().map(|target| home.root.join(target)) {
         if !is_markdown(&target)
             || text_file::read(&target)?.is_some_and(|text| text.contains(instruction_files::BEGIN))
         {
@@ -113,11 +109,10 @@ pub(super) fn plan_all(
 }
 
 pub(crate) fn export(home: &Home, options: &ExportOptions) -> Result<Exported> {
-    let store = &home.store;
     let mut report = begin(home)?;
     let (targets, changes) = plan_all(home, options, &mut report)?;
     if changes.is_empty() {
-        let hint = match store.slot::<Queue>()?.pending.len() {
+        let hint = match waiting::all(home, &*home.history()?)?.len() {
             0 => "`stillhouse insight` and `stillhouse rules-distill` propose skills and rules",
             _ => "proposals wait for a decision; run `stillhouse review`",
         };
@@ -222,7 +217,7 @@ pub(crate) fn clean_after_purge(home: &Home) -> Result<()> {
         }
         Ok(())
     };
-    for target in targets::known(store)? {
+    for target in targets::all(home)? {
         if let Err(error) = clean(&home.root.join(&target)) {
             home.events.warn(format!("the purged text may still be in {target}: {}", error.with_next_step()));
         }
@@ -235,7 +230,7 @@ pub(crate) fn noting_outdated<T>(home: &Home, change: impl FnOnce() -> Result<T>
     let generation = home.store.generation();
     let before = LayerTexts::read(&home.store)?.prompt().text;
     let outcome = change()?;
-    let mut exports = Vec::from_iter(targets::known(&home.store)?);
+    let mut exports = Vec::from_iter(targets::all(home)?);
     exports.retain(|target| home.root.join(target).exists());
     // A purge begins a generation, and writes the exports itself.
     let is_purge = home.store.generation() != generation;

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::purge::erase;
 use super::queue::Queue;
 use super::retracted::Retracted;
+use super::shared::signing;
 use super::{splice, write};
 use crate::distill::graph::Extension;
 use crate::distill::runs::feed::Scope;
@@ -88,7 +89,8 @@ impl Access {
         let write = || {
             store.check_writable()?;
             write::files(home, &proposal)?;
-            splice::write(&home.root, &decision.spliced, &proposal.splices)
+            splice::write(&home.root, &decision.spliced, &proposal.splices)?;
+            signing::conclude(home, &decision)
         };
         write().map_err(|error| {
             let decision = decision.id().short();

@@ -57,7 +57,7 @@ pub(super) fn apply_terms(
     command: Command,
     terms: &Approval,
 ) -> Result<(Option<Proposal>, Vec<Id>)> {
-    if terms.except.is_empty() && terms.edits.is_empty() && terms.rule.is_none() {
+    if !terms.changes_the_proposal() {
         return Ok((None, Vec::new()));
     }
     let mut proposal = original.clone();

@@ -3,59 +3,90 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::access::Access;
-use super::decision::{Approval, Channel, Command, Decided, Decision, Declined, KNOWLEDGE, Listing};
+use super::decided::{self, Decided};
+use super::decision::{self, Approval, Channel, Command, Decision, Declined, KNOWLEDGE, Listing, Rejection};
 use super::proposal::{self, Proposal};
 use super::purge::{erase, files};
 use super::queue::Queue;
-use super::{amend, splice, staleness, write};
+use super::shared::waiting::{self, Named};
+use super::shared::{publish, signing};
+use super::{amend, splice, write};
 use crate::distill::runs::feed::Excluded;
 use crate::distill::runs::run::Runs;
-use crate::engine::record::{Id, Item, Prefix, Ref};
+use crate::engine::record::{Item, Ref};
 use crate::engine::store::Store;
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
 use crate::home::documents::{FileVersions, LineOrigin};
 use crate::home::knowledge_file::RowChange;
 use crate::home::layers::Layer;
+use crate::home::provenance::records::{Note, Outcome};
 use crate::source::catalog::Catalog;
 use crate::text::credentials;
 use crate::text::phrasing::counted;
 use crate::time::Time;
 
-/// The proposal whose id begins with `name`, whatever became of it.
-pub(crate) fn named(store: &Store, name: &str) -> Result<Ref<Proposal>> {
-    let records = Prefix::parse(name).map_or(Ok(Vec::new()), |prefix| store.with_id_prefix(&prefix))?;
-    let proposals = records.iter().filter(|record| record.is::<Proposal>()).map(|record| record.id);
-    Prefix::pick(name, "proposal", proposals, "`stillhouse status` lists those that wait").map(Ref::assume)
-}
-
-fn pending(store: &Store, queue: &Queue, name: &str) -> Result<Listing> {
-    let proposal = named(store, name)?;
-    queue.pending.iter().find(|listing| listing.proposal == proposal).cloned().ok_or_else(|| {
-        let short = proposal.id().short();
-        match queue
-            .decisions
-            .iter()
-            .rfind(|entry| entry.proposal == proposal || entry.applied == Some(proposal))
-        {
-            Some(entry) => {
-                let (outcome, effect) = if entry.applied.is_some() {
-                    ("approved", "undo that")
-                } else {
-                    ("rejected", "reopen it")
-                };
-                Error::invalid(format!("proposal {short} was already {outcome}")).with_hint(format!(
-                    "to {effect}, run `stillhouse revert {}`",
-                    entry.decision.id().short()
-                ))
-            }
-            None => Error::new(
-                ErrorKind::Stale,
-                format!("proposal {short} is stale: a later run has superseded it"),
-            )
-            .with_hint("`stillhouse review` shows what waits now"),
+/// Why `named` no longer waits.
+fn decided_already(home: &Home, queue: &Queue, named: &Named) -> Result<Error> {
+    let (short, proposal) = (named.id.short(), named.proposal.to_ref());
+    let history = home.history()?;
+    let own =
+        queue.decisions.iter().rfind(|entry| entry.proposal == proposal || entry.applied == Some(proposal));
+    let shared = history.decisions().filter(|(change, _)| Some(change.id) == named.change);
+    let shared = shared.map(|(_, note)| (note.outcome == Outcome::Approved, note.id)).max();
+    let edit = history.replacement(named.change.unwrap_or(named.id));
+    Ok(match (shared.or(own.map(|entry| (entry.applied.is_some(), entry.decision.id()))), edit) {
+        (Some((is_approved, decision)), _) => {
+            let (outcome, effect) =
+                if is_approved { ("approved", "undo that") } else { ("rejected", "reopen it") };
+            Error::invalid(format!("proposal {short} was already {outcome}"))
+                .with_hint(format!("to {effect}, run `stillhouse revert {}`", decision.short()))
+        }
+        (None, Some(edit)) => {
+            Error::new(ErrorKind::Stale, format!("proposal {short} is stale: it has been edited"))
+                .with_hint(format!("`stillhouse review {}` shows what it says now", edit.id.short()))
+        }
+        (None, None) => {
+            Error::new(ErrorKind::Stale, format!("proposal {short} is stale: a later run has superseded it"))
+                .with_hint("`stillhouse review` shows what waits now")
         }
     })
+}
+
+fn pending(home: &Home, queue: &Queue, name: &str) -> Result<(Named, Listing)> {
+    let named = waiting::named(home, &*home.history()?, name)?;
+    match named.listing.clone() {
+        Some(listing) => Ok((named, listing)),
+        None => Err(decided_already(home, queue, &named)?),
+    }
+}
+
+/// Fails where `named` does not fit the home, or cannot take `terms`.
+fn check_fit(home: &Home, named: &Named, listing: &Listing, terms: &Approval) -> Result<()> {
+    let file_versions: FileVersions = home.store.slot()?;
+    // Versions are kept of the layers and of every path seen before, but not of a new one in an archive.
+    let is_known = |path| file_versions.latest(path).is_some();
+    let appeared = named.proposal.bases().find(|(path, _)| !is_known(path) && home.root.join(path).is_file());
+    let appeared = appeared.map(|(path, _)| format!("{path} has appeared since the proposal was made"));
+    if let Some(reason) = named.stale.clone().or(appeared) {
+        let is_learned = named.proposal.rows.is_some() && listing.command == Command::RulesDistill;
+        let command = if is_learned { "learn".to_owned() } else { listing.command.name() };
+        return Err(Error::new(
+            ErrorKind::Stale,
+            format!("proposal {} is stale: {reason}", named.id.short()),
+        )
+        .with_hint(format!("nothing was written; run `stillhouse {command}` again for a fresh one")));
+    }
+    if listing.command == Command::Share && terms.changes_the_proposal() {
+        return Err(Error::invalid("an edit by hand can only be approved as it stands")
+            .with_hint("edit the file again, and run `stillhouse share`"));
+    }
+    Ok(())
+}
+
+/// Stores `proposal`, if it was made from the folder.
+fn keep(store: &Store, proposal: &Item<Proposal>) -> Result<()> {
+    if store.contains(proposal.id())? { Ok(()) } else { Proposal::clone(proposal).put(store).map(drop) }
 }
 
 fn record(store: &Store, queue: &mut Queue, decision: Decision) -> Result<Item<Decision>> {
@@ -68,16 +99,10 @@ fn record(store: &Store, queue: &mut Queue, decision: Decision) -> Result<Item<D
 }
 
 fn undecided(listing: Listing, reason: Option<String>, channel: Channel) -> Decision {
-    let account = ["USER", "LOGNAME", "USERNAME"]
-        .into_iter()
-        .find_map(|name| std::env::var(name).ok().filter(|who| !who.is_empty()));
-    let who = account
-        .or_else(|| dirs::home_dir().map(|home| crate::disk::file_name(&home)))
-        .unwrap_or_else(|| "unknown".to_owned());
     Decision {
         listing,
         applied: None,
-        who,
+        who: decision::account(),
         time: Time::now(),
         reason: reason.map(|reason| credentials::mask(&reason).into_owned()),
         channel,
@@ -89,6 +114,7 @@ fn undecided(listing: Listing, reason: Option<String>, channel: Channel) -> Deci
         refounded: Vec::new(),
         spliced: Vec::new(),
         purged: false,
+        shared: None,
     }
 }
 
@@ -103,34 +129,30 @@ pub(crate) fn approve(
     store.check_writable()?;
     let mut queue = home.store.slot::<Queue>()?;
     let mut file_versions = home.store.slot::<FileVersions>()?;
-    let listing = pending(store, &queue, name)?;
-    let proposal = store.get(listing.proposal)?;
-    // Versions are kept of the layers and of every path seen before, but not of a new one in an archive.
-    let is_known = |path| file_versions.latest(path).is_some();
-    let appeared = proposal.bases().find(|(path, _)| !is_known(path) && home.root.join(path).is_file());
-    if let Some(reason) = staleness::of(home, &file_versions, &proposal)
-        .or_else(|| appeared.map(|(path, _)| format!("{path} has appeared since the proposal was made")))
-    {
-        return Err(Error::new(
-            ErrorKind::Stale,
-            format!("proposal {} is stale: {reason}", proposal.id().short()),
-        )
-        .with_hint(format!(
-            "nothing was written; run `stillhouse {}` again for a fresh one",
-            if proposal.rows.is_some() && listing.command == Command::RulesDistill {
-                "learn".to_owned()
-            } else {
-                listing.command.name()
-            }
-        )));
-    }
-    let (amended, left_out) = amend::apply_terms(store, &proposal, listing.command, terms)?;
-    let applied = amended.map_or(Ok(proposal), |amended| amended.put(store))?;
+    let (named, listing) = pending(home, &queue, name)?;
+    check_fit(home, &named, &listing, terms)?;
+    let (amended, left_out) = amend::apply_terms(store, &named.proposal, listing.command, terms)?;
+    let applied = amended.map_or(Ok(named.proposal.clone()), |amended| amended.put(store))?;
     if applied.purge {
         files::check_complete(home, &file_versions, &applied)?;
     }
     write::check_possible(home, &applied)?;
     let spliced = splice::files_now(&home.root, &applied.splices, store.slot::<Catalog>()?.latest())?;
+    let shared = signing::approve(home, (&named, &listing), &applied, terms, channel)?;
+    if let Some(sharing) = shared.as_ref().filter(|sharing| !sharing.is_enough()) {
+        let history = home.history()?;
+        let signed = publish::own_note(sharing.change, Outcome::Signed, channel, terms.reason.as_deref());
+        let signed = Note { id: sharing.change, amended: applied.id() != named.proposal.id(), ..signed };
+        // Text that has to go cannot wait for anyone.
+        if !applied.purge {
+            return Ok(Decided::shared(&history, &history.changes[&sharing.change], &signed));
+        }
+        home.events.warn(format!(
+            "the purge changes the layers at once, but they count as approved only once proposal {} has its signatures",
+            sharing.change.short()
+        ));
+    }
+    keep(store, &named.proposal)?;
     Runs::held(store, listing.run)?.map_or(Ok(()), |trial| Runs::adopt(store, &trial))?;
     let changes_recipe = applied.changes_recipe();
     // What a person took away on purpose is not proposed again at once.
@@ -159,9 +181,10 @@ pub(crate) fn approve(
         restored: applied.restore.clone(),
         changes_recipe,
         purged: applied.purge,
+        shared,
         ..undecided(listing, terms.reason.clone(), channel)
     };
-    let waiting = queue.pending.len() - 1;
+    let waiting = queue.pending.iter().filter(|other| other.proposal != decision.listing.proposal).count();
     let decision = record(store, &mut queue, decision)?;
     if queue.pending.len() < waiting {
         let withdrawn = counted(waiting - queue.pending.len(), "other proposal");
@@ -177,21 +200,26 @@ pub(crate) fn approve(
     store.commit()?;
     access.finish_approval(home)?;
     let to_clean = if applied.purge { erase::log_lines(home, &applied.purged(store)?)? } else { Vec::new() };
-    Ok(Decided { to_clean, ..Decided::of(&store.get(decision.to_ref())?) })
+    Ok(Decided { to_clean, ..decided::find(home, decision.id())?.unwrap_or_else(|| Decided::of(&decision)) })
 }
 
-pub(crate) fn reject(home: &Home, name: &str, reason: Option<String>, channel: Channel) -> Result<Decided> {
+pub(crate) fn reject(home: &Home, name: &str, terms: &Rejection, channel: Channel) -> Result<Decided> {
     let store = &home.store;
     let mut queue: Queue = store.slot()?;
-    let listing = pending(store, &queue, name)?;
-    let proposal = store.get(listing.proposal)?;
+    let (named, listing) = pending(home, &queue, name)?;
     // A stale proposal is rejected to clear it away, which says nothing of its content.
-    let on_its_merits =
-        !listing.command.is_request() && staleness::of(home, &store.slot()?, &proposal).is_none();
-    let declined = if on_its_merits { evidence(store, &proposal, Side::Added)? } else { Vec::new() };
-    let decision = record(store, &mut queue, Decision { declined, ..undecided(listing, reason, channel) })?;
+    let on_its_merits = !listing.command.is_request() && named.stale.is_none();
+    let declined = if on_its_merits { evidence(store, &named.proposal, Side::Added)? } else { Vec::new() };
+    let shared = signing::reject(home, &named, terms.key.as_deref())?;
+    keep(store, &named.proposal)?;
+    if listing.command == Command::Share {
+        home.events.notice("the file stays as it was edited; restore it with git");
+    }
+    let decision = Decision { declined, shared, ..undecided(listing, terms.reason.clone(), channel) };
+    let decision = record(store, &mut queue, decision)?;
     store.set_slot(&queue)?;
     store.commit()?;
+    signing::conclude(home, &decision)?;
     Ok(Decided::of(&decision))
 }
 
@@ -227,19 +255,4 @@ pub(crate) fn evidence(store: &Store, proposal: &Proposal, side: Side) -> Result
         .filter(|(_, evidence)| !evidence.is_empty())
         .map(|(scope, evidence)| Declined { scope: scope.to_owned(), evidence })
         .collect())
-}
-
-/// Every decision, oldest first.
-pub(crate) fn history(store: &Store) -> Result<Vec<Decided>> {
-    store
-        .slot::<Queue>()?
-        .decisions
-        .iter()
-        .map(|entry| Ok(Decided::of(&store.get(entry.decision)?)))
-        .collect()
-}
-
-/// The decision with this id, unless the store has lost it.
-pub(crate) fn find(store: &Store, id: Id) -> Result<Option<Decided>> {
-    Ok(store.get_intact(Ref::assume(id))?.as_ref().map(Decided::of))
 }

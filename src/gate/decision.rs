@@ -1,6 +1,7 @@
 //! The record of a decision, and of the place in the queue that it was about.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +10,9 @@ use super::splice::Spliced;
 use crate::distill::runs::feed::Excluded;
 use crate::distill::runs::run::Run;
 use crate::engine::record::{Body, Id, Item, Ref};
+use crate::home::provenance::change::Change;
+use crate::home::provenance::history::History;
+use crate::home::provenance::records::{Note, Outcome};
 use crate::time::Time;
 
 /// The scope of what concerns `knowledge.json`; a layer's scope is its name.
@@ -30,11 +34,17 @@ pub(crate) enum Command {
     AddRule,
     Reword,
     Merge,
+    Share,
 }
 
 impl Command {
     pub fn name(self) -> String {
         crate::text::phrasing::variant_name(&self)
+    }
+
+    /// What a later release has added counts as an edit by hand.
+    pub fn named(name: &str) -> Self {
+        serde_json::from_value(name.into()).unwrap_or(Self::Share)
     }
 
     pub fn writes_knowledge(self) -> bool {
@@ -44,7 +54,7 @@ impl Command {
     /// Whether a person asked for this very change. Other commands state all that they would propose,
     /// so each call replaces what the last one left waiting.
     pub fn is_request(self) -> bool {
-        self.takes_away() || matches!(self, Self::AddRule | Self::Reword)
+        self.takes_away() || matches!(self, Self::AddRule | Self::Reword | Self::Share)
     }
 
     /// Whether a person asked for it in order to be rid of the lines and rows that it removes.
@@ -85,6 +95,22 @@ pub enum Channel {
     Web,
 }
 
+impl Channel {
+    pub(crate) fn name(self) -> String {
+        crate::text::phrasing::variant_name(&self)
+    }
+}
+
+/// The name of whoever runs this program, by their own word.
+pub(crate) fn account() -> String {
+    let account = ["USER", "LOGNAME", "USERNAME"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok().filter(|who| !who.is_empty()));
+    account
+        .or_else(|| dirs::home_dir().map(|home| crate::disk::file_name(&home)))
+        .unwrap_or_else(|| "unknown".to_owned())
+}
+
 /// The terms of an approval. The default takes the proposal as it is.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -97,6 +123,45 @@ pub struct Approval {
     pub edits: BTreeMap<String, String>,
     /// The operator's own wording of a proposed rule. It takes the place of the text, and keeps the evidence.
     pub rule: Option<String>,
+    /// The SSH key to sign with: a private key's file, or the public one of a key that `ssh-agent` holds.
+    pub key: Option<PathBuf>,
+}
+
+impl Approval {
+    pub(crate) fn changes_the_proposal(&self) -> bool {
+        !self.except.is_empty() || !self.edits.is_empty() || self.rule.is_some()
+    }
+}
+
+/// The terms of a rejection.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Rejection {
+    /// Why.
+    pub reason: Option<String>,
+    /// The SSH key to sign with, as for an [`Approval`].
+    pub key: Option<PathBuf>,
+}
+
+/// What the `provenance` folder had of a proposal when it was decided.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Sharing {
+    pub change: Id,
+    /// The id under which it waited.
+    pub proposal: Id,
+    pub signers: Vec<String>,
+    pub needed: usize,
+}
+
+impl Sharing {
+    pub fn of(history: &History, change: &Change) -> Self {
+        let count = history.count(change);
+        Self { change: change.id, proposal: change.proposal(), signers: count.signers, needed: count.needed }
+    }
+
+    pub fn is_enough(&self) -> bool {
+        self.signers.len() >= self.needed
+    }
 }
 
 /// Its parents are the proposal, what was written in its place if that differs, and the last decision.
@@ -123,60 +188,30 @@ pub(crate) struct Decision {
     /// It approved a purge, which withdraws all that waits.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub purged: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shared: Option<Sharing>,
+}
+
+impl Decision {
+    fn is_amended(&self) -> bool {
+        self.applied.is_some_and(|applied| applied != self.listing.proposal)
+    }
+
+    /// As the `provenance` folder has it.
+    pub fn note(decision: &Item<Self>) -> Note {
+        Note {
+            id: decision.id(),
+            outcome: if decision.applied.is_some() { Outcome::Approved } else { Outcome::Rejected },
+            who: decision.who.clone(),
+            time: decision.time,
+            channel: decision.channel.name(),
+            amended: decision.is_amended(),
+            reason: decision.reason.clone(),
+        }
+    }
 }
 
 impl Body for Decision {
     const KIND: &'static str = "decision";
     const IRREPLACEABLE: bool = true;
-}
-
-/// A decision, as results show it.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Decided {
-    /// The decision's id.
-    pub id: Id,
-    /// The proposal that it is about.
-    pub proposal: Id,
-    /// Whether that was approved.
-    pub approved: bool,
-    /// Whether the operator changed it or left something out.
-    pub amended: bool,
-    /// The command that proposed it.
-    pub command: String,
-    /// What it was called in the queue.
-    pub title: String,
-    /// The account that decided.
-    pub who: String,
-    /// When, in ISO 8601.
-    pub time: String,
-    /// Why, if a reason was given.
-    pub reason: Option<String>,
-    /// How.
-    pub channel: Channel,
-    /// How long the proposal had waited.
-    pub waited_seconds: i64,
-    /// After a purge: each log line, as `FILE:LINE`, that still holds the text and is yours to clean.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub to_clean: Vec<String>,
-}
-
-impl Decided {
-    pub(crate) fn of(decision: &Item<Decision>) -> Self {
-        let Decision { listing, applied, who, time, reason, channel, .. } = &**decision;
-        Self {
-            id: decision.id(),
-            proposal: listing.proposal.id(),
-            approved: applied.is_some(),
-            amended: applied.is_some_and(|applied| applied != listing.proposal),
-            command: listing.command.name(),
-            title: listing.title.clone(),
-            who: who.clone(),
-            time: time.to_string(),
-            reason: reason.clone(),
-            channel: *channel,
-            waited_seconds: time.seconds_since(listing.offered),
-            to_clean: Vec::new(),
-        }
-    }
 }

@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::carry_over::{CarryOver, Orphan, is_reworded};
 use super::decision::KNOWLEDGE;
+use super::proposal::support_of_row;
 use super::queue::{Queue, has_clearly_grown};
 use crate::distill::Pattern;
 use crate::distill::dedup::pattern::Outline;
@@ -114,6 +115,11 @@ fn is_only_reread(store: &Store, pattern: &Pattern, row: &Row) -> Result<bool> {
     }))
 }
 
+/// Whether a row of this `version` came from another store. That this one lacks its evidence says nothing against it.
+fn is_a_colleagues(store: &Store, version: Option<Id>) -> Result<bool> {
+    Ok(!store.contains(version.unwrap_or_default())?)
+}
+
 /// Adds and updates our rows, and removes those that are no longer patterns. Other tools' rows are not touched.
 /// `retracting` are the episodes that the same proposal forgets.
 pub(crate) fn plan(home: &Home, run: &Run, reach: Reach, retracting: &Excluded) -> Result<Plan> {
@@ -128,12 +134,13 @@ pub(crate) fn plan(home: &Home, run: &Run, reach: Reach, retracting: &Excluded) 
     let behind = behind(&file, &ours, &patterns, &keys)?;
 
     let carry_over = CarryOver::new(store, &patterns)?;
-    let lost = ours.values().filter(|place| !keys.contains(&place.key)).map(|place| file.row(place));
-    let orphans = carry_over.orphans(
-        lost.collect::<Result<_>>()?,
-        has_row,
-        &retracting.values().flatten().copied().collect(),
-    )?;
+    let mut lost = Vec::new();
+    for place in ours.values().filter(|place| !keys.contains(&place.key)) {
+        if !is_a_colleagues(store, place.version)? {
+            lost.push(file.row(place)?);
+        }
+    }
+    let orphans = carry_over.orphans(lost, has_row, &retracting.values().flatten().copied().collect())?;
     let bequests: BTreeMap<Id, &Orphan> =
         orphans.iter().filter_map(|orphan| Some((orphan.heir?, orphan))).collect();
     let may_add = reach == Reach::Everything && behind.iter().any(|pattern| pattern.row.is_none());
@@ -169,6 +176,12 @@ pub(crate) fn plan(home: &Home, run: &Run, reach: Reach, retracting: &Excluded) 
             && is_only_reread(store, &pattern, old)?
         {
             carried_over.insert(old.key);
+            continue;
+        }
+        if let Some(own) = &own
+            && pattern.support < support_of_row(&own.json)
+            && is_a_colleagues(store, own.version)?
+        {
             continue;
         }
         let keeps_wording = match (orphan, old) {

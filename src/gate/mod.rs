@@ -2,8 +2,10 @@
 
 pub(crate) mod access;
 pub(crate) mod amend;
+pub(crate) mod archive;
 mod carry_over;
 pub(crate) mod decide;
+pub(crate) mod decided;
 pub(crate) mod decision;
 mod grouping;
 pub(crate) mod knowledge;
@@ -15,10 +17,12 @@ pub(crate) mod queue;
 pub(crate) mod retracted;
 pub(crate) mod review;
 pub(crate) mod reviewed;
+pub(crate) mod shared;
 pub(crate) mod splice;
 pub(crate) mod staleness;
 pub(crate) mod summaries;
 pub(crate) mod undo;
 pub(crate) mod write;
 
-pub use decision::{Approval, Channel, Decided};
+pub use decided::Decided;
+pub use decision::{Approval, Channel, Rejection};

@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::splice::Splice;
 use crate::distill::runs::feed::Excluded;
-use crate::engine::record::{Body, Id, Item, Ref};
+use crate::engine::record::{Body, Id, Item, Record, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
 use crate::home::documents::{Document, FileVersions, LineOrigin};
 use crate::home::knowledge_file::{self, Row, RowChange};
+use crate::home::provenance::records::Place;
 use crate::source::turns::Turns;
 
 /// The latest version of a path when the proposal was made; `None` where it has never existed.
@@ -149,7 +150,18 @@ impl Proposal {
             .chain(self.rows.iter().map(|rows| (knowledge_file::FILE, rows.base)))
     }
 
+    /// Those of its edits that a team signs.
+    pub fn layer_edits(&self) -> impl Iterator<Item = (Place, &Edit)> {
+        self.edits.iter().filter_map(|edit| Some((Place::of(&edit.path)?, edit)))
+    }
+
     pub fn put(self, store: &Store) -> Result<Item<Self>> {
+        let (proposal, record) = self.seal(store)?;
+        store.insert(record).map(|_| proposal)
+    }
+
+    /// Gives it its id, and does not store it.
+    pub fn seal(self, store: &Store) -> Result<(Item<Self>, Record)> {
         let mut cited: Vec<Id> = self
             .edits
             .iter()
@@ -166,7 +178,7 @@ impl Proposal {
                 parents.push(pattern);
             }
         }
-        store.put(self, parents)
+        Item::seal(self, parents)
     }
 }
 

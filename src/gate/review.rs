@@ -12,8 +12,9 @@ use super::queue::Queue;
 use super::reviewed::{
     Change, DiffLine, FileChange, Forgotten, Nearest, PatternChange, ProposalState, Review,
 };
+use super::shared::waiting::{self, Named};
 use super::splice::{self, Splice};
-use super::{amend, decide, loosening, staleness};
+use super::{amend, loosening};
 use crate::distill::runs::compare::{self, Membership};
 use crate::distill::runs::run::Runs;
 use crate::distill::{Passage, Pattern};
@@ -24,7 +25,12 @@ use crate::home::documents::{Author, Document};
 use crate::home::knowledge_file::{self, Row, RowChange};
 use crate::home::layers::Layer;
 use crate::home::prompt::{LayerTexts, tokens_of};
-use crate::home::{Home, instruction_files};
+use crate::home::provenance::change::Change as SharedChange;
+use crate::home::provenance::files;
+use crate::home::provenance::history::History;
+use crate::home::provenance::policy::{APPROVERS, Policy};
+use crate::home::provenance::records::{Outcome, Place};
+use crate::home::{Home, instruction_files, settings};
 use crate::source::Episode;
 use crate::source::citation::Source;
 use crate::source::locate::Locator;
@@ -43,27 +49,31 @@ pub(crate) type Cite<'a> = &'a mut dyn FnMut(&Edit, usize) -> Result<Vec<Source>
 
 pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
     let store = &home.store;
-    let queue = home.store.slot::<Queue>()?;
-    let proposal = store.get(decide::named(store, name)?)?;
-    let waiting = queue.pending.iter().find(|listing| listing.proposal == proposal.to_ref());
-    let decided = queue
-        .decisions
-        .iter()
-        .rfind(|entry| entry.proposal == proposal.to_ref() || entry.applied == Some(proposal.to_ref()));
-    let (state, title) = match (waiting, decided) {
-        (Some(listing), _) => (ProposalState::Pending, listing.title.clone()),
-        (_, Some(entry)) => (
-            entry.applied.map_or(ProposalState::Rejected, |_| ProposalState::Approved),
-            store.get(entry.decision)?.listing.title.clone(),
-        ),
-        _ => (ProposalState::Superseded, String::new()),
-    };
+    let history = home.history()?;
+    let named = waiting::named(home, &history, name)?;
+    let (proposal, waiting) = (&named.proposal, named.listing.as_ref());
+    let change = named.change.map(|id| &history.changes[&id]);
+    let (state, title) = state_and_title(home, &history, &named)?;
 
     let mut texts = LayerTexts::read(store)?;
     let (own_before, own_after) = own_tokens(home, &proposal.splices)?;
     let prompt_tokens_before = texts.prompt().tokens + own_before;
-    let mut files: Vec<_> =
-        proposal.edits.iter().map(|edit| file_change(home, cite, &texts, edit)).collect::<Result<_>>()?;
+    let mut files = Vec::new();
+    let policy = change.and_then(|change| change.policy.as_ref());
+    files.extend(
+        policy.into_iter().flat_map(|policy| policy_changes(history.policy_before(named.change), policy)),
+    );
+    for edit in proposal.edits.iter().filter(|edit| policy.is_none() || Layer::of(&edit.path).is_some()) {
+        // An edit by hand stands in its file already, and a signer must see all that differs from what was approved.
+        let before = match change.zip(Place::of(&edit.path)) {
+            Some((change, place)) if waiting.is_some() || proposal.id() != named.id => {
+                approved_before(&history, change, place, edit.base_document(store)?.as_deref())
+            }
+            _ => edit.base_document(store)?.and_then(|base| base.text.clone()),
+        };
+        files.push(file_change(home, cite, &texts, edit, before.as_deref())?);
+    }
+    let count = named.count(&history);
     files.extend(proposal.splices.iter().map(spliced_lines));
     proposal.edits.iter().for_each(|edit| texts.set(&edit.path, edit.text.as_deref()));
     let today = Runs::latest(store)?.map(|run| run.today()).unwrap_or_default();
@@ -83,7 +93,7 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
     for id in
         retracted.iter().chain(&proposal.erase).take(if proposal.purge { usize::MAX } else { SHOWN_EPISODES })
     {
-        let excerpt = store.get_intact::<Episode>(Ref::assume(*id))?.map(|episode| match &*proposal {
+        let excerpt = store.get_intact::<Episode>(Ref::assume(*id))?.map(|episode| match &**proposal {
             Proposal { of_credentials: true, .. } => episode.excerpt_at_credential(),
             Proposal { purge: true, texts, .. } if texts.is_empty() => String::new(),
             _ => episode.excerpt(),
@@ -100,22 +110,22 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
         compare::weakened_lines(store, None, &Membership::of(store, &trial)?)
     })?;
     Ok(Review {
-        asks_for_rule: amend::new_rule(&proposal)
+        asks_for_rule: amend::new_rule(proposal)
             .is_some_and(|edit| edit.base.is_none() && !edit.text().contains(amend::DO)),
         forgets: retracted.len(),
         episodes,
         restores: proposal.restore.values().map(BTreeSet::len).sum(),
         purge: proposal.purge,
-        copies: if proposal.purge && waiting.is_some() { copies::find(home, &proposal)? } else { Vec::new() },
+        copies: if proposal.purge && waiting.is_some() { copies::find(home, proposal)? } else { Vec::new() },
         weakened,
-        id: proposal.id(),
+        id: named.id,
+        statement: named.change,
+        signatures: count.signers.len(),
+        signers: count.signers,
+        needed: count.needed,
         title,
         state,
-        stale: if state == ProposalState::Pending {
-            staleness::of(home, &store.slot()?, &proposal)
-        } else {
-            None
-        },
+        stale: named.stale.clone(),
         patterns: arranged
             .into_iter()
             .map(|(at, group)| PatternChange { group, ..patterns[at].shown.clone() })
@@ -125,6 +135,60 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
         prompt_tokens_before,
         prompt_tokens_after: texts.prompt().tokens + own_after,
     })
+}
+
+fn state_and_title(home: &Home, history: &History, named: &Named) -> Result<(ProposalState, String)> {
+    if let Some(listing) = &named.listing {
+        return Ok((ProposalState::Pending, listing.title.clone()));
+    }
+    let proposal = named.proposal.to_ref();
+    let decisions = home.store.slot::<Queue>()?.decisions;
+    let own = decisions.iter().rfind(|entry| entry.proposal == proposal || entry.applied == Some(proposal));
+    let change = named.change.map(|id| &history.changes[&id]);
+    Ok(match (change, own) {
+        (Some(change), _) if history.is_approved(change.id) => {
+            (ProposalState::Approved, change.details.title.clone())
+        }
+        (_, Some(entry)) => (
+            entry.applied.map_or(ProposalState::Rejected, |_| ProposalState::Approved),
+            home.store.get(entry.decision)?.listing.title.clone(),
+        ),
+        (Some(change), None) => (
+            change.note(Outcome::Rejected).map_or(ProposalState::Superseded, |_| ProposalState::Rejected),
+            change.details.title.clone(),
+        ),
+        (None, None) => (ProposalState::Superseded, String::new()),
+    })
+}
+
+/// The approved text that `change` replaces at `place`. The statement's own word for it is not taken.
+fn approved_before(
+    history: &History,
+    change: &SharedChange,
+    place: Place,
+    base: Option<&Document>,
+) -> Option<String> {
+    let earlier = history.changes.get(change.effect(place)?.follows.first()?)?;
+    let digest = earlier.effect(place)?.after?;
+    let stored = base.and_then(|base| base.text.clone()).filter(|text| files::digest(text) == digest);
+    stored.or_else(|| earlier.text(place))
+}
+
+/// The list and the numbers, as two files.
+fn policy_changes(old: &Policy, new: &Policy) -> Vec<FileChange> {
+    let numbers =
+        |policy: &Policy| policy.has_list().then(|| format!("[approvals]\n{}", policy.quorum.render()));
+    let texts = [(APPROVERS, old.text(), new.text()), (settings::FILE, numbers(old), numbers(new))];
+    let file = |(path, old, new): (&str, Option<String>, Option<String>)| {
+        let diff =
+            TextDiff::from_lines(old.as_deref().unwrap_or_default(), new.as_deref().unwrap_or_default());
+        let lines = diff.iter_all_changes().map(|line| {
+            DiffLine::bare(Change::of(line.tag()), line.new_index().map(|at| at + 1), line.value().trim_end())
+        });
+        let (lines, change) = (lines.collect(), Change::between(old.is_some(), new.is_some()));
+        FileChange { path: path.to_owned(), change, text: new.clone(), lines, nearest: None }
+    };
+    texts.into_iter().filter(|(_, old, new)| old != new).map(file).collect()
 }
 
 /// What the user's own lines take, before and after, in the files that `splices` change.
@@ -144,15 +208,8 @@ fn own_tokens(home: &Home, splices: &[Splice]) -> Result<(u64, u64)> {
 /// Only the lines that it changes, since the rest of the file is not kept.
 fn spliced_lines(splice: &Splice) -> FileChange {
     let line = |change, line: Option<usize>, text: &String| DiffLine {
-        change,
-        line,
-        text: text.clone(),
         author: line.map(|_| Author::Operator),
-        support: 0,
-        said: 0,
-        evidence: Vec::new(),
-        conflicts: Vec::new(),
-        loosens: false,
+        ..DiffLine::bare(change, line, text)
     };
     let removed = splice.before.iter().map(|text| line(Change::Removed, None, text));
     let added =
@@ -180,9 +237,10 @@ fn warnings(file: &FileChange) -> impl Iterator<Item = String> {
 }
 
 /// A warning for each line that the operator's own edits in `terms` may loosen.
-pub(crate) fn warnings_of_edits(store: &Store, name: &str, terms: &Approval) -> Result<Vec<String>> {
+pub(crate) fn warnings_of_edits(home: &Home, name: &str, terms: &Approval) -> Result<Vec<String>> {
+    let store = &home.store;
     let mut warnings = Vec::new();
-    for edit in &store.get(decide::named(store, name)?)?.edits {
+    for edit in &waiting::named(home, &*home.history()?, name)?.proposal.edits {
         let (Some(edited), Some(base)) = (terms.edits.get(&edit.path), edit.base_document(store)?) else {
             continue;
         };
@@ -270,9 +328,14 @@ fn pattern_change(home: &Home, change: &RowChange, today: crate::time::Day) -> R
     Ok(Ranked { shown, rank: version.map_or(0.0, |pattern| pattern.rank(today)), cause })
 }
 
-fn file_change(home: &Home, cite: Cite, texts: &LayerTexts, edit: &Edit) -> Result<FileChange> {
-    let base = edit.base_document(&home.store)?;
-    let old: Vec<_> = base.as_deref().map_or("", Document::text).lines().collect();
+fn file_change(
+    home: &Home,
+    cite: Cite,
+    texts: &LayerTexts,
+    edit: &Edit,
+    before: Option<&str>,
+) -> Result<FileChange> {
+    let old: Vec<_> = before.unwrap_or_default().lines().collect();
     let new: Vec<_> = edit.text().lines().collect();
     let project = amend::project_of(edit.text());
     let others = || {
@@ -294,7 +357,7 @@ fn file_change(home: &Home, cite: Cite, texts: &LayerTexts, edit: &Edit) -> Resu
         .filter(|(wording, ..)| wording.content_words() >= 3)
         .collect();
 
-    let loose = loosening::lines(&edit.path, base.as_deref().map_or("", Document::text), edit.text());
+    let loose = loosening::lines(&edit.path, before.unwrap_or_default(), edit.text());
     let mut lines = Vec::new();
     for change in TextDiff::from_slices(&old, &new).iter_all_changes() {
         let origin = change.new_index().and_then(|line| edit.lines.get(line));
@@ -349,7 +412,7 @@ fn file_change(home: &Home, cite: Cite, texts: &LayerTexts, edit: &Edit) -> Resu
     let peers = others().filter(|(layer, ..)| Some(*layer) == Layer::of(&edit.path) && edit.text.is_some());
     Ok(FileChange {
         path: edit.path.clone(),
-        change: Change::between(base.is_some_and(|base| base.digest.is_some()), edit.text.is_some()),
+        change: Change::between(before.is_some(), edit.text.is_some()),
         text: edit.text.clone(),
         lines,
         nearest: peers.map(nearness).max_by(|a, b| a.similarity.total_cmp(&b.similarity)),

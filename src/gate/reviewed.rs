@@ -96,6 +96,21 @@ pub struct Review {
     pub warnings: Vec<String>,
     /// Whether it only quotes a habit, so that the operator had best type the rule while approving.
     pub asks_for_rule: bool,
+    /// Once it is shared: the hash of the statement that is signed. It names the proposal too, and no other text can have it.
+    pub statement: Option<Id>,
+    /// The distinct approvers who have signed it.
+    pub signers: Vec<String>,
+    /// How many those are.
+    pub signatures: usize,
+    /// How many it takes; 0 without a list of approvers, or where it changes no layer.
+    pub needed: usize,
+}
+
+impl Review {
+    /// The name under which a decision is sure to be about what this review shows.
+    pub(crate) fn name(&self) -> Id {
+        self.statement.unwrap_or(self.id)
+    }
 }
 
 /// A row of `knowledge.json` in a proposal.
@@ -186,6 +201,13 @@ pub struct DiffLine {
     pub conflicts: Vec<String>,
     /// Whether it may loosen its clause of the constitution.
     pub loosens: bool,
+}
+
+impl DiffLine {
+    pub(super) fn bare(change: Change, line: Option<usize>, text: &str) -> Self {
+        let (text, evidence, conflicts) = (text.to_owned(), Vec::new(), Vec::new());
+        Self { change, line, text, author: None, support: 0, said: 0, evidence, conflicts, loosens: false }
+    }
 }
 
 /// An episode that a proposal would forget.

@@ -4,13 +4,12 @@ use super::decision::Command;
 use super::proposal::{Edit, Proposal, Rows};
 use super::queue::{self, Queue};
 use super::splice::{self, Splice};
-use super::staleness;
+use super::{archive, shared, staleness};
 use crate::engine::record::{Id, Prefix};
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
 use crate::home::documents::FileVersions;
 use crate::home::knowledge_file::{KnowledgeFile, RowChange};
-use crate::home::layers::Layer;
 use crate::source::Episode;
 use crate::source::turns::Turns;
 
@@ -20,10 +19,18 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
     let queue = home.store.slot::<Queue>()?;
     let file_versions = home.store.slot::<FileVersions>()?;
     let ids = queue.decisions.iter().flat_map(|entry| [entry.decision.id(), entry.proposal.id()]);
-    let id = Prefix::pick(name, "decision", ids, "`stillhouse log` lists the decisions")?;
+    let history = home.history()?;
+    let shared = history.decisions().flat_map(|(change, note)| [note.id, change.proposal()]);
+    let id = Prefix::pick(name, "decision", ids.chain(shared), "`stillhouse log` lists the decisions")?;
     let entry = queue.decisions.iter().rfind(|entry| entry.decision.id() == id || entry.proposal.id() == id);
-    let decision =
-        store.get(entry.ok_or_else(|| Error::not_found(format!("no decision is named {name}")))?.decision)?;
+    let Some(entry) = entry else {
+        let named = history.decisions().filter(|(change, note)| note.id == id || change.proposal() == id);
+        let (change, note) = named
+            .max_by_key(|(_, note)| note.time)
+            .ok_or_else(|| Error::not_found(format!("no decision is named {name}")))?;
+        return shared::revert::revert(home, &history, change, note);
+    };
+    let decision = store.get(entry.decision)?;
     let refuse = |reason: String, hint: &str| {
         Error::new(
             ErrorKind::Stale,
@@ -31,6 +38,12 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
         )
         .with_hint(hint)
     };
+    // The store has an edit by hand only as a file that stood there already.
+    if let Some((change, note)) =
+        history.decision(decision.id()).filter(|_| decision.listing.command == Command::Share)
+    {
+        return shared::revert::revert(home, &history, change, note);
+    }
     let Some(applied) = decision.applied.map(|applied| store.get(applied)).transpose()? else {
         let rejected = store.get(decision.listing.proposal)?;
         if !rejected.splices.is_empty() && store.record(rejected.id())?.redacted {
@@ -112,31 +125,7 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
     queue::offer(store, Command::Revert, vec![(undo, format!("Revert: {}", decision.listing.title))])
 }
 
-/// The edits that move a layer file out of the prompt and into the `.archive` folder beside it.
-pub(crate) fn archiving(home: &Home, file_versions: &FileVersions, path: &str) -> Result<Vec<Edit>> {
-    let store = &home.store;
-    let document =
-        file_versions.read(store, path)?.filter(|_| Layer::of(path).is_some()).ok_or_else(|| {
-            Error::not_found(format!("{path} is not a layer file of this home"))
-                .with_hint("`stillhouse prompt --json` lists them; name one rule of any file as FILE:LINE")
-        })?;
-    let (folder, name) =
-        path.rsplit_once('/').map_or((String::new(), path), |(folder, name)| (format!("{folder}/"), name));
-    let place = |copy: u32| {
-        if copy == 1 { format!("{folder}.archive/{name}") } else { format!("{folder}.archive/{copy}-{name}") }
-    };
-    let is_free = |place: &String| {
-        !home.root.join(place).exists()
-            && file_versions.latest(place).is_none_or(|version| version.digest.is_none())
-    };
-    let archive = (1..).map(place).find(is_free).unwrap_or_default();
-    Ok(vec![
-        Edit::new(file_versions, path, None, Vec::new()),
-        Edit::new(file_versions, &archive, document.text.clone(), Vec::new()),
-    ])
-}
-
 pub(crate) fn retire(home: &Home, path: &str) -> Result<Vec<Id>> {
-    let edits = archiving(home, &home.store.slot()?, path)?;
+    let edits = archive::edits(home, &home.store.slot()?, path)?;
     queue::offer(&home.store, Command::Retire, vec![(Proposal::of_edits(edits), format!("Retire {path}"))])
 }

@@ -10,8 +10,8 @@ use crate::distill::runs::run::Runs;
 use crate::engine::record::{Id, Item, Ref};
 use crate::error::{Error, Result};
 use crate::export::{refresh, targets};
+use crate::gate::decided::{self, Decided};
 use crate::gate::reviewed::Review;
-use crate::gate::{Decided, decide};
 use crate::home::{Home, knowledge_file, settings};
 use crate::query::approved;
 use crate::query::layers::{self, LayerFile, LayerVersion};
@@ -53,7 +53,17 @@ impl Visit {
     }
 
     pub fn decision(&self, id: Id) -> Result<Option<Decided>> {
-        decide::find(&self.0.store, id)
+        decided::find(&self.0, id)
+    }
+
+    pub fn decisions(&self) -> Result<Vec<Decided>> {
+        decided::all(&self.0)
+    }
+
+    /// The store's head, and that of any `provenance` folder.
+    pub fn heads(&self) -> Result<(Id, Option<Id>)> {
+        let history = self.0.history()?;
+        Ok((self.0.store.tip().head, (!history.changes.is_empty()).then(|| history.head())))
     }
 
     pub fn show(&self, name: &str) -> Result<Shown> {
@@ -117,7 +127,7 @@ impl Visit {
     }
 
     pub fn layer_history(&self, path: &str) -> Result<Vec<LayerVersion>> {
-        layers::history(&self.0.store, path)
+        layers::history(&self.0, path)
     }
 
     pub fn traced_layers(&self) -> Result<Vec<(LayerFile, Vec<Trace>)>> {

@@ -45,21 +45,34 @@ pub(crate) struct LineOrigin {
     pub patterns: Vec<Id>,
     /// The lines of other layers that it was drawn from, counted from 0.
     pub via: Vec<(Ref<Document>, u32)>,
+    /// The hashes of the lines whose evidence it rests on, where that is in the `provenance` folder and not in this store.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub shared: Vec<Id>,
 }
 
 impl LineOrigin {
     pub fn bare(author: Author) -> Self {
-        Self { author, decision: None, patterns: Vec::new(), via: Vec::new() }
+        Self { author, decision: None, patterns: Vec::new(), via: Vec::new(), shared: Vec::new() }
     }
 
     /// Adds those of `other`'s that it lacks.
     pub fn add_sources(&mut self, other: &Self) {
         self.patterns.extend(Vec::from_iter(other.patterns.iter().filter(|id| !self.patterns.contains(id))));
         self.via.extend(Vec::from_iter(other.via.iter().filter(|line| !self.via.contains(line))));
+        self.shared.extend(Vec::from_iter(other.shared.iter().filter(|line| !self.shared.contains(line))));
     }
 
     pub fn has_sources(&self) -> bool {
+        self.has_own_sources() || self.is_a_colleagues()
+    }
+
+    pub fn has_own_sources(&self) -> bool {
         !self.patterns.is_empty() || !self.via.is_empty()
+    }
+
+    /// Whether it rests on evidence that this store lacks. No draft may take such a line away.
+    pub fn is_a_colleagues(&self) -> bool {
+        !self.shared.is_empty()
     }
 
     /// A generated title, heading or blank line, which stands for the file as a whole.
@@ -94,6 +107,19 @@ pub(crate) fn digest(text: &str) -> Id {
 }
 
 impl Document {
+    /// A file that no store has.
+    pub fn bare(path: &str, text: &str) -> Self {
+        Self {
+            path: path.to_owned(),
+            digest: Some(digest(text)),
+            text: Some(text.to_owned()),
+            lines: vec![LineOrigin::bare(Author::Imported); text.lines().count()],
+            after: None,
+            decision: None,
+            imported: true,
+        }
+    }
+
     pub fn text(&self) -> &str {
         self.text.as_deref().unwrap_or_default()
     }
@@ -176,7 +202,11 @@ impl FileVersions {
     /// Appends `document` as the next version of its path.
     pub fn add(&mut self, store: &Store, document: Document) -> Result<Item<Document>> {
         let previous = self.latest(&document.path).map(|version| version.document.id());
-        let parents = previous.into_iter().chain(document.decision).collect();
+        let mut parents = Vec::from_iter(previous);
+        if let Some(decision) = document.decision {
+            // A colleague's is in the `provenance` folder alone.
+            parents.extend(store.contains(decision)?.then_some(decision));
+        }
         let document = store.put(document, parents)?;
         self.note(&document);
         Ok(document)

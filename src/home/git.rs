@@ -1,8 +1,12 @@
-//! What git knows of a file: whether it may have come with a repository, and when its lines were written.
+//! What git knows of a file: whether it may have come with a repository, when its lines were written, and what it once was.
 
+use std::collections::BTreeMap;
+use std::io::{Seek, Write};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
+use crate::error::{At, Error, Result};
+use crate::text::{phrasing, text_file};
 use crate::time::Time;
 
 /// The top of the repository that `path` lies in.
@@ -12,13 +16,10 @@ fn top(path: &Path) -> Option<&Path> {
     path.ancestors().skip(1).find(|folder| folder.join(".git").exists())
 }
 
-/// What git prints, if it succeeds.
-fn ask(top: &Path, arguments: &[&str], path: Option<&std::ffi::OsStr>) -> Option<Vec<u8>> {
-    let output = Command::new("git")
-        .args(["-c", "core.fsmonitor=false"])
-        .args(arguments)
-        .args(path)
-        .current_dir(top)
+fn git(folder: &Path) -> Command {
+    let mut git = Command::new("git");
+    git.args(["-c", "core.fsmonitor=false"])
+        .current_dir(folder)
         // A git hook has these set for its own repository.
         .env_remove("GIT_DIR")
         .env_remove("GIT_INDEX_FILE")
@@ -26,13 +27,57 @@ fn ask(top: &Path, arguments: &[&str], path: Option<&std::ffi::OsStr>) -> Option
         .env_remove("GIT_LITERAL_PATHSPECS")
         // A partial clone would otherwise contact its server.
         .env("GIT_NO_LAZY_FETCH", "1")
-        .stdin(Stdio::null())
-        .output();
+        .stdin(Stdio::null());
+    git
+}
+
+/// What git prints, if it succeeds.
+fn ask(top: &Path, arguments: &[&str], path: Option<&std::ffi::OsStr>) -> Option<Vec<u8>> {
+    let output = git(top).args(arguments).args(path).output();
     output.ok().filter(|output| output.status.success()).map(|output| output.stdout)
 }
 
+/// The texts that `revision` has at or under `paths`, all counted from the folder `root`.
+pub(crate) fn files_at(root: &Path, revision: &str, paths: &[&str]) -> Result<BTreeMap<String, String>> {
+    let refuse = |cause: &str| {
+        Error::not_found(format!("cannot read the git revision `{revision}`: {cause}"))
+            .with_hint("name one that this clone has; in CI, fetch the target branch first")
+    };
+    let run = |command: &mut Command| match command.output() {
+        Ok(output) if output.status.success() => Ok(output.stdout),
+        Ok(output) => Err(refuse(&phrasing::one_line(&String::from_utf8_lossy(&output.stderr)))),
+        Err(cause) => Err(refuse(&format!("git does not run: {cause}"))),
+    };
+    top(&root.join(".git")).ok_or_else(|| refuse("the home is in no repository"))?;
+    let list = ["--literal-pathspecs", "ls-tree", "-r", "-z", "--end-of-options", revision];
+    let listed = String::from_utf8_lossy(&run(git(root).args(list).args(paths))?).into_owned();
+    // Each entry is `MODE blob ID<tab>PATH`, and the mode of a plain file starts with 100.
+    let files =
+        listed.split('\0').filter(|entry| entry.starts_with("100")).filter_map(|it| it.split_once('\t'));
+    let files = Vec::from_iter(files.filter_map(|(about, path)| Some((path, about.rsplit(' ').next()?))));
+    let ids = || {
+        let mut ids = tempfile::tempfile()?;
+        ids.write_all(String::from_iter(files.iter().flat_map(|(_, id)| [id, "\n"])).as_bytes())?;
+        ids.rewind().map(|()| ids)
+    };
+    let ids = ids().at("write in", &std::env::temp_dir())?;
+    let printed = run(git(root).args(["cat-file", "--batch=%(objectsize)"]).stdin(ids))?;
+    let mut rest = printed.as_slice();
+    let mut next = || {
+        let (size, after) = rest.split_at(memchr::memchr(b'\n', rest)? + 1);
+        let (bytes, after) = after.split_at_checked(str::from_utf8(size).ok()?.trim().parse().ok()?)?;
+        rest = after.get(1..)?;
+        Some(bytes.to_vec())
+    };
+    let mut file = |path: &str| {
+        let bytes = next().ok_or_else(|| refuse(&format!("this clone lacks its {path}")))?;
+        Ok((path.to_owned(), text_file::decode(bytes, Path::new(path))?))
+    };
+    files.iter().map(|(path, _)| file(path)).collect()
+}
+
 /// Whether git tracks `path`, or what it is a link to. Inside a repository, any doubt counts as yes.
-pub(super) fn is_tracked(path: &Path) -> bool {
+pub(crate) fn is_tracked(path: &Path) -> bool {
     is_in_index(path) || path.canonicalize().is_ok_and(|target| target != path && is_in_index(&target))
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::disk;
 use crate::error::Result;
@@ -15,7 +15,7 @@ pub(crate) const IDENTITY: &str = "identity.md";
 const AMENDMENT_MARKS: [&str; 2] = [" In practice: ", " ↳ "];
 
 /// The parts of the prompt, in its order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum Layer {
     Identity,

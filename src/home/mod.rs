@@ -4,6 +4,7 @@ pub(crate) mod agents;
 pub(crate) mod chat_setup;
 pub(crate) mod consent;
 pub(crate) mod documents;
+pub(crate) mod generated;
 pub(crate) mod git;
 pub(crate) mod instruction_files;
 pub(crate) mod knowledge_file;
@@ -12,6 +13,7 @@ pub(crate) mod known_lines;
 pub(crate) mod layers;
 pub(crate) mod outside_changes;
 pub(crate) mod prompt;
+pub(crate) mod provenance;
 pub(crate) mod repository;
 pub(crate) mod samples;
 pub(crate) mod settings;
@@ -19,7 +21,7 @@ pub(crate) mod sources;
 pub(crate) mod stamp;
 
 use std::path::{Component, Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use crate::disk;
@@ -28,6 +30,9 @@ use crate::error::{Error, Result};
 use crate::event::Events;
 use crate::model::{Embedder, Supplied};
 use crate::time::Day;
+use provenance::files::{self, Files};
+use provenance::history::History;
+use provenance::policy::{self, Policy};
 use repository::Repository;
 use settings::Settings;
 
@@ -48,6 +53,8 @@ pub(crate) struct Home {
     pub embedder: Option<Supplied>,
     /// The first model that this call has used, so that its run and its drafts load it only once.
     pub first_embedder: OnceLock<Arc<Embedder>>,
+    /// The `provenance` folder, once it has been read.
+    history: Mutex<Option<Arc<History>>>,
 }
 
 pub(crate) fn first_daily_log(root: &Path) -> Option<PathBuf> {
@@ -73,7 +80,10 @@ fn is_for_other_projects(root: &Path, folder: &Path) -> bool {
 pub(crate) fn nearest(folder: &Path) -> PathBuf {
     let Ok(start) = folder.canonicalize() else { return folder.to_owned() };
     let mark = |root: &Path| {
-        let own = [settings::FILE, STORE].map(|name| root.join(name)).into_iter().find(|path| path.exists());
+        let own = [settings::FILE, STORE, files::GUIDE]
+            .map(|name| root.join(name))
+            .into_iter()
+            .find(|path| path.exists());
         own.or_else(|| first_daily_log(root))
     };
     let awaits_logs =
@@ -91,10 +101,16 @@ pub(crate) fn nearest(folder: &Path) -> PathBuf {
 /// The absolute path of `folder`, provided that it is a home.
 pub(crate) fn locate(folder: &Path) -> Result<PathBuf> {
     let is_home = |root: &PathBuf| {
-        root.join(LOGS).is_dir() || root.join(settings::FILE).is_file() || root.join(STORE).is_dir()
+        root.join(LOGS).is_dir()
+            || root.join(settings::FILE).is_file()
+            || root.join(STORE).is_dir()
+            || files::exists(root)
     };
     folder.canonicalize().ok().filter(is_home).ok_or_else(|| {
         let shown = std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
+        if let Some(file) = generated::file_in(folder) {
+            return Error::not_found(generated::unaccounted(&file)).with_hint(generated::NEXT_STEP);
+        }
         Error::not_found(format!(
             "{} is not a home: it has no logs folder, stillhouse.toml or store",
             shown.display()
@@ -115,13 +131,40 @@ impl Home {
     pub fn open(root: &Path, store: &Path, events: &Events) -> Result<Self> {
         let settings = Settings::read(root)?;
         let store = Store::open(store, Duration::from_secs(settings.store.wait_seconds), events)?;
-        Ok(Self {
+        Ok(Self::with_store(root, settings, store, events))
+    }
+
+    pub fn with_store(root: &Path, settings: Settings, store: Store, events: &Events) -> Self {
+        Self {
             root: root.to_owned(),
             settings,
             store,
             events: events.clone(),
             embedder: None,
             first_embedder: OnceLock::new(),
-        })
+            history: Mutex::default(),
+        }
+    }
+
+    /// What the `provenance` folder holds, which is nothing where there is none.
+    pub fn history(&self) -> Result<Arc<History>> {
+        let mut history = self.history.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(Arc::clone(match &mut *history {
+            Some(read) => read,
+            unread => unread.insert(Arc::new(History::read(&self.root)?)),
+        }))
+    }
+
+    pub fn save_history(&self, files: Files) -> Result<()> {
+        let old = self.history()?;
+        if files.0 != old.files.0 {
+            *self.history.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        }
+        files.save(&self.root, &old.files)
+    }
+
+    /// The list and the numbers as the home's files have them. They are in force only once the folder has them too.
+    pub fn stated_policy(&self) -> Result<Policy> {
+        Ok(Policy::new(policy::list_text(&self.root)?.as_deref(), self.settings.approvals)?)
     }
 }

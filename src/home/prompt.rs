@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::Home;
 use super::documents::FileVersions;
 use super::layers::{self, Layer};
 use crate::engine::store::Store;
@@ -48,6 +49,12 @@ impl LayerTexts {
         Ok(texts)
     }
 
+    /// For an agent. Where the home has a list of approvers, it fails unless they have approved all of it.
+    pub fn approved(home: &Home) -> Result<Self> {
+        let texts = Self::read(&home.store)?;
+        home.history()?.require_approved(&home.root, &texts.by_path()).map(|()| texts)
+    }
+
     /// A path that is no layer is ignored.
     pub fn set(&mut self, path: &str, text: Option<&str>) {
         let Some(key) = Layer::of(path).map(|layer| (layer, path.to_owned())) else { return };
@@ -59,6 +66,10 @@ impl LayerTexts {
 
     pub fn files(&self) -> impl Iterator<Item = (Layer, &str, &str)> {
         self.0.iter().map(|((layer, path), text)| (*layer, path.as_str(), text.as_str()))
+    }
+
+    pub fn by_path(&self) -> BTreeMap<String, String> {
+        self.files().map(|(_, path, text)| (path.to_owned(), text.to_owned())).collect()
     }
 
     /// A warning for each line that reaches the agent with a mask in it.

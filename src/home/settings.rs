@@ -1,10 +1,12 @@
 //! `stillhouse.toml`, and one person's `local.toml` over it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::layers::Layer;
+use super::provenance::policy::Quorum;
 use super::sources::SourceSettings;
 use crate::disk;
 use crate::error::{Error, Result};
@@ -27,6 +29,24 @@ pub(crate) struct Settings {
     pub chat: Option<ChatSettings>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub source: Vec<SourceSettings>,
+    #[serde(skip_serializing)]
+    pub approvals: Quorum,
+    #[serde(skip_serializing)]
+    pub share: Share,
+}
+
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Share {
+    pub quotations: bool,
+    /// Signs the decisions that name no key.
+    pub key: Option<PathBuf>,
+}
+
+impl Default for Share {
+    fn default() -> Self {
+        Self { quotations: true, key: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -132,7 +152,8 @@ impl Settings {
         if local.is_empty() {
             return Self::parse(shared);
         }
-        let mut table = table_of(FILE, shared)?;
+        self::shared(shared)?;
+        let mut table: toml::Table = decode(FILE, shared)?;
         for (name, value) in local {
             match (table.get_mut(&name), value) {
                 (Some(toml::Value::Array(theirs)), toml::Value::Array(own)) => theirs.extend(own),
@@ -153,7 +174,8 @@ impl Settings {
     pub fn of_recipe(&self) -> Self {
         let chat = self.chat.as_ref().filter(|chat| chat.stages().iter().any(|stage| *stage != Use::Draft));
         let chat = chat.map(ChatSettings::spelled_out);
-        Self { store: Storage::default(), source: Vec::new(), chat, ..self.clone() }
+        let Self { models, classify, dedup, knowledge, .. } = self.clone();
+        Self { models, classify, dedup, knowledge, chat, ..Self::default() }
     }
 
     pub fn chat_for(&self, wanted: Use) -> Option<&ChatSettings> {
@@ -161,7 +183,7 @@ impl Settings {
     }
 
     pub fn parse(source: &str) -> Result<Self> {
-        decode::<Self>(FILE, source)?.checked(FILE)
+        shared(source)?.checked(FILE)
     }
 
     fn checked(self, files: &str) -> Result<Self> {
@@ -187,6 +209,7 @@ impl Settings {
                 "knowledge.narration needs tool output, to tell the agent's words from what it repeats, \
                  so store.tool_output cannot be \"none\"",
             ),
+            (self.approvals.is_valid(), "each number under [approvals] must be at least 1"),
             (!self.models.embedding.is_empty(), "models.embedding must name a hub model or a folder"),
         ];
         checks
@@ -211,14 +234,33 @@ fn decode<T: DeserializeOwned>(file: &str, source: &str) -> Result<T> {
     })
 }
 
-/// What a file sets. It is decoded as settings first, so that a fault is reported with its line.
-fn table_of(file: &str, source: &str) -> Result<toml::Table> {
-    decode::<Settings>(file, source)?;
-    decode(file, source)
+/// What `stillhouse.toml` alone sets.
+fn shared(source: &str) -> Result<Settings> {
+    let settings: Settings = decode(FILE, source)?;
+    if settings.share.key.is_some() {
+        return Err(Error::invalid(format!("{FILE}: share.key is one person's, and cannot be set for all"))
+            .with_hint(format!("move it to {LOCAL_FILE}")));
+    }
+    Ok(settings)
 }
 
 fn local_table(root: &Path) -> Result<toml::Table> {
-    table_of(LOCAL_FILE, &text_file::read(&root.join(LOCAL_FILE))?.unwrap_or_default())
+    let source = text_file::read(&root.join(LOCAL_FILE))?.unwrap_or_default();
+    // As settings first, so that a fault is reported with its line.
+    decode::<Settings>(LOCAL_FILE, &source)?;
+    let table: toml::Table = decode(LOCAL_FILE, &source)?;
+    if table.contains_key("approvals") {
+        return Err(Error::invalid(format!(
+            "{LOCAL_FILE}: [approvals] holds for everyone, and cannot be set here"
+        ))
+        .with_hint(format!("remove it; change it in {FILE}, and `stillhouse share` proposes that")));
+    }
+    Ok(table)
+}
+
+/// `source` with these numbers under `[approvals]`.
+pub(crate) fn with_quorum(source: &str, quorum: Quorum) -> Result<String> {
+    assign(source, &Layer::ALL.map(|layer| format!("approvals.{}={}", layer.name(), quorum.of(layer))))
 }
 
 /// One person's settings, to be changed without losing their comments.
@@ -247,6 +289,10 @@ pub(crate) fn file_that_sets(root: &Path, section: &str, key: &str) -> Result<&'
 pub(crate) fn check_not_overridden(root: &Path, assignments: &[String]) -> Result<()> {
     for assignment in assignments {
         let name = assignment.split('=').next().and_then(|name| name.trim().split_once('.'));
+        if name.is_some_and(|(section, _)| ["approvals", "share"].contains(&section)) {
+            return Err(Error::invalid(format!("cannot set `{assignment}`: it has no part in a run"))
+                .with_hint("docs/teams.md shows how to change it"));
+        }
         if let Some((section, key)) = name
             && file_that_sets(root, section, key)? == LOCAL_FILE
         {

@@ -11,8 +11,8 @@ use crate::text::credentials;
 use crate::text::phrasing::one_of;
 use crate::{
     Approval, DistillOptions, DraftKind, DraftOptions, EpisodesOptions, ExportOptions, ForgetOptions,
-    HitKind, IngestOptions, InitOptions, LearnOptions, Origin, ReplayOptions, ReprocessOptions,
-    SearchOptions, Stillhouse,
+    HitKind, IngestOptions, InitOptions, LearnOptions, Origin, Rejection, ReplayOptions, ReprocessOptions,
+    SearchOptions, ShareOptions, Stillhouse,
 };
 
 const DRAFTS: [(&str, DraftKind); 4] = [
@@ -122,10 +122,20 @@ fn on_handle(house: &Stillhouse, method: &str, given: &Arguments) -> Result<Valu
                 except: given.get("leave_out")?,
                 edits: given.get("edits")?,
                 rule: given.get("rule")?,
+                key: given.get("key")?,
             };
             json!(house.approve(&given.text("proposal")?, &terms)?)
         }
-        "reject" => json!(house.reject(&given.text("proposal")?, given.optional_text("reason")?.as_deref())?),
+        "reject" => {
+            let terms = Rejection { reason: given.get("reason")?, key: given.get("key")? };
+            json!(house.reject_with(&given.text("proposal")?, &terms)?)
+        }
+        "share" => json!(house.share(&ShareOptions {
+            proposals: given.get("proposals")?,
+            quotations: given.get("quotations")?,
+            dry_run: given.get("dry_run")?,
+        })?),
+        "check" => json!(house.check(given.optional_text("base")?.as_deref())?),
         "decisions" => json!(house.decisions()?),
         "revert" => json!(house.revert(&given.text("decision")?)?),
         "retire" => json!(house.retire(&given.text("file")?)?),

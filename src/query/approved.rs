@@ -10,13 +10,16 @@ use crate::export::skills;
 use crate::home::Home;
 use crate::home::documents::{Author, Document, FileVersions};
 use crate::home::layers::{Layer, shown_name};
+use crate::home::prompt::LayerTexts;
 use crate::source::Origin;
 use crate::source::citation::{Link, Source};
+use crate::source::locate::SourceState;
 use crate::text::markdown;
 
 const MAX_EPISODES: usize = 20;
 
 fn named_skills(home: &Home) -> Result<Vec<(String, Item<Document>)>> {
+    LayerTexts::approved(home)?;
     let files = home.store.slot::<FileVersions>()?.layer(&home.store, Layer::Skills)?;
     Ok(skills::names(&files).into_iter().zip(files).collect())
 }
@@ -61,8 +64,10 @@ fn line_of(home: &Home, wanted: &str) -> Result<(Item<Document>, Option<usize>)>
     Ok((file.clone(), Some(line)))
 }
 
-/// Only the evidence that an approval covered: no guesses, nothing forgotten, and no external text.
+/// Only the evidence that an approval covered: no guesses, nothing forgotten, no external text, and none of the
+/// quotations in the `provenance` folder, which no signature covers.
 pub(crate) fn trace(home: &Home, wanted: &str) -> Result<Value> {
+    LayerTexts::approved(home)?;
     let (file, only) = line_of(home, wanted)?;
     let mut tracer = Tracer::new(home)?;
     let is_asked = |line: &usize| only.is_none_or(|only| only == *line || file.lines[only].is_frame());
@@ -73,7 +78,8 @@ pub(crate) fn trace(home: &Home, wanted: &str) -> Result<Value> {
     let is_approved = |source: &&Source| {
         let step = &trace.steps[source.step];
         let is_named = step.author == Some(Author::Operator) && source.origin != Origin::External;
-        source.link == Link::Recorded && !source.forgotten && (step.support.is_some() || is_named)
+        let is_held = !source.forgotten && source.source != SourceState::Shared;
+        source.link == Link::Recorded && is_held && (step.support.is_some() || is_named)
     };
     let episodes = trace.episodes.iter().filter(is_approved).take(MAX_EPISODES).map(|source| {
         json!({
@@ -84,7 +90,7 @@ pub(crate) fn trace(home: &Home, wanted: &str) -> Result<Value> {
     let decisions = trace
         .decisions
         .iter()
-        .map(|decided| json!({"id": decided.id, "who": decided.who, "time": decided.time}));
+        .map(|decided| json!({"id": decided.id, "who": decided.who, "self_declared": decided.self_declared, "time": decided.time}));
     Ok(json!({
         "path": shown_name(&file.path, file.text()),
         "line": only.map(|line| line + 1),

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::lineage::trace::{Trace, Tracer};
 use crate::engine::store::Store;
 use crate::error::{Error, Result};
-use crate::gate::{Decided, decide};
+use crate::gate::decided::{self, Decided};
 use crate::home::Home;
 use crate::home::documents::{Document, FileVersions};
 use crate::home::layers::{Layer, shown_name};
@@ -66,7 +66,8 @@ pub(crate) fn gone(store: &Store) -> Result<Vec<String>> {
 }
 
 /// Oldest first.
-pub(crate) fn history(store: &Store, path: &str) -> Result<Vec<LayerVersion>> {
+pub(crate) fn history(home: &Home, path: &str) -> Result<Vec<LayerVersion>> {
+    let store = &home.store;
     let versions = store.slot::<FileVersions>()?.paths.remove(path).filter(|_| Layer::of(path).is_some());
     let versions = versions.ok_or_else(|| {
         Error::not_found(format!("{path} is no layer file")).with_hint("the Layers view lists them")
@@ -74,7 +75,7 @@ pub(crate) fn history(store: &Store, path: &str) -> Result<Vec<LayerVersion>> {
     let mut history = Vec::new();
     for version in versions {
         let document = store.get(version.document)?;
-        let decision = document.decision.map_or(Ok(None), |id| decide::find(store, id))?;
+        let decision = document.decision.map_or(Ok(None), |id| decided::find(home, id))?;
         history.push(LayerVersion { text: document.text.clone(), decision, imported: document.imported });
     }
     Ok(history)

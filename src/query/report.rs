@@ -10,7 +10,7 @@ use crate::distill::runs::run::Runs;
 use crate::distill::{Class, DayTally, tally};
 use crate::engine::record::Id;
 use crate::error::Result;
-use crate::gate::decide;
+use crate::gate::decided;
 use crate::gate::decision::Command;
 use crate::gate::queue::Queue;
 use crate::home::Home;
@@ -74,7 +74,7 @@ pub(crate) fn report(home: &Home, name: Option<&str>) -> Result<Report> {
     let run = own.map_or_else(|| Runs::named(store, name), Ok)?;
     let days = run.tallies(store)?;
     let patterns = run.patterns(store)?;
-    let decisions = decide::history(store)?;
+    let decisions = decided::all(home)?;
 
     let sample = &patterns[patterns.len().saturating_sub(SAMENESS_SAMPLE)..];
     let mut matrix = Matrix::default();

@@ -6,15 +6,16 @@ use serde::Serialize;
 
 use crate::distill::runs::run::Runs;
 use crate::distill::{Class, tally};
-use crate::engine::record::Id;
+use crate::engine::record::{Id, Item};
 use crate::error::Result;
 use crate::gate::queue::Queue;
 use crate::gate::retracted::Retracted;
-use crate::gate::staleness;
-use crate::home::Home;
-use crate::home::documents::FileVersions;
+use crate::gate::shared::waiting::{self, Named};
+use crate::home::documents::{Document, FileVersions};
 use crate::home::knowledge_index::{self, KnowledgeIndex};
 use crate::home::prompt::LayerTexts;
+use crate::home::provenance::files;
+use crate::home::{Home, generated, knowledge_file};
 use crate::model::chat::mailbox;
 use crate::source::catalog::Catalog;
 use crate::time::{Day, Time};
@@ -79,16 +80,19 @@ pub struct Pending {
     pub waiting_seconds: i64,
     /// Why it can no longer be approved.
     pub stale: Option<String>,
+    /// The distinct approvers who have signed it.
+    pub signatures: usize,
+    /// How many it takes; 0 without a list of approvers, or where it changes no layer.
+    pub needed: usize,
 }
 
 pub(crate) fn pending(home: &Home) -> Result<Vec<Pending>> {
-    let store = &home.store;
-    let file_versions = store.slot::<FileVersions>()?;
     let now = Time::now();
+    let history = home.history()?;
     let mut pending = Vec::new();
-    for listing in store.slot::<Queue>()?.pending {
-        let stale = staleness::of(home, &file_versions, &*store.get(listing.proposal)?);
-        let id = listing.proposal.id();
+    for named in waiting::all(home, &history)? {
+        let count = named.count(&history);
+        let Named { id, listing: Some(listing), stale, .. } = named else { continue };
         let waiting_seconds = now.seconds_since(listing.offered);
         pending.push(Pending {
             id,
@@ -97,9 +101,37 @@ pub(crate) fn pending(home: &Home) -> Result<Vec<Pending>> {
             offered: listing.offered.to_string(),
             waiting_seconds,
             stale,
+            signatures: count.signers.len(),
+            needed: count.needed,
         });
     }
     Ok(pending)
+}
+
+/// Warns where the home has files that Stillhouse wrote in another copy of it, and nothing that tells their past.
+pub(crate) fn warn_of_unaccounted(home: &Home) -> Result<()> {
+    if files::exists(&home.root) {
+        return Ok(());
+    }
+    let store = &home.store;
+    let is_unaccounted = |file: &Item<Document>| {
+        file.lines.iter().all(|line| !line.author.passes_gate())
+            && generated::is_drafted(&file.path, file.text())
+    };
+    let mut file = store
+        .slot::<FileVersions>()?
+        .layers(store)?
+        .into_iter()
+        .find(is_unaccounted)
+        .map(|it| it.path.clone());
+    if file.is_none() && store.slot::<Queue>()?.decisions.is_empty() {
+        let places = KnowledgeIndex::read(home).map_or(Vec::new(), |index| index.places);
+        file = places.iter().any(|row| row.version.is_some()).then(|| knowledge_file::FILE.to_owned());
+    }
+    file.iter().for_each(|file| {
+        home.events.warn(format!("{}; {}", generated::unaccounted(file), generated::NEXT_STEP))
+    });
+    Ok(())
 }
 
 pub(crate) fn requests(root: &std::path::Path) -> Result<Vec<String>> {

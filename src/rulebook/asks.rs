@@ -47,13 +47,20 @@ pub(crate) struct Ask {
     pub score: f64,
 }
 
+impl Ask {
+    /// Whether it is close enough to stand for the rule by itself.
+    pub fn restates(&self) -> bool {
+        self.score >= RESTATES
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Asks {
     /// All the operator's turns, in order of time.
     pub turns: Vec<Arc<Turn>>,
     /// For each rule, one for each turn, in order of time.
     pub by_rule: Vec<Vec<Ask>>,
-    /// The operator's lessons that a hand-written rule already says, by key, each with the rule's place.
+    /// The operator's lessons that a hand-written rule or a colleague's already says, by key, each with the rule's place.
     pub written: BTreeMap<Id, String>,
 }
 
@@ -172,7 +179,7 @@ impl Asks {
             let (own, others): (Vec<_>, Vec<_>) =
                 lessons.iter().partition(|lesson| keys.contains(&lesson.key));
             for lesson in others.into_iter().filter(|lesson| lesson.is_said_by(&asks)).collect::<Vec<_>>() {
-                if rule.is_hand_written() && (gives_an_order(&rule.text) || lesson.adds_little_to(&rule.text))
+                if rule.needs_matching() && (gives_an_order(&rule.text) || lesson.adds_little_to(&rule.text))
                 {
                     all.written.insert(lesson.key, rule.place());
                 }

@@ -55,6 +55,11 @@ impl Rule {
     pub fn is_hand_written(&self) -> bool {
         !matches!(self.origin.author, Author::Quoted | Author::Worded)
     }
+
+    /// Whether only its words can tell which of this operator's lessons it says.
+    pub fn needs_matching(&self) -> bool {
+        self.is_hand_written() || self.origin.is_a_colleagues()
+    }
 }
 
 /// The whole of a rule's `text`, and each of its sentences or quotations: any of them may be what someone asks for.

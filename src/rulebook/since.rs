@@ -8,8 +8,9 @@ use std::time::UNIX_EPOCH;
 use serde::Serialize;
 
 use super::file::RuleFile;
-use crate::engine::record::{Id, Item, Ref};
+use crate::engine::record::{Id, Item};
 use crate::error::Result;
+use crate::gate::decided;
 use crate::gate::decision::{Command, Decision};
 use crate::gate::queue::Queue;
 use crate::home::documents::{Document, FileVersions};
@@ -123,9 +124,9 @@ impl<'a> Dates<'a> {
 
         let origin = self.file.document.as_ref().and_then(|document| document.lines.get(lines.start));
         if let Some(decision) = origin.and_then(|origin| origin.decision)
-            && let Some(decision) = self.home.store.get_intact::<Decision>(Ref::assume(decision))?
+            && let Some(decision) = decided::find(self.home, decision)?
         {
-            return of_approval(self.home, decision.time, stored.map(|stored| stored.time));
+            return of_approval(self.home, decision.at, stored.map(|stored| stored.time));
         }
         if let Some((_, since)) = self.approved.iter().rfind(|(written, _)| *written == wording) {
             return Ok(*since);

@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Origin;
 use super::locate::SourceState;
 use crate::engine::record::Id;
 
 /// How sure the way from a line to an episode is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Link {
@@ -35,7 +35,7 @@ pub struct Source {
     pub source: SourceState,
     /// Whether a decision has since retracted it, so that it no longer counts.
     pub forgotten: bool,
-    /// The span that was learned from, letter for letter but for any credential.
+    /// The span that was learned from, letter for letter but for any credential. Empty where a colleague has not shared it.
     pub quote: String,
     /// Whether the quote states the line or the pattern that was asked about. Otherwise it only shares its subject.
     pub says: bool,

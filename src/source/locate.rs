@@ -30,6 +30,8 @@ pub enum SourceState {
     Changed,
     /// The file is gone. The store still holds the episode.
     Missing,
+    /// It is in a colleague's store, and the `provenance` folder cites it.
+    Shared,
 }
 
 /// Where an episode stands, or last stood.

@@ -16,7 +16,11 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>> {
         return Err(Error::invalid(format!("{} is larger than the limit of 256 MiB", path.display()))
             .with_hint("move it out of the home"));
     }
-    let Some(bytes) = disk::read_optional(path)? else { return Ok(None) };
+    disk::read_optional(path)?.map(|bytes| decode(bytes, path)).transpose()
+}
+
+/// As [`read`], for the `bytes` of the file at `path`.
+pub(crate) fn decode(bytes: Vec<u8>, path: &Path) -> Result<String> {
     let text = match String::from_utf8(bytes) {
         Ok(text) => text,
         Err(other) => {
@@ -28,7 +32,7 @@ pub(crate) fn read(path: &Path) -> Result<Option<String>> {
             text
         }
     };
-    Ok(Some(normalize(&text)))
+    Ok(normalize(&text))
 }
 
 /// Replaces the file, as UTF-8 with the line ends that it had.

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::handle::Visit;
 use crate::text::credentials;
 use crate::text::phrasing::said_in;
-use crate::{Episode, Link, Origin, Source};
+use crate::{Episode, Link, Origin, Source, SourceState};
 
 /// How much text is shown on each side of a quotation.
 const AROUND_BYTES: usize = 260;
@@ -82,7 +82,12 @@ pub(super) fn quotation(home: &Visit, source: &Source) -> Result<Markup> {
     Ok(html! {
         article.quotation.inferred[source.link == Link::Inferred] {
             header {
-                a href={ "/episodes/" (source.id) } { (minute(&source.ts)) }
+                @if source.source == SourceState::Shared && episode.is_none() {
+                    (minute(&source.ts))
+                    (tag("a colleague's"))
+                } @else {
+                    a href={ "/episodes/" (source.id) } { (minute(&source.ts)) }
+                }
                 (layout::saying(source))
                 @if source.link == Link::Inferred { (tag("inferred")) }
                 @if source.forgotten { (tag("forgotten")) }
@@ -94,7 +99,16 @@ pub(super) fn quotation(home: &Visit, source: &Source) -> Result<Markup> {
                     p.said { (own) }
                 }
             }
-            @if let Some(episode) = &episode { (fields(episode, Some(&source.quote), AROUND_BYTES)) }
+            @if let Some(episode) = &episode {
+                (fields(episode, Some(&source.quote), AROUND_BYTES))
+            } @else if source.quote.is_empty() {
+                p.facts { "The quotation was not shared." }
+            } @else {
+                div.field {
+                    span.speaker { (speaker(source.origin)) }
+                    p.said { mark { (source.quote) } }
+                }
+            }
         }
     })
 }

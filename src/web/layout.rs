@@ -7,7 +7,7 @@ use maud::{DOCTYPE, Markup, html};
 
 use crate::error::Error;
 use crate::text::credentials;
-use crate::text::phrasing::{counted, said_in, variant_name};
+use crate::text::phrasing::{counted, said_in};
 use crate::{Decided, Source, Trace};
 
 const VIEWS: [(&str, &str); 6] = [
@@ -158,10 +158,8 @@ pub(super) fn decision(decided: &Decided) -> Markup {
         (if decided.approved { "Approved" } else { "Rejected" })
         @if decided.amended { " with changes" }
         " by "
-        (decided.who)
-        " ("
-        (variant_name(&decided.channel))
-        "), "
+        (decided.by())
+        ", "
         (minute(&decided.time))
         " UTC"
         @if let Some(reason) = &decided.reason { ": “" (reason) "”" }

@@ -1,4 +1,4 @@
-//! The overview and the traces of the layers as one file, which has no script and asks for nothing.
+//! The overview, the traces of the layers and the decisions as one file, which has no script and asks for nothing.
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
@@ -9,7 +9,7 @@ use crate::handle::{LayerFile, Visit};
 use crate::text::markdown;
 use crate::text::phrasing::{counted, variant_name};
 use crate::text::words::words;
-use crate::{Link, Trace};
+use crate::{Decided, Link, Trace};
 
 const QUOTES_PER_LINE: usize = 8;
 
@@ -84,6 +84,52 @@ fn file(file: &LayerFile, traces: &[Trace]) -> Markup {
     }
 }
 
+/// The title of a decision quotes what it was about, so only that of a shared one, or one behind today's layers, is given.
+fn decisions(home: &Visit, files: &[(LayerFile, Vec<Trace>)]) -> Result<Markup> {
+    let decisions = home.decisions()?;
+    let (store, folder) = home.heads()?;
+    let traces = || files.iter().flat_map(|(_, traces)| traces);
+    let is_whole = |trace: &Trace| trace.episodes.iter().all(|source| !source.forgotten);
+    let may_quote = |decided: &Decided| {
+        let mut behind =
+            traces().filter(|trace| trace.decisions.iter().any(|it| it.id == decided.id)).peekable();
+        decided.is_shared || behind.peek().is_some() && behind.all(is_whole)
+    };
+    Ok(html! {
+        h1 #decisions { "Decisions" }
+        p.facts {
+            "Head of the store, for " code { "stillhouse verify --head" } ": " code.hash { (store) }
+            @if let Some(head) = folder {
+                br;
+                "Head of the provenance folder, as " code { "stillhouse check" } " prints it: " code.hash { (head) }
+            }
+        }
+        @if decisions.is_empty() {
+            p.facts { "No decision yet." }
+        } @else {
+            table.decisions {
+                tr { th { "UTC" } th { "Outcome" } th { "About" } th { "By" } th { "Reason" } th { "Decision" } }
+                @for decided in decisions.iter().rev() {
+                    tr {
+                        td { (minute(&decided.time)) }
+                        td {
+                            (if decided.approved { "Approved" } else { "Rejected" })
+                            @if decided.amended { " with changes" }
+                        }
+                        td { @if may_quote(decided) { (decided.title) } @else { "A proposal of " code { (decided.command) } } }
+                        td {
+                            (decided.by())
+                            @if decided.needed > 0 { "; " (decided.signatures) " of " (decided.needed) " needed" }
+                        }
+                        td { (decided.reason.as_deref().unwrap_or_default()) }
+                        td { code { (decided.id.short()) } }
+                    }
+                }
+            }
+        }
+    })
+}
+
 pub(crate) fn render(home: &Visit) -> Result<String> {
     let name = crate::disk::file_name(home.path());
     let files = home.traced_layers()?;
@@ -106,6 +152,7 @@ pub(crate) fn render(home: &Visit) -> Result<String> {
                         p.facts { "Open a line that has a count to see the episodes behind it." }
                     }
                     @for (layer_file, traces) in &files { (file(layer_file, traces)) }
+                    (decisions(home, &files)?)
                 }
             }
         }

@@ -8,9 +8,9 @@ use regex::Regex;
 use crate::harness::{files_under, repository};
 
 /// A module may use only those before it.
-const ORDER: [&str; 23] = [
+const ORDER: [&str; 24] = [
     "error", "event", "time", "disk", "engine", "text", "model", "home", "source", "distill", "gate",
-    "rulebook", "draft", "export", "query", "learn", "setup", "care", "handle", "web", "mcp", "cli",
+    "rulebook", "draft", "export", "query", "team", "learn", "setup", "care", "handle", "web", "mcp", "cli",
     "python",
 ];
 const FRONTS: [&str; 4] = ["web", "mcp", "cli", "python"];

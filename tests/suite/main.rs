@@ -2,6 +2,7 @@
 
 mod audit;
 mod chat;
+mod clones;
 mod counts;
 mod distill;
 mod downloads;
@@ -27,7 +28,10 @@ mod mock_chat;
 mod programs;
 mod projects;
 mod promises;
+mod provenance;
 mod purge;
+#[cfg(unix)]
+mod quorum;
 mod reach;
 mod readers;
 mod reading;

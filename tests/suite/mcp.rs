@@ -2,21 +2,47 @@
 
 use std::process::Stdio;
 
-use rmcp::ServiceExt;
 use rmcp::model::CallToolRequestParams;
+use rmcp::service::RunningService;
+use rmcp::{RoleClient, ServiceExt};
 use serde_json::{Value, json};
 
 use crate::harness::{Home, items, text};
 
 const UNAPPROVED: &str = "Wax the greenhouse hinges whenever frost is forecast.";
 
-async fn converse(home: &Home) {
+async fn connect(home: &Home) -> (tokio::process::Child, RunningService<RoleClient, ()>) {
     let mut server = tokio::process::Command::from(home.command(&["mcp"]))
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .spawn()
         .unwrap();
     let client = ().serve((server.stdout.take().unwrap(), server.stdin.take().unwrap())).await.unwrap();
+    (server, client)
+}
+
+fn runtime() -> tokio::runtime::Runtime {
+    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap()
+}
+
+/// Whether each of `tools`, which take no arguments, gives an answer.
+pub fn answers<const N: usize>(home: &Home, tools: [&'static str; N]) -> Vec<bool> {
+    runtime().block_on(async {
+        let (mut server, client) = connect(home).await;
+        let mut answers = Vec::new();
+        for tool in tools {
+            answers.push(
+                client.call_tool(CallToolRequestParams::new(tool)).await.unwrap().is_error != Some(true),
+            );
+        }
+        client.cancel().await.unwrap();
+        server.wait().await.unwrap();
+        answers
+    })
+}
+
+async fn converse(home: &Home) {
+    let (mut server, client) = connect(home).await;
     let attempt = async |tool: &'static str, arguments: Value| {
         let result = client
             .call_tool(
@@ -78,5 +104,5 @@ async fn converse(home: &Home) {
 fn an_agent_records_and_reads_what_was_approved_while_the_command_runs_beside_it() {
     let home = Home::layered();
     ["2026-04-23", "2026-04-24", "2026-04-25"].iter().for_each(|day| home.note(day, UNAPPROVED));
-    tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(converse(&home));
+    runtime().block_on(converse(&home));
 }

@@ -126,14 +126,20 @@ fn json() {
     in_told(&["add-rule", "Sweep the floor."]);
     in_told(&["reword", "AGENTS.md:1", "Keep addresses out of the logs."]);
     in_told(&["merge", "AGENTS.md:1", "AGENTS.md:2"]);
+    let shared = Home::new();
+    shared.ok(&["share"]);
     let user = crate::user_folder::User::new();
     user.0.write(".codex/sessions/a.jsonl", crate::user_folder::codex("/srv/kiln", None, 1, "hello"));
     let found = user.json(&["init"]);
     run(&["audit"]);
     run(&["impact", &file]);
+    run(&["check", "--home", &shared.path().display().to_string()]);
+    run(&["share"]);
     run(&["init", "--chat", "files"]);
     run(&["consent"]);
     shape("init ", &found, &mut lines);
+    shared.write("identity.md", "I skip the tests.");
+    shape("check ", &shared.run(&["--json", "check"]).json(), &mut lines);
     let covered: BTreeSet<&str> =
         lines.iter().filter_map(|line| line.split(' ').next()).chain(["serve", "mcp"]).collect();
     assert_eq!(covered, BTreeSet::from_iter(commands(&home.ok(&["-h"]))));

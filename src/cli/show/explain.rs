@@ -72,6 +72,7 @@ fn source(page: &mut Page, indent: &str, source: &Source) {
     let state = match source.source {
         _ if source.forgotten => "  forgotten; it no longer counts",
         SourceState::Intact => "",
+        SourceState::Shared => "  from the provenance folder",
         SourceState::Changed => "  the source has changed since; the store keeps the episode",
         SourceState::Missing if source.path == STDIN => "",
         SourceState::Missing => "  the source file is gone; the store keeps the episode",
@@ -95,6 +96,9 @@ fn source(page: &mut Page, indent: &str, source: &Source) {
         .prompted_by
         .iter()
         .for_each(|own| say!(page, indent, dim(format!("  the agent: {}", abridge(own, 160)))));
+    if source.source == SourceState::Shared && source.quote.is_empty() {
+        return say!(page, indent, dim("  the quotation was not shared"));
+    }
     say!(page, indent, "  ", speaker, "“", &source.quote, "”");
     if let Some(context) = &source.context {
         say!(page, indent, dim(format!("  in answer to (external): {context}")));

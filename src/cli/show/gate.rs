@@ -82,6 +82,24 @@ fn review_showing(page: &mut Page, review: &Review, per_group: usize) {
         );
     }
     warnings(page, &review.warnings);
+    if review.needed > 0 && review.state == ProposalState::Pending {
+        let signers = if review.signers.is_empty() {
+            String::new()
+        } else {
+            format!(" ({})", review.signers.join(", "))
+        };
+        let command = bold(format!("stillhouse approve {} --key FILE", review.name().short()));
+        say!(
+            page,
+            "Signatures: ",
+            review.signatures,
+            " of ",
+            review.needed,
+            signers,
+            ". To sign this text: ",
+            command
+        );
+    }
     if let Some(reason) = &review.stale {
         say!(page, red("Stale: "), reason, ". It can only be rejected, or proposed afresh.");
     }
@@ -197,7 +215,9 @@ fn diff_line(page: &mut Page, line: &DiffLine, kept: usize) {
     }
     for source in &line.evidence {
         let mark = if source.says { "says" } else { "same subject" };
-        let quote = if line.text.contains(&source.quote) {
+        let quote = if source.quote.is_empty() {
+            "(not shared)".to_owned()
+        } else if line.text.contains(&source.quote) {
             "(as above)".to_owned()
         } else {
             format!("“{}”", abridge(&source.quote, QUOTE_CHARS))
@@ -277,6 +297,12 @@ fn verdict(decided: &Decided) -> Span {
 }
 
 pub(in crate::cli) fn decided(page: &mut Page, decided: &Decided) {
+    if decided.pending {
+        let count = format!("{} of {} signatures", decided.signatures, decided.needed);
+        say!(page, &decided.title, ": ", yellow(count), " (", &decided.who, "). Nothing is written yet.");
+        let command = bold(format!("stillhouse review {}", decided.id.short()));
+        return say!(page, "Next: commit provenance/, and have another approver run ", command);
+    }
     say!(page, &decided.title, ": ", verdict(decided), dim(format!(" (decision {})", decided.id.short())));
     decided
         .to_clean
@@ -287,7 +313,7 @@ pub(in crate::cli) fn decided(page: &mut Page, decided: &Decided) {
 /// Who decided, how, when and why.
 pub(super) fn decision_line(page: &mut Page, indent: &str, decided: &Decided) {
     let reason = decided.reason.as_ref().map_or(String::new(), |reason| format!(": {reason}"));
-    let how = format!(" by {} ({}) at {}{reason}", decided.who, name(&decided.channel), decided.time);
+    let how = format!(" by {} at {}{reason}", decided.by(), decided.time);
     say!(page, indent, verdict(decided), how, dim(format!(" (decision {})", decided.id.short())));
 }
 

@@ -156,6 +156,11 @@ pub(in crate::cli) fn status(page: &mut Page, status: &Status) {
             "  ",
             &pending.title,
             dim(format!("  for {}", duration(pending.waiting_seconds))),
+            if pending.needed > 0 {
+                format!("  {} of {} signatures", pending.signatures, pending.needed)
+            } else {
+                String::new()
+            },
             red(stale)
         );
     }

@@ -8,6 +8,7 @@ pub(super) mod learn;
 pub(super) mod redo;
 pub(super) mod report;
 pub(super) mod routine;
+pub(super) mod team;
 mod uptake;
 
 use std::collections::BTreeMap;

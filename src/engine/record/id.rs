@@ -55,6 +55,10 @@ impl Id {
         Self(blake3::hash(&joined).into())
     }
 
+    pub(crate) fn from_bytes(bytes: [u8; 32]) -> Self {
+        Self(bytes)
+    }
+
     pub(crate) fn of_ids<'a>(domain: &str, ids: impl IntoIterator<Item = &'a Id>) -> Self {
         Self::derive(domain, &[&concatenate(ids)])
     }

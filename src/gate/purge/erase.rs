@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::receipt::{Receipt, body_hash};
 use super::scrub::Scrub;
-use super::{derived, history};
+use super::{derived, history, shared};
 use crate::engine::record::{Id, Item, Record, codec};
 use crate::engine::store::{Closing, Store};
 use crate::error::Result;
@@ -48,6 +48,7 @@ pub(crate) fn erase(home: &Home, proposal: &Proposal, decision: Id) -> Result<()
         }
         summaries.note(record)
     };
+    shared::clean(home, &scrub, &in_use)?;
     crate::disk::remove_folder(&home.root.join(crate::home::REQUESTS))?;
     Store::remove_kept_copies(&home.root.join(crate::home::STORE))?;
     store.rewrite(Default::default(), change, |(summaries, altered)| {

@@ -13,4 +13,5 @@ pub(crate) mod history;
 pub(crate) mod phrase;
 pub(crate) mod receipt;
 mod scrub;
+mod shared;
 mod strike;

@@ -87,6 +87,19 @@ impl Scrub {
         Ok((scrub, current))
     }
 
+    /// Strikes only what the operator named, and any credential.
+    pub fn of_named_texts(&self) -> Self {
+        Self {
+            purged: self.purged.clone(),
+            episodes: Vec::new(),
+            phrases: self.phrases.clone(),
+            strikes_credentials: self.strikes_credentials,
+            sentences: Vec::new(),
+            words: BTreeSet::new(),
+            runs: HashSet::default(),
+        }
+    }
+
     fn take(&mut self, episode: &Episode) {
         let is_telling = |word: &Word| {
             word.chars().count() >= MIN_WORD_CHARS && !FUNCTION.has(word) && !OUR_WORDS.has(word)

@@ -8,10 +8,10 @@ use regex::{Captures, Regex};
 use super::scrub::Scrub;
 use crate::engine::record::Id;
 use crate::engine::record::codec::Tree;
+use crate::home::provenance::records::STRUCK;
 use crate::text::lists;
 use crate::text::word_list::WordList;
 
-const STRUCK: &str = "[purged]";
 /// The titles of these commands' proposals are counts.
 const COUNTING: [&str; 3] = ["distill", "reprocess", "forget"];
 

@@ -4,9 +4,9 @@ use serde::Serialize;
 
 use super::reference::{self, Target};
 use super::trace::Tracer;
-use crate::engine::record::{Id, Ref};
+use crate::engine::record::Id;
 use crate::error::{Error, Result};
-use crate::gate::Decided;
+use crate::gate::decided::{self, Decided};
 use crate::home::Home;
 use crate::home::documents::Author;
 use crate::source::citation::{Link, Source};
@@ -33,7 +33,7 @@ pub struct BlamedLine {
     pub author: Author,
     /// The approval that brought it in.
     pub decision: Option<Decided>,
-    /// Distinct episodes that stored links lead to, without forgotten ones.
+    /// Distinct episodes that stored links lead to, and any that add to a shared rule, without forgotten ones.
     pub support: usize,
     /// How many of those say the line. The others share its subject.
     pub said: usize,
@@ -56,19 +56,15 @@ pub(crate) fn blame(home: &Home, name: &str) -> Result<Blame> {
             tracer.line(&document.path, document.text(), &document.lines, number, 0)?;
         }
         let trace = tracer.finish()?;
-        let (said, support) = Source::said_and_support(
-            trace.episodes.iter().filter(|source| source.link == Link::Recorded && !source.forgotten),
-        );
-        let decision = origin
-            .decision
-            .map(|decision| home.store.get_intact(Ref::assume(decision)))
-            .transpose()?
-            .flatten();
+        // The only guesses at the line itself are turns that ask for a shared rule.
+        let counts =
+            |source: &&Source| (source.link == Link::Recorded || source.step == 0) && !source.forgotten;
+        let (said, support) = Source::said_and_support(trace.episodes.iter().filter(counts));
         lines.push(BlamedLine {
             line: number + 1,
             text: text.to_owned(),
             author: origin.author,
-            decision: decision.as_ref().map(Decided::of),
+            decision: origin.decision.map_or(Ok(None), |id| decided::find(home, id))?,
             support,
             said,
             patterns: trace

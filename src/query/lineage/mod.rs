@@ -1,6 +1,7 @@
 //! Following links: from a line or a pattern back to its episodes, and forward again.
 
 pub(crate) mod blame;
+mod colleagues;
 pub(super) mod exported;
 pub(crate) mod impact;
 pub(crate) mod infer;

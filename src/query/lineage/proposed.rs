@@ -2,9 +2,9 @@
 
 use super::trace::{Trace, Tracer};
 use crate::error::Result;
-use crate::gate::decide;
 use crate::gate::review;
 use crate::gate::reviewed::Review;
+use crate::gate::shared::waiting;
 use crate::home::Home;
 use crate::home::knowledge_file::Row;
 
@@ -19,7 +19,7 @@ pub(crate) fn review(home: &Home, name: &str) -> Result<Review> {
 
 /// The trace of one `line` of a proposal, which is `FILE:LINE` or a pattern's key.
 pub(crate) fn evidence(home: &Home, id: &str, line: &str) -> Result<Trace> {
-    let proposal = home.store.get(decide::named(&home.store, id)?)?;
+    let proposal = waiting::named(home, &*home.history()?, id)?.proposal;
     let mut tracer = Tracer::new(home)?;
     for edit in &proposal.edits {
         if let Some(at) =

@@ -168,6 +168,9 @@ fn by_id(home: &Home, name: &str, prefix: &Prefix) -> Result<Target> {
         found.retain(|_, record| is_meant(record));
     }
     if found.is_empty() {
+        if let Some(exported) = export::change::document(store, name)? {
+            return store.record(exported.id()).map(Target::Record);
+        }
         let rows: Vec<_> = KnowledgeFile::read(&home.root)
             .unwrap_or_default()
             .rows

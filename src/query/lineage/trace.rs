@@ -5,22 +5,24 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde::Serialize;
 
+use super::colleagues::Colleagues;
 use super::infer::Sleuth;
 use super::reference::{self, Target};
 use super::written::{Guess, Guesser};
 use crate::distill::dedup::telling::{self, Telling};
 use crate::distill::{Passage, Pattern};
-use crate::engine::record::{Id, Item, Record, Ref};
-use crate::error::Result;
-use crate::gate::Decided;
+use crate::engine::record::{Id, Item, Prefix, Record, Ref};
+use crate::error::{ErrorKind, Result};
+use crate::gate::decided::{self, Decided};
 use crate::gate::decision::{Command, Decision};
 use crate::gate::proposal::Proposal;
 use crate::gate::queue::Queue;
 use crate::gate::retracted::Retracted;
+use crate::gate::shared::waiting;
 use crate::home::Home;
 use crate::home::documents::{Author, Document, LineOrigin};
 use crate::home::knowledge_file::{self, ImportedRow, Row};
-use crate::model::{ONE, Similarity, to_fraction};
+use crate::model::{ONE, Similarity, to_fraction, to_similarity};
 use crate::rulebook::file::RuleFile;
 use crate::rulebook::since::{Dates, Since};
 use crate::source::citation::{Link, Source};
@@ -74,7 +76,19 @@ pub struct Trace {
 
 pub(crate) fn trace(home: &Home, name: &str) -> Result<Trace> {
     let mut tracer = Tracer::new(home)?;
-    match reference::resolve(home, name)? {
+    let history = home.history()?;
+    let is_named = |id: &Id| Prefix::parse(name).is_some_and(|prefix| prefix.matches(id));
+    let shared = history.changes.values().find(|change| {
+        [change.id, change.proposal()].iter().chain(change.notes.iter().map(|note| &note.id)).any(is_named)
+    });
+    let target = match (reference::resolve(home, name), shared) {
+        (Err(error), Some(change)) if error.kind() == ErrorKind::NotFound => {
+            tracer.proposal(&waiting::named(home, &history, &change.id.to_string())?.proposal, 0)?;
+            return tracer.finish();
+        }
+        (target, _) => target?,
+    };
+    match target {
         Target::Record(record) => tracer.record(record, 0)?,
         Target::Layer(document, Some(line)) => {
             tracer.line(&document.path, document.text(), &document.lines, line, 0)?
@@ -98,6 +112,7 @@ pub(crate) struct Tracer<'a> {
     /// While the way from a line is followed: that line, which the quotations are to say.
     asked: Option<String>,
     guesser: Guesser<'a>,
+    colleagues: Colleagues<'a>,
     trace: Trace,
 }
 
@@ -116,6 +131,7 @@ impl<'a> Tracer<'a> {
             sleuth: Sleuth::new(&home.store)?,
             asked: None,
             guesser: Guesser::new(home),
+            colleagues: Colleagues::new(home)?,
             trace: Trace::default(),
         })
     }
@@ -138,7 +154,7 @@ impl<'a> Tracer<'a> {
                 source.quote.clone(),
             ))
         });
-        trace.decisions.sort_by(|a, b| a.time.cmp(&b.time));
+        trace.decisions.sort_by_key(|decided| decided.at);
         Ok(trace)
     }
 
@@ -172,7 +188,7 @@ impl<'a> Tracer<'a> {
             step.decisions.push(decision.id());
         }
         if self.trace.decisions.iter().all(|known| known.id != decision.id()) {
-            self.trace.decisions.extend(self.home.store.get_intact(decision)?.as_ref().map(Decided::of));
+            self.trace.decisions.extend(decided::find(self.home, decision.id())?);
         }
         Ok(())
     }
@@ -304,6 +320,7 @@ impl<'a> Tracer<'a> {
             }
             return self.cite(&named, &plain, Link::Recorded);
         }
+        self.shared(words, origin)?;
         for (document, line) in &origin.via {
             if let Some(document) = self.home.store.get_intact(*document)? {
                 self.line(&document.path, document.text(), &document.lines, *line as usize, depth + 1)?;
@@ -319,6 +336,29 @@ impl<'a> Tracer<'a> {
                 self.cite(&Vec::from_iter(turn.map(|turn| (turn, ONE))), words, Link::Recorded)?;
             }
             others.into_iter().try_for_each(|record| self.record(record, depth + 1))?;
+        }
+        Ok(())
+    }
+
+    /// Adds to the latest step what the `provenance` folder has for the line `words`, and for a colleague's line this
+    /// person's own turns that ask for it.
+    fn shared(&mut self, words: &str, origin: &LineOrigin) -> Result<()> {
+        let own = if origin.has_own_sources() { Vec::new() } else { self.colleagues.support(words)? };
+        let cited = self.colleagues.cited(words, origin)?;
+        let step = self.trace.steps.len() - 1;
+        let is_recorded = |id| cited.iter().any(|cited| cited.id == id && cited.link == Link::Recorded);
+        let own = Vec::from_iter(own.into_iter().filter(|ask| !is_recorded(ask.turn.id)));
+        let theirs = cited.iter().filter(|cited| own.iter().all(|ask| ask.turn.id != cited.id));
+        self.trace.episodes.extend(theirs.map(|cited| cited.to_source(step)));
+        for ask in own {
+            let episode = self.home.store.get(Ref::assume(ask.turn.id))?;
+            self.source(
+                &episode,
+                (&ask.quote, Origin::Operator),
+                Link::Inferred,
+                to_similarity(ask.score),
+                true,
+            )?;
         }
         Ok(())
     }

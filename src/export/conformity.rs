@@ -1,0 +1,107 @@
+//! Whether the exports in a home say what some layers say. It needs no store.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::{block, skills, targets};
+use crate::disk;
+use crate::engine::record::Item;
+use crate::error::Result;
+use crate::home::documents::Document;
+use crate::home::instruction_files::{self, find_block};
+use crate::home::layers::Layer;
+use crate::home::provenance::files::Files;
+use crate::home::provenance::problems::{Layers, Problem, first_difference};
+use crate::home::{agents, shown_path};
+use crate::text::{markdown, text_file};
+
+const DIFFERS: &str =
+    "from this line on, it is not the export of the approved layers; run `stillhouse export`";
+
+/// `text` without the hashes in its markers, which say nothing to an agent and can differ between stores.
+fn unmarked(text: &str) -> String {
+    static HASH: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?m)^(<!-- stillhouse:(?:begin )?|  stillhouse-(?:source|digest): ")[0-9a-f]{12}\b"#)
+            .expect("the built-in expression is valid")
+    });
+    HASH.replace_all(text, "$1").trim_end().to_owned()
+}
+
+/// The usual places and those that the folder names: Markdown files, and then folders of skills.
+fn places(shared: &Files) -> (BTreeSet<String>, BTreeSet<String>) {
+    let usual = instruction_files::FILES.into_iter().chain([agents::SHARED_SKILLS, agents::CLAUDE_SKILLS]);
+    let all = usual.map(str::to_owned).chain(targets::shared(shared));
+    all.partition(|path| targets::is_markdown(Path::new(path)))
+}
+
+fn text_at(path: &Path) -> Result<String> {
+    Ok(if path.is_file() { text_file::read(path)?.unwrap_or_default() } else { String::new() })
+}
+
+pub(crate) fn has_block(root: &Path, shared: &Files) -> bool {
+    let has_one = |text: String| find_block(&Vec::from_iter(text.lines())) != Ok(None);
+    places(shared).0.iter().any(|path| text_at(&root.join(path)).is_ok_and(has_one))
+}
+
+/// A block has the skills only where no folder has them, so it may be either of `choices`.
+fn of_block(path: &str, text: &str, choices: [&[Item<Document>]; 2]) -> Option<Problem> {
+    let lines = Vec::from_iter(text.lines());
+    let range = match find_block(&lines) {
+        Ok(range) => range?,
+        Err(cause) => {
+            let line = markdown::merge_conflict(text).unwrap_or(1);
+            return Some(Problem::new(path, line, format!("{cause}; run `stillhouse export`")));
+        }
+    };
+    let found = unmarked(&lines[range.clone()].join("\n"));
+    let expected =
+        choices.map(|files| unmarked(&block::framed(&block::body_under(files, &lines[..range.start]))));
+    let line = expected.iter().map(|expected| first_difference(expected, &found)).max()?;
+    (!expected.contains(&found)).then(|| Problem::new(path, range.start + line, DIFFERS))
+}
+
+/// A folder that has none of our skills is no export.
+fn of_skills(root: &Path, folder: &Path, approved: &[Item<Document>]) -> Result<Vec<Problem>> {
+    let names = skills::names(approved);
+    let mut ours = BTreeSet::new();
+    for skill in disk::list(folder)? {
+        let is_ours = skills::source_named(&text_at(&skill.join(skills::FILE))?).is_some();
+        ours.extend(is_ours.then(|| disk::file_name(&skill)));
+    }
+    let mut problems = Vec::new();
+    for name in ours.iter().chain(names.iter().filter(|name| !ours.is_empty() && !ours.contains(*name))) {
+        let file = folder.join(name).join(skills::FILE);
+        let skill = names.iter().position(|known| known == name).map(|at| &approved[at]);
+        let expected = unmarked(&skill.map_or(String::new(), |skill| skills::render(name, skill)));
+        let found = unmarked(&text_at(&file)?);
+        if found != expected {
+            problems.push(Problem::new(
+                &shown_path(root, &file),
+                first_difference(&expected, &found),
+                DIFFERS,
+            ));
+        }
+    }
+    Ok(problems)
+}
+
+pub(crate) fn problems(root: &Path, shared: &Files, layers: &Layers) -> Result<Vec<Problem>> {
+    let document =
+        |(path, text): (&String, &String)| Ok(Item::seal(Document::bare(path, text), Vec::new())?.0);
+    let mut all: Vec<Item<Document>> = layers.iter().map(document).collect::<Result<_>>()?;
+    all.sort_by_key(|file| Layer::of(&file.path));
+    let (skills, others): (Vec<_>, Vec<_>) = all.into_iter().partition(skills::is_skill);
+    let with_skills = [others.as_slice(), &skills].concat();
+    let (files, folders) = places(shared);
+    let mut problems = Vec::new();
+    for path in &files {
+        problems.extend(of_block(path, &text_at(&root.join(path))?, [&others, &with_skills]));
+    }
+    for folder in &folders {
+        problems.extend(of_skills(root, &root.join(folder), &skills)?);
+    }
+    Ok(problems)
+}

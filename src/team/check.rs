@@ -1,0 +1,95 @@
+//! `check`: whether the layers and their exports are what enough people approved. It needs no store and no model, and
+//! writes nothing.
+
+use std::path::Path;
+
+use serde::Serialize;
+
+use super::base::Base;
+use crate::engine::record::Id;
+use crate::error::{At, Result};
+use crate::export::conformity;
+use crate::gate::shared::evidence;
+use crate::home::layers;
+use crate::home::provenance::files::{self, EVIDENCE, FOLDER};
+use crate::home::provenance::history::History;
+use crate::home::provenance::policy::{self, APPROVERS, Fault, Policy};
+use crate::home::provenance::problems::{Layers, Problem};
+use crate::home::settings::{self, Settings};
+use crate::text::text_file;
+
+/// What a check found.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Checked {
+    /// Empty where all is as approved.
+    pub problems: Vec<Problem>,
+    /// The hash of all changes and decisions in the folder. It is the same in every clone of one commit.
+    pub head: Id,
+    /// How many decisions those are.
+    pub decisions: usize,
+    /// How many layer files there are.
+    pub files: usize,
+    /// Whether a list of approvers is in force. Without one, anybody's word counts as an approval.
+    pub signed: bool,
+}
+
+fn stated_policy(root: &Path, settings: &str) -> Result<std::result::Result<Policy, Problem>> {
+    let quorum = match Settings::parse(settings) {
+        Ok(settings) => settings.approvals,
+        Err(error) => return Ok(Err(Problem::new(settings::FILE, 1, error.with_next_step()))),
+    };
+    let policy = Policy::new(policy::list_text(root)?.as_deref(), quorum);
+    Ok(policy.map_err(|Fault(line, cause)| Problem::new(APPROVERS, line, cause)))
+}
+
+fn evidence_problems(history: &History) -> impl Iterator<Item = Problem> {
+    let is_sound = |(path, text): &(&str, &str)| {
+        let is_readable = serde_json::from_str::<evidence::Evidence>(text).is_ok();
+        is_readable && *path == format!("{EVIDENCE}{}.json", files::name(files::hash(text)))
+    };
+    let altered = history.files.under(EVIDENCE).filter(|(path, _)| path.ends_with(".json"));
+    let altered = altered.filter(move |file| !is_sound(file));
+    altered.map(|(path, _)| Problem::new(path, 1, "it was altered: it is not named after its hash"))
+}
+
+/// `base` is a git revision that is trusted.
+pub(crate) fn check(folder: &Path, base: Option<&str>) -> Result<Checked> {
+    let root = &folder.canonicalize().at("find", folder)?;
+    let history = History::read(root)?;
+    let mut layers = Layers::new();
+    for path in layers::present(root, &Default::default())? {
+        layers.extend(text_file::read(&root.join(&path))?.map(|text| (path, text)));
+    }
+    let settings = text_file::read(&root.join(settings::FILE))?.unwrap_or_default();
+    let stated = stated_policy(root, &settings)?;
+
+    let mut problems = history.problems();
+    if files::exists(root) {
+        problems.extend(evidence_problems(&history));
+        problems.extend(history.layer_problems(&layers));
+        problems.extend(conformity::problems(root, &history.files, &history.as_approved(&layers))?);
+    } else {
+        let reason = "there is no such folder, so nothing shows what was approved; run `stillhouse share`";
+        problems.push(Problem::new(FOLDER, 1, reason));
+    }
+    match &stated {
+        Ok(stated) => problems.extend(history.policy_problems(stated, &settings)),
+        Err(problem) => problems.push(problem.clone()),
+    }
+    if let Some(revision) = base {
+        let base = Base::read(root, revision)?;
+        problems.extend(base.dropped(&history));
+        problems.extend(base.unexported(root, &history));
+        problems.extend(base.unsigned(&history, &layers, stated.as_ref().ok()));
+    }
+    // What is wrong with the agent's own files comes first.
+    problems.sort_by_key(|problem| problem.path.starts_with(FOLDER));
+    Ok(Checked {
+        problems,
+        head: history.head(),
+        decisions: history.decisions().count(),
+        files: layers.len(),
+        signed: history.policy().has_list(),
+    })
+}
