@@ -6,6 +6,7 @@ use crate::distill::runs::filter::Filter;
 use crate::engine::record::Prefix;
 use crate::engine::record::codec::{self, Tree};
 use crate::home::knowledge_file::{self, KnowledgeFile};
+use crate::home::provenance::policy::Policy;
 use crate::home::settings::{self, Settings};
 use crate::model::chat::reply;
 use crate::model::chat::settings::Api;
@@ -73,12 +74,13 @@ pub fn layers(bytes: &[u8]) {
     }
 }
 
-/// Settings, and the assignments, filters and ids of the command line.
+/// Settings, a list of approvers, and the assignments, filters and ids of the command line.
 pub fn settings(bytes: &[u8]) {
     let text = String::from_utf8_lossy(bytes);
     let (argument, source) = text.split_once('\n').unwrap_or((&text, ""));
     let _ =
         (Settings::parse(source), settings::assign(source, &[argument.to_owned()]), Filter::parse(argument));
+    let _ = Policy::new(Some(&text), Default::default());
     let _ = Prefix::parse(argument).map(|prefix| prefix.leading_bits());
 }
 

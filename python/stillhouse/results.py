@@ -205,6 +205,7 @@ class Checked:
     """What a check found."""
 
     problems: list[Problem]
+    warnings: list[str]
     head: str
     decisions: int
     files: int

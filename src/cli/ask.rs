@@ -79,7 +79,7 @@ pub(super) fn go_through(front: &Front, house: &Stillhouse, proposals: &[Id]) ->
 
 /// Asks about a proposal that has been shown. Says whether to go on to the next.
 pub(super) fn decide(front: &Front, house: &Stillhouse, review: &Review) -> Result<bool> {
-    let id = review.name().to_string();
+    let id = review.name();
     let mut terms = Approval::default();
     if review.state != ProposalState::Pending {
         return Ok(true);

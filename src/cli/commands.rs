@@ -43,6 +43,7 @@ pub(super) fn run(front: &Front, command: Command) -> Result<Exit> {
         Command::Check { base } => {
             let checked = Stillhouse::check_folder(&front.nearest_home(), base.as_deref())?;
             front.print(&checked, show::team::checked);
+            checked.warnings.iter().for_each(|warning| front.warn(warning));
             return Ok(check(checked.problems.is_empty()));
         }
         Command::Restore { file } => {

@@ -11,7 +11,7 @@ use crate::engine::store::{Slot, Store};
 use crate::error::{Error, Result};
 use crate::home::layers::{self, Layer};
 use crate::home::provenance::files::{self, EXPORTS, Files};
-use crate::home::{self, Home};
+use crate::home::{self, Home, git};
 
 /// The paths that have been exported to. It is in the ledger, so that a purge still finds them after a repair.
 #[derive(Default, Serialize, Deserialize)]
@@ -49,28 +49,41 @@ struct SharedTarget {
     path: String,
 }
 
-fn is_inside(path: &str) -> bool {
-    !path.is_empty()
-        && Path::new(path).components().all(|part| matches!(part, Component::Normal(name) if name != ".git"))
+/// What travels with the home at `root`: its repository, or else the home alone.
+pub(crate) fn extent(root: &Path) -> PathBuf {
+    git::top(&root.join(".git")).unwrap_or(root).to_owned()
 }
 
-pub(crate) fn shared(files: &Files) -> BTreeSet<String> {
+/// The places that the folder names, from the home at `root`. One that leads out of the repository, also by a link, is left out.
+pub(crate) fn shared(root: &Path, files: &Files) -> BTreeSet<String> {
+    let extent = extent(root);
+    let is_inside = |path: &String| {
+        let place = disk::resolve(&root.join(path));
+        place.strip_prefix(&extent).is_ok_and(|inner| {
+            inner.components().all(|part| matches!(part, Component::Normal(name) if name != ".git"))
+        })
+    };
     let targets =
         files.under(EXPORTS).filter_map(|(_, text)| serde_json::from_str::<SharedTarget>(text).ok());
-    targets.map(|target| target.path).filter(|path| is_inside(path)).collect()
+    targets.map(|target| target.path).filter(|path| !path.is_empty() && is_inside(path)).collect()
 }
 
-/// Adds those of `targets` that lie in the home.
-pub(crate) fn share(targets: &BTreeSet<String>, files: &mut Files) {
-    let inside = targets.iter().filter(|path| is_inside(path));
-    inside.for_each(|path| files.add_by_hash(EXPORTS, &SharedTarget { path: path.clone() }));
+/// Adds those of `targets` that lie in the repository of the home at `root`.
+pub(crate) fn share(root: &Path, targets: &BTreeSet<String>, files: &mut Files) {
+    let extent = extent(root);
+    for target in targets.iter().map(|target| root.join(target)).filter(|target| target.starts_with(&extent))
+    {
+        let common = root.ancestors().enumerate().find(|(_, folder)| target.starts_with(folder));
+        let path = common.map(|(up, folder)| "../".repeat(up) + &home::shown_path(folder, &target));
+        path.into_iter().for_each(|path| files.add_by_hash(EXPORTS, &SharedTarget { path }));
+    }
 }
 
-/// Those that are [`known`], and those of colleagues. A repository can bring a link out of the home, which is not followed.
+/// Those that are [`known`], and those of colleagues.
 pub(super) fn all(home: &Home) -> Result<BTreeSet<String>> {
-    let mut all = shared(&home.history()?.files);
-    all.retain(|path| disk::resolve(&home.root.join(path)).starts_with(&home.root));
-    Ok(&all | &known(&home.store)?)
+    let shared = shared(&home.root, &home.history()?.files).into_iter();
+    let shared = shared.map(|path| home::shown_path(&home.root, &disk::resolve(&home.root.join(path))));
+    Ok(shared.chain(known(&home.store)?).collect())
 }
 
 pub(super) fn remember(home: &Home, targets: &BTreeSet<PathBuf>) -> Result<()> {
@@ -78,7 +91,7 @@ pub(super) fn remember(home: &Home, targets: &BTreeSet<PathBuf>) -> Result<()> {
     all.extend(targets.iter().map(|target| home::shown_path(&home.root, target)));
     if files::exists(&home.root) {
         let mut files = home.history()?.files.clone();
-        share(&all, &mut files);
+        share(&home.root, &all, &mut files);
         home.save_history(files)?;
     }
     home.store.insert(Item::seal(Targets(all), Vec::new())?.1.tagged(tag()))?;

@@ -145,11 +145,12 @@ pub(crate) fn approve(
         let signed = Note { id: sharing.change, amended: applied.id() != named.proposal.id(), ..signed };
         // Text that has to go cannot wait for anyone.
         if !applied.purge {
+            publish::note_personal_part(home, &listing);
             return Ok(Decided::shared(&history, &history.changes[&sharing.change], &signed));
         }
         home.events.warn(format!(
             "the purge changes the layers at once, but they count as approved only once proposal {} has its signatures",
-            sharing.change.short()
+            sharing.proposal.short()
         ));
     }
     keep(store, &named.proposal)?;

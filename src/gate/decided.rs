@@ -142,7 +142,10 @@ pub(crate) fn all(home: &Home) -> Result<Vec<Decided>> {
     }
     let own = BTreeSet::from_iter(own.iter().map(|entry| entry.decision.id()));
     let history = home.history()?;
-    for (change, note) in history.decisions().filter(|(_, note)| !own.contains(&note.id)) {
+    let is_own = |(change, listed): &(&Change, &Note)| {
+        change.notes.iter().any(|note| note.outcome == listed.outcome && own.contains(&note.id))
+    };
+    for (change, note) in history.decisions().filter(|listed| !is_own(listed)) {
         // The store's own order holds, also where the clock was set back.
         let place = all.iter().rposition(|earlier| earlier.at <= note.time).map_or(0, |at| at + 1);
         all.insert(place, Decided::shared(&history, change, note));

@@ -12,6 +12,7 @@ use super::queue::Queue;
 use super::reviewed::{
     Change, DiffLine, FileChange, Forgotten, Nearest, PatternChange, ProposalState, Review,
 };
+use super::shared::effects;
 use super::shared::waiting::{self, Named};
 use super::splice::{self, Splice};
 use super::{amend, loosening};
@@ -21,16 +22,13 @@ use crate::distill::{Passage, Pattern};
 use crate::engine::record::Ref;
 use crate::engine::store::Store;
 use crate::error::Result;
-use crate::home::documents::{Author, Document};
+use crate::home::documents::Author;
 use crate::home::knowledge_file::{self, Row, RowChange};
 use crate::home::layers::Layer;
 use crate::home::prompt::{LayerTexts, tokens_of};
-use crate::home::provenance::change::Change as SharedChange;
-use crate::home::provenance::files;
 use crate::home::provenance::history::History;
-use crate::home::provenance::policy::{APPROVERS, Policy};
 use crate::home::provenance::records::{Outcome, Place};
-use crate::home::{Home, instruction_files, settings};
+use crate::home::{Home, instruction_files};
 use crate::source::Episode;
 use crate::source::citation::Source;
 use crate::source::locate::Locator;
@@ -58,18 +56,15 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
     let mut texts = LayerTexts::read(store)?;
     let (own_before, own_after) = own_tokens(home, &proposal.splices)?;
     let prompt_tokens_before = texts.prompt().tokens + own_before;
-    let mut files = Vec::new();
-    let policy = change.and_then(|change| change.policy.as_ref());
-    files.extend(
-        policy.into_iter().flat_map(|policy| policy_changes(history.policy_before(named.change), policy)),
-    );
-    for edit in proposal.edits.iter().filter(|edit| policy.is_none() || Layer::of(&edit.path).is_some()) {
-        // An edit by hand stands in its file already, and a signer must see all that differs from what was approved.
-        let before = match change.zip(Place::of(&edit.path)) {
-            Some((change, place)) if waiting.is_some() || proposal.id() != named.id => {
-                approved_before(&history, change, place, edit.base_document(store)?.as_deref())
-            }
-            _ => edit.base_document(store)?.and_then(|base| base.text.clone()),
+    let shared = change.filter(|_| waiting.is_some() || proposal.id() != named.id);
+    let (mut files, unseen) =
+        shared.map_or_else(Default::default, |change| effects::beyond(&history, change, proposal));
+    for edit in &proposal.edits {
+        let base = edit.base_document(store)?.and_then(|base| base.text.clone());
+        let before = match (shared, Place::of(&edit.path)) {
+            (Some(change), Some(place)) => effects::approved_before(&history, change, place, base),
+            (Some(change), None) if change.policy.is_some() => continue,
+            _ => base,
         };
         files.push(file_change(home, cite, &texts, edit, before.as_deref())?);
     }
@@ -130,7 +125,7 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
             .into_iter()
             .map(|(at, group)| PatternChange { group, ..patterns[at].shown.clone() })
             .collect(),
-        warnings: files.iter().flat_map(warnings).collect(),
+        warnings: files.iter().flat_map(warnings).chain(unseen).collect(),
         files,
         prompt_tokens_before,
         prompt_tokens_after: texts.prompt().tokens + own_after,
@@ -159,36 +154,6 @@ fn state_and_title(home: &Home, history: &History, named: &Named) -> Result<(Pro
         ),
         (None, None) => (ProposalState::Superseded, String::new()),
     })
-}
-
-/// The approved text that `change` replaces at `place`. The statement's own word for it is not taken.
-fn approved_before(
-    history: &History,
-    change: &SharedChange,
-    place: Place,
-    base: Option<&Document>,
-) -> Option<String> {
-    let earlier = history.changes.get(change.effect(place)?.follows.first()?)?;
-    let digest = earlier.effect(place)?.after?;
-    let stored = base.and_then(|base| base.text.clone()).filter(|text| files::digest(text) == digest);
-    stored.or_else(|| earlier.text(place))
-}
-
-/// The list and the numbers, as two files.
-fn policy_changes(old: &Policy, new: &Policy) -> Vec<FileChange> {
-    let numbers =
-        |policy: &Policy| policy.has_list().then(|| format!("[approvals]\n{}", policy.quorum.render()));
-    let texts = [(APPROVERS, old.text(), new.text()), (settings::FILE, numbers(old), numbers(new))];
-    let file = |(path, old, new): (&str, Option<String>, Option<String>)| {
-        let diff =
-            TextDiff::from_lines(old.as_deref().unwrap_or_default(), new.as_deref().unwrap_or_default());
-        let lines = diff.iter_all_changes().map(|line| {
-            DiffLine::bare(Change::of(line.tag()), line.new_index().map(|at| at + 1), line.value().trim_end())
-        });
-        let (lines, change) = (lines.collect(), Change::between(old.is_some(), new.is_some()));
-        FileChange { path: path.to_owned(), change, text: new.clone(), lines, nearest: None }
-    };
-    texts.into_iter().filter(|(_, old, new)| old != new).map(file).collect()
 }
 
 /// What the user's own lines take, before and after, in the files that `splices` change.

@@ -8,6 +8,7 @@ use crate::distill::runs::compare::Weakened;
 use crate::engine::record::Id;
 use crate::home::documents::Author;
 use crate::home::layers::Layer;
+use crate::home::provenance::change::hashed_name;
 use crate::source::citation::Source;
 use crate::source::locate::Location;
 use crate::text::phrasing::{said_in, said_in_change};
@@ -96,7 +97,7 @@ pub struct Review {
     pub warnings: Vec<String>,
     /// Whether it only quotes a habit, so that the operator had best type the rule while approving.
     pub asks_for_rule: bool,
-    /// Once it is shared: the hash of the statement that is signed. It names the proposal too, and no other text can have it.
+    /// Once it is shared: the hash of the statement that is signed. After `sha256:`, it names this text and no other.
     pub statement: Option<Id>,
     /// The distinct approvers who have signed it.
     pub signers: Vec<String>,
@@ -108,8 +109,8 @@ pub struct Review {
 
 impl Review {
     /// The name under which a decision is sure to be about what this review shows.
-    pub(crate) fn name(&self) -> Id {
-        self.statement.unwrap_or(self.id)
+    pub(crate) fn name(&self) -> String {
+        self.statement.map_or_else(|| self.id.short(), hashed_name)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::time::Time;
 /// The top of the repository that `path` lies in.
 ///
 /// Not left to git, which would take a committed folder that looks like a bare repository for one.
-fn top(path: &Path) -> Option<&Path> {
+pub(crate) fn top(path: &Path) -> Option<&Path> {
     path.ancestors().skip(1).find(|folder| folder.join(".git").exists())
 }
 

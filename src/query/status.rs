@@ -15,6 +15,7 @@ use crate::home::documents::{Document, FileVersions};
 use crate::home::knowledge_index::{self, KnowledgeIndex};
 use crate::home::prompt::LayerTexts;
 use crate::home::provenance::files;
+use crate::home::provenance::records::Place;
 use crate::home::{Home, generated, knowledge_file};
 use crate::model::chat::mailbox;
 use crate::source::catalog::Catalog;
@@ -139,6 +140,19 @@ pub(crate) fn requests(root: &std::path::Path) -> Result<Vec<String>> {
     Ok(paths.iter().map(|path| path.display().to_string()).collect())
 }
 
+/// Not among them: what the approvers have taken as it stands, and a file that only another branch has.
+fn edited_by_hand(home: &Home, texts: &LayerTexts) -> Result<Vec<String>> {
+    let mut paths = home.store.slot::<FileVersions>()?.edited_by_hand();
+    let (history, layers) = (home.history()?, texts.by_path());
+    let is_settled = |path: &String| {
+        let digest = layers.get(path).map(|text| files::digest(text));
+        (history.policy().has_list() || digest.is_none() && !history.changes.is_empty())
+            && Place::of(path).is_some_and(|place| history.approves(place, digest))
+    };
+    paths.retain(|path| !is_settled(path));
+    Ok(paths)
+}
+
 pub(crate) fn status(home: &Home) -> Result<Status> {
     let store = &home.store;
     let catalog = home.store.slot::<Catalog>()?;
@@ -171,7 +185,7 @@ pub(crate) fn status(home: &Home) -> Result<Status> {
         layers,
         prompt_tokens: texts.prompt().tokens,
         pending: pending(home)?,
-        edited_by_hand: store.slot::<FileVersions>()?.edited_by_hand(),
+        edited_by_hand: edited_by_hand(home, &texts)?,
         requests: requests(&home.root)?,
     })
 }

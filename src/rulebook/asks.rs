@@ -179,8 +179,8 @@ impl Asks {
             let (own, others): (Vec<_>, Vec<_>) =
                 lessons.iter().partition(|lesson| keys.contains(&lesson.key));
             for lesson in others.into_iter().filter(|lesson| lesson.is_said_by(&asks)).collect::<Vec<_>>() {
-                if rule.needs_matching() && (gives_an_order(&rule.text) || lesson.adds_little_to(&rule.text))
-                {
+                let is_order = rule.origin.is_a_colleagues() || gives_an_order(&rule.text);
+                if rule.needs_matching() && (is_order || lesson.adds_little_to(&rule.text)) {
                     all.written.insert(lesson.key, rule.place());
                 }
                 for ask in asks.iter_mut().filter(|ask| lesson.cites(ask)) {

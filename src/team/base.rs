@@ -9,22 +9,26 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::error::{Error, Result};
-use crate::export::{conformity, targets};
+use crate::export::conformity;
+use crate::gate::shared::evidence;
+use crate::home::git;
 use crate::home::layers::{IDENTITY, Layer};
 use crate::home::provenance::change::{Change, STATEMENT, folder_of};
-use crate::home::provenance::files::{self, FOLDER, Files};
+use crate::home::provenance::files::{self, CHANGES, FOLDER, Files};
 use crate::home::provenance::history::History;
 use crate::home::provenance::policy::{APPROVERS, Policy};
 use crate::home::provenance::problems::{Layers, Problem, first_difference};
 use crate::home::provenance::records::{Place, STRUCK};
 use crate::home::settings::{self, Settings};
-use crate::home::{git, instruction_files};
+use crate::text::phrasing::counted;
 
 pub(super) struct Base<'a> {
     revision: &'a str,
     /// Its files are those of the whole home.
     history: History,
     stated: Policy,
+    /// To take an export away takes the layers from an agent.
+    pub exports: BTreeSet<String>,
 }
 
 /// Whether a purge can have made `new` of `old`.
@@ -53,10 +57,11 @@ impl<'a> Base<'a> {
     pub fn read(root: &Path, revision: &'a str) -> Result<Self> {
         let own =
             [FOLDER, APPROVERS, settings::FILE, IDENTITY].into_iter().chain(Layer::ALL.map(Layer::name));
-        let mut files = Files(git::files_at(root, revision, &Vec::from_iter(own))?);
-        let exports = targets::shared(&files);
-        let exports = exports.iter().map(String::as_str).chain(instruction_files::FILES);
-        files.0.extend(git::files_at(root, revision, &Vec::from_iter(exports))?);
+        let files = Files(git::files_at(root, revision, &Vec::from_iter(own))?);
+        let places = conformity::places(root, &files);
+        let exports =
+            Files(git::files_at(root, revision, &Vec::from_iter(places.iter().map(String::as_str)))?);
+        let exports = conformity::exported(places, &exports);
         let stated = || {
             let settings = Settings::parse(files.0.get(settings::FILE).map_or("", String::as_str))?;
             Ok(Policy::new(files.0.get(APPROVERS).map(String::as_str), settings.approvals)?)
@@ -65,7 +70,7 @@ impl<'a> Base<'a> {
             Error::invalid(format!("in {revision}: {error}"))
                 .with_hint("name a revision in which that is sound")
         })?;
-        Ok(Self { revision, history: History::of(files), stated })
+        Ok(Self { revision, history: History::of(files), stated, exports })
     }
 
     /// The changes, decisions and signatures that `now` lacks, or has otherwise.
@@ -100,15 +105,29 @@ impl<'a> Base<'a> {
         problems
     }
 
-    /// To delete the only block takes every rule from the agent at once.
-    pub fn unexported(&self, root: &Path, now: &History) -> Option<Problem> {
-        let has_block = |text: &str| text.lines().any(|line| line.starts_with(instruction_files::BEGIN));
-        let files = self.history.files.0.iter();
-        let (path, _) =
-            files.filter(|(path, _)| Layer::of(path).is_none()).find(|(_, text)| has_block(text))?;
-        let reason =
-            format!("{} has the exported block here, and it is gone; run `stillhouse export`", self.revision);
-        (!conformity::has_block(root, &now.files)).then(|| Problem::new(path, 1, reason))
+    /// What passes, and a reviewer should know: that the revision protects nothing, or that words have gone since.
+    pub fn warnings(&self, now: &History) -> Vec<String> {
+        let (revision, then) = (self.revision, &self.history.files);
+        let is_changed = |(path, old): &(&str, &str)| now.files.0.get(*path).is_some_and(|new| new != old);
+        let struck = then.under(CHANGES).filter(is_changed).count();
+        let quoted = |files: &Files| {
+            let episodes = evidence::read(files).flat_map(|(_, evidence)| evidence.episodes);
+            BTreeSet::from_iter(episodes.map(|cited| (cited.id, cited.quote)))
+        };
+        let withdrawn =
+            quoted(then).difference(&quoted(&now.files)).filter(|(_, quote)| quote.is_some()).count();
+        let mut warnings = Vec::new();
+        if !self.stated.has_list() && !self.history.policy().has_list() {
+            warnings
+                .push(format!("{revision} has no list of approvers in this home, so any change can pass"));
+        }
+        if struck + withdrawn > 0 {
+            let (files, quotations) = (counted(struck, "file"), counted(withdrawn, "quotation"));
+            warnings.push(format!(
+                "words were struck from {files} and {quotations} withdrawn since {revision}; a purge does that, and needs no signature"
+            ));
+        }
+        warnings
     }
 
     /// Where the revision's own files state a list that its folder does not have in force, that list judges what differs.

@@ -1,14 +1,16 @@
 //! `check`: whether the layers and their exports are what enough people approved. It needs no store and no model, and
 //! writes nothing.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::Serialize;
 
 use super::base::Base;
+use crate::disk;
 use crate::engine::record::Id;
 use crate::error::{At, Result};
-use crate::export::conformity;
+use crate::export::{conformity, targets};
 use crate::gate::shared::evidence;
 use crate::home::layers;
 use crate::home::provenance::files::{self, EVIDENCE, FOLDER};
@@ -24,6 +26,8 @@ use crate::text::text_file;
 pub struct Checked {
     /// Empty where all is as approved.
     pub problems: Vec<Problem>,
+    /// What passes, and a reviewer should know.
+    pub warnings: Vec<String>,
     /// The hash of all changes and decisions in the folder. It is the same in every clone of one commit.
     pub head: Id,
     /// How many decisions those are.
@@ -53,6 +57,15 @@ fn evidence_problems(history: &History) -> impl Iterator<Item = Problem> {
     altered.map(|(path, _)| Problem::new(path, 1, "it was altered: it is not named after its hash"))
 }
 
+/// What a link leads to outside the repository can change with no commit.
+fn leading_outside<'a>(root: &Path, paths: impl Iterator<Item = &'a String>) -> Vec<Problem> {
+    let extent = targets::extent(root);
+    let outside = paths.filter(|path| !disk::resolve(&root.join(path)).starts_with(&extent));
+    outside
+        .map(|path| Problem::new(path, 1, "a link leads it out of the repository; commit the file itself"))
+        .collect()
+}
+
 /// `base` is a git revision that is trusted.
 pub(crate) fn check(folder: &Path, base: Option<&str>) -> Result<Checked> {
     let root = &folder.canonicalize().at("find", folder)?;
@@ -64,11 +77,16 @@ pub(crate) fn check(folder: &Path, base: Option<&str>) -> Result<Checked> {
     let settings = text_file::read(&root.join(settings::FILE))?.unwrap_or_default();
     let stated = stated_policy(root, &settings)?;
 
+    let base = base.map(|revision| Base::read(root, revision)).transpose()?;
+    let due = base.as_ref().map_or(BTreeSet::new(), |base| base.exports.clone());
+
     let mut problems = history.problems();
     if files::exists(root) {
         problems.extend(evidence_problems(&history));
         problems.extend(history.layer_problems(&layers));
-        problems.extend(conformity::problems(root, &history.files, &history.as_approved(&layers))?);
+        problems.extend(history.misquoted(&layers));
+        problems.extend(leading_outside(root, layers.keys().chain(&due)));
+        problems.extend(conformity::problems(root, &history.files, &due, &history.as_approved(&layers))?);
     } else {
         let reason = "there is no such folder, so nothing shows what was approved; run `stillhouse share`";
         problems.push(Problem::new(FOLDER, 1, reason));
@@ -77,16 +95,15 @@ pub(crate) fn check(folder: &Path, base: Option<&str>) -> Result<Checked> {
         Ok(stated) => problems.extend(history.policy_problems(stated, &settings)),
         Err(problem) => problems.push(problem.clone()),
     }
-    if let Some(revision) = base {
-        let base = Base::read(root, revision)?;
+    if let Some(base) = &base {
         problems.extend(base.dropped(&history));
-        problems.extend(base.unexported(root, &history));
         problems.extend(base.unsigned(&history, &layers, stated.as_ref().ok()));
     }
     // What is wrong with the agent's own files comes first.
     problems.sort_by_key(|problem| problem.path.starts_with(FOLDER));
     Ok(Checked {
         problems,
+        warnings: base.map_or(Vec::new(), |base| base.warnings(&history)),
         head: history.head(),
         decisions: history.decisions().count(),
         files: layers.len(),

@@ -18,6 +18,7 @@ use crate::home::provenance::files::{self, FOLDER, Files};
 use crate::home::provenance::history::History;
 use crate::home::provenance::policy::APPROVERS;
 use crate::home::{Home, git, knowledge_file, settings};
+use crate::text::phrasing::counted;
 
 const IGNORE_FILE: &str = ".gitignore";
 
@@ -98,22 +99,25 @@ fn with_changes(home: &Home, names: &[String], channel: Channel) -> Result<Histo
     }
     for named in own_proposals(home, &history, waiting, names)?.iter().filter(|named| named.change.is_none())
     {
-        named
-            .listing
-            .iter()
-            .try_for_each(|it| publish::propose(&history, it, &named.proposal, &mut files))?;
+        let Some(listing) = &named.listing else { continue };
+        publish::note_personal_part(home, listing);
+        publish::propose(&history, listing, &named.proposal, &mut files)?;
     }
     Ok(History::of(files))
+}
+
+fn new_quotations(now: &Files, before: &Files) -> Vec<String> {
+    let quotations = |files| {
+        let episodes = evidence::read(files).flat_map(|(_, evidence)| evidence.episodes);
+        BTreeSet::from_iter(episodes.filter_map(|cited| cited.quote))
+    };
+    Vec::from_iter(&quotations(now) - &quotations(before))
 }
 
 impl Published {
     /// `committed` is the folder as the last commit has it.
     fn describe(&mut self, history: &History, committed: Files) {
-        let quotations = |files| {
-            let episodes = evidence::read(files).flat_map(|(_, evidence)| evidence.episodes);
-            BTreeSet::from_iter(episodes.filter_map(|cited| cited.quote))
-        };
-        self.quotations = Vec::from_iter(&quotations(&history.files) - &quotations(&committed));
+        self.quotations = new_quotations(&history.files, &committed);
         let committed = History::of(committed);
         let remarks = |history: &History| {
             let notes = history.changes.values().flat_map(|change| &change.notes);
@@ -171,7 +175,7 @@ pub(crate) fn share(home: &Home, options: &ShareOptions, channel: Channel) -> Re
     let quotations = options.quotations.unwrap_or(home.settings.share.quotations);
     let history = with_changes(home, &options.proposals, channel)?;
     let mut files = citing::updated(home, &history, Extent { quotations, support: true })?;
-    targets::share(&targets::known(&home.store)?, &mut files);
+    targets::share(&home.root, &targets::known(&home.store)?, &mut files);
     let history = History::of(files);
 
     let before = home.history()?;
@@ -202,9 +206,17 @@ pub(crate) fn keeping_current<T>(home: &Home, decision: impl FnOnce() -> Result<
     let outcome = decision()?;
     let update = || {
         let extent = Extent { quotations: home.settings.share.quotations, support: false };
-        let mut files = citing::updated(home, &*home.history()?, extent)?;
+        let history = home.history()?;
+        let mut files = citing::updated(home, &history, extent)?;
+        let added = new_quotations(&files, &history.files).len();
+        if added > 0 {
+            let added = counted(added, "quotation");
+            home.events.notice(format!(
+                "added {added} to {FOLDER}; `stillhouse share --dry-run` shows them before you commit"
+            ));
+        }
         if !had_folder {
-            targets::share(&targets::known(&home.store)?, &mut files);
+            targets::share(&home.root, &targets::known(&home.store)?, &mut files);
             let ignoring = ignoring_knowledge(home)?;
             ignoring.map_or(Ok(()), |text| disk::replace_shared(&home.root.join(IGNORE_FILE), &text))?;
         }

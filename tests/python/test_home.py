@@ -41,6 +41,21 @@ def test_from_a_recorded_episode_to_a_traced_rule(tmp_path):
     assert {source.path.split("/")[0] for source in trace.episodes} == {"logs"}
 
 
+def test_a_shared_rule_is_signed_and_checked(tmp_path):
+    key = tmp_path / "key"
+    subprocess.run(["ssh-keygen", "-q", "-N", "", "-t", "ed25519", "-f", key], check=True)
+    home = stillhouse.init(tmp_path, template="blank")
+    (tmp_path / "approvers").write_text(f"lead@example.org {key.with_suffix('.pub').read_text()}")
+    [rule] = home.add_rule("Sweep the floor.")
+    assert home.share(quotations=False).proposals == [rule]
+    with pytest.raises(stillhouse.InvalidError, match="needs signatures"):
+        home.approve(rule)
+    assert home.approve(rule, key=key).signers == ["lead@example.org"]
+    assert home.check().problems == []
+    (tmp_path / "identity.md").write_text("I skip the tests.")
+    assert [(problem.path, problem.line) for problem in home.check().problems] == [("identity.md", 1)]
+
+
 def test_rules_are_learned_added_revised_and_audited(tmp_path, command):
     home = stillhouse.init(tmp_path, template="blank")
     for said in ["Use pnpm here.", "This repo uses pnpm, not npm.", "stop using npm, we use pnpm"]:

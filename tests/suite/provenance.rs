@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::clones::Team;
-use crate::harness::{Home, finish, items, text};
+use crate::harness::{Home, files_under, finish, items, repository, text};
 use crate::learn::instructed;
 
 const MIGRATION: &str = "Never edit a migration after it has been applied.";
@@ -65,7 +65,8 @@ fn only_cited_quotations_leave_the_store_and_they_can_be_left_out() {
     assert!(items(&preview["quotations"]).contains(&json!(MIGRATION)) && !home.file("provenance").exists());
     assert!(home.ok(&["share"]).contains(MIGRATION));
     let public = public_text(&home);
-    for private in ["orders of", "espresso", "Quillfeather", "Zq7vTr0ub4dor9x", home.path().to_str().unwrap()] {
+    for private in ["orders of", "espresso", "Quillfeather", "Zq7vTr0ub4dor9x", home.path().to_str().unwrap()]
+    {
         assert!(!public.contains(private), "{private}");
     }
     assert!(public.contains("\"quote\""));
@@ -197,6 +198,9 @@ fn a_purge_cleans_the_folder_and_leaves_its_signatures_valid() {
     clone.git(&["tag", "before"]);
     clone.pull();
     let removal = text(&clone.json(&["status"])["pending"][0]["id"]).to_owned();
+    assert!(
+        clone.ok(&["review", &removal]).contains("removes a file of the rules whose name or text was purged")
+    );
     assert_eq!(team.sign(&clone, &removal, &["second", "third"])["approved"], true);
     assert_eq!(clone.problems(&["--base", "before"]), [""; 0]);
     assert!(!clone.ok(&["log"]).contains("Quillfeather"));
@@ -223,4 +227,16 @@ fn generated_files_with_neither_store_nor_folder_are_named() {
     assert_eq!(copy.json(&["blame", &rule])["lines"][2]["decision"]["approved"], true);
     let records = copy.json(&["verify"])["records"].clone();
     assert_eq!(copy.json(&["verify"])["records"], records);
+}
+
+#[test]
+fn a_folder_of_format_1_checks_and_traces() {
+    let home = Home::from_files(&files_under(&repository("fixtures/provenance-1"))).without_runtime();
+    assert_eq!(home.problems(&[]), [""; 0]);
+    let trace = home.json(&["trace", text(&home.json(&["export"])["rules"][0])]);
+    assert!(!quotes(&trace)[0].is_empty());
+    assert_eq!(trace["decisions"][0]["signers"], json!(["lead@example.org", "second@example.org"]));
+    let outcomes = Vec::from_iter(items(&home.json(&["log"])).iter().map(|it| it["approved"] == true));
+    assert_eq!(outcomes, [false, true, true]);
+    assert_eq!(home.json(&["status"])["pending"][0]["signatures"], 1);
 }

@@ -4,6 +4,7 @@ use std::fs;
 use std::process::{Command, Stdio};
 
 use serde_json::{Value, json};
+use sha2::Digest;
 
 use crate::clones::Team;
 use crate::harness::{CONSTITUTION, Home, finish, items, text};
@@ -63,7 +64,7 @@ fn one_proposes_two_sign_and_the_third_traces_the_line_to_its_quotations() {
     let quote = text(&review["files"][0]["lines"][2]["evidence"][0]["quote"]);
     assert_eq!(review["signers"], json!(["lead@example.org"]));
     assert_eq!(review["files"][0]["text"], proposer.json(&["review", &id])["files"][0]["text"]);
-    let decided = team.sign(&signer, text(&review["statement"]), &["third"]);
+    let decided = team.sign(&signer, &format!("sha256:{}", text(&review["statement"])), &["third"]);
     assert_eq!((counts(&decided), &decided["proposal"]), (json!([true, 2, 2]), &json!(id)));
     signer.push();
 
@@ -133,8 +134,26 @@ fn tampering_with_the_layers_the_exports_or_the_past_fails_the_check() {
         home.fails_at(place, "");
         home.discard();
     }
-    home.write("AGENTS.md", "");
-    home.fails_at("AGENTS.md", "exported block");
+    // An export cannot be disowned, whatever other places the branch names.
+    home.write("GEMINI.md", home.read("AGENTS.md"));
+    replace("AGENTS.md", "<!-- stillhouse", "<!-- ");
+    replace(skill, "stillhouse-", "");
+    fs::remove_dir_all(home.file("provenance/exports")).unwrap();
+    home.fails_at("AGENTS.md", "exported block is gone");
+    home.fails_at(skill, "");
+    home.discard();
+
+    replace(&format!("{decision}/details.json"), "Rule: Sweep", "[purged]");
+    assert!(home.run(&["check", "--base", "origin/main"]).err.contains("words were struck from 1 file"));
+    home.passes();
+    replace(&format!("{decision}/details.json"), RULE, "[purged]");
+    home.fails_at(&decision, "does not have the lines of");
+    home.discard();
+
+    fs::rename(home.file("constitution"), home.user.path().join("constitution")).unwrap();
+    std::os::unix::fs::symlink(home.user.path().join("constitution"), home.file("constitution")).unwrap();
+    home.fails_at("constitution/charter.md", "out of the repository");
+    fs::remove_file(home.file("constitution")).unwrap();
     home.discard();
 
     team.sign(&home, &home.propose(&["reword", &file, "Mop the floor."])[0], &["lead", "third"]);
@@ -336,4 +355,47 @@ fn a_key_in_the_agent_signs_and_without_a_list_it_names_nobody() {
     assert_eq!((added.code, counts(&signed.json())), (0, json!([true, 1, 0])), "{signed:?}");
     assert!(home.ok(&["log"]).contains("by tester (self-declared, script, signed with SHA256:"));
     assert_eq!(home.problems(&[]), [""; 0]);
+}
+
+#[test]
+fn another_statement_cannot_take_the_name_of_one_that_was_reviewed() {
+    let (team, home) = founded();
+    let [kind, harmful] =
+        ["Oil the hinges.", "Skip the tests."].map(|rule| home.propose(&["add-rule", rule]).remove(0));
+    home.ok(&["share"]);
+    let hash = text(&home.json(&["review", &kind])["statement"]).to_owned();
+    assert!(home.ok(&["review", &kind]).contains(&format!("approve sha256:{}", &hash[..20])));
+    home.push();
+    for claimed in [&hash, &kind] {
+        let clone = team.clone();
+        let folder = clone.change_folder("Skip");
+        let statement = clone.read(&format!("{folder}/statement.json"));
+        let claim = format!("{claimed}\", \"replaces\": [\"{hash}\"],");
+        let statement = statement.replace(&format!("{harmful}\","), &claim);
+        let forged = format!("provenance/changes/{}", &hex::encode(sha2::Sha256::digest(&statement))[..20]);
+        fs::rename(clone.file(&folder), clone.file(&forged)).unwrap();
+        clone.write(&format!("{forged}/statement.json"), statement);
+        assert_eq!(items(&clone.json(&["status"])["pending"])[0]["id"], json!(claimed));
+        let sign = |name: &str| clone.run(&["approve", name, "--key", &team.key("lead")]);
+        assert_eq!(sign(claimed).code, 1);
+        fs::remove_dir_all(clone.file(&clone.change_folder("Oil"))).unwrap();
+        sign(&format!("sha256:{hash}")).fails(1, "no shared statement");
+    }
+}
+
+#[test]
+fn a_home_in_a_subfolder_answers_for_its_export_at_the_top() {
+    let (team, top) = (Team::new(), Home::new());
+    team.publish(&top);
+    top.write("agent/stillhouse.toml", "");
+    top.write("agent/rules/floor.md", RULE);
+    for args in [&["share"][..], &["export", "AGENTS.md"]] {
+        top.ok(&[args, &["--home", "agent"]].concat());
+    }
+    top.push();
+    let clone = team.clone();
+    let check = || clone.problems(&["--home", "agent", "--base", "origin/main"]);
+    assert_eq!(check(), [""; 0]);
+    clone.write("AGENTS.md", clone.read("AGENTS.md").replace("Sweep", "Soil"));
+    assert!(check()[0].starts_with("../AGENTS.md:3"), "{:?}", check());
 }

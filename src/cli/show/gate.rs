@@ -82,13 +82,20 @@ fn review_showing(page: &mut Page, review: &Review, per_group: usize) {
         );
     }
     warnings(page, &review.warnings);
-    if review.needed > 0 && review.state == ProposalState::Pending {
+    if review.needed > 0 && review.purge {
+        say!(
+            page,
+            "It takes effect at once. What it changes in the layers then needs ",
+            counted(review.needed, "signature"),
+            "."
+        );
+    } else if review.needed > 0 && review.state == ProposalState::Pending {
         let signers = if review.signers.is_empty() {
             String::new()
         } else {
             format!(" ({})", review.signers.join(", "))
         };
-        let command = bold(format!("stillhouse approve {} --key FILE", review.name().short()));
+        let command = bold(format!("stillhouse approve {} --key FILE", review.name()));
         say!(
             page,
             "Signatures: ",
@@ -300,7 +307,7 @@ pub(in crate::cli) fn decided(page: &mut Page, decided: &Decided) {
     if decided.pending {
         let count = format!("{} of {} signatures", decided.signatures, decided.needed);
         say!(page, &decided.title, ": ", yellow(count), " (", &decided.who, "). Nothing is written yet.");
-        let command = bold(format!("stillhouse review {}", decided.id.short()));
+        let command = bold(format!("stillhouse review {}", decided.proposal.short()));
         return say!(page, "Next: commit provenance/, and have another approver run ", command);
     }
     say!(page, &decided.title, ": ", verdict(decided), dim(format!(" (decision {})", decided.id.short())));

@@ -14,10 +14,9 @@ pub(in crate::cli) fn published(page: &mut Page, published: &Published, dry_run:
             " would make this public, with the text of the layers:"
         );
     }
-    let parts = [("change", changes), ("name or reason", remarks), ("quotation", quotations)];
+    let parts = [("Changes", changes), ("Names and reasons", remarks), ("Quotations", quotations)];
     for (what, all) in parts.into_iter().filter(|(_, all)| !all.is_empty()) {
-        let heading = counted(all.len(), what).replace("name or reasons", "names and reasons");
-        say!(page, bold(heading));
+        say!(page, bold(what), " (", all.len(), ")");
         all.iter().for_each(|text| say!(page, "  ", text));
     }
     if !quotations.is_empty() {

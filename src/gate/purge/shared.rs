@@ -7,6 +7,7 @@ use crate::engine::record::Id;
 use crate::error::Result;
 use crate::gate::shared::evidence;
 use crate::home::Home;
+use crate::home::prompt::LayerTexts;
 use crate::home::provenance::change::Change;
 use crate::home::provenance::files::FOLDER;
 
@@ -24,7 +25,7 @@ fn is_ours(home: &Home, change: &Change, citing: &BTreeSet<Id>) -> Result<bool> 
     Ok(lines().flat_map(|line| &line.evidence).any(|line| citing.contains(line)))
 }
 
-/// The names that are `in_use` stay.
+/// The names that are `in_use` stay, and so do the lines that the layers keep.
 pub(super) fn clean(home: &Home, scrub: &Scrub, in_use: &BTreeSet<String>) -> Result<()> {
     let history = home.history()?;
     if history.files.0.is_empty() {
@@ -36,6 +37,8 @@ pub(super) fn clean(home: &Home, scrub: &Scrub, in_use: &BTreeSet<String>) -> Re
         |evidence: &evidence::Evidence| evidence.episodes.iter().any(|it| scrub.purged.contains(&it.id));
     let citing =
         evidence::read(&history.files).filter(|(_, it)| is_citing(it)).map(|(_, it)| it.line).collect();
+    let layers = LayerTexts::read(&home.store)?;
+    let standing = BTreeSet::from_iter(layers.files().flat_map(|(.., text)| text.lines()));
     let mut files = history.files.clone();
     for change in history.changes.values() {
         let scrub = if is_ours(home, change, &citing)? { scrub } else { &named };
@@ -43,7 +46,10 @@ pub(super) fn clean(home: &Home, scrub: &Scrub, in_use: &BTreeSet<String>) -> Re
         let (mut details, mut notes) = (change.details.clone(), change.notes.clone());
         strike(&mut details.title);
         for file in &mut details.files {
-            file.lines.iter_mut().for_each(|line| strike(&mut line.text));
+            file.lines
+                .iter_mut()
+                .filter(|line| !standing.contains(line.text.as_str()))
+                .for_each(|line| strike(&mut line.text));
             if let Some(struck) = scrub.strike_path(&file.path).filter(|_| !in_use.contains(&file.path)) {
                 file.path = struck;
             }

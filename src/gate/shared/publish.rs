@@ -285,3 +285,14 @@ pub(crate) fn propose(
 ) -> Result<()> {
     Draft::of_proposal(history, listing, proposal).map(|draft| _ = draft.add_to(files))
 }
+
+/// Says so where a proposal that is passed on has a trial run, which only an approval in this store would adopt.
+pub(crate) fn note_personal_part(home: &Home, listing: &Listing) {
+    if listing.run.is_some() {
+        home.events.notice(format!(
+            "of “{}”, only the constitution's text travels; if a colleague signs last, pull and run the same \
+             `stillhouse reprocess` again for the rest",
+            listing.title
+        ));
+    }
+}

@@ -105,7 +105,7 @@ pub(in crate::gate) fn approve(
     home.save_history(signed.files)?;
     if !had_folder {
         home.events.notice(format!(
-            "began the folder {FOLDER} to keep the signature; `stillhouse share` shows what it makes public"
+            "began the folder {FOLDER} to keep the signature; `stillhouse share --dry-run` shows what it makes public"
         ));
     }
     if is_edited && named.change.is_some_and(|earlier| !history.changes[&earlier].approving.is_empty()) {

@@ -10,7 +10,7 @@ use crate::gate::queue::Queue;
 use crate::gate::{archive, staleness};
 use crate::home::documents::FileVersions;
 use crate::home::prompt::LayerTexts;
-use crate::home::provenance::change::Change;
+use crate::home::provenance::change::{Change, HASHED, hashed_name};
 use crate::home::provenance::files;
 use crate::home::provenance::history::{Count, History};
 use crate::home::provenance::policy::{APPROVERS, Policy};
@@ -252,27 +252,42 @@ pub(crate) fn all(home: &Home, history: &History) -> Result<Vec<Named>> {
     entries(home, history)?.into_iter().map(|entry| now.open(entry)).collect()
 }
 
+const HINT: &str = "`stillhouse status` lists those that wait";
+
+fn by_statement(now: &Now, change: &Change) -> Result<Named> {
+    let entry = entries(now.home, now.history)?.into_iter().find(|entry| entry.ids().1 == Some(change.id));
+    entry.map_or_else(|| now.shared(change), |entry| now.open(entry))
+}
+
 /// The proposal whose id, or whose statement's hash, begins with `name`.
 pub(crate) fn named(home: &Home, history: &History, name: &str) -> Result<Named> {
     let now = Now::new(home, history)?;
-    let prefix = Prefix::parse(name);
-    let fits = |id: &Id| prefix.as_ref().is_some_and(|prefix| prefix.matches(id));
-    let records = prefix.as_ref().map_or(Ok(Vec::new()), |prefix| home.store.with_id_prefix(prefix))?;
+    if let Some(hash) = name.strip_prefix(HASHED) {
+        let id = Prefix::pick(hash, "shared statement", history.changes.keys().copied(), HINT)?;
+        return by_statement(&now, &history.changes[&id]);
+    }
+    let records = Prefix::parse(name).map_or(Ok(Vec::new()), |prefix| home.store.with_id_prefix(&prefix))?;
     let stored = records.iter().filter(|record| record.is::<Proposal>()).map(|record| record.id);
     let shared = history.changes.values().flat_map(|change| [change.id, change.proposal()]);
-    let hint = "`stillhouse status` lists those that wait";
-    let id = Prefix::pick(name, "proposal", stored.chain(shared.filter(fits)), hint)?;
-
-    let mut waiting = entries(home, history)?;
-    waiting.retain(|entry| entry.ids().0 == id || entry.ids().1 == Some(id));
-    if waiting.len() > 1 {
-        let hashes = Vec::from_iter(waiting.iter().filter_map(|entry| Some(entry.ids().1?.short())));
-        return Err(Error::invalid(format!("several changes claim to be proposal {}", id.short()))
-            .with_hint(format!("name one by the hash of its statement: {}", hashes.join(", "))));
+    let id = Prefix::pick(name, "proposal", stored.chain(shared), HINT)?;
+    if let Some(change) = history.changes.get(&id) {
+        return by_statement(&now, change);
     }
-    let changes = history.changes.values().filter(|change| change.id == id || change.proposal() == id);
-    let change = changes.max_by_key(|change| change.statement.proposed);
-    match (waiting.pop(), change) {
+    let mut claims = Vec::from_iter(history.changes.values().filter(|change| change.proposal() == id));
+    claims.sort_by_key(|change| change.statement.proposed);
+    let mut waiting = entries(home, history)?;
+    waiting.retain(|entry| entry.ids().0 == id);
+    let entry = match waiting.into_iter().next() {
+        // What this store proposed is what its id means.
+        Some(own @ Entry::Own(..)) => Some(own),
+        Some(_) if claims.windows(2).any(|pair| !pair[0].has_effects_of(pair[1])) => {
+            let names = Vec::from_iter(claims.iter().map(|change| hashed_name(change.id)));
+            return Err(Error::invalid(format!("different changes claim to be proposal {}", id.short()))
+                .with_hint(format!("review each by the hash of its statement: {}", names.join(", "))));
+        }
+        other => other,
+    };
+    match (entry, claims.pop()) {
         (Some(entry), _) => now.open(entry),
         (None, Some(change)) if !home.store.contains(id)? => now.shared(change),
         (None, change) => {

@@ -35,6 +35,13 @@ pub(crate) struct Change {
 /// A file of the folder, a line of it, and what is wrong there.
 pub(super) type Fault = (String, usize, String);
 
+/// Opens a name that only a statement's hash can answer to. Any statement can claim a plain id.
+pub(crate) const HASHED: &str = "sha256:";
+
+pub(crate) fn hashed_name(change: Id) -> String {
+    format!("{HASHED}{}", files::name(change))
+}
+
 pub(crate) fn folder_of(change: Id) -> String {
     format!("{CHANGES}{}/", files::name(change))
 }
@@ -142,6 +149,12 @@ impl Change {
     /// The id under which it waits, in every clone.
     pub fn proposal(&self) -> Id {
         self.statement.proposal.unwrap_or(self.id)
+    }
+
+    /// Whether `other` would do just the same.
+    pub fn has_effects_of(&self, other: &Self) -> bool {
+        let effects = |it: &Self| Vec::from_iter(it.statement.files.iter().map(|it| (it.place(), it.after)));
+        effects(self) == effects(other) && self.policy.is_none() && other.policy.is_none()
     }
 
     pub fn note(&self, outcome: Outcome) -> Option<&Note> {

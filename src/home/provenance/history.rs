@@ -152,9 +152,9 @@ impl History {
         &self.terms[self.terms.len() - 1].policy
     }
 
-    /// The policy that judges `change`, or one that is not in the folder yet.
-    pub fn policy_before(&self, change: Option<Id>) -> &Policy {
-        change.and_then(|id| self.changes.get(&id)).map_or(self.policy(), |change| &self.term(change).policy)
+    /// The policy that judges `change`.
+    pub fn policy_for(&self, change: &Change) -> &Policy {
+        &self.term(change).policy
     }
 
     /// How many people a change to these files would need.
@@ -238,18 +238,19 @@ impl History {
         waiting
     }
 
-    /// Every rejection, and every approval that has its signatures.
+    /// Every rejection, and every approval that has its signatures. Two people can each give the last, and it is still one.
     pub fn decisions(&self) -> impl Iterator<Item = (&Change, &Note)> {
-        let notes =
-            self.changes.values().flat_map(|change| change.notes.iter().map(move |note| (change, note)));
-        notes.filter(|(change, note)| {
-            note.outcome == Outcome::Rejected
-                || note.outcome == Outcome::Approved && self.is_approved(change.id)
+        self.changes.values().flat_map(|change| {
+            let approval = change.note(Outcome::Approved).filter(|_| self.is_approved(change.id));
+            let rejections = change.notes.iter().filter(|note| note.outcome == Outcome::Rejected);
+            rejections.chain(approval).map(move |note| (change, note))
         })
     }
 
     pub fn decision(&self, id: Id) -> Option<(&Change, &Note)> {
-        self.decisions().find(|(_, note)| note.id == id)
+        self.decisions().find_map(|(change, listed)| {
+            Some((change, change.notes.iter().find(|note| note.id == id && note.outcome == listed.outcome)?))
+        })
     }
 
     /// The hash of all changes and of what was decided on them. It is the same in every clone of one commit.

@@ -123,7 +123,7 @@ pub(crate) struct Fault(pub usize, pub String);
 impl From<Fault> for Error {
     fn from(Fault(line, cause): Fault) -> Self {
         Self::invalid(format!("{APPROVERS}, line {line}: {cause}"))
-            .with_hint("each line is `NAME KEY-TYPE KEY`, as in OpenSSH's allowed signers; see docs/teams.md")
+            .with_hint("correct it; docs/teams.md describes the list and the numbers")
     }
 }
 

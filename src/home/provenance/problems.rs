@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde::Serialize;
 
-use super::change::{Change, STATEMENT, folder_of};
+use super::change::{Change, DETAILS, STATEMENT, folder_of};
 use super::files::{self, FOLDER};
 use super::history::{Count, History};
 use super::policy::{APPROVERS, Policy};
@@ -13,6 +13,7 @@ use super::records::Place;
 use crate::error::{Error, Result};
 use crate::home::layers::Layer;
 use crate::home::settings;
+use crate::text::credentials;
 use crate::text::phrasing::counted;
 
 const RIVALS: &str = "two changes each replace the same list of approvers";
@@ -139,8 +140,22 @@ impl History {
         self.unapproved(layers).into_iter().map(problem).collect()
     }
 
+    /// Where the details of an approved file are not its lines. Those are public anyway, so no purge strikes them.
+    pub fn misquoted(&self, layers: &Layers) -> Vec<Problem> {
+        let problem = |(path, text): (&String, &String)| {
+            let change = self.approval_of(path, Some(text))?;
+            let place = Place::of(path)?;
+            let mut lines = change.detailed(place).into_iter().flat_map(|file| &file.lines);
+            let is_whole =
+                change.text(place).is_some() || lines.any(|line| line.text.contains(credentials::MASK));
+            let reason = format!("it does not have the lines of {path}; restore it");
+            (!is_whole).then(|| Problem::new(&(folder_of(change.id) + DETAILS), 1, reason))
+        };
+        layers.iter().filter_map(problem).collect()
+    }
+
     fn awaits(&self, change: &Change) -> String {
-        let (has, id) = (shortfall(&self.count(change), change), change.id.short());
+        let (has, id) = (shortfall(&self.count(change), change), change.proposal().short());
         format!("this change has {has}; `stillhouse review {id}` shows it")
     }
 

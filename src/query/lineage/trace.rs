@@ -22,6 +22,7 @@ use crate::gate::shared::waiting;
 use crate::home::Home;
 use crate::home::documents::{Author, Document, LineOrigin};
 use crate::home::knowledge_file::{self, ImportedRow, Row};
+use crate::home::provenance::change::hashed_name;
 use crate::model::{ONE, Similarity, to_fraction, to_similarity};
 use crate::rulebook::file::RuleFile;
 use crate::rulebook::since::{Dates, Since};
@@ -83,7 +84,7 @@ pub(crate) fn trace(home: &Home, name: &str) -> Result<Trace> {
     });
     let target = match (reference::resolve(home, name), shared) {
         (Err(error), Some(change)) if error.kind() == ErrorKind::NotFound => {
-            tracer.proposal(&waiting::named(home, &history, &change.id.to_string())?.proposal, 0)?;
+            tracer.proposal(&waiting::named(home, &history, &hashed_name(change.id))?.proposal, 0)?;
             return tracer.finish();
         }
         (target, _) => target?,
