@@ -206,6 +206,12 @@ fn only_distinct_listed_people_count_and_a_signature_fits_one_change_in_one_home
 #[test]
 fn the_list_and_the_numbers_change_only_with_the_highest_quorum() {
     let (team, home) = founded();
+    home.write(
+        "approvers",
+        format!("\u{feff}# Staff\r\n{}\r\n", home.read("approvers").replace('\n', " \r\n")),
+    );
+    home.passes();
+    home.discard();
     home.append("approvers", team.list(&["outsider"]).trim());
     home.fails_at("approvers:5", "without the highest quorum");
     home.ok(&["prompt"]);

@@ -174,7 +174,7 @@ impl<'a> Now<'a> {
     fn policy_edits(&self, policy: &Policy) -> Result<Vec<Edit>> {
         let edit = |path, text| Edit::new(&self.file_versions, path, text, Vec::new());
         let mut edits = Vec::new();
-        if self.home.stated_policy().is_ok_and(|stated| stated.list != policy.list) {
+        if self.home.stated_policy().is_ok_and(|stated| !stated.has_list_of(policy)) {
             edits.push(edit(APPROVERS, policy.text()));
         }
         if policy.has_list() && self.home.settings.approvals != policy.quorum {

@@ -111,6 +111,14 @@ fn person_of(line: &str) -> std::result::Result<Option<Person>, &'static str> {
     Ok(Some(Person { names, keys: BTreeSet::from([Key::of(&key)]) }))
 }
 
+/// The lines of a list that name a key, each with its number.
+fn entries(list: &[String]) -> impl Iterator<Item = (&str, usize)> {
+    list.iter()
+        .map(|line| line.trim())
+        .zip(1..)
+        .filter(|(line, _)| !line.is_empty() && !line.starts_with('#'))
+}
+
 /// The text of the list in the home at `root`.
 pub(crate) fn list_text(root: &Path) -> Result<Option<String>> {
     let file = root.join(APPROVERS);
@@ -131,9 +139,9 @@ impl Policy {
     /// `list` is `None` where there is no such file. The numbers then count for nothing.
     pub fn new(list: Option<&str>, quorum: Quorum) -> std::result::Result<Self, Fault> {
         let Some(list) = list else { return Ok(Self::default()) };
+        let list = Vec::from_iter(list.lines().map(str::to_owned));
         let mut people: Vec<Person> = Vec::new();
-        let entries = list.lines().map(str::trim).zip(1..);
-        for (line, number) in entries.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')) {
+        for (line, number) in entries(&list) {
             let Some(new) = person_of(line).map_err(|cause| Fault(number, cause.to_owned()))? else {
                 continue;
             };
@@ -149,7 +157,7 @@ impl Policy {
             let cause = format!("it has too few distinct people for the quorum: {has} of {needs}");
             return Err(Fault(1, cause));
         }
-        Ok(Self { list: list.lines().map(str::to_owned).collect(), quorum, people })
+        Ok(Self { list, quorum, people })
     }
 
     pub fn has_list(&self) -> bool {
@@ -160,8 +168,13 @@ impl Policy {
         self.has_list().then(|| self.list.iter().flat_map(|line| [line, "\n"]).collect())
     }
 
+    /// Comments and spacing say nothing of who may sign.
+    pub fn has_list_of(&self, other: &Self) -> bool {
+        entries(&self.list).map(|(line, _)| line).eq(entries(&other.list).map(|(line, _)| line))
+    }
+
     pub fn is_same(&self, other: &Self) -> bool {
-        self.list == other.list && self.quorum == other.quorum
+        self.has_list_of(other) && self.quorum == other.quorum
     }
 
     /// The distinct people who hold any of `keys`. Without a list, only the fingerprints are known.

@@ -169,7 +169,7 @@ impl History {
             None => format!("{what} changed without the highest quorum; {SHARE}"),
         };
         let mut problems = Vec::new();
-        if stated.list != in_force.list {
+        if !stated.has_list_of(in_force) {
             let line = first_difference(&in_force.list.join("\n"), &stated.list.join("\n"));
             problems.push(Problem::new(APPROVERS, line, reason("the list")));
         }
