@@ -188,7 +188,9 @@ class Home:
             key=key,
         )
 
-    def reject(self, proposal: str, *, reason: str | None = None, key: StrPath | None = None) -> results.Decided:
+    def reject(
+        self, proposal: str, *, reason: str | None = None, key: StrPath | None = None
+    ) -> results.Decided:
         """Turns a proposal down until its evidence has grown."""
         return self._call(results.Decided, "reject", proposal=proposal, reason=reason, key=key)
 
