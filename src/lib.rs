@@ -116,7 +116,7 @@ pub use handle::Stillhouse;
 pub use home::consent::Consent;
 pub use home::documents::Author;
 pub use home::prompt::Prompt;
-pub use home::provenance::problems::Problem;
+pub use home::provenance::problem::Problem;
 pub use home::sources::Format;
 pub use learn::{LearnOptions, Learned};
 pub use model::Embedding;

@@ -8,12 +8,9 @@ use crate::error::Result;
 use crate::export::{self, targets};
 use crate::home::documents::FileVersions;
 use crate::home::layers::Layer;
-use crate::home::{self, Home, agents, instruction_files, settings};
+use crate::home::{self, Home, settings};
 use crate::source::catalog::Catalog;
 use crate::source::files::Found;
-
-/// Where exports usually are, in case the store has lost their list.
-const SKILL_FOLDERS: [&str; 2] = [agents::SHARED_SKILLS, agents::CLAUDE_SKILLS];
 
 /// The settings, prompts, layers, knowledge, provenance, logs and exports that lie in the home. The store is not among them.
 pub(super) fn list(home: &Home) -> Result<BTreeSet<PathBuf>> {
@@ -36,8 +33,9 @@ pub(super) fn list(home: &Home) -> Result<BTreeSet<PathBuf>> {
     sources.filter(|place| place.starts_with(root)).for_each(|place| found.place(place));
     files.extend(found.logs);
 
-    let usual = instruction_files::FILES.into_iter().chain(SKILL_FOLDERS).map(str::to_owned);
-    for target in usual.chain(targets::known(store)?).filter(|target| Path::new(target).is_relative()) {
+    for target in
+        targets::customary().chain(targets::known(store)?).filter(|target| Path::new(target).is_relative())
+    {
         files.extend(export::written_at(store, &root.join(target))?.into_iter().map(|written| written.path));
     }
 

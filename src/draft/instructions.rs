@@ -9,9 +9,8 @@ use crate::distill::Pattern;
 use crate::distill::instructions::{remark, wording};
 use crate::engine::record::{Item, Ref};
 use crate::error::Result;
-use crate::gate::amend::ASKED_FOR;
 use crate::home::documents::Author;
-use crate::home::layers::Layer;
+use crate::home::layers::{ASKED_FOR, Layer};
 use crate::text::phrasing::{abridge, capitalized, counted, one_line};
 use crate::text::words::{FUNCTION, content_stems, words};
 

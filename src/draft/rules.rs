@@ -14,8 +14,8 @@ use super::title;
 use super::writer::{Brief, Draft, Section, Task};
 use crate::engine::record::Id;
 use crate::error::Result;
-use crate::gate::amend::{DO, line_key};
-use crate::home::layers::Layer;
+use crate::gate::amend::line_key;
+use crate::home::layers::{DO, Layer};
 use crate::model::Similarity;
 use crate::text::phrasing::{counted, one_line};
 

@@ -100,14 +100,12 @@ pub(super) fn framed(body: &str) -> String {
 
 /// What a person has changed in `block`, if its digest says that they have.
 fn hand_edit(home: &Home, block: &[&str]) -> Result<Option<String>> {
-    let store = &home.store;
     let now = phrasing::normalize(&block[1..block.len() - 1].concat());
     if block[0].contains(&documents::digest(&now).short()) {
         return Ok(None);
     }
-    let named = now.lines().filter_map(source_named).filter_map(|id| change::document(store, id).transpose());
-    let changed =
-        change::differences(&body(&named.collect::<Result<Vec<_>>>()?, now.starts_with(RULES_HEADING)), &now);
+    let named = change::documents(&home.store, now.lines().filter_map(source_named))?;
+    let changed = change::differences(&body(&named, now.starts_with(RULES_HEADING)), &now);
     // Where people merge their blocks, each part may be as it was exported, and the whole not.
     let removed = (!files::exists(&home.root)).then(|| "a part of the block was removed".to_owned());
     Ok(if changed.is_empty() { removed } else { Some(changed) })
@@ -115,9 +113,8 @@ fn hand_edit(home: &Home, block: &[&str]) -> Result<Option<String>> {
 
 /// Whether `block` has parts, and `store` knows none of them.
 fn is_of_another_home(store: &Store, block: &[&str]) -> Result<bool> {
-    let parts = block.iter().filter_map(|line| source_named(line)).map(|id| change::document(store, id));
-    let parts: Vec<_> = parts.collect::<Result<_>>()?;
-    Ok(!parts.is_empty() && parts.iter().all(Option::is_none))
+    let parts = || block.iter().filter_map(|line| source_named(line));
+    Ok(parts().next().is_some() && change::documents(store, parts())?.is_empty())
 }
 
 /// `None` where there is nothing to put in a block, and none of this home's to empty.
@@ -183,7 +180,8 @@ pub(super) fn plan(
 /// Notes where the rules stand in the new file, and whether it is too large.
 fn describe(new: &str, shown: &str, files: &[Item<Document>], report: &mut Exported) {
     for rule in files.iter().filter(|file| Layer::of(&file.path) == Some(Layer::Rules)) {
-        let Some(start) = new.lines().position(|line| source_named(line) == Some(&change::mark(rule))) else {
+        let mark = change::mark(rule);
+        let Some(start) = new.lines().position(|line| source_named(line) == Some(&mark)) else {
             continue;
         };
         let cited =

@@ -1,6 +1,7 @@
 //! A drafted rule as one item of a list.
 
-use crate::gate::amend::{ASKED_FOR, DO, PROJECT};
+use crate::gate::amend::PROJECT;
+use crate::home::layers::{ASKED_FOR, DO};
 use crate::text::markdown;
 use crate::text::sentences::{is_stop, last_mark};
 

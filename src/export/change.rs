@@ -46,8 +46,7 @@ pub(super) fn mark(document: &Item<Document>) -> String {
 }
 
 /// The document that an export names: by its [`mark`], or by its id as an earlier release did.
-pub(crate) fn document(store: &Store, id: &str) -> Result<Option<Item<Document>>> {
-    let file_versions: FileVersions = store.slot()?;
+fn named(store: &Store, file_versions: &FileVersions, id: &str) -> Result<Option<Item<Document>>> {
     let layers = file_versions.paths.iter().filter(|(path, _)| Layer::of(path).is_some());
     let versions = layers.flat_map(|(_, versions)| versions.iter().rev().enumerate());
     let marked = versions.filter(|(_, version)| version.digest.is_some_and(|digest| digest.short() == id));
@@ -56,6 +55,19 @@ pub(crate) fn document(store: &Store, id: &str) -> Result<Option<Item<Document>>
     }
     let records = Prefix::parse(id).map_or(Ok(Vec::new()), |prefix| store.with_id_prefix(&prefix))?;
     records.iter().find(|record| record.is::<Document>()).map(|record| record.decode()).transpose()
+}
+
+pub(crate) fn document(store: &Store, id: &str) -> Result<Option<Item<Document>>> {
+    named(store, &store.slot()?, id)
+}
+
+/// Those of `ids` that this store knows.
+pub(crate) fn documents<'a>(
+    store: &Store,
+    ids: impl Iterator<Item = &'a str>,
+) -> Result<Vec<Item<Document>>> {
+    let file_versions = store.slot()?;
+    ids.filter_map(|id| named(store, &file_versions, id).transpose()).collect()
 }
 
 /// The lines that differ between what was exported and what stands there now.

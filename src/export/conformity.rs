@@ -10,12 +10,12 @@ use super::{block, skills, targets};
 use crate::disk;
 use crate::engine::record::Item;
 use crate::error::Result;
-use crate::home::agents;
 use crate::home::documents::Document;
-use crate::home::instruction_files::{self, find_block};
+use crate::home::instruction_files::find_block;
 use crate::home::layers::Layer;
+use crate::home::provenance::comparison::{Layers, first_difference};
 use crate::home::provenance::files::Files;
-use crate::home::provenance::problems::{Layers, Problem, first_difference};
+use crate::home::provenance::problem::Problem;
 use crate::text::{markdown, text_file};
 
 const DIFFERS: &str =
@@ -32,8 +32,7 @@ fn unmarked(text: &str) -> String {
 
 /// The usual places, and those that the folder `shared` names.
 pub(crate) fn places(root: &Path, shared: &Files) -> BTreeSet<String> {
-    let usual = instruction_files::FILES.into_iter().chain([agents::SHARED_SKILLS, agents::CLAUDE_SKILLS]);
-    usual.map(str::to_owned).chain(targets::shared(root, shared)).collect()
+    targets::customary().chain(targets::shared(root, shared)).collect()
 }
 
 /// Those of `places` at which `files` have an export.

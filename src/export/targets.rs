@@ -11,7 +11,7 @@ use crate::engine::store::{Slot, Store};
 use crate::error::{Error, Result};
 use crate::home::layers::{self, Layer};
 use crate::home::provenance::files::{self, EXPORTS, Files};
-use crate::home::{self, Home, git};
+use crate::home::{self, Home, agents, git, instruction_files};
 
 /// The paths that have been exported to. It is in the ledger, so that a purge still finds them after a repair.
 #[derive(Default, Serialize, Deserialize)]
@@ -41,6 +41,14 @@ pub(crate) fn known(store: &Store) -> Result<BTreeSet<String>> {
     store
         .latest::<Targets>(tag())?
         .map_or_else(|| Ok(store.slot::<Targets>()?.0), |targets| Ok(targets.0.clone()))
+}
+
+/// Where exports usually are, for when nothing lists them.
+pub(crate) fn customary() -> impl Iterator<Item = String> {
+    instruction_files::FILES
+        .into_iter()
+        .chain([agents::SHARED_SKILLS, agents::CLAUDE_SKILLS])
+        .map(str::to_owned)
 }
 
 /// A file of the `provenance` folder, by which every clone and `check` know of an export.

@@ -186,8 +186,7 @@ pub(crate) fn written_at(store: &Store, target: &Path) -> Result<Vec<Written>> {
         let text = text_file::read(&path)?.unwrap_or_default();
         let skill = skills::source_named(&text);
         let named = text.lines().filter_map(block::source_named).chain(skill.as_deref());
-        let sources: Vec<_> =
-            named.filter_map(|id| change::document(store, id).transpose()).collect::<Result<_>>()?;
+        let sources = change::documents(store, named)?;
         if !sources.is_empty() {
             written.push(Written { path, sources });
         }

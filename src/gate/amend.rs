@@ -13,13 +13,9 @@ use crate::engine::store::Store;
 use crate::error::{Error, Result};
 use crate::home::documents::{Author, Document, LineOrigin};
 use crate::home::knowledge_file::Row;
-use crate::home::layers::Layer;
+use crate::home::layers::{DO, Layer};
 use crate::text::{credentials, markdown, phrasing};
 
-/// The label of the line that says what a rule asks for.
-pub(crate) const DO: &str = "**Do:** ";
-/// How the label of the line begins that quotes a habit, where no wording reads as a rule.
-pub(crate) const ASKED_FOR: &str = "**Asked for in ";
 /// The label of the line that names the one project for which a rule holds.
 pub(crate) const PROJECT: &str = "**Project:** ";
 

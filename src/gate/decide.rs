@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use super::access::Access;
-use super::decided::{self, Decided};
+use super::decided::Decided;
 use super::decision::{self, Approval, Channel, Command, Decision, Declined, KNOWLEDGE, Listing, Rejection};
 use super::proposal::{self, Proposal};
 use super::purge::{erase, files};
@@ -28,10 +28,9 @@ use crate::time::Time;
 
 /// Why `named` no longer waits.
 fn decided_already(home: &Home, queue: &Queue, named: &Named) -> Result<Error> {
-    let (short, proposal) = (named.id.short(), named.proposal.to_ref());
+    let short = named.id.short();
     let history = home.history()?;
-    let own =
-        queue.decisions.iter().rfind(|entry| entry.proposal == proposal || entry.applied == Some(proposal));
+    let own = queue.decision_on(named.proposal.to_ref());
     let shared = history.decisions().filter(|(change, _)| Some(change.id) == named.change);
     let shared = shared.map(|(_, note)| (note.outcome == Outcome::Approved, note.id)).max();
     let edit = history.replacement(named.change.unwrap_or(named.id));
@@ -201,7 +200,7 @@ pub(crate) fn approve(
     store.commit()?;
     access.finish_approval(home)?;
     let to_clean = if applied.purge { erase::log_lines(home, &applied.purged(store)?)? } else { Vec::new() };
-    Ok(Decided { to_clean, ..decided::find(home, decision.id())?.unwrap_or_else(|| Decided::of(&decision)) })
+    Ok(Decided { to_clean, ..Decided::own(&*home.history()?, &store.get(decision.to_ref())?) })
 }
 
 pub(crate) fn reject(home: &Home, name: &str, terms: &Rejection, channel: Channel) -> Result<Decided> {

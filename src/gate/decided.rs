@@ -116,6 +116,15 @@ impl Decided {
         Self::new(&note, listed, sharing)
     }
 
+    /// A decision of this store, as the folder has it where signatures vouch for that.
+    pub(crate) fn own(history: &History, decision: &Item<Decision>) -> Self {
+        let own = Self::of(decision);
+        match history.decision(own.id).map(|(change, note)| Self::shared(history, change, note)) {
+            Some(shared) if !shared.self_declared => Self { proposal: own.proposal, ..shared },
+            _ => own,
+        }
+    }
+
     /// Who decided, and what shows that.
     pub(crate) fn by(&self) -> String {
         match (self.self_declared, self.signers.is_empty()) {
@@ -136,12 +145,12 @@ impl Decided {
 /// Every decision, oldest first.
 pub(crate) fn all(home: &Home) -> Result<Vec<Decided>> {
     let own = home.store.slot::<Queue>()?.decisions;
+    let history = home.history()?;
     let mut all = Vec::new();
     for entry in &own {
-        all.extend(find(home, entry.decision.id())?);
+        all.push(Decided::own(&history, &home.store.get(entry.decision)?));
     }
     let own = BTreeSet::from_iter(own.iter().map(|entry| entry.decision.id()));
-    let history = home.history()?;
     let is_own = |(change, listed): &(&Change, &Note)| {
         change.notes.iter().any(|note| note.outcome == listed.outcome && own.contains(&note.id))
     };
@@ -156,13 +165,8 @@ pub(crate) fn all(home: &Home) -> Result<Vec<Decided>> {
 /// The decision with this id, unless the store has lost it and the folder lacks it.
 pub(crate) fn find(home: &Home, id: Id) -> Result<Option<Decided>> {
     let history = home.history()?;
-    let shared = history.decision(id).map(|(change, note)| Decided::shared(&history, change, note));
-    let own = home.store.find(id)?.filter(|record| record.is::<Decision>() && record.body.is_some());
-    let own = own.map(|record| record.decode()).transpose()?.as_ref().map(Decided::of);
-    Ok(match (own, shared) {
-        (Some(own), Some(shared)) if !shared.self_declared => {
-            Some(Decided { proposal: own.proposal, ..shared })
-        }
-        (own, shared) => own.or(shared),
+    Ok(match home.store.find(id)?.filter(|record| record.is::<Decision>() && record.body.is_some()) {
+        Some(record) => Some(Decided::own(&history, &record.decode()?)),
+        None => history.decision(id).map(|(change, note)| Decided::shared(&history, change, note)),
     })
 }

@@ -235,6 +235,11 @@ impl Queue {
             })
     }
 
+    /// The latest decision on `proposal`, or by which it was written in another's place.
+    pub fn decision_on(&self, proposal: Ref<Proposal>) -> Option<&Entry> {
+        self.decisions.iter().rfind(|entry| entry.proposal == proposal || entry.applied == Some(proposal))
+    }
+
     pub fn was_rejected(&self, proposal: Ref<Proposal>) -> bool {
         self.decisions
             .iter()

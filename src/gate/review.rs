@@ -24,7 +24,7 @@ use crate::engine::store::Store;
 use crate::error::Result;
 use crate::home::documents::Author;
 use crate::home::knowledge_file::{self, Row, RowChange};
-use crate::home::layers::Layer;
+use crate::home::layers::{DO, Layer};
 use crate::home::prompt::{LayerTexts, tokens_of};
 use crate::home::provenance::history::History;
 use crate::home::provenance::records::{Outcome, Place};
@@ -106,7 +106,7 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
     })?;
     Ok(Review {
         asks_for_rule: amend::new_rule(proposal)
-            .is_some_and(|edit| edit.base.is_none() && !edit.text().contains(amend::DO)),
+            .is_some_and(|edit| edit.base.is_none() && !edit.text().contains(DO)),
         forgets: retracted.len(),
         episodes,
         restores: proposal.restore.values().map(BTreeSet::len).sum(),
@@ -136,9 +136,8 @@ fn state_and_title(home: &Home, history: &History, named: &Named) -> Result<(Pro
     if let Some(listing) = &named.listing {
         return Ok((ProposalState::Pending, listing.title.clone()));
     }
-    let proposal = named.proposal.to_ref();
-    let decisions = home.store.slot::<Queue>()?.decisions;
-    let own = decisions.iter().rfind(|entry| entry.proposal == proposal || entry.applied == Some(proposal));
+    let queue: Queue = home.store.slot()?;
+    let own = queue.decision_on(named.proposal.to_ref());
     let change = named.change.map(|id| &history.changes[&id]);
     Ok(match (change, own) {
         (Some(change), _) if history.is_approved(change.id) => {

@@ -21,7 +21,7 @@ pub(crate) fn unaccounted(file: &str) -> String {
 pub(crate) fn is_drafted(path: &str, text: &str) -> bool {
     static DATED: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"-\d{8}\.md$").expect("the built-in expression is valid"));
-    let marks = ["**Do:** ", "**Asked for in ", "origin: stillhouse"];
+    let marks = [layers::DO, layers::ASKED_FOR, "origin: stillhouse"];
     DATED.is_match(path) && text.lines().any(|line| marks.iter().any(|mark| line.starts_with(mark)))
 }
 

@@ -57,7 +57,7 @@ pub(crate) fn files_at(root: &Path, revision: &str, paths: &[&str]) -> Result<BT
     let files = Vec::from_iter(files.filter_map(|(about, path)| Some((path, about.rsplit(' ').next()?))));
     let ids = || {
         let mut ids = tempfile::tempfile()?;
-        ids.write_all(String::from_iter(files.iter().flat_map(|(_, id)| [id, "\n"])).as_bytes())?;
+        ids.write_all(phrasing::ended(files.iter().map(|(_, id)| *id)).as_bytes())?;
         ids.rewind().map(|()| ids)
     };
     let ids = ids().at("write in", &std::env::temp_dir())?;

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::agents::{AGENTS_FILE, CLAUDE_FILE, OVERRIDE_FILE};
 use super::layers::Layer;
 use crate::error::Result;
-use crate::text::text_file;
+use crate::text::{phrasing, text_file};
 
 pub(crate) const BEGIN: &str = "<!-- stillhouse:begin";
 pub(crate) const END: &str = "<!-- stillhouse:end -->";
@@ -37,7 +37,7 @@ pub(crate) fn without_block(text: &str) -> String {
     if let Ok(Some(block)) = find_block(&lines) {
         lines[block].fill("");
     }
-    lines.into_iter().flat_map(|line| [line, "\n"]).collect()
+    phrasing::ended(lines)
 }
 
 /// The whole text of each such file of the home at `root`, by the path that any link to it leads to.

@@ -11,6 +11,10 @@ use crate::text::words::words;
 use crate::text::{credentials, language};
 
 pub(crate) const IDENTITY: &str = "identity.md";
+/// The label of the line that says what a rule asks for.
+pub(crate) const DO: &str = "**Do:** ";
+/// How the label of the line begins that quotes a habit, where no wording reads as a rule.
+pub(crate) const ASKED_FOR: &str = "**Asked for in ";
 /// These stand between a clause and what an amendment has added to it: in English, and in any other language.
 const AMENDMENT_MARKS: [&str; 2] = [" In practice: ", " ↳ "];
 

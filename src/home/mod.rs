@@ -157,14 +157,19 @@ impl Home {
 
     pub fn save_history(&self, files: Files) -> Result<()> {
         let old = self.history()?;
-        if files.0 != old.files.0 {
-            *self.history.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        if files.0 == old.files.0 {
+            return Ok(());
         }
-        files.save(&self.root, &old.files)
+        let saved = files.save(&self.root, &old.files);
+        // After a failure, only the disk knows what is there.
+        *self.history.lock().unwrap_or_else(PoisonError::into_inner) =
+            saved.is_ok().then(|| Arc::new(old.with(files)));
+        saved
     }
 
     /// The list and the numbers as the home's files have them. They are in force only once the folder has them too.
     pub fn stated_policy(&self) -> Result<Policy> {
-        Ok(Policy::new(policy::list_text(&self.root)?.as_deref(), self.settings.approvals)?)
+        Policy::new(policy::list_text(&self.root)?.as_deref(), self.settings.approvals)
+            .map_err(policy::refusal)
     }
 }

@@ -152,7 +152,7 @@ impl Settings {
         if local.is_empty() {
             return Self::parse(shared);
         }
-        self::shared(shared)?;
+        decode_shared(shared)?;
         let mut table: toml::Table = decode(FILE, shared)?;
         for (name, value) in local {
             match (table.get_mut(&name), value) {
@@ -183,7 +183,7 @@ impl Settings {
     }
 
     pub fn parse(source: &str) -> Result<Self> {
-        shared(source)?.checked(FILE)
+        decode_shared(source)?.checked(FILE)
     }
 
     fn checked(self, files: &str) -> Result<Self> {
@@ -235,7 +235,7 @@ fn decode<T: DeserializeOwned>(file: &str, source: &str) -> Result<T> {
 }
 
 /// What `stillhouse.toml` alone sets.
-fn shared(source: &str) -> Result<Settings> {
+fn decode_shared(source: &str) -> Result<Settings> {
     let settings: Settings = decode(FILE, source)?;
     if settings.share.key.is_some() {
         return Err(Error::invalid(format!("{FILE}: share.key is one person's, and cannot be set for all"))

@@ -14,10 +14,11 @@ use crate::gate::shared::evidence;
 use crate::home::git;
 use crate::home::layers::{IDENTITY, Layer};
 use crate::home::provenance::change::{Change, STATEMENT, folder_of};
+use crate::home::provenance::comparison::{Layers, first_difference};
 use crate::home::provenance::files::{self, CHANGES, FOLDER, Files};
 use crate::home::provenance::history::History;
-use crate::home::provenance::policy::{APPROVERS, Policy};
-use crate::home::provenance::problems::{Layers, Problem, first_difference};
+use crate::home::provenance::policy::{self, APPROVERS, Policy};
+use crate::home::provenance::problem::Problem;
 use crate::home::provenance::records::{Place, STRUCK};
 use crate::home::settings::{self, Settings};
 use crate::text::phrasing::counted;
@@ -54,7 +55,7 @@ fn is_struck(old: &Value, new: &Value) -> bool {
 }
 
 impl<'a> Base<'a> {
-    pub fn read(root: &Path, revision: &'a str) -> Result<Self> {
+    pub fn read(root: &Path, revision: &'a str, now: &History) -> Result<Self> {
         let own =
             [FOLDER, APPROVERS, settings::FILE, IDENTITY].into_iter().chain(Layer::ALL.map(Layer::name));
         let files = Files(git::files_at(root, revision, &Vec::from_iter(own))?);
@@ -64,13 +65,14 @@ impl<'a> Base<'a> {
         let exports = conformity::exported(places, &exports);
         let stated = || {
             let settings = Settings::parse(files.0.get(settings::FILE).map_or("", String::as_str))?;
-            Ok(Policy::new(files.0.get(APPROVERS).map(String::as_str), settings.approvals)?)
+            Policy::new(files.0.get(APPROVERS).map(String::as_str), settings.approvals)
+                .map_err(policy::refusal)
         };
         let stated = stated().map_err(|error: Error| {
             Error::invalid(format!("in {revision}: {error}"))
                 .with_hint("name a revision in which that is sound")
         })?;
-        Ok(Self { revision, history: History::of(files), stated, exports })
+        Ok(Self { revision, history: now.with(files), stated, exports })
     }
 
     /// The changes, decisions and signatures that `now` lacks, or has otherwise.

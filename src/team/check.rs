@@ -13,10 +13,11 @@ use crate::error::{At, Result};
 use crate::export::{conformity, targets};
 use crate::gate::shared::evidence;
 use crate::home::layers;
+use crate::home::provenance::comparison::Layers;
 use crate::home::provenance::files::{self, EVIDENCE, FOLDER};
 use crate::home::provenance::history::History;
-use crate::home::provenance::policy::{self, APPROVERS, Fault, Policy};
-use crate::home::provenance::problems::{Layers, Problem};
+use crate::home::provenance::policy::{self, Policy};
+use crate::home::provenance::problem::Problem;
 use crate::home::settings::{self, Settings};
 use crate::text::text_file;
 
@@ -43,8 +44,7 @@ fn stated_policy(root: &Path, settings: &str) -> Result<std::result::Result<Poli
         Ok(settings) => settings.approvals,
         Err(error) => return Ok(Err(Problem::new(settings::FILE, 1, error.with_next_step()))),
     };
-    let policy = Policy::new(policy::list_text(root)?.as_deref(), quorum);
-    Ok(policy.map_err(|Fault(line, cause)| Problem::new(APPROVERS, line, cause)))
+    Ok(Policy::new(policy::list_text(root)?.as_deref(), quorum))
 }
 
 fn evidence_problems(history: &History) -> impl Iterator<Item = Problem> {
@@ -77,7 +77,7 @@ pub(crate) fn check(folder: &Path, base: Option<&str>) -> Result<Checked> {
     let settings = text_file::read(&root.join(settings::FILE))?.unwrap_or_default();
     let stated = stated_policy(root, &settings)?;
 
-    let base = base.map(|revision| Base::read(root, revision)).transpose()?;
+    let base = base.map(|revision| Base::read(root, revision, &history)).transpose()?;
     let due = base.as_ref().map_or(BTreeSet::new(), |base| base.exports.clone());
 
     let mut problems = history.problems();

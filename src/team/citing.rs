@@ -1,6 +1,6 @@
 //! Keeps the folder's evidence in step with this store.
 
-use crate::engine::record::{Id, Ref};
+use crate::engine::record::Ref;
 use crate::error::Result;
 use crate::gate::retracted::Retracted;
 use crate::gate::shared::evidence::{self, Cited, Evidence};
@@ -52,7 +52,7 @@ pub(super) fn updated(home: &Home, history: &History, extent: Extent) -> Result<
                 let is_shared = source.source == SourceState::Shared;
                 is_linked && !is_shared && !source.forgotten && source.origin != Origin::External
             };
-            let line: Id = files::hash(words);
+            let line = files::hash(words);
             let known = known.entry(line).or_default();
             let before = known.len();
             for source in tracer.finish()?.episodes.iter().filter(is_ours) {

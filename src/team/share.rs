@@ -103,7 +103,7 @@ fn with_changes(home: &Home, names: &[String], channel: Channel) -> Result<Histo
         publish::note_personal_part(home, listing);
         publish::propose(&history, listing, &named.proposal, &mut files)?;
     }
-    Ok(History::of(files))
+    Ok(history.with(files))
 }
 
 fn new_quotations(now: &Files, before: &Files) -> Vec<String> {
@@ -118,7 +118,7 @@ impl Published {
     /// `committed` is the folder as the last commit has it.
     fn describe(&mut self, history: &History, committed: Files) {
         self.quotations = new_quotations(&history.files, &committed);
-        let committed = History::of(committed);
+        let committed = history.with(committed);
         let remarks = |history: &History| {
             let notes = history.changes.values().flat_map(|change| &change.notes);
             BTreeSet::from_iter(notes.flat_map(|note| note.reason.iter().chain([&note.who]).cloned()))
@@ -176,7 +176,7 @@ pub(crate) fn share(home: &Home, options: &ShareOptions, channel: Channel) -> Re
     let history = with_changes(home, &options.proposals, channel)?;
     let mut files = citing::updated(home, &history, Extent { quotations, support: true })?;
     targets::share(&home.root, &targets::known(&home.store)?, &mut files);
-    let history = History::of(files);
+    let history = history.with(files);
 
     let before = home.history()?;
     let mut published = Published {

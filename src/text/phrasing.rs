@@ -7,6 +7,11 @@ pub(crate) fn normalize(text: &str) -> String {
     if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text.to_owned() }
 }
 
+/// `lines` as a text, with the last one ended too.
+pub(crate) fn ended<'a>(lines: impl IntoIterator<Item = &'a str>) -> String {
+    lines.into_iter().flat_map(|line| [line, "\n"]).collect()
+}
+
 /// At most `limit` characters, ending in an ellipsis where something was left out.
 pub(crate) fn abridge(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {

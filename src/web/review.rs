@@ -36,8 +36,7 @@ pub(super) fn decide(house: &Stillhouse, id: &str, verdict: &str, form: &Form) -
                     .zip(1..)
                     .any(|(own, at)| own == *line && terms.except.contains(&format!("{}:{at}", file.path)))
             };
-            let kept =
-                typed.lines().filter(|line| !is_left_out(line)).flat_map(|line| [line, "\n"]).collect();
+            let kept = phrasing::ended(typed.lines().filter(|line| !is_left_out(line)));
             terms.edits.insert(file.path, kept);
         }
     }

@@ -3,12 +3,11 @@
 use super::current::{File, Line, Standing};
 use super::scrub::Scrub;
 use crate::error::{Error, ErrorKind, Result};
-use crate::gate::amend::DO;
 use crate::gate::proposal::{Edit, Proposal, Rows};
 use crate::home::Home;
 use crate::home::documents::{Author, FileVersions, LineOrigin};
 use crate::home::knowledge_file::{Row, RowChange};
-use crate::home::layers::{Layer, split_amendment};
+use crate::home::layers::{DO, Layer, split_amendment};
 
 /// `line` as it can stay: whole, as a clause without its addition, as a title without the words, or not at all.
 pub(super) fn cleaned(scrub: &Scrub, line: &Line) -> Option<(String, LineOrigin)> {

@@ -225,7 +225,7 @@ fn record_layers(home: &Home, history: &History, channel: Channel) -> Result<Fil
 /// Where no list is in force: the folder with the layers as they stand, and with the home's first list if it has one.
 pub(crate) fn catch_up(home: &Home, history: &History, channel: Channel) -> Result<History> {
     let stated = home.stated_policy()?;
-    let history = History::of(record_layers(home, history, channel)?);
+    let history = history.with(record_layers(home, history, channel)?);
     if !stated.has_list() {
         return Ok(history);
     }
@@ -235,7 +235,7 @@ pub(crate) fn catch_up(home: &Home, history: &History, channel: Channel) -> Resu
     draft.set_policy(&stated);
     let change = draft.add_to(&mut files);
     files.add_note(change, &own_note(change, Outcome::Approved, channel, None));
-    Ok(History::of(files))
+    Ok(history.with(files))
 }
 
 /// Under a list: adds a proposal for each thing that was edited by hand, unless one of those that `fit` has that already.
@@ -252,7 +252,7 @@ pub(crate) fn propose_edits(
     };
     for file in Drifted::all(home, history)? {
         let digest = file.text().map(files::digest);
-        if fit.iter().any(|change| change.effect(file.place).is_some_and(|effect| effect.after == digest)) {
+        if fit.iter().any(|change| change.gives(file.place, digest)) {
             continue;
         }
         let passing = |origin: &LineOrigin| LineOrigin {

@@ -79,7 +79,7 @@ pub(in crate::gate) fn approve(
             draft.add_to(&mut files)
         }
     };
-    let unsigned = History::of(files.clone());
+    let unsigned = history.with(files.clone());
     let count = unsigned.count(&unsigned.changes[&id]);
     if let Some(key) = key(home, terms.key.as_deref()) {
         let (signature, person) = sign(&history, key, &unsigned.changes[&id].message)?;
@@ -97,7 +97,7 @@ pub(in crate::gate) fn approve(
             "sign it with `stillhouse approve {id} --key FILE`, or pass it on with `stillhouse share {id}`"
         )));
     }
-    let mut signed = History::of(files);
+    let mut signed = history.with(files);
     let sharing = Sharing::of(&signed, &signed.changes[&id]);
     if terms.reason.is_some() && !sharing.is_enough() {
         signed.files.add_note(id, &own_note(id, Outcome::Signed, channel, terms.reason.as_deref()));

@@ -11,10 +11,10 @@ use crate::gate::{archive, staleness};
 use crate::home::documents::FileVersions;
 use crate::home::prompt::LayerTexts;
 use crate::home::provenance::change::{Change, HASHED, hashed_name};
+use crate::home::provenance::comparison::Layers;
 use crate::home::provenance::files;
 use crate::home::provenance::history::{Count, History};
 use crate::home::provenance::policy::{APPROVERS, Policy};
-use crate::home::provenance::problems::Layers;
 use crate::home::provenance::records::{Effect, Place};
 use crate::home::{Home, settings};
 use crate::text::text_file;
@@ -64,7 +64,7 @@ fn is_shared_as(home: &Home, listing: &Listing, change: &Change) -> Result<bool>
     }
     let proposal = home.store.get(listing.proposal)?;
     let own = proposal.layer_edits().map(|(place, edit)| (place, edit.text.as_deref().map(files::digest)));
-    Ok(change.policy.is_none() && own.eq(statement.files.iter().map(|effect| (effect.place(), effect.after))))
+    Ok(change.policy.is_none() && own.eq(change.outcomes()))
 }
 
 fn entries<'a>(home: &Home, history: &'a History) -> Result<Vec<Entry<'a>>> {

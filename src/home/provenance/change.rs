@@ -6,15 +6,16 @@ use serde::de::DeserializeOwned;
 
 use super::files::{self, CHANGES, Files};
 use super::policy::{Policy, Quorum};
+use super::problem::Problem;
 use super::records::{DetailedFile, Details, Effect, FORMAT, Note, Outcome, Place, Statement};
-use super::signature::{self, Key, Signature};
+use super::signature::{Key, Signature, Verifier};
 use crate::engine::record::Id;
 use crate::engine::store::Store;
 use crate::home::documents::{Author, LineOrigin};
 
 pub(crate) const STATEMENT: &str = "statement.json";
 pub(crate) const DETAILS: &str = "details.json";
-pub(crate) const NOTE: &str = "decision-";
+const NOTE: &str = "decision-";
 const APPROVAL: &str = "signature-";
 const REJECTION: &str = "rejection-";
 
@@ -31,9 +32,6 @@ pub(crate) struct Change {
     /// What it would put in force.
     pub policy: Option<Policy>,
 }
-
-/// A file of the folder, a line of it, and what is wrong there.
-pub(super) type Fault = (String, usize, String);
 
 /// Opens a name that only a statement's hash can answer to. Any statement can claim a plain id.
 pub(crate) const HASHED: &str = "sha256:";
@@ -55,9 +53,9 @@ pub(crate) fn rejection(change: Id) -> String {
     format!("rejected {change}\n")
 }
 
-fn parse<T: DeserializeOwned>(path: &str, text: &str) -> Result<T, Fault> {
+fn parse<T: DeserializeOwned>(path: &str, text: &str) -> Result<T, Problem> {
     serde_json::from_str(text)
-        .map_err(|cause| (path.to_owned(), cause.line().max(1), format!("it cannot be read: {cause}")))
+        .map_err(|cause| Problem::new(path, cause.line().max(1), format!("it cannot be read: {cause}")))
 }
 
 impl Files {
@@ -94,8 +92,13 @@ impl Files {
 
 impl Change {
     /// The change whose statement is the file `path`. A fault in one of its other files is added to `faults`.
-    pub(super) fn read(all: &Files, path: &str, faults: &mut Vec<Fault>) -> Result<Self, Fault> {
-        let refuse = |reason: &str| (path.to_owned(), 1, reason.to_owned());
+    pub(super) fn read(
+        all: &Files,
+        path: &str,
+        verifier: &mut Verifier,
+        faults: &mut Vec<Problem>,
+    ) -> Result<Self, Problem> {
+        let refuse = |reason: &str| Problem::new(path, 1, reason);
         let message = &all.0[path];
         let id = files::hash(message);
         let folder = folder_of(id);
@@ -124,17 +127,18 @@ impl Change {
             rejecting: BTreeSet::new(),
         };
         if !all.0.contains_key(&format!("{folder}{DETAILS}")) {
-            faults.push((format!("{folder}{DETAILS}"), 1, "it is missing".to_owned()));
+            faults.push(Problem::new(&format!("{folder}{DETAILS}"), 1, "it is missing"));
         }
-        faults.extend(all.under(&folder).filter_map(|(path, text)| change.take(path, text).err()));
+        faults.extend(all.under(&folder).filter_map(|(path, text)| change.take(path, text, verifier).err()));
         change.notes.sort_by_key(|note| note.time);
         Ok(change)
     }
 
-    fn take(&mut self, path: &str, text: &str) -> Result<(), Fault> {
-        let signer = |message: &str| {
-            signature::verify(message, text)
-                .ok_or_else(|| (path.to_owned(), 1, "it is no valid signature of this change".to_owned()))
+    fn take(&mut self, path: &str, text: &str, verifier: &mut Verifier) -> Result<(), Problem> {
+        let mut signer = |message: &str| {
+            verifier
+                .signer(message, text)
+                .ok_or_else(|| Problem::new(path, 1, "it is no valid signature of this change"))
         };
         match path.rsplit('/').next().unwrap_or_default() {
             DETAILS => self.details = parse(path, text)?,
@@ -151,10 +155,18 @@ impl Change {
         self.statement.proposal.unwrap_or(self.id)
     }
 
+    /// Each file, with the digest that it gives it.
+    pub fn outcomes(&self) -> impl Iterator<Item = (Place, Option<Id>)> {
+        self.statement.files.iter().map(|effect| (effect.place(), effect.after))
+    }
+
+    pub fn gives(&self, place: Place, digest: Option<Id>) -> bool {
+        self.effect(place).is_some_and(|effect| effect.after == digest)
+    }
+
     /// Whether `other` would do just the same.
     pub fn has_effects_of(&self, other: &Self) -> bool {
-        let effects = |it: &Self| Vec::from_iter(it.statement.files.iter().map(|it| (it.place(), it.after)));
-        effects(self) == effects(other) && self.policy.is_none() && other.policy.is_none()
+        self.outcomes().eq(other.outcomes()) && self.policy.is_none() && other.policy.is_none()
     }
 
     pub fn note(&self, outcome: Outcome) -> Option<&Note> {
@@ -182,8 +194,8 @@ impl Change {
 
     /// The text that it gives the file at `place`, where the details have that in full.
     pub fn text(&self, place: Place) -> Option<String> {
-        let text = self.detailed(place)?.lines.iter().flat_map(|line| [&line.text, "\n"]).collect::<String>();
-        (self.effect(place)?.after == Some(files::digest(&text))).then_some(text)
+        let text = self.detailed(place)?.text();
+        self.gives(place, Some(files::digest(&text))).then_some(text)
     }
 
     /// An origin for each line of `text`, which it writes at `place`. Links into `store` lead there again.

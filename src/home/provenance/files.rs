@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use crate::disk;
 use crate::engine::record::Id;
 use crate::error::{Error, Result};
-use crate::text::text_file;
+use crate::text::{phrasing, text_file};
 
 pub(crate) const FOLDER: &str = "provenance";
 pub(crate) const CHANGES: &str = "provenance/changes/";
@@ -37,7 +37,7 @@ pub(crate) fn hash(text: &str) -> Id {
 
 /// The hash of a file, whether or not its last line is ended.
 pub(crate) fn digest(text: &str) -> Id {
-    hash(&String::from_iter(text.lines().flat_map(|line| [line, "\n"])))
+    hash(&phrasing::ended(text.lines()))
 }
 
 /// What a file or a folder is called after `id`.

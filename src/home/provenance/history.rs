@@ -3,10 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use super::change::{Change, Fault, STATEMENT};
+use super::change::{Change, STATEMENT};
 use super::files::{self, CHANGES, Files};
 use super::policy::Policy;
+use super::problem::Problem;
 use super::records::{Note, Outcome, Place};
+use super::signature::Verifier;
 use crate::engine::record::Id;
 use crate::error::Result;
 
@@ -31,7 +33,8 @@ impl Count {
 pub(crate) struct History {
     pub files: Files,
     pub changes: BTreeMap<Id, Change>,
-    pub(super) faults: Vec<Fault>,
+    pub(super) faults: Vec<Problem>,
+    verifier: Verifier,
     /// Approved changes that each replace the last list, so that none of them is in force.
     pub(super) rivals: Vec<Id>,
     /// The first has no list.
@@ -47,14 +50,19 @@ pub(crate) struct History {
 
 impl History {
     pub fn read(root: &Path) -> Result<Self> {
-        Files::read(root).map(Self::of)
+        Files::read(root).map(|files| Self::of(files, Verifier::default()))
     }
 
-    pub fn of(files: Files) -> Self {
+    /// What other `files` add up to. A signature that this one has is not verified again.
+    pub fn with(&self, files: Files) -> Self {
+        Self::of(files, self.verifier.clone())
+    }
+
+    fn of(files: Files, mut verifier: Verifier) -> Self {
         let mut changes = BTreeMap::new();
         let mut faults = Vec::new();
         for (path, _) in files.under(CHANGES).filter(|(path, _)| path.ends_with(STATEMENT)) {
-            match Change::read(&files, path, &mut faults) {
+            match Change::read(&files, path, &mut verifier, &mut faults) {
                 Ok(change) => _ = changes.insert(change.id, change),
                 Err(fault) => faults.push(fault),
             }
@@ -62,6 +70,7 @@ impl History {
         let mut history = Self {
             changes,
             faults,
+            verifier,
             rivals: Vec::new(),
             files,
             terms: vec![Term { set_by: None, policy: Policy::default() }],
@@ -133,7 +142,7 @@ impl History {
     }
 
     pub fn count(&self, change: &Change) -> Count {
-        let count = Self::count_under(&self.term(change).policy, change);
+        let count = Self::count_under(self.policy_for(change), change);
         Count { signers: if self.is_foreign(change) { Vec::new() } else { count.signers }, ..count }
     }
 
@@ -217,7 +226,7 @@ impl History {
 
     /// The text with this digest, and a change that gives it to the file at `place`.
     pub fn text(&self, place: Place, digest: Id) -> Option<(&Change, String)> {
-        let gives_it = |change: &&Change| change.effect(place).is_some_and(|it| it.after == Some(digest));
+        let gives_it = |change: &&Change| change.gives(place, Some(digest));
         self.changes.values().filter(gives_it).find_map(|change| Some((change, change.text(place)?)))
     }
 

@@ -4,9 +4,10 @@
 //! and one that cannot be read is a problem for `check` to name, and stops no other command.
 
 pub(crate) mod change;
+pub(crate) mod comparison;
 pub(crate) mod files;
 pub(crate) mod history;
 pub(crate) mod policy;
-pub(crate) mod problems;
+pub(crate) mod problem;
 pub(crate) mod records;
 pub(crate) mod signature;

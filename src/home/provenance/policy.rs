@@ -8,10 +8,11 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 use ssh_key::PublicKey;
 
+use super::problem::Problem;
 use super::signature::{Key, NAMESPACE};
 use crate::error::{Error, Result};
 use crate::home::layers::Layer;
-use crate::text::text_file;
+use crate::text::{phrasing, text_file};
 
 /// In OpenSSH's allowed-signers format.
 pub(crate) const APPROVERS: &str = "approvers";
@@ -125,24 +126,20 @@ pub(crate) fn list_text(root: &Path) -> Result<Option<String>> {
     if file.is_file() { text_file::read(&file) } else { Ok(None) }
 }
 
-/// A line of the list, counted from 1, and what is wrong with it.
-pub(crate) struct Fault(pub usize, pub String);
-
-impl From<Fault> for Error {
-    fn from(Fault(line, cause): Fault) -> Self {
-        Self::invalid(format!("{APPROVERS}, line {line}: {cause}"))
-            .with_hint("correct it; docs/teams.md describes the list and the numbers")
-    }
+/// For a command that cannot go on with a faulty list.
+pub(crate) fn refusal(Problem { path, line, reason }: Problem) -> Error {
+    Error::invalid(format!("{path}, line {line}: {reason}"))
+        .with_hint("correct it; docs/teams.md describes the list and the numbers")
 }
 
 impl Policy {
     /// `list` is `None` where there is no such file. The numbers then count for nothing.
-    pub fn new(list: Option<&str>, quorum: Quorum) -> std::result::Result<Self, Fault> {
+    pub fn new(list: Option<&str>, quorum: Quorum) -> std::result::Result<Self, Problem> {
         let Some(list) = list else { return Ok(Self::default()) };
         let list = Vec::from_iter(list.lines().map(str::to_owned));
         let mut people: Vec<Person> = Vec::new();
         for (line, number) in entries(&list) {
-            let Some(new) = person_of(line).map_err(|cause| Fault(number, cause.to_owned()))? else {
+            let Some(new) = person_of(line).map_err(|cause| Problem::new(APPROVERS, number, cause))? else {
                 continue;
             };
             let mut same = Vec::from_iter(people.extract_if(.., |known| known.is_also(&new)));
@@ -155,7 +152,7 @@ impl Policy {
         if people.len() < quorum.highest() {
             let (has, needs) = (people.len(), quorum.highest());
             let cause = format!("it has too few distinct people for the quorum: {has} of {needs}");
-            return Err(Fault(1, cause));
+            return Err(Problem::new(APPROVERS, 1, cause));
         }
         Ok(Self { list, quorum, people })
     }
@@ -165,7 +162,7 @@ impl Policy {
     }
 
     pub fn text(&self) -> Option<String> {
-        self.has_list().then(|| self.list.iter().flat_map(|line| [line, "\n"]).collect())
+        self.has_list().then(|| phrasing::ended(self.list.iter().map(String::as_str)))
     }
 
     /// Comments and spacing say nothing of who may sign.
@@ -198,7 +195,7 @@ mod tests {
     }
 
     /// `<1>` in `list` stands for the first key, and so on.
-    fn parse(list: &str) -> std::result::Result<Policy, Fault> {
+    fn parse(list: &str) -> std::result::Result<Policy, Problem> {
         let list = (1..=4).fold(list.to_owned(), |list, seed| {
             list.replace(&format!("<{seed}>"), &key(seed).to_openssh().unwrap())
         });
@@ -230,7 +227,7 @@ mod tests {
             "<2> two@laptop",
             "two ssh-ed25519 AAAAC3",
         ] {
-            assert_eq!(parse(&format!("one <1>\n{line}\n")).err().map(|fault| fault.0), Some(2), "{line}");
+            assert_eq!(parse(&format!("one <1>\n{line}\n")).err().map(|fault| fault.line), Some(2), "{line}");
         }
     }
 }

@@ -7,6 +7,7 @@ use super::policy::Quorum;
 use crate::engine::record::Id;
 use crate::home::documents::Author;
 use crate::home::layers::Layer;
+use crate::text::phrasing;
 use crate::time::Time;
 
 pub(crate) const FORMAT: u32 = 1;
@@ -97,6 +98,12 @@ pub(crate) struct DetailedFile {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub archived: bool,
     pub lines: Vec<DetailedLine>,
+}
+
+impl DetailedFile {
+    pub fn text(&self) -> String {
+        phrasing::ended(self.lines.iter().map(|line| line.text.as_str()))
+    }
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! SSH signatures. OpenSSH makes them, since it knows agents, passphrases and hardware keys. The `ssh-key` crate checks
 //! them, since a process for each would make `check` slow.
 
+use std::collections::BTreeMap;
 use std::io::IsTerminal;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -8,6 +9,7 @@ use std::process::{Command, Stdio};
 use ssh_key::{HashAlg, PublicKey, SshSig};
 
 use crate::disk;
+use crate::engine::record::Id;
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::text::phrasing::one_line;
 
@@ -35,10 +37,22 @@ pub(crate) struct Signature {
 }
 
 /// The key that signed `message`, if `signature` is valid.
-pub(super) fn verify(message: &str, signature: &str) -> Option<Key> {
+fn verify(message: &str, signature: &str) -> Option<Key> {
     let signature = SshSig::from_pem(signature.trim()).ok()?;
     let key = PublicKey::from(signature.public_key().clone());
     key.verify(NAMESPACE, message.as_bytes(), &signature).ok().map(|()| Key::of(&key))
+}
+
+/// Remembers what it has verified, since a command works out several states of the folder with the same signatures.
+#[derive(Clone, Default)]
+pub(super) struct Verifier(BTreeMap<Id, Option<Key>>);
+
+impl Verifier {
+    /// As [`verify`].
+    pub fn signer(&mut self, message: &str, signature: &str) -> Option<Key> {
+        let both = Id::derive("signed", &[message.as_bytes(), signature.as_bytes()]);
+        self.0.entry(both).or_insert_with(|| verify(message, signature)).clone()
+    }
 }
 
 /// `key` is a private key's file, or the public one of a key that `ssh-agent` holds.

@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, HashMap};
 
 use crate::distill::embeddings::Embeddings;
-use crate::engine::record::Id;
+use crate::engine::record::{Id, Item, Prefix};
 use crate::error::{ErrorKind, Result};
+use crate::gate::proposal::Proposal;
 use crate::gate::shared::evidence::{self, Cited};
+use crate::gate::shared::waiting;
 use crate::home::Home;
 use crate::home::documents::LineOrigin;
+use crate::home::provenance::change::{Change, hashed_name};
 use crate::home::provenance::files;
 use crate::rulebook::asks::{Ask, Asks, Ground};
 use crate::rulebook::file::RuleFile;
@@ -19,6 +22,18 @@ pub(super) struct Colleagues<'a> {
     cited: BTreeMap<Id, Vec<Cited>>,
     /// By the hash of a rule's line. It takes the model, so it is found only when a colleague's line is asked about.
     asks: Option<HashMap<Id, Vec<Ask>>>,
+}
+
+/// The proposal of the folder whose id, statement or decision begins with `name`.
+pub(super) fn proposal(home: &Home, name: &str) -> Result<Option<Item<Proposal>>> {
+    let Some(prefix) = Prefix::parse(name) else { return Ok(None) };
+    let history = home.history()?;
+    let is_named = |change: &&Change| {
+        let notes = change.notes.iter().map(|note| note.id);
+        [change.id, change.proposal()].into_iter().chain(notes).any(|id| prefix.matches(&id))
+    };
+    let change = history.changes.values().find(is_named);
+    change.map(|change| Ok(waiting::named(home, &history, &hashed_name(change.id))?.proposal)).transpose()
 }
 
 fn asks(home: &Home) -> Result<HashMap<Id, Vec<Ask>>> {

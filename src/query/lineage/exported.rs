@@ -12,10 +12,9 @@ type Place = (Item<Document>, Option<usize>);
 
 /// The layer files that `text` has exported parts of.
 pub(crate) fn paths_in(home: &Home, text: &str) -> Result<Vec<String>> {
-    let named =
-        text.lines().filter_map(block::source_named).map(str::to_owned).chain(skills::source_named(text));
-    let documents = named.filter_map(|id| change::document(&home.store, &id).transpose());
-    documents.map(|document| Ok(document?.path.clone())).collect()
+    let skill = skills::source_named(text);
+    let named = text.lines().filter_map(block::source_named).chain(skill.as_deref());
+    Ok(change::documents(&home.store, named)?.iter().map(|document| document.path.clone()).collect())
 }
 
 /// `None` where `path` is no export, or the line or any part of the file is the user's own. `line` is counted from 1.

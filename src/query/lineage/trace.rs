@@ -5,24 +5,22 @@ use std::collections::{HashMap, HashSet, VecDeque};
 
 use serde::Serialize;
 
-use super::colleagues::Colleagues;
+use super::colleagues::{self, Colleagues};
 use super::infer::Sleuth;
 use super::reference::{self, Target};
 use super::written::{Guess, Guesser};
 use crate::distill::dedup::telling::{self, Telling};
 use crate::distill::{Passage, Pattern};
-use crate::engine::record::{Id, Item, Prefix, Record, Ref};
+use crate::engine::record::{Id, Item, Record, Ref};
 use crate::error::{ErrorKind, Result};
 use crate::gate::decided::{self, Decided};
 use crate::gate::decision::{Command, Decision};
 use crate::gate::proposal::Proposal;
 use crate::gate::queue::Queue;
 use crate::gate::retracted::Retracted;
-use crate::gate::shared::waiting;
 use crate::home::Home;
 use crate::home::documents::{Author, Document, LineOrigin};
 use crate::home::knowledge_file::{self, ImportedRow, Row};
-use crate::home::provenance::change::hashed_name;
 use crate::model::{ONE, Similarity, to_fraction, to_similarity};
 use crate::rulebook::file::RuleFile;
 use crate::rulebook::since::{Dates, Since};
@@ -77,17 +75,12 @@ pub struct Trace {
 
 pub(crate) fn trace(home: &Home, name: &str) -> Result<Trace> {
     let mut tracer = Tracer::new(home)?;
-    let history = home.history()?;
-    let is_named = |id: &Id| Prefix::parse(name).is_some_and(|prefix| prefix.matches(id));
-    let shared = history.changes.values().find(|change| {
-        [change.id, change.proposal()].iter().chain(change.notes.iter().map(|note| &note.id)).any(is_named)
-    });
-    let target = match (reference::resolve(home, name), shared) {
-        (Err(error), Some(change)) if error.kind() == ErrorKind::NotFound => {
-            tracer.proposal(&waiting::named(home, &history, &hashed_name(change.id))?.proposal, 0)?;
+    let target = match reference::resolve(home, name) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            tracer.proposal(&colleagues::proposal(home, name)?.ok_or(error)?, 0)?;
             return tracer.finish();
         }
-        (target, _) => target?,
+        other => other?,
     };
     match target {
         Target::Record(record) => tracer.record(record, 0)?,

@@ -3,13 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use serde::Serialize;
-
 use super::change::{Change, DETAILS, STATEMENT, folder_of};
 use super::files::{self, FOLDER};
 use super::history::{Count, History};
 use super::policy::{APPROVERS, Policy};
-use super::records::Place;
+use super::problem::Problem;
+use super::records::{DetailedFile, Place};
 use crate::error::{Error, Result};
 use crate::home::layers::Layer;
 use crate::home::settings;
@@ -18,28 +17,11 @@ use crate::text::phrasing::counted;
 
 const RIVALS: &str = "two changes each replace the same list of approvers";
 const DROP_ONE: &str = "delete the folder of the one that is not yet merged, and run `stillhouse share`";
+const NOT_IN_FORCE: &str = "the list is not in force yet; run `stillhouse share`";
 const SHARE: &str = "restore it, or run `stillhouse share`";
 
 /// The text of each layer file, by its path.
 pub(crate) type Layers = BTreeMap<String, String>;
-
-/// A place that is not as enough people approved it.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[non_exhaustive]
-pub struct Problem {
-    /// Relative to the home.
-    pub path: String,
-    /// The first line that differs, counted from 1. It is 1 for a file as a whole.
-    pub line: usize,
-    /// What is wrong, and what to do.
-    pub reason: String,
-}
-
-impl Problem {
-    pub(crate) fn new(path: &str, line: usize, reason: impl Into<String>) -> Self {
-        Self { path: path.to_owned(), line, reason: reason.into() }
-    }
-}
 
 /// The first line of `now`, counted from 1, that is not as in `then`. Where its end is missing, that is its last.
 pub(crate) fn first_difference(then: &str, now: &str) -> usize {
@@ -48,7 +30,7 @@ pub(crate) fn first_difference(then: &str, now: &str) -> usize {
 }
 
 /// "1 of the 2 signatures that it needs".
-pub(crate) fn shortfall(count: &Count, change: &Change) -> String {
+fn shortfall(count: &Count, change: &Change) -> String {
     let spare = change.approving.len() - count.signers.len();
     let others = match spare {
         0 => String::new(),
@@ -60,8 +42,7 @@ pub(crate) fn shortfall(count: &Count, change: &Change) -> String {
 impl History {
     /// The faults in the folder itself.
     pub fn problems(&self) -> Vec<Problem> {
-        let mut problems =
-            Vec::from_iter(self.faults.iter().map(|(path, line, why)| Problem::new(path, *line, why)));
+        let mut problems = self.faults.clone();
         for change in self.changes.values() {
             let mut report =
                 |reason| problems.push(Problem::new(&(folder_of(change.id) + STATEMENT), 1, reason));
@@ -116,8 +97,7 @@ impl History {
     pub fn layer_problems(&self, layers: &Layers) -> Vec<Problem> {
         let problem = |(place, file): (Place, Option<(&str, &str)>)| {
             let digest = file.map(|(_, text)| files::digest(text));
-            let gives_it =
-                |change: &&Change| change.effect(place).is_some_and(|effect| effect.after == digest);
+            let gives_it = |change: &&Change| change.gives(place, digest);
             let latest = self.latest(place).filter_map(|change| change.effect(place)?.after);
             let reason = if let Some(change) = self.waiting().into_iter().find(gives_it) {
                 self.awaits(change)
@@ -133,9 +113,9 @@ impl History {
                 "no decision approves this file; remove it, or run `stillhouse share`".to_owned()
             };
             let approved = self.latest(place).find_map(|change| change.detailed(place));
-            let approved = approved.iter().flat_map(|file| &file.lines).flat_map(|line| [&line.text, "\n"]);
+            let approved = approved.map(DetailedFile::text).unwrap_or_default();
             let (path, text) = file.unwrap_or((self.path(place).unwrap_or(FOLDER), ""));
-            Problem::new(path, first_difference(&String::from_iter(approved), text), reason)
+            Problem::new(path, first_difference(&approved, text), reason)
         };
         self.unapproved(layers).into_iter().map(problem).collect()
     }
@@ -165,7 +145,7 @@ impl History {
         let gives_it = |change: &&Change| change.policy.as_ref().is_some_and(|new| new.is_same(stated));
         let reason = |what: &str| match self.waiting().into_iter().find(gives_it) {
             Some(change) => self.awaits(change),
-            None if !in_force.has_list() => "the list is not in force yet; run `stillhouse share`".to_owned(),
+            None if !in_force.has_list() => NOT_IN_FORCE.to_owned(),
             None => format!("{what} changed without the highest quorum; {SHARE}"),
         };
         let mut problems = Vec::new();
@@ -202,7 +182,7 @@ impl History {
         }
         let problem = match self.policy().has_list() {
             true => self.layer_problems(layers).into_iter().next(),
-            false => Some(Problem::new(APPROVERS, 1, "the list is not in force yet; run `stillhouse share`")),
+            false => Some(Problem::new(APPROVERS, 1, NOT_IN_FORCE)),
         };
         problem.map_or(Ok(()), |Problem { path, line, reason }| {
             Err(Error::invalid(format!(
