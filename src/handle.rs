@@ -30,7 +30,7 @@ use crate::gate::propose::distill::{self, DistillOptions, Distilled};
 use crate::gate::propose::forget::{self, ForgetOptions};
 use crate::gate::propose::reprocess::{self, ReprocessOptions, Reprocessed};
 use crate::gate::reviewed::Review;
-use crate::gate::{decide, undo};
+use crate::gate::{decide, outcome, readmit, undo};
 use crate::home::Home;
 use crate::home::consent::{self, Consent};
 use crate::home::prompt::{LayerTexts, Prompt};
@@ -52,8 +52,6 @@ use crate::source::{Ingested, append};
 use crate::team::check::{self, Checked};
 use crate::team::share::{self, Published, ShareOptions};
 
-#[cfg(feature = "web")]
-pub(crate) use crate::query::layers::LayerFile;
 pub(crate) use crate::{care::doctor::Diagnosis, distill::runs::remote_embed::RemoteEmbed};
 #[cfg(feature = "python")]
 pub(crate) use crate::{
@@ -71,6 +69,11 @@ pub(crate) use crate::{
     query::{findings::Week, report::Report, show::Shown},
     setup::finding::{has_conversations, is_coding_project, is_undecided, project_top},
     source::ingest::STDIN,
+};
+#[cfg(feature = "web")]
+pub(crate) use crate::{
+    gate::{outcome::Outcome, unsent::Unsent},
+    query::{layers::LayerFile, runs::NamedRun},
 };
 pub(crate) use visit::Visit;
 
@@ -327,9 +330,8 @@ impl Stillhouse {
     }
 
     /// What there is to say against the edits in `terms`, before they are approved.
-    #[cfg(any(feature = "cli", feature = "web"))]
     pub(crate) fn warnings_of_edits(&self, proposal: &str, terms: &Approval) -> Result<Vec<String>> {
-        crate::gate::review::warnings_of_edits(&self.enter()?, proposal, terms)
+        Ok(outcome::of(&self.enter()?, proposal, terms)?.warnings)
     }
 
     /// Approves the proposal whose id begins with `proposal`, and writes its files.
@@ -515,6 +517,11 @@ impl Stillhouse {
     /// `folder` need not be a home: a pull request can take away all that makes it one.
     pub(crate) fn check_folder(folder: &Path, base: Option<&str>) -> Result<Checked> {
         check::check(folder, base)
+    }
+
+    /// Proposes what `decision` left out under `name`.
+    pub(crate) fn readmit(&self, decision: Id, name: &str) -> Result<Vec<Id>> {
+        readmit::propose(&self.enter()?, decision, name)
     }
 
     /// Takes the store for several questions, until the visit is dropped.

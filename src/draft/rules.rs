@@ -14,7 +14,7 @@ use super::title;
 use super::writer::{Brief, Draft, Section, Task};
 use crate::engine::record::Id;
 use crate::error::Result;
-use crate::gate::amend::line_key;
+use crate::gate::queue::line_key;
 use crate::home::layers::{DO, Layer};
 use crate::model::Similarity;
 use crate::text::phrasing::{counted, one_line};

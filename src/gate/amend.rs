@@ -1,19 +1,14 @@
 //! What an operator may change in a proposal while approving it.
 
-use std::collections::BTreeSet;
-
-use similar::{DiffTag, TextDiff};
-
-use super::decision::{Approval, Command, KNOWLEDGE};
+use super::decision::{Approval, Command};
+use super::leave_out;
 use super::proposal::{Edit, Proposal};
-use super::queue::{Queue, left_out_mark};
-use crate::distill::Pattern;
-use crate::engine::record::{Id, Prefix, Ref};
+use crate::engine::record::Id;
 use crate::engine::store::Store;
 use crate::error::{Error, Result};
-use crate::home::documents::{Author, Document, LineOrigin};
-use crate::home::knowledge_file::Row;
+use crate::home::documents::{Author, LineOrigin};
 use crate::home::layers::{DO, Layer};
+use crate::text::revision::{self, changed_lines};
 use crate::text::{credentials, markdown, phrasing};
 
 /// The label of the line that names the one project for which a rule holds.
@@ -29,21 +24,57 @@ pub(crate) fn are_for_other_projects(a: Option<&str>, b: Option<&str>) -> bool {
     a.zip(b).is_some_and(|(a, b)| a != b)
 }
 
-/// The lines of `new` that are not in `old`, each with the line of `old` that it replaces, if just one.
-pub(crate) fn changed_lines(old: &str, new: &str) -> Vec<(usize, Option<usize>)> {
-    let old: Vec<_> = old.lines().collect();
-    let new: Vec<_> = new.lines().collect();
-    let mut changed = Vec::new();
-    for (tag, before, after) in
-        TextDiff::from_slices(&old, &new).ops().iter().map(similar::DiffOp::as_tag_tuple)
-    {
-        if tag != DiffTag::Equal {
-            changed.extend(after.clone().map(|line| {
-                (line, (before.len() == after.len()).then(|| before.start + line - after.start))
-            }));
+/// `original` as `terms` would have it, and the marks of what they leave out. Whether that may be written is not checked.
+pub(super) fn revise(store: &Store, original: &Proposal, terms: &Approval) -> Result<(Proposal, Vec<Id>)> {
+    let mut proposal = original.clone();
+    let marks = leave_out::apply(store, &mut proposal, &terms.except)?;
+    let is_thinned = |(edit, whole): (&Edit, &Edit)| edit.text != whole.text;
+    let thinned = Vec::from_iter(proposal.edits.iter().zip(&original.edits).map(is_thinned));
+    for (path, typed) in &terms.edits {
+        let is_it = |edit: &Edit| edit.path == *path && edit.text.is_some() && Layer::of(path).is_some();
+        let at = original.edits.iter().position(is_it);
+        let at = at.ok_or_else(|| Error::invalid(format!("the proposal writes no layer file {path}")))?;
+        let mut typed = phrasing::normalize(typed);
+        // The operator has typed into the whole text, which still has the lines that are left out.
+        if thinned[at] {
+            typed = revision::carry(original.edits[at].text(), proposal.edits[at].text(), &typed);
+        }
+        rewrite(&mut proposal.edits[at], &typed)?;
+    }
+    for (edit, _) in proposal.edits.iter_mut().zip(thinned).filter(|(_, is_thinned)| *is_thinned) {
+        leave_out::tidy(store, edit)?;
+    }
+    if let Some(rule) = &terms.rule {
+        word_rule(&mut proposal, rule)?;
+    }
+    Ok((proposal, marks))
+}
+
+/// A revised `proposal` without what no longer changes anything. It fails where that may not be written.
+pub(super) fn settle(store: &Store, mut proposal: Proposal, command: Command) -> Result<Proposal> {
+    let mut edits = Vec::new();
+    for edit in proposal.edits {
+        let base = edit.base_document(store)?.and_then(|base| base.text.clone());
+        if command == Command::AmendConstitution {
+            check_amendment(&edit.path, base.as_deref().unwrap_or_default(), edit.text())?;
+        }
+        if edit.for_all_time || edit.text != base && !(is_emptied(&edit) && base.is_none()) {
+            edits.push(edit);
         }
     }
-    changed
+    proposal.edits = edits;
+    proposal.rows = proposal.rows.filter(|rows| !rows.changes.is_empty());
+    if proposal.is_empty() {
+        return Err(
+            Error::invalid("that leaves nothing of the proposal").with_hint("reject it to turn it down")
+        );
+    }
+    Ok(proposal)
+}
+
+/// Whether `edit` writes a file that has headings at most.
+pub(super) fn is_emptied(edit: &Edit) -> bool {
+    edit.text.as_deref().is_some_and(|text| markdown::blocks(text).is_empty())
 }
 
 /// The proposal under `terms`, if they change it, and the marks of what they leave out.
@@ -56,40 +87,8 @@ pub(super) fn apply_terms(
     if !terms.changes_the_proposal() {
         return Ok((None, Vec::new()));
     }
-    let mut proposal = original.clone();
-    let left_out = leave_out(store, &mut proposal, &terms.except)?;
-    for (path, text) in &terms.edits {
-        let edit = proposal
-            .edits
-            .iter_mut()
-            .find(|edit| edit.path == *path && edit.text.is_some() && Layer::of(path).is_some());
-        rewrite(
-            edit.ok_or_else(|| Error::invalid(format!("the proposal writes no layer file {path}")))?,
-            text,
-        )?;
-    }
-    if let Some(rule) = &terms.rule {
-        word_rule(&mut proposal, rule)?;
-    }
-    let mut edits = Vec::new();
-    for edit in proposal.edits {
-        let base = edit.base_document(store)?.and_then(|base| base.text.clone());
-        if command == Command::AmendConstitution {
-            check_amendment(&edit.path, base.as_deref().unwrap_or_default(), edit.text())?;
-        }
-        let emptied =
-            edit.text.as_deref().is_some_and(|text| markdown::blocks(text).is_empty()) && base.is_none();
-        if edit.for_all_time || edit.text != base && !emptied {
-            edits.push(edit);
-        }
-    }
-    proposal.edits = edits;
-    proposal.rows = proposal.rows.filter(|rows| !rows.changes.is_empty());
-    if proposal.is_empty() {
-        return Err(Error::invalid("that leaves nothing of the proposal")
-            .with_hint("use `stillhouse reject` to turn it down"));
-    }
-    Ok((Some(proposal), left_out))
+    let (revised, marks) = revise(store, original, terms)?;
+    Ok((Some(settle(store, revised, command)?), marks))
 }
 
 pub(crate) fn check_amendment(path: &str, old: &str, new: &str) -> Result<()> {
@@ -159,7 +158,7 @@ fn rewrite(edit: &mut Edit, new: &str) -> Result<()> {
             shown.lines().zip(edit.text().lines()).find(|(shown, _)| *shown == line.trim_end_matches('\n'));
         same.map_or(line.to_owned(), |(_, whole)| [whole, ending].concat())
     };
-    let new: String = phrasing::normalize(new).split_inclusive('\n').map(unmasked).collect();
+    let new: String = new.split_inclusive('\n').map(unmasked).collect();
     let replaced = changed_lines(edit.text(), &new);
     for (number, line) in new.lines().enumerate().filter(|(at, _)| replaced.iter().any(|(new, _)| new == at))
     {
@@ -184,110 +183,4 @@ fn rewrite(edit: &mut Edit, new: &str) -> Result<()> {
     edit.lines = new.lines().enumerate().map(origin).collect();
     edit.text = Some(new);
     Ok(())
-}
-
-fn leave_out(store: &Store, proposal: &mut Proposal, names: &[String]) -> Result<Vec<Id>> {
-    let queue: Queue = store.slot()?;
-    // Each changed line of a layer, as (edit, line), with the keys of its patterns.
-    let mut lines = Vec::new();
-    for (at, edit) in proposal.edits.iter().enumerate().filter(|(_, edit)| Layer::of(&edit.path).is_some()) {
-        let base = edit.base_document(store)?;
-        for (line, _) in changed_lines(base.as_deref().map_or("", Document::text), edit.text()) {
-            let keys: Vec<Id> = queue.keys_of_lines(store, edit.lines.get(line))?;
-            lines.push(((at, line), keys));
-        }
-    }
-
-    let mut marks = BTreeSet::new();
-    let mut dropped = BTreeSet::new();
-    let mut dropped_rows = BTreeSet::new();
-    let hint = "`stillhouse review` shows each pattern's id and each line's number";
-    for name in names {
-        let chosen: Vec<_> = if let Some((path, number)) = name.rsplit_once(':') {
-            let is_named = |((at, line), _): &&((usize, usize), _)| {
-                let full = &proposal.edits[*at].path;
-                (full == path || full.ends_with(&format!("/{path}")) || path.is_empty())
-                    && number.parse() == Ok(line + 1)
-            };
-            vec![lines.iter().find(is_named).ok_or_else(|| {
-                Error::not_found(format!("the proposal does not add or change {name}")).with_hint(hint)
-            })?]
-        } else {
-            let keys = proposal
-                .changes()
-                .iter()
-                .map(|change| change.key)
-                .chain(lines.iter().flat_map(|(_, keys)| keys.iter().copied()));
-            let key = Prefix::pick(name, "pattern of this proposal", keys, hint)?;
-            dropped_rows.insert(key);
-            lines.iter().filter(|(_, keys)| keys.contains(&key)).collect()
-        };
-        for ((at, line), keys) in chosen {
-            let edit = &proposal.edits[*at];
-            let scope = Layer::of(&edit.path).map_or("", Layer::name);
-            marks.extend(
-                keys.iter()
-                    .copied()
-                    .chain(edit.text().lines().nth(*line).map(line_key))
-                    .map(|key| left_out_mark(scope, key)),
-            );
-            dropped.insert((*at, *line));
-        }
-    }
-    if let Some(rows) = &mut proposal.rows {
-        for change in rows.changes.extract_if(.., |change| dropped_rows.contains(&change.key)) {
-            // Any of its wordings could found it again, should its first episode be forgotten.
-            let version = change.after.as_deref().and_then(|row| Row::parse(row).version);
-            let supports =
-                version.map_or(Ok(Vec::new()), |version| Pattern::supports(store, Ref::assume(version)))?;
-            let keys =
-                supports.iter().map(|support| Pattern::key_of(&support.passage.text)).chain([change.key]);
-            marks.extend(keys.map(|key| left_out_mark(KNOWLEDGE, key)));
-        }
-    }
-    for (at, edit) in proposal.edits.iter_mut().enumerate() {
-        if dropped.iter().any(|(of, _)| *of == at) {
-            drop_lines(edit, edit.base_document(store)?.as_deref(), |line| dropped.contains(&(at, line)));
-        }
-    }
-    Ok(marks.into_iter().collect())
-}
-
-/// Names a line by its words, whatever label or marker it stands behind.
-pub(crate) fn line_key(line: &str) -> Id {
-    Id::derive("line", &[markdown::unlabelled(line).as_bytes()])
-}
-
-/// A dropped line that replaced another gives way to it again, and a section left empty goes too.
-fn drop_lines(edit: &mut Edit, base: Option<&Document>, is_dropped: impl Fn(usize) -> bool) {
-    let old: Vec<_> = base.iter().flat_map(|base| base.text().lines().zip(&base.lines)).collect();
-    let changed = changed_lines(base.map_or("", Document::text), edit.text());
-    let restored = |number| {
-        changed
-            .iter()
-            .find(|(line, _)| *line == number)
-            .and_then(|(_, replaced)| old.get((*replaced)?).copied())
-    };
-    let lines = edit.text().lines().zip(&edit.lines).enumerate();
-    let kept: Vec<_> = lines
-        .filter_map(|(number, line)| if is_dropped(number) { restored(number) } else { Some(line) })
-        .collect();
-
-    let mut tidy: Vec<(&str, &LineOrigin)> = Vec::new();
-    for (at, (line, origin)) in kept.iter().enumerate() {
-        let is_new = old.iter().all(|(known, _)| known != line);
-        let next = kept[at + 1..].iter().map(|(line, _)| line).find(|line| !line.is_empty());
-        let empty_section =
-            is_new && line.starts_with("## ") && next.is_none_or(|next| next.starts_with("## "));
-        let spare_blank = base.is_none()
-            && line.is_empty()
-            && (next.is_none() || tidy.last().is_some_and(|(last, _)| last.is_empty()));
-        if !empty_section && !spare_blank {
-            tidy.push((line, origin));
-        }
-    }
-    let (text, lines): (String, Vec<_>) =
-        tidy.into_iter().map(|(line, origin)| (format!("{line}\n"), origin.clone())).unzip();
-    edit.text = Some(text);
-    edit.lines = lines;
 }

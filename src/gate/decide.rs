@@ -106,6 +106,7 @@ fn undecided(listing: Listing, reason: Option<String>, channel: Channel) -> Deci
         reason: reason.map(|reason| credentials::mask(&reason).into_owned()),
         channel,
         left_out: Vec::new(),
+        readmitted: Vec::new(),
         declined: Vec::new(),
         retracted: Excluded::new(),
         restored: Excluded::new(),
@@ -156,7 +157,7 @@ pub(crate) fn approve(
     Runs::held(store, listing.run)?.map_or(Ok(()), |trial| Runs::adopt(store, &trial))?;
     let changes_recipe = applied.changes_recipe();
     // What a person took away on purpose is not proposed again at once.
-    let declined = if listing.command.takes_away() && !changes_recipe {
+    let declined = if listing.command.takes_away() && !changes_recipe && applied.readmit.is_empty() {
         evidence(store, &applied, Side::Removed)?
     } else {
         Vec::new()
@@ -171,11 +172,15 @@ pub(crate) fn approve(
         .filter(moves_a_key)
         .map(|change| (change.key_before(), change.key))
         .collect();
+    // A title that counts rows is to count those that are written.
+    let [proposed, written] = [&named.proposal, &applied].map(|it| proposal::count_rows(it.changes()));
+    let listing = Listing { title: listing.title.replacen(&proposed, &written, 1), ..listing };
     let decision = Decision {
         applied: Some(applied.to_ref()),
         refounded,
         spliced,
         left_out,
+        readmitted: applied.readmit.clone(),
         declined,
         retracted: applied.retract.clone(),
         restored: applied.restore.clone(),

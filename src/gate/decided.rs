@@ -29,7 +29,7 @@ pub struct Decided {
     pub amended: bool,
     /// The command that proposed it.
     pub command: String,
-    /// What it was called in the queue.
+    /// What it was called in the queue. Where that counts patterns, it counts those that were written.
     pub title: String,
     /// The approvers who signed it, or else the account that decided.
     pub who: String,

@@ -119,7 +119,7 @@ pub struct Approval {
     pub reason: Option<String>,
     /// Patterns, by id, and lines, as `FILE:LINE`, to leave out. They are not proposed again.
     pub except: Vec<String>,
-    /// The operator's own text for proposed files, by path.
+    /// The operator's own text for proposed files, by path. A line of `except` that it still has is left out of it.
     pub edits: BTreeMap<String, String>,
     /// The operator's own wording of a proposed rule. It takes the place of the text, and keeps the evidence.
     pub rule: Option<String>,
@@ -175,6 +175,9 @@ pub(crate) struct Decision {
     pub reason: Option<String>,
     pub channel: Channel,
     pub left_out: Vec<Id>,
+    /// Marks of earlier decisions' `left_out`, which no longer hold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub readmitted: Vec<Id>,
     pub declined: Vec<Declined>,
     pub retracted: Excluded,
     pub restored: Excluded,

@@ -1,8 +1,8 @@
 //! Finds the lines in which a change to the constitution loosens a clause, whoever wrote it.
 
-use super::amend::changed_lines;
 use crate::home::layers::{Layer, split_amendment, without_amendment};
 use crate::text::heads::loosening;
+use crate::text::revision::changed_lines;
 use crate::text::word_list::WordList;
 use crate::text::words::words;
 use crate::text::{lists, markdown, sentences};

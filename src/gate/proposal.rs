@@ -13,6 +13,7 @@ use crate::home::documents::{Document, FileVersions, LineOrigin};
 use crate::home::knowledge_file::{self, Row, RowChange};
 use crate::home::provenance::records::Place;
 use crate::source::turns::Turns;
+use crate::text::phrasing::counted;
 
 /// The latest version of a path when the proposal was made; `None` where it has never existed.
 pub(crate) type Base = Option<Ref<Document>>;
@@ -62,6 +63,9 @@ pub(crate) struct Proposal {
     /// `knowledge.json`, so it can wait beside the proposal of the same distill.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub of_credentials: bool,
+    /// The marks of what was left out once, and is to come in after all.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub readmit: Vec<Id>,
 }
 
 impl Body for Proposal {
@@ -185,4 +189,19 @@ impl Proposal {
 /// The support that a row of ours states.
 pub(crate) fn support_of_row(json: &str) -> u32 {
     Row::parse(json).value()["provenance"]["support"].as_u64().map_or(1, |support| support as u32)
+}
+
+/// "3 new patterns, 1 updated".
+pub(crate) fn count_rows(changes: &[RowChange]) -> String {
+    let count = |had: bool, has: bool| {
+        changes
+            .iter()
+            .filter(|change| (change.before.is_some(), change.after.is_some()) == (had, has))
+            .count()
+    };
+    let others = [(count(true, true), "updated"), (count(true, false), "removed")];
+    let others = others.into_iter().filter(|(count, _)| *count > 0);
+    others.fold(counted(count(false, true), "new pattern"), |all, (count, what)| {
+        format!("{all}, {count} {what}")
+    })
 }

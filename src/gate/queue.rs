@@ -15,6 +15,7 @@ use crate::engine::store::{Slot, Store};
 use crate::error::Result;
 use crate::home::documents::LineOrigin;
 use crate::home::layers::Layer;
+use crate::text::markdown;
 use crate::time::Time;
 
 /// What one call of a command put in the queue, best first.
@@ -54,7 +55,7 @@ pub(crate) struct Queue {
     pub pending: Vec<Listing>,
     /// Oldest first.
     pub decisions: Vec<Entry>,
-    /// The [`left_out_mark`] of everything that an approval left out. It is never proposed again.
+    /// The [`left_out_mark`] of everything that an approval left out. It is not proposed again, unless a decision readmits it.
     left_out: BTreeSet<Id>,
     /// For each key that an approved row has lost, the one that it has now.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -83,6 +84,11 @@ impl Slot for Queue {
 /// Names a pattern, or a line, that was left out of a scope.
 pub(crate) fn left_out_mark(scope: &str, key: Id) -> Id {
     Id::derive("left out", &[scope.as_bytes(), key.as_bytes()])
+}
+
+/// Names a line by its words, whatever label or marker it stands behind.
+pub(crate) fn line_key(line: &str) -> Id {
+    Id::derive("line", &[markdown::unlabelled(line).as_bytes()])
 }
 
 /// By half, and by at least two episodes.
@@ -116,6 +122,7 @@ impl Queue {
             applied: decision.applied,
             declined: decision.declined.clone(),
         });
+        self.left_out.retain(|mark| !decision.readmitted.contains(mark));
         self.left_out.extend(&decision.left_out);
         decision.refounded.iter().for_each(|(then, now)| self.note_refounding(*then, *now));
         for (day, episodes) in &decision.retracted {
@@ -133,6 +140,10 @@ impl Queue {
                     && (listing.command.is_request() || decision.retracted.is_empty())
             });
         }
+    }
+
+    pub fn held_drafts(&self) -> u64 {
+        self.held.values().map(|held| held.get()).sum()
     }
 
     /// The key that the row which once had `key` has now.

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use similar::{ChangeTag, TextDiff};
 
-use super::decision::Approval;
 use super::grouping::{self, Cause};
 use super::proposal::{self, Edit, Proposal};
 use super::purge::copies;
@@ -15,7 +14,7 @@ use super::reviewed::{
 use super::shared::effects;
 use super::shared::waiting::{self, Named};
 use super::splice::{self, Splice};
-use super::{amend, loosening};
+use super::{amend, footing, loosening};
 use crate::distill::runs::compare::{self, Membership};
 use crate::distill::runs::run::Runs;
 use crate::distill::{Passage, Pattern};
@@ -104,6 +103,7 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
     let weakened = trial.map_or(Ok(Vec::new()), |trial| {
         compare::weakened_lines(store, None, &Membership::of(store, &trial)?)
     })?;
+    let unfounded = waiting.map_or(Ok(Vec::new()), |listing| footing::warnings(home, listing, proposal))?;
     Ok(Review {
         asks_for_rule: amend::new_rule(proposal)
             .is_some_and(|edit| edit.base.is_none() && !edit.text().contains(DO)),
@@ -125,7 +125,7 @@ pub(crate) fn review(home: &Home, name: &str, cite: Cite) -> Result<Review> {
             .into_iter()
             .map(|(at, group)| PatternChange { group, ..patterns[at].shown.clone() })
             .collect(),
-        warnings: files.iter().flat_map(warnings).chain(unseen).collect(),
+        warnings: files.iter().flat_map(warnings).chain(unseen).chain(unfounded).collect(),
         files,
         prompt_tokens_before,
         prompt_tokens_after: texts.prompt().tokens + own_after,
@@ -198,21 +198,6 @@ fn warnings(file: &FileChange) -> impl Iterator<Item = String> {
             file.path, line.line?
         ))
     }))
-}
-
-/// A warning for each line that the operator's own edits in `terms` may loosen.
-pub(crate) fn warnings_of_edits(home: &Home, name: &str, terms: &Approval) -> Result<Vec<String>> {
-    let store = &home.store;
-    let mut warnings = Vec::new();
-    for edit in &waiting::named(home, &*home.history()?, name)?.proposal.edits {
-        let (Some(edited), Some(base)) = (terms.edits.get(&edit.path), edit.base_document(store)?) else {
-            continue;
-        };
-        let is_theirs = |line: &usize| !edit.text().lines().any(|own| Some(own) == edited.lines().nth(*line));
-        let loose = loosening::lines(&edit.path, base.text(), edited).into_iter().filter(is_theirs);
-        warnings.extend(loose.map(|line| loosening::warning(&edit.path, line)));
-    }
-    Ok(warnings)
 }
 
 /// What the operator said before they changed their mind to `pattern`, and when.

@@ -93,7 +93,7 @@ pub struct Review {
     pub prompt_tokens_before: u64,
     /// The same after approval.
     pub prompt_tokens_after: u64,
-    /// Lines that may loosen a clause of the constitution, or that some agents refuse to load.
+    /// Lines that may loosen a clause of the constitution, that some agents refuse to load, or whose source was taken back.
     pub warnings: Vec<String>,
     /// Whether it only quotes a habit, so that the operator had best type the rule while approving.
     pub asks_for_rule: bool,

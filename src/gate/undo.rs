@@ -15,6 +15,11 @@ use crate::source::turns::Turns;
 
 /// Proposes to undo an approval, or puts a rejected proposal back in the queue.
 pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
+    queue::offer(&home.store, Command::Revert, vec![reversal(home, name)?])
+}
+
+/// The proposal that takes back the decision `name`, and its title. It fails where there can be none.
+pub(crate) fn reversal(home: &Home, name: &str) -> Result<(Proposal, String)> {
     let store = &home.store;
     let queue = home.store.slot::<Queue>()?;
     let file_versions = home.store.slot::<FileVersions>()?;
@@ -28,7 +33,7 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
         let (change, note) = named
             .max_by_key(|(_, note)| note.time)
             .ok_or_else(|| Error::not_found(format!("no decision is named {name}")))?;
-        return shared::revert::revert(home, &history, change, note);
+        return shared::revert::reversal(home, &history, change, note);
     };
     let decision = store.get(entry.decision)?;
     let refuse = |reason: String, hint: &str| {
@@ -42,7 +47,7 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
     if let Some((change, note)) =
         history.decision(decision.id()).filter(|_| decision.listing.command == Command::Share)
     {
-        return shared::revert::revert(home, &history, change, note);
+        return shared::revert::reversal(home, &history, change, note);
     }
     let Some(applied) = decision.applied.map(|applied| store.get(applied)).transpose()? else {
         let rejected = store.get(decision.listing.proposal)?;
@@ -52,11 +57,7 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
         if let Some(reason) = staleness::of(home, &file_versions, &rejected) {
             return Err(refuse(reason, "what it turned down is proposed again once its evidence has grown"));
         }
-        return queue::offer(
-            store,
-            Command::Revert,
-            vec![(Proposal::clone(&rejected), format!("Reopened: {}", decision.listing.title))],
-        );
+        return Ok((Proposal::clone(&rejected), format!("Reopened: {}", decision.listing.title)));
     };
 
     if applied.purge {
@@ -122,7 +123,7 @@ pub(crate) fn revert(home: &Home, name: &str) -> Result<Vec<Id>> {
     if undo.is_empty() {
         return Err(refuse("nothing of it is left".to_owned(), "`stillhouse log` lists the later decisions"));
     }
-    queue::offer(store, Command::Revert, vec![(undo, format!("Revert: {}", decision.listing.title))])
+    Ok((undo, format!("Revert: {}", decision.listing.title)))
 }
 
 pub(crate) fn retire(home: &Home, path: &str) -> Result<Vec<Id>> {

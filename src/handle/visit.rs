@@ -1,19 +1,26 @@
 //! Several questions under one lock, so that a page or an answer shows a single state of the home.
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use serde_json::Value;
 
 use crate::disk;
+use crate::distill::Pattern;
 use crate::distill::runs::compare::Diff;
 use crate::distill::runs::run::Runs;
 use crate::engine::record::{Id, Item, Ref};
 use crate::error::{Error, Result};
 use crate::export::{refresh, targets};
 use crate::gate::decided::{self, Decided};
+use crate::gate::decision::Approval;
+use crate::gate::outcome::{self, Outcome};
+use crate::gate::readmit::{self, LeftOut};
 use crate::gate::reviewed::Review;
+use crate::gate::{undo, unsent};
 use crate::home::{Home, knowledge_file, settings};
 use crate::query::approved;
+use crate::query::audit::{self, results::Corrections};
 use crate::query::layers::{self, LayerFile, LayerVersion};
 use crate::query::lineage::blame::{self, Blame};
 use crate::query::lineage::impact::{self, Impact};
@@ -21,8 +28,9 @@ use crate::query::lineage::trace::{self, Trace};
 use crate::query::lineage::why::{self, Why};
 use crate::query::lineage::{proposed, reference};
 use crate::query::patterns::{self, PatternEntry};
+use crate::query::reminders::{self, Reminders};
 use crate::query::report::{self, Report};
-use crate::query::runs::{self, RunBrief};
+use crate::query::runs::{self, NamedRun, RunBrief};
 use crate::query::search::{self, Hit, SearchOptions};
 use crate::query::show::{self, Shown};
 use crate::query::status::{self, Pending, Status};
@@ -46,6 +54,39 @@ impl Visit {
 
     pub fn review(&self, proposal: &str) -> Result<Review> {
         proposed::review(&self.0, proposal)
+    }
+
+    pub fn outcome(&self, proposal: &str, terms: &Approval) -> Result<Outcome> {
+        outcome::of(&self.0, proposal, terms)
+    }
+
+    pub fn carry_over_unsent(&self) -> Result<()> {
+        unsent::carry_over(&self.0)
+    }
+
+    pub fn has_signing_key(&self) -> bool {
+        self.0.settings.share.key.is_some()
+    }
+
+    /// Fails with the reason where `decision` cannot be taken back.
+    pub fn check_reversible(&self, decision: Id) -> Result<()> {
+        undo::reversal(&self.0, &decision.to_string()).map(drop)
+    }
+
+    pub fn left_out(&self) -> Result<Vec<(Decided, Vec<LeftOut>)>> {
+        readmit::all(&self.0)
+    }
+
+    pub fn reminders(&self) -> Result<Reminders> {
+        reminders::reminders(&self.0)
+    }
+
+    pub fn corrections(&self) -> Result<Corrections> {
+        audit::run::corrections(&self.0)
+    }
+
+    pub fn patterns_today(&self, keys: &[Id]) -> Result<HashMap<Id, Item<Pattern>>> {
+        patterns::today(&self.0.store, keys)
     }
 
     pub fn evidence(&self, proposal: &str, line: &str) -> Result<Trace> {
@@ -98,6 +139,10 @@ impl Visit {
         search::search(&self.0, text, query)
     }
 
+    pub fn prepare_search(&self) -> Result<()> {
+        search::prepare(&self.0)
+    }
+
     pub fn patterns(&self) -> Result<Vec<PatternEntry>> {
         patterns::list(&self.0)
     }
@@ -106,7 +151,7 @@ impl Visit {
         Ok(Runs::current(&self.0.store)?.as_ref().map(RunBrief::of))
     }
 
-    pub fn newest_runs(&self, limit: usize) -> Result<Vec<RunBrief>> {
+    pub fn newest_runs(&self, limit: usize) -> Result<Vec<NamedRun>> {
         runs::newest(&self.0.store, limit)
     }
 

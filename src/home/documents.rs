@@ -182,6 +182,17 @@ impl FileVersions {
         Ok(layers.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
 
+    /// As `FILE:LINE`, where the layers have `line` now: in the file at `path`, or else in any.
+    pub fn place_of(&self, store: &Store, path: &str, line: &str) -> Result<Option<String>> {
+        let find = |file: Item<Document>| {
+            Some(format!("{}:{}", file.path, file.text().lines().position(|known| known == line)? + 1))
+        };
+        match self.read(store, path)?.and_then(find) {
+            None => Ok(self.layers(store)?.into_iter().find_map(find)),
+            found => Ok(found),
+        }
+    }
+
     /// The layer files, and `knowledge.json`, whose latest version did not pass the gate.
     pub fn edited_by_hand(&self) -> Vec<String> {
         let gated =

@@ -42,6 +42,8 @@ pub(crate) const PROMPTS: &str = "prompts";
 pub(crate) const STORE: &str = ".stillhouse";
 /// Where requests for a model wait as files. They quote the history, so they lie where git ignores them.
 pub(crate) const REQUESTS: &str = ".stillhouse/requests";
+/// Where the desk keeps what the operator has typed for a proposal, until they decide on it.
+pub(crate) const UNSENT: &str = ".stillhouse/unsent";
 
 /// A home whose store this process holds.
 pub(crate) struct Home {

@@ -7,6 +7,7 @@ pub(crate) mod findings;
 pub(crate) mod layers;
 pub(crate) mod lineage;
 pub(crate) mod patterns;
+pub(crate) mod reminders;
 pub(crate) mod report;
 pub(crate) mod runs;
 pub(crate) mod search;

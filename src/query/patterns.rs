@@ -1,9 +1,11 @@
 //! The patterns of the home's run, and other tools' rows of knowledge.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use crate::distill::Pattern;
 use crate::distill::runs::run::Runs;
-use crate::engine::record::Id;
+use crate::engine::record::{Id, Item};
+use crate::engine::store::Store;
 use crate::error::Result;
 use crate::home::Home;
 use crate::home::knowledge_file::{self, KnowledgeFile};
@@ -53,4 +55,13 @@ pub(crate) fn list(home: &Home) -> Result<Vec<PatternEntry>> {
         }
     });
     Ok(ours.chain(imported).collect())
+}
+
+/// Those of the patterns and candidates with `keys` that the home's run has, as it has them.
+pub(crate) fn today(store: &Store, keys: &[Id]) -> Result<HashMap<Id, Item<Pattern>>> {
+    let run = Runs::current(store)?.filter(|_| !keys.is_empty());
+    let table = run.map(|run| run.table(store)).transpose()?.unwrap_or_default();
+    let versions = Vec::from_iter(keys.iter().filter_map(|key| table.get(key).copied()));
+    let patterns = store.get_all_intact::<Pattern>(&versions)?.into_iter().flatten();
+    Ok(patterns.map(|pattern| (pattern.key, pattern)).collect())
 }

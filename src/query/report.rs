@@ -102,7 +102,7 @@ pub(crate) fn report(home: &Home, name: Option<&str>) -> Result<Report> {
     let merged = sum(|day| day.merged);
     let founded = sum(|day| day.founded);
     let queue: Queue = store.slot()?;
-    let held_drafts = queue.held.values().map(|held| held.get()).sum();
+    let held_drafts = queue.held_drafts();
     let mut unapproved = 0;
     for listing in queue.pending.iter().filter(|listing| listing.command == Command::Distill) {
         unapproved +=

@@ -8,6 +8,7 @@ use crate::engine::record::{Body, Id, Item};
 use crate::engine::store::Store;
 use crate::error::{Error, Result};
 use crate::home::Home;
+use crate::text::phrasing::counted;
 use crate::time::Day;
 
 /// A run, in brief.
@@ -31,10 +32,55 @@ impl RunBrief {
     }
 }
 
-/// The `limit` newest runs, newest first.
-pub(crate) fn newest(store: &Store, limit: usize) -> Result<Vec<RunBrief>> {
-    let runs = store.slot::<Runs>()?.0.into_iter().rev().take(limit);
-    runs.map(|(run, _)| Ok(RunBrief::of(&store.get(run)?))).collect()
+/// A run as one step in the home's history.
+pub(crate) struct NamedRun {
+    pub run: RunBrief,
+    /// What made it, and what sets it apart from the home's run before it: "Trial with dedup.threshold = 0.7".
+    pub name: String,
+}
+
+fn name(store: &Store, run: &Run, earlier: Option<&Run>, was_approved: bool) -> Result<String> {
+    let mut name = match (run.trial, was_approved) {
+        (true, _) => "Trial",
+        (false, true) => "Approved trial",
+        (false, false) => "Distill",
+    }
+    .to_owned();
+    let Some(earlier) = earlier else { return Ok(name) };
+    let mut changes = Vec::new();
+    if earlier.recipe != run.recipe {
+        let before = compare::settings_of(&*store.get(earlier.recipe)?);
+        let mut after = compare::settings_of(&*store.get(run.recipe)?);
+        after.retain(|setting, value| before.get(setting) != Some(value));
+        changes.extend(after.iter().map(|(setting, value)| format!("{setting} = {value}")));
+    }
+    if run.episodes != earlier.episodes {
+        let direction = if run.episodes > earlier.episodes { "more" } else { "fewer" };
+        changes.push(counted(run.episodes.abs_diff(earlier.episodes), &format!("{direction} episode")));
+    }
+    if !changes.is_empty() {
+        name = format!("{name} with {}", changes.join(", "));
+    }
+    Ok(name)
+}
+
+/// At most `limit` runs, newest first. A trial that was approved is there once, as the home's own.
+pub(crate) fn newest(store: &Store, limit: usize) -> Result<Vec<NamedRun>> {
+    let all = store.slot::<Runs>()?.0;
+    let ids = Vec::from_iter(all.iter().rev().take(limit).map(|(run, _)| run.id()));
+    let runs = store.get_all::<Run>(&ids)?;
+    let has_twin = |run: &Run| {
+        runs.iter().any(|twin| twin.trial != run.trial && (twin.recipe, twin.last) == (run.recipe, run.last))
+    };
+    let mut named = Vec::new();
+    for (at, run) in runs.iter().enumerate() {
+        let earlier = runs[at + 1..].iter().find(|earlier| !earlier.trial).map(|earlier| &**earlier);
+        if !run.trial || !has_twin(run) {
+            let is_after_trial = runs[at + 1..].iter().any(|trial| trial.trial && trial.last == run.last);
+            named.push(NamedRun { run: RunBrief::of(run), name: name(store, run, earlier, is_after_trial)? });
+        }
+    }
+    Ok(named)
 }
 
 /// Each run is named by the start of its id, and is by default the latest.

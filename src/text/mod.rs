@@ -10,6 +10,7 @@ mod opposites;
 pub(crate) mod orders;
 pub(crate) mod phrasing;
 pub(crate) mod prose;
+pub(crate) mod revision;
 pub(crate) mod saying;
 pub(crate) mod sentences;
 pub(crate) mod stance;

@@ -123,3 +123,48 @@ pub(super) fn funnel(steps: &[(&str, u64)]) -> Markup {
         }
     }
 }
+
+/// A dot for each conversation in which a rule was `asked` for, with whether it was in force, over a tick for each of all
+/// `conversations`. Charts with the same `span` can be read against each other.
+pub(super) fn corrections(
+    (first, last): (Day, Day),
+    conversations: &[Day],
+    asked: &[(Day, bool)],
+    adopted: Option<Day>,
+) -> Markup {
+    const AXIS: f64 = 66.0;
+    const STACK_HEIGHT: f64 = 36.0;
+    let across = |day: Day| {
+        let share =
+            f64::from(day.clamp(first, last).days_since(first)) / f64::from(last.days_since(first).max(1));
+        tidy(12.0 + (WIDTH - 24.0) * share)
+    };
+    html! {
+        svg.chart.corrections viewBox={ "0 0 " (WIDTH) " " (AXIS + 26.0) } role="img" aria-label="Corrections over time" {
+            @if let Some(day) = adopted {
+                @let is_late = across(day) > WIDTH / 2.0;
+                rect.since x=(across(day)) y="18" width=(tidy(WIDTH - across(day))) height=(AXIS - 18.0) {}
+                line.adopted x1=(across(day)) x2=(across(day)) y1="2" y2=(AXIS) {}
+                text.adopted
+                    x=(across(day) + if is_late { -5.0 } else { 5.0 }) y="13"
+                    text-anchor=(if is_late { "end" } else { "start" })
+                {
+                    "adopted " (day)
+                    @if day > last { ", after these" } @else if day < first { ", before these" }
+                }
+            }
+            line.grid x1="0" x2=(WIDTH) y1=(AXIS) y2=(AXIS) {}
+            path.ticks d={ @for day in conversations.chunk_by(Day::eq) { "M" (across(day[0])) " " (AXIS) "v6" } } {}
+            @for of_day in asked.chunk_by(|a, b| a.0 == b.0) {
+                @let step = (STACK_HEIGHT / of_day.len() as f64).min(11.0);
+                @for (level, (day, in_force)) in of_day.iter().enumerate() {
+                    circle.(if *in_force { "after" } else { "before" })
+                        cx=(across(*day)) cy=(tidy(AXIS - 7.0 - step * level as f64)) r="4.5"
+                    { title { (day) } }
+                }
+            }
+            text x="0" y=(AXIS + 22.0) { (first) }
+            text x=(WIDTH) y=(AXIS + 22.0) text-anchor="end" { (last) }
+        }
+    }
+}

@@ -41,7 +41,8 @@ pub(super) fn words(lines: &[(Change, &str)]) -> Vec<Option<Markup>> {
                         (Some(side(&pieces, ChangeTag::Delete)), Some(side(&pieces, ChangeTag::Insert)));
                 }
             }
-            _ => removed.clear(),
+            Change::Unchanged => removed.clear(),
+            Change::Updated => {}
         }
     }
     marked

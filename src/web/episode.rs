@@ -1,17 +1,21 @@
 //! Episodes: a quotation in its place, and an episode's own page.
 
+use std::path::Path;
+
 use maud::{Markup, html};
 
 use super::Request;
 use super::layout::{self, lineage_of, minute, tag};
+use crate::disk::file_name;
 use crate::error::Result;
 use crate::handle::Visit;
 use crate::text::credentials;
 use crate::text::phrasing::said_in;
-use crate::{Episode, Link, Origin, Source, SourceState};
+use crate::{Episode, Id, Link, Origin, Source, SourceState};
 
 /// How much text is shown on each side of a quotation.
 const AROUND_BYTES: usize = 260;
+const WHOLE: usize = usize::MAX;
 
 fn speaker(origin: Origin) -> &'static str {
     match origin {
@@ -19,6 +23,27 @@ fn speaker(origin: Origin) -> &'static str {
         Origin::Operator => "The operator",
         Origin::External => "External text, never learned from",
     }
+}
+
+fn quote_hash(quote: &str) -> String {
+    blake3::hash(quote.as_bytes()).to_hex()[..8].to_owned()
+}
+
+/// The episode's page with `quote` marked. It is named by its length and its hash, since a browser's history would
+/// keep its words beyond a purge.
+pub(super) fn address(id: Id, quote: &str) -> String {
+    format!("/episodes/{id}?quote={}-{}", quote.len(), quote_hash(quote))
+}
+
+/// The words of `episode` that an [`address`] names.
+fn quote_named(episode: &Episode, name: &str) -> Option<String> {
+    let (length, hash) = name.split_once('-')?;
+    let length = length.parse::<u16>().ok()?.into();
+    episode.fields().iter().find_map(|field| {
+        let text = credentials::mask(&field.text);
+        let mut spans = text.char_indices().filter_map(|(start, _)| text.get(start..)?.get(..length));
+        spans.find(|span| quote_hash(span) == hash).map(str::to_owned)
+    })
 }
 
 /// `text` with `quote` marked, and no more than `around` bytes on each side.
@@ -46,7 +71,7 @@ fn highlighted(text: &str, quote: Option<&str>, around: usize) -> Markup {
     }
 }
 
-/// What the episode answers comes first.
+/// What the episode answers comes first. Where it is cut, a field beside the quoted one is left out.
 fn fields(episode: &Episode, quote: Option<&str>, around: usize) -> Markup {
     let (external, spoken): (Vec<_>, Vec<_>) =
         episode.fields().iter().partition(|field| field.origin == Origin::External);
@@ -57,7 +82,7 @@ fn fields(episode: &Episode, quote: Option<&str>, around: usize) -> Markup {
             external
                 .iter()
                 .chain(
-                    spoken.iter().filter(|field| !any_quoted || is_quoted(&field.text)),
+                    spoken.iter().filter(|field| !any_quoted || around == WHOLE || is_quoted(&field.text)),
                 )
         } {
             div.field.external[field.origin == Origin::External] {
@@ -77,6 +102,17 @@ fn fields(episode: &Episode, quote: Option<&str>, around: usize) -> Markup {
     }
 }
 
+fn occasion(source: &Source) -> Markup {
+    html! {
+        @if let Some(own) = &source.prompted_by {
+            div.field.occasion {
+                span.speaker { "The agent, just before" }
+                p.said { (own) }
+            }
+        }
+    }
+}
+
 pub(super) fn quotation(home: &Visit, source: &Source) -> Result<Markup> {
     let episode = home.unpurged_episode(source.id)?;
     Ok(html! {
@@ -86,19 +122,15 @@ pub(super) fn quotation(home: &Visit, source: &Source) -> Result<Markup> {
                     (minute(&source.ts))
                     (tag("a colleague's"))
                 } @else {
-                    a href={ "/episodes/" (source.id) } { (minute(&source.ts)) }
+                    a href=(address(source.id, &source.quote)) { (minute(&source.ts)) }
                 }
                 (layout::saying(source))
                 @if source.link == Link::Inferred { (tag("inferred")) }
                 @if source.forgotten { (tag("forgotten")) }
-                span.place { (source.path) ":" (source.line) }
+                @if source.source == SourceState::Changed { (tag("log changed")) }
+                span.place title=(source.path) { (file_name(Path::new(&source.path))) ":" (source.line) }
             }
-            @if let Some(own) = &source.prompted_by {
-                div.field.occasion {
-                    span.speaker { "The agent, just before" }
-                    p.said { (own) }
-                }
-            }
+            (occasion(source))
             @if let Some(episode) = &episode {
                 (fields(episode, Some(&source.quote), AROUND_BYTES))
             } @else if source.quote.is_empty() {
@@ -116,6 +148,10 @@ pub(super) fn quotation(home: &Visit, source: &Source) -> Result<Markup> {
 pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
     let episode = home.episode(&request.path)?;
     let why = home.why(&request.path)?;
+    let source = home.trace(&episode.id().to_string())?.episodes.into_iter().next();
+    let supporting = || why.passages.iter().find(|sentence| sentence.supports.is_some());
+    let quote = request.get("quote").and_then(|name| quote_named(&episode, name));
+    let quote = quote.or_else(|| supporting().map(|sentence| sentence.text.clone()));
     let content = html! {
         h1 { "Episode of " (minute(&why.ts)) }
         p.facts {
@@ -130,11 +166,19 @@ pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
         @if let Some(note) = &why.outdated {
             p.facts { "Note: " (layout::prose(note)) "." }
         }
+        @match why.location.source {
+            SourceState::Changed => p.notice.warn {
+                "Its line in the log has changed since it was read. This is the episode as the store has it."
+            },
+            SourceState::Missing => p.notice.warn { "Its log is gone. This is the episode as the store has it." },
+            _ => {}
+        }
         article.quotation {
+            @if let Some(source) = &source { (occasion(source)) }
             @if !episode.title().is_empty() {
                 h3 { (credentials::mask(episode.title())) }
             }
-            (fields(&episode, None, usize::MAX))
+            (fields(&episode, quote.as_deref(), WHOLE))
             @if episode.texts().all(str::is_empty) {
                 p.said { (credentials::mask(episode.json())) }
             }

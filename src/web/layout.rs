@@ -2,16 +2,19 @@
 
 use std::borrow::Cow;
 
-use axum::response::Html;
+use axum::http::StatusCode;
+use axum::response::{Html, IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
 
-use crate::error::Error;
+use crate::error::{Error, ErrorKind};
 use crate::text::credentials;
 use crate::text::phrasing::{counted, said_in};
-use crate::{Decided, Source, Trace};
+use crate::{Decided, Source};
 
-const VIEWS: [(&str, &str); 6] = [
+const VIEWS: [(&str, &str); 8] = [
     ("Review", "/"),
+    ("Decisions", "/decisions"),
+    ("Audit", "/audit"),
     ("Overview", "/overview"),
     ("Lineage", "/lineage"),
     ("Layers", "/layers"),
@@ -20,11 +23,20 @@ const VIEWS: [(&str, &str); 6] = [
 ];
 
 /// Spells out the characters that reorder text, with which a line could read otherwise than it is.
-pub(super) fn html(markup: Markup) -> Html<String> {
-    let spelled = |page: String, mark: char| {
-        if page.contains(mark) { page.replace(mark, &mark.escape_default().to_string()) } else { page }
+fn spelled_out(text: String) -> String {
+    let spelled = |text: String, mark: char| {
+        if text.contains(mark) { text.replace(mark, &mark.escape_default().to_string()) } else { text }
     };
-    Html(('\u{202a}'..='\u{202e}').chain('\u{2066}'..='\u{2069}').fold(masked(&markup.0), spelled))
+    ('\u{202a}'..='\u{202e}').chain('\u{2066}'..='\u{2069}').fold(text, spelled)
+}
+
+pub(super) fn html(markup: Markup) -> Html<String> {
+    Html(spelled_out(masked(&markup.0)))
+}
+
+/// What becomes of `text` on a page.
+pub(super) fn as_shown(text: &str) -> String {
+    spelled_out(credentials::mask(text).into_owned())
 }
 
 /// `page` without the credentials in its text. Maud escapes every `<` and `>` but those of tags.
@@ -70,7 +82,7 @@ pub(super) fn page(view: &str, title: &str, content: Markup) -> Markup {
                             a href=(address) aria-current=[(name == view).then_some("page")] { (name) }
                         }
                     }
-                    form action="/search" role="search" {
+                    form action="/search" role="search" autocomplete="off" {
                         input #find type="search" name="q" placeholder="Search  /" aria-label="Search";
                     }
                 }
@@ -91,7 +103,7 @@ pub(super) fn prose(text: &str) -> Markup {
     }
 }
 
-fn sentence(text: &str) -> Markup {
+pub(super) fn sentence(text: &str) -> Markup {
     prose(&format!("{}.", crate::text::phrasing::capitalized(text)))
 }
 
@@ -104,24 +116,46 @@ pub(super) fn empty(title: &str, next_step: &str) -> Markup {
     }
 }
 
-pub(super) fn problem(error: &Error) -> Markup {
-    html! {
+pub(super) fn status_of(error: &Error) -> StatusCode {
+    match error.kind() {
+        ErrorKind::Invalid => StatusCode::BAD_REQUEST,
+        ErrorKind::NotFound => StatusCode::NOT_FOUND,
+        ErrorKind::Stale => StatusCode::CONFLICT,
+        ErrorKind::Busy => StatusCode::SERVICE_UNAVAILABLE,
+        _ => StatusCode::INTERNAL_SERVER_ERROR,
+    }
+}
+
+pub(super) fn failure(error: &Error) -> Response {
+    let content = html! {
+        h1 { "That did not work" }
         div.notice.bad role="alert" {
             strong { (sentence(&error.to_string())) }
             @if let Some(hint) = error.hint() { " " (sentence(hint)) }
         }
+    };
+    (status_of(error), html(page("", "Error", content))).into_response()
+}
+
+/// A form whose fields describe the page. A browser would otherwise fill them in from a later one after Back.
+pub(super) fn filters(address: &str, fields: Markup) -> Markup {
+    html! {
+        form.filters action=(address) autocomplete="off" { (fields) }
     }
 }
 
-pub(super) fn error_page(error: &Error) -> Markup {
-    page(
-        "",
-        "Error",
-        html! {
-            h1 { "That did not work" }
-            (problem(error))
-        },
-    )
+/// Links to the parts of a list before and after the `size` items from `start` on. `address` ends ready for a parameter.
+pub(super) fn pages(address: &str, start: usize, size: usize, has_more: bool) -> Markup {
+    html! {
+        p.pages {
+            @if start > 0 {
+                a href={ (address) "from=" (start.saturating_sub(size)) } { "← Previous" }
+            }
+            @if has_more {
+                a href={ (address) "from=" (start + size) } { "Next →" }
+            }
+        }
+    }
 }
 
 /// `text` as a part of a path or a query.
@@ -190,8 +224,8 @@ pub(super) fn saying(source: &Source) -> Markup {
     tag(if source.says { "says" } else { "same subject" })
 }
 
-/// How many of the episodes of `trace` that still count say it, and how many share its subject.
-pub(super) fn count(trace: &Trace) -> String {
-    let (said, support) = Source::said_and_support(trace.episodes.iter().filter(|source| !source.forgotten));
+/// How many of `sources` that still count say what they are cited for, and how many share its subject.
+pub(super) fn count<'a>(sources: impl IntoIterator<Item = &'a Source, IntoIter: Clone>) -> String {
+    let (said, support) = Source::said_and_support(sources.into_iter().filter(|source| !source.forgotten));
     said_in(said, support)
 }

@@ -2,18 +2,18 @@
 //!
 //! No box has more than a screenful of children. The rest are bundled, and each bundle has an address.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use maud::{Markup, html};
 
-use super::Request;
 use super::graph::{self, Node};
 use super::layout::{self, encoded, lineage_of, minute};
+use super::{Request, episode};
 use crate::error::{ErrorKind, Result};
 use crate::handle::Visit;
 use crate::text::phrasing::{counted, said_in};
 use crate::text::{markdown, prose};
-use crate::{Impact, LayerLine, Link, Origin, Source, Step, Trace};
+use crate::{Id, Impact, Item, LayerLine, Link, Origin, Pattern, Source, Step, Trace};
 
 /// Children of one box, on one page.
 const PAGE: usize = 12;
@@ -33,7 +33,12 @@ fn episode(source: &Source) -> Node {
         + &notes.iter().filter(|(holds, _)| *holds).map(|(_, note)| *note).collect::<String>();
     Node {
         inferred: source.link == Link::Inferred,
-        ..Node::new("episode", label, &format!("“{}”", source.quote), format!("/episodes/{}", source.id))
+        ..Node::new(
+            "episode",
+            label,
+            &format!("“{}”", source.quote),
+            episode::address(source.id, &source.quote),
+        )
     }
 }
 
@@ -76,7 +81,10 @@ fn by_period(sources: &[&Source], reference: &str) -> Option<Vec<Node>> {
 
 struct Descent<'a> {
     trace: &'a Trace,
+    /// By step: those of the period that is shown.
     sources: Vec<Vec<&'a Source>>,
+    /// The patterns on the way, as the home's run has them.
+    today: &'a HashMap<Id, Item<Pattern>>,
     when: &'a str,
     from: usize,
 }
@@ -89,25 +97,53 @@ impl Descent<'_> {
         below.filter(|(_, step)| step.depth == depth).map(|(at, step)| self.step(at, step)).collect()
     }
 
+    /// Counts the episodes under the step `at`, in the way that a layer's page does for a line.
+    fn count(&self, at: usize) -> Option<String> {
+        let steps = &self.trace.steps;
+        let end = at + 1 + steps[at + 1..].iter().take_while(|below| below.depth > steps[at].depth).count();
+        let sources = self.trace.episodes.iter().filter(|source| (at..end).contains(&source.step));
+        let linked = sources.filter(|source| source.link == Link::Recorded || source.step == at);
+        linked.clone().any(|source| source.link == Link::Recorded).then(|| layout::count(linked))
+    }
+
+    /// A line cites a pattern as it was then. Its link leads to today's, so the box also says how that differs.
+    fn pattern_label(&self, at: usize, step: &Step) -> String {
+        let label = self.count(at).map_or(step.kind.clone(), |count| format!("{} · {count}", step.kind));
+        match (step.version, step.name.parse().ok().and_then(|key| self.today.get(&key))) {
+            (None, _) => label,
+            (Some(_), None) => format!("{label}\nnot in the home's run today"),
+            (Some(version), Some(today)) => {
+                let count = said_in(today.said, today.support);
+                let is_same = label.ends_with(&count);
+                match (is_same, version == today.id()) {
+                    (true, _) => label,
+                    (false, true) => format!("{label}\nin its own words: {count}"),
+                    (false, false) => format!("{label}\ntoday: {count}"),
+                }
+            }
+        }
+    }
+
     fn step(&self, at: usize, step: &Step) -> Node {
         let sources = &self.sources[at];
-        let address = lineage_of(&step.name);
-        let mut node = match (step.kind.as_str(), step.support) {
-            ("line", _) => line_node(&step.name, &step.text),
-            (kind, Some(support)) => Node::new(
-                "pattern",
-                format!("{kind} · {}", said_in(step.said, support)),
-                &step.text,
-                address.clone(),
-            ),
-            (kind, None) => Node::new("pattern", kind.to_owned(), &step.text, address.clone()),
+        let followed = step.version.map_or(step.name.clone(), |version| version.to_string());
+        let address = lineage_of(&followed);
+        let mut node = if step.kind != "line" {
+            Node::new("pattern", self.pattern_label(at, step), &step.text, lineage_of(&step.name))
+        } else if step.is_gone {
+            let path = step.name.rsplit_once(':').map_or("", |(path, _)| path);
+            let label = format!("{path}\nno longer has this line");
+            Node { label, address: format!("/layers/{}", encoded(path)), ..line_node(&step.name, &step.text) }
+        } else {
+            let label = self.count(at).map_or(step.name.clone(), |count| format!("{}\n{count}", step.name));
+            Node { label, ..line_node(&step.name, &step.text) }
         };
         node.children =
             paged(self.steps(at + 1, step.depth + 1), if self.is_root(at) { self.from } else { 0 }, &address);
         let episodes = || sources.iter().map(|source| episode(source));
         let is_alone = self.sources.iter().filter(|sources| !sources.is_empty()).count() == 1;
         if is_alone {
-            let bundles = (sources.len() > PAGE + 1).then(|| by_period(sources, &step.name)).flatten();
+            let bundles = (sources.len() > PAGE + 1).then(|| by_period(sources, &followed)).flatten();
             node.children.extend(bundles.unwrap_or_else(|| {
                 paged(episodes().collect(), self.from, &format!("{address}&when={}", encoded(self.when)))
             }));
@@ -132,21 +168,24 @@ impl Descent<'_> {
 
 /// `place` is `FILE:LINE`.
 fn line_node(place: &str, text: &str) -> Node {
-    let (path, number) = place.rsplit_once(':').unwrap_or((place, ""));
-    let label = format!("{}:{number}", crate::text::phrasing::abridge(path, 33));
-    Node::new("line", label, &markdown::plain(prose::list_item(text).unwrap_or(text)), lineage_of(place))
+    Node::new(
+        "line",
+        place.to_owned(),
+        &markdown::plain(prose::list_item(text).unwrap_or(text)),
+        lineage_of(place),
+    )
 }
 
-fn down(trace: &Trace, reference: &str, request: &Request) -> Node {
+fn down(trace: &Trace, today: &HashMap<Id, Item<Pattern>>, reference: &str, request: &Request) -> Node {
     let when = request.get("when").unwrap_or_default();
-    let from = request.get("from").and_then(|from| from.parse().ok()).unwrap_or(0);
+    let from = request.start();
     let mut sources = vec![Vec::new(); trace.steps.len()];
     trace
         .episodes
         .iter()
         .filter(|source| minute(&source.ts).starts_with(when))
         .for_each(|source| sources[source.step].push(source));
-    let mut roots = Descent { trace, sources, when, from }.steps(0, 0);
+    let mut roots = Descent { trace, sources, today, when, from }.steps(0, 0);
     match roots.len() {
         1 => roots.remove(0),
         _ => Node {
@@ -222,8 +261,10 @@ fn both_ways(home: &Visit, reference: &str, request: &Request) -> Result<Markup>
         Err(error) if error.kind() == ErrorKind::Invalid => Impact::default(),
         other => other?,
     };
+    let today =
+        home.patterns_today(&Vec::from_iter(trace.steps.iter().filter_map(|step| step.name.parse().ok())))?;
     let start = trace.steps.first().filter(|step| step.kind == "episode").and(trace.episodes.first());
-    let root = || start.map_or_else(|| down(&trace, reference, request), episode);
+    let root = || start.map_or_else(|| down(&trace, &today, reference, request), episode);
     let touched = up(root(), &impact, start.is_some());
     Ok(html! {
         @if start.is_none() {
@@ -247,10 +288,7 @@ fn both_ways(home: &Visit, reference: &str, request: &Request) -> Result<Markup>
             @if trace.episodes.is_empty() {
                 p { "No episode is linked to this, and none is close enough to guess." }
             }
-            p.legend.links {
-                span.recorded { "recorded link" }
-                span.inferred { "inferred from the likeness of the words" }
-            }
+            (graph::legend())
         }
         @if start.is_some() || !touched.children.is_empty() {
             h2 { (if start.is_some() { "What it touched" } else { "What rests on it" }) }
@@ -266,13 +304,13 @@ pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
     let reference = request.get("ref");
     let content = html! {
         h1 { "Lineage" }
-        form.filters action="/lineage" {
+        (layout::filters("/lineage", html! {
             label.wide {
                 "A line, a pattern or an episode"
                 input name="ref" value=[reference] placeholder="rules/name.md:3, or an id";
             }
             button { "Draw" }
-        }
+        }))
         (reference
             .map_or_else(
                 || starting_points(home),

@@ -1,13 +1,20 @@
 //! The review desk: pages over the handle, for the owner's browser alone.
 
+mod audit;
 mod charts;
+mod decide;
+mod decisions;
 mod diff;
 mod episode;
+mod evidence;
+mod form;
 mod graph;
 mod guard;
 mod layers;
 mod layout;
 mod lineage;
+mod lines;
+mod notices;
 mod overview;
 mod patterns;
 pub(crate) mod report;
@@ -22,8 +29,8 @@ use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::{Form, Path, Query, State};
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
 use maud::Markup;
 
@@ -42,21 +49,15 @@ struct Request {
 }
 
 impl Request {
+    /// Where a long list is to begin, counted from 0.
+    fn start(&self) -> usize {
+        self.get("from").and_then(|from| from.parse::<u32>().ok()).unwrap_or(0) as usize
+    }
+
     /// An empty field of a form counts as none.
     fn get(&self, name: &str) -> Option<&str> {
         self.query.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
-}
-
-fn failure(error: &Error) -> Response {
-    let status = match error.kind() {
-        ErrorKind::Invalid => StatusCode::BAD_REQUEST,
-        ErrorKind::NotFound => StatusCode::NOT_FOUND,
-        ErrorKind::Stale => StatusCode::CONFLICT,
-        ErrorKind::Busy => StatusCode::SERVICE_UNAVAILABLE,
-        _ => StatusCode::INTERNAL_SERVER_ERROR,
-    };
-    (status, layout::html(layout::error_page(error))).into_response()
 }
 
 /// Works off the server's thread, since the store may have to be waited for.
@@ -65,7 +66,10 @@ async fn respond(work: impl FnOnce() -> Result<Response> + Send + 'static) -> Re
         Err(Error::new(ErrorKind::Io, "the page could not be made")
             .with_hint("the terminal that runs `stillhouse serve` shows why"))
     };
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(crashed).unwrap_or_else(|error| failure(&error))
+    tokio::task::spawn_blocking(work)
+        .await
+        .unwrap_or_else(crashed)
+        .unwrap_or_else(|error| layout::failure(&error))
 }
 
 /// A page that holds the store for as long as it takes to draw.
@@ -76,22 +80,13 @@ fn view(draw: fn(&Visit, &Request) -> Result<Markup>) -> MethodRouter<Stillhouse
     })
 }
 
-async fn decide(
-    State(house): State<Stillhouse>,
-    Path((id, verdict)): Path<(String, String)>,
-    Form(form): Form<Vec<(String, String)>>,
-) -> Response {
-    respond(move || match review::decide(&house, &id, &verdict, &form) {
-        Ok(decided) => Ok(Redirect::to(&format!("/?decided={}", decided.id)).into_response()),
-        // What was typed stays on the page.
-        Err(error) if matches!(error.kind(), ErrorKind::Invalid | ErrorKind::Stale) => Ok((
-            failure(&error).status(),
-            layout::html(review::refused(&house.visit()?, &id, &form, &error)?),
-        )
-            .into_response()),
-        Err(error) => Err(error),
-    })
-    .await
+/// What a form is sent to. Its path has an id and a verb.
+fn action(act: fn(&Stillhouse, &str, &str, &form::Form) -> Result<Response>) -> MethodRouter<Stillhouse> {
+    post(
+        move |State(house): State<Stillhouse>,
+              Path((id, verb)): Path<(String, String)>,
+              Form(form): Form<Vec<_>>| { respond(move || act(&house, &id, &verb, &form)) },
+    )
 }
 
 fn routes() -> Router<Stillhouse> {
@@ -101,8 +96,11 @@ fn routes() -> Router<Stillhouse> {
     Router::new()
         .route("/", view(review::page))
         .route("/review/{id}", view(review::page))
-        .route("/review/{id}/{verdict}", post(decide))
-        .route("/evidence/{id}", view(review::evidence))
+        .route("/review/{id}/{verb}", action(decide::act))
+        .route("/evidence/{id}", view(evidence::page))
+        .route("/decisions", view(decisions::page))
+        .route("/decisions/{id}/{verb}", action(decisions::act))
+        .route("/audit", view(audit::page))
         .route("/overview", view(overview::page))
         .route("/lineage", view(lineage::page))
         .route("/episodes/{id}", view(episode::page))
@@ -113,7 +111,9 @@ fn routes() -> Router<Stillhouse> {
         .route("/runs", view(runs::page))
         .route("/desk.css", asset("text/css; charset=utf-8", STYLE))
         .route("/desk.js", asset("text/javascript; charset=utf-8", SCRIPT))
-        .fallback(async || failure(&Error::not_found("there is no such page").with_hint("pick a view above")))
+        .fallback(async || {
+            layout::failure(&Error::not_found("there is no such page").with_hint("pick a view above"))
+        })
 }
 
 /// Serves until the process ends. `announce` is given the address with its token, once that can be opened.
@@ -128,6 +128,9 @@ pub(crate) fn serve(house: Stillhouse, port: u16, announce: impl FnOnce(&str)) -
     let guard = Arc::new(Guard::new(listener.local_addr().map_err(failed)?.port())?);
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(failed)?;
     announce(&guard.address());
+    let indexing = house.clone();
+    // Any fault shows again when a page is asked for.
+    std::thread::spawn(move || indexing.visit().and_then(|home| home.prepare_search()));
     let app = routes().with_state(house).layer(axum::middleware::from_fn_with_state(guard, guard::admit));
     runtime
         .block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, app).await })

@@ -12,15 +12,15 @@ const PAGE: usize = 100;
 const FILTERS: [&str; 5] = ["q", "class", "state", "support", "sort"];
 
 pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
-    let count = |name| request.get(name).and_then(|value| value.parse::<u32>().ok()).unwrap_or(0);
+    let least_support = request.get("support").and_then(|value| value.parse().ok()).unwrap_or(0);
     let mut entries = home.patterns()?;
     let words = request.get("q").unwrap_or_default().to_lowercase();
-    let from = count("from") as usize;
+    let from = request.start();
     let all = entries.len();
     entries.retain(|entry| {
         request.get("class").is_none_or(|class| class == entry.category)
             && request.get("state").is_none_or(|state| state == entry.state)
-            && entry.support >= count("support")
+            && entry.support >= least_support
             && words.split_whitespace().all(|word| entry.text.to_lowercase().contains(word))
     });
     entries.sort_by(|a, b| match request.get("sort") {
@@ -35,7 +35,7 @@ pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
     };
     let content = html! {
         h1 { "Patterns" }
-        form.filters action="/patterns" {
+        (layout::filters("/patterns", html! {
             label.wide {
                 "With the words"
                 input name="q" value=[request.get("q")];
@@ -67,7 +67,7 @@ pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
                 request.get("sort"),
             ))
             button { "Filter" }
-        }
+        }))
         @if all == 0 { ({
             layout::empty(
                 "No patterns yet",
@@ -98,14 +98,7 @@ pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
                 }
             }
         }
-        p.pages {
-            @if from > 0 {
-                a href={ "/patterns?" (filters) "from=" (from.saturating_sub(PAGE)) } { "← Previous" }
-            }
-            @if from + PAGE < entries.len() {
-                a href={ "/patterns?" (filters) "from=" (from + PAGE) } { "Next →" }
-            }
-        }
+        (layout::pages(&format!("/patterns?{filters}"), from, PAGE, from + PAGE < entries.len()))
     };
     Ok(layout::page("Patterns", "Patterns", content))
 }

@@ -73,7 +73,7 @@ fn file(file: &LayerFile, traces: &[Trace]) -> Markup {
                             summary.row {
                                 span.number { (number) }
                                 span.text { (text) }
-                                span.support { (layout::count(traced)) }
+                                span.support { (layout::count(&traced.episodes)) }
                             }
                             (trace(traced))
                         }

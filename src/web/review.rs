@@ -1,85 +1,16 @@
-//! The queue, one proposal with its evidence, and the decision on it.
+//! The queue, and one proposal with its evidence.
 
 use maud::{Markup, html};
 
-use super::layout::{self, lineage_of, tag};
-use super::sheet::{EDIT_FIELD, Form, Sheet, WARNED_FIELD, field};
-use super::{Request, episode};
-use crate::error::{Error, Result};
-use crate::handle::Visit;
-use crate::text::phrasing::{self, capitalized, counted, duration};
-use crate::{Approval, Decided, Pending, Review, Stillhouse};
+use super::layout::{self, tag};
+use super::sheet::Sheet;
+use super::{Request, decisions, evidence, notices};
+use crate::error::Result;
+use crate::handle::{Unsent, Visit};
+use crate::text::phrasing::{counted, duration, variant_name};
+use crate::{Pending, ProposalState, Review};
 
-const SHOWN_QUOTATIONS: usize = 12;
-
-pub(super) fn decide(house: &Stillhouse, id: &str, verdict: &str, form: &Form) -> Result<Decided> {
-    let reason = field(form, "reason").map(str::trim).filter(|reason| !reason.is_empty());
-    match verdict {
-        "approve" => {}
-        "reject" => return house.reject(id, reason),
-        _ => return Err(Error::not_found("a decision is `approve` or `reject`")),
-    }
-    let except = form.iter().filter(|(name, _)| name == "except").map(|(_, value)| value.clone()).collect();
-    let rule = field(form, "rule").filter(|rule| !rule.trim().is_empty()).map(str::to_owned);
-    let mut terms = Approval { reason: reason.map(str::to_owned), except, rule, ..Approval::default() };
-    for file in house.review(id)?.files {
-        let (Some(proposed), Some(typed)) = (file.text, field(form, &format!("{EDIT_FIELD}{}", file.path)))
-        else {
-            continue;
-        };
-        let typed = phrasing::normalize(typed);
-        if !typed.lines().eq(layout::html(maud::PreEscaped(proposed.clone())).0.lines()) {
-            // The editor shows every proposed line, those that are ticked to be left out too.
-            let is_left_out = |line: &&str| {
-                proposed
-                    .lines()
-                    .zip(1..)
-                    .any(|(own, at)| own == *line && terms.except.contains(&format!("{}:{at}", file.path)))
-            };
-            let kept = phrasing::ended(typed.lines().filter(|line| !is_left_out(line)));
-            terms.edits.insert(file.path, kept);
-        }
-    }
-    let warnings = house.warnings_of_edits(id, &terms)?;
-    let warning = Error::invalid(warnings.join("; ")).with_hint("approve again if that is what you mean");
-    if !warnings.is_empty() && field(form, WARNED_FIELD) != Some(&warning.to_string()) {
-        return Err(warning);
-    }
-    house.approve(id, &terms)
-}
-
-/// The quotations behind `line` of a proposal, which is `FILE:LINE` or a pattern's key.
-fn quotations(home: &Visit, id: &str, line: &str) -> Result<Markup> {
-    let trace = home.evidence(id, line)?;
-    let pattern = trace.steps.iter().find(|step| step.kind == "pattern");
-    let mut days: Vec<_> = trace
-        .episodes
-        .iter()
-        .map(|source| layout::minute(&source.ts).chars().take(10).collect::<String>())
-        .collect();
-    days.sort();
-    days.dedup();
-    Ok(html! {
-        @if trace.episodes.is_empty() {
-            (layout::empty("No quotation", "No episode is linked to this line."))
-        } @else {
-            h2 { (counted(trace.episodes.len(), "quotation")) " from " (counted(days.len(), "day")) }
-            p.facts { (capitalized(&layout::count(&trace))) "." }
-        }
-        @for source in trace.episodes.iter().take(SHOWN_QUOTATIONS) { (episode::quotation(home, source)?) }
-        @if let Some(pattern) = pattern {
-            p {
-                a href=(lineage_of(&pattern.name)) { "The whole lineage of its pattern" }
-            }
-        }
-    })
-}
-
-pub(super) fn evidence(home: &Visit, request: &Request) -> Result<Markup> {
-    quotations(home, &request.path, request.get("line").unwrap_or_default())
-}
-
-fn queue(pending: &[Pending], current: &Review) -> Markup {
+fn queue(pending: &[Pending], current: &Review, reminders: Markup) -> Markup {
     html! {
         aside.queue aria-label="Queue" {
             h2 { (counted(pending.len(), "proposal")) " waiting" }
@@ -94,12 +25,14 @@ fn queue(pending: &[Pending], current: &Review) -> Markup {
                                 (waiting.command)
                                 " · "
                                 (duration(waiting.waiting_seconds))
+                                @if waiting.needed > 0 { " · " (waiting.signatures) " of " (waiting.needed) " signed" }
                                 @if waiting.stale.is_some() { " " (tag("stale")) }
                             }
                         }
                     }
                 }
             }
+            (reminders)
             p.keys {
                 kbd { "j" }
                 kbd { "k" }
@@ -116,62 +49,78 @@ fn queue(pending: &[Pending], current: &Review) -> Markup {
     }
 }
 
-/// The proposal `id`, or with none the best that waits.
-fn desk(home: &Visit, id: &str, line: Option<&str>, form: &Form, notice: Markup) -> Result<Markup> {
+fn heading(home: &Visit, review: &Review) -> Result<Markup> {
+    let is_decided = matches!(review.state, ProposalState::Approved | ProposalState::Rejected);
+    let decisions = if is_decided { home.decisions()? } else { Vec::new() };
+    Ok(html! {
+        h1 {
+            @if review.title.is_empty() { "A proposal" } @else { (review.title) }
+            @if review.state != ProposalState::Pending { " " (tag(&variant_name(&review.state))) }
+        }
+        @if let Some(decided) = decisions.iter().rfind(|decided| decided.proposal == review.id) {
+            div.facts { (layout::decision(decided)) ". " (decisions::take_back(home, decided)?) }
+        }
+    })
+}
+
+/// The line whose evidence is shown at first: what a rule says to do, or else the first that has any.
+fn first_line(review: &Review) -> Option<String> {
+    let cited = review.files.iter().find_map(|file| {
+        let lines = file.lines.iter().filter(|line| line.support > 0);
+        Some(format!("{}:{}", file.path, lines.min_by_key(|line| !line.text.starts_with("**Do:**"))?.line?))
+    });
+    cited.or(review.patterns.first().map(|pattern| pattern.id.to_string()))
+}
+
+/// The proposal that `request` names, or with none the best that waits. `refused` stands in for its saved terms.
+fn desk(home: &Visit, request: &Request, refused: Option<Unsent>) -> Result<Markup> {
     let mut pending = home.pending()?;
     pending.sort_by_key(|waiting| waiting.stale.is_some());
-    let Some(id) = Some(id.to_owned())
-        .filter(|id| !id.is_empty())
-        .or(pending.first().map(|waiting| waiting.id.to_string()))
-    else {
-        let next_step = "`stillhouse distill` proposes knowledge from new episodes. \
-                         Once that is approved, `stillhouse insight` and `stillhouse rules-distill` \
-                         propose skills and rules.";
-        return Ok(layout::page(
-            "Review",
-            "Review",
-            html! {
-                div.alone { (notice) (layout::empty("Nothing waits for a decision", next_step)) }
-            },
-        ));
+    let last = notices::last_decision(home, request)?;
+    let reminders = notices::reminders(home)?;
+    let named = Some(request.path.clone()).filter(|id| !id.is_empty());
+    let Some(id) = named.or(pending.first().map(|waiting| waiting.id.to_string())) else {
+        let next_step =
+            "`stillhouse learn` reads what is new, and proposes rules, skills and knowledge from it.";
+        let content = html! {
+            div.alone { (last.unwrap_or_default()) (layout::empty("Nothing waits for a decision", next_step)) (reminders) }
+        };
+        return Ok(layout::page("Review", "Review", content));
     };
+    home.carry_over_unsent()?;
     let review = home.review(&id)?;
-    let cited = review.files.iter().find_map(|file| {
-        Some(format!("{}:{}", file.path, file.lines.iter().find(|line| line.support > 0)?.line?))
-    });
-    let selected =
-        line.map(str::to_owned).or(cited).or(review.patterns.first().map(|pattern| pattern.id.to_string()));
+    let terms = refused.map_or_else(|| Unsent::read(home.path(), review.id), Ok)?;
+    let selected = request.get("line").map(str::to_owned).or_else(|| first_line(&review));
+    let sheet = Sheet {
+        review: &review,
+        outcome: &home.outcome(&id, &terms.approval())?,
+        terms: &terms,
+        selected: selected.as_deref(),
+        follows_a_press: last.is_some() || terms.refusal.is_some() || request.query.contains_key("asked"),
+    };
     let content = html! {
-        (queue(&pending, &review))
-        div.proposal { (notice) (Sheet { review: &review, selected: selected.as_deref(), form }.proposal()) }
-        aside #evidence aria-label="Evidence" aria-live="polite" data-source={ "/evidence/" (review.id) } {
-            @if let Some(line) = &selected { (quotations(home, &id, line)?) }
+        (queue(&pending, &review, reminders))
+        div.proposal {
+            (last.unwrap_or_default())
+            (heading(home, &review)?)
+            (sheet.facts())
+            (notices::of_proposal(home, &sheet))
+            (sheet.form())
+        }
+        aside #evidence aria-label="Evidence" data-source={ "/evidence/" (review.id) } {
+            a.close href="#_" { "Close" }
+            div aria-live="polite" {
+                @if let Some(line) = &selected { (evidence::quotations(home, &id, line, request.start())?) }
+            }
         }
     };
     Ok(layout::page("Review", &review.title, content))
 }
 
 pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
-    let last = request
-        .get("decided")
-        .and_then(|id| id.parse().ok())
-        .map(|id| home.decision(id))
-        .transpose()?
-        .flatten();
-    let notice = html! {
-        @if let Some(decided) = last {
-            p.notice.good role="status" {
-                strong { (if decided.approved { "Approved: " } else { "Rejected: " }) }
-                (decided.title)
-                ". To take it back: "
-                code { "stillhouse revert " (decided.id.short()) }
-            }
-        }
-    };
-    desk(home, &request.path, request.get("line"), &[], notice)
+    desk(home, request, None)
 }
 
-pub(super) fn refused(home: &Visit, id: &str, form: &Form, error: &Error) -> Result<Markup> {
-    let form = [&[(WARNED_FIELD.to_owned(), error.to_string())], form].concat();
-    desk(home, id, None, &form, layout::problem(error))
+pub(super) fn refused(home: &Visit, id: &str, terms: Unsent) -> Result<Markup> {
+    desk(home, &Request { path: id.to_owned(), query: Default::default() }, Some(terms))
 }

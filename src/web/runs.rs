@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::Request;
 use super::layout::{self, choice, lineage_of, minute, number, tag};
 use crate::error::Result;
-use crate::handle::Visit;
+use crate::handle::{NamedRun, Visit};
 use crate::text::phrasing::{counted, said_in, said_in_change};
 use crate::{Diff, PatternBrief, Weakened};
 
@@ -52,6 +52,8 @@ fn differences(diff: &Diff) -> Markup {
             }
         }
     };
+    let value =
+        |value: &serde_json::Value| if value.is_null() { "not set".to_owned() } else { value.to_string() };
     let side = |patterns: &[PatternBrief]| {
         html! {
             td.half {
@@ -66,17 +68,15 @@ fn differences(diff: &Diff) -> Markup {
         }
     };
     html! {
-        p.facts {
-            @if diff.same_root { "The two runs have the same root." } @else {
-                (counted(diff.episodes_added, "episode"))
-                " added, "
-                (number(diff.episodes_removed))
-                " left out."
-            }
+        div.figures {
+            div { strong { (number(diff.patterns.0)) " → " (number(diff.patterns.1)) } "patterns" }
+            div { strong { "+" (number(diff.episodes_added)) " −" (number(diff.episodes_removed)) } "episodes" }
+            div { strong { (number(diff.weakened.len())) } "approved lines with less support" }
         }
+        @if diff.same_root { p.facts { "The two runs have the same root." } }
         (section("Changes of recipe", &diff.recipe, |change| html! {
             td { (change.name) }
-            td { del { (change.before) } " → " ins { (change.after) } }
+            td { del { (value(&change.before)) } " → " ins { (value(&change.after)) } }
         }))
         (weakened(&diff.weakened))
         (section("Patterns gained", &diff.gained, brief))
@@ -95,32 +95,45 @@ fn differences(diff: &Diff) -> Markup {
     }
 }
 
+/// The run that `after` is best compared with: the home's own before it that gave another result, or else any.
+fn baseline<'a>(runs: &'a [NamedRun], after: &NamedRun) -> Option<&'a NamedRun> {
+    let others = || runs.iter().filter(|other| other.run.id != after.run.id);
+    let mut earlier = runs.iter().skip_while(|other| other.run.id != after.run.id);
+    let differs = |other: &&NamedRun| other.run.root != after.run.root;
+    let own = earlier.find(|other| !other.run.is_trial && differs(other));
+    own.or_else(|| others().find(differs)).or_else(|| others().next())
+}
+
 pub(super) fn page(home: &Visit, request: &Request) -> Result<Markup> {
-    let mut options = Vec::new();
-    for run in home.newest_runs(LISTED_RUNS)? {
-        options.push((
-            run.id.to_string(),
-            format!(
-                "{} · {} to {}{}",
-                run.id.short(),
-                counted(run.episodes, "episode"),
-                run.last_day,
-                if run.is_trial { " · trial" } else { "" }
-            ),
-        ));
+    let runs = home.newest_runs(LISTED_RUNS)?;
+    let current = runs.iter().find(|named| !named.run.is_trial).map(|named| named.run.id);
+    let option = |NamedRun { run, name }: &NamedRun| {
+        let state = if Some(run.id) == current { " (current)" } else { "" };
+        let episodes = counted(run.episodes, "episode");
+        (run.id.to_string(), format!("{name}{state} · {episodes} to {} · {}", run.last_day, run.id.short()))
+    };
+    let mut options = Vec::from_iter(runs.iter().map(option));
+    let asked = request.get("after").unwrap_or_default();
+    let later = runs.iter().find(|named| named.run.id.to_string().starts_with(asked));
+    let usual = later.and_then(|later| baseline(&runs, later)).map(|named| named.run.id.to_string());
+    let before = request.get("before").or(usual.as_deref());
+    let after = request.get("after").map(str::to_owned).or(later.map(|named| named.run.id.to_string()));
+    let diff = before.map(|before| home.diff(Some(before), after.as_deref())).transpose()?;
+    // An address can name a run that is too old for the menus.
+    for id in diff.iter().flat_map(|diff| [diff.before, diff.after]) {
+        if options.iter().all(|(known, _)| *known != id.to_string()) {
+            options.push((id.to_string(), format!("Run {}", id.short())));
+        }
     }
-    let chosen = |name, usual: usize| request.get(name).or(options.get(usual).map(|(id, _)| id.as_str()));
-    let before = chosen("before", 1);
-    let after = chosen("after", 0);
     let content = html! {
         h1 { "Runs" }
-        @if before.is_some() {
-            form.filters action="/runs" {
-                (choice("Before", "before", &options, before))
-                (choice("After", "after", &options, after))
+        @if let Some(diff) = &diff {
+            (layout::filters("/runs", html! {
+                (choice("Before", "before", &options, Some(&diff.before.to_string())))
+                (choice("After", "after", &options, Some(&diff.after.to_string())))
                 button { "Compare" }
-            }
-            (differences(&home.diff(before, after)?))
+            }))
+            (differences(diff))
         } @else {
             (layout::empty(
                 "There are no two runs to compare yet",

@@ -1,47 +1,73 @@
-//! One proposal, drawn as the form that decides it.
+//! One proposal, drawn as the form that decides it. What it shows as written is what an approval writes.
 
 use maud::{Markup, html};
 
-use super::diff;
-use super::layout::{encoded, number, tag};
-use crate::text::phrasing::{self, counted, said_in, variant_name};
+use super::form::{self, EDIT, SHOWN, STATEMENT, UNEDITED, WARNED};
+use super::layout::{self, encoded, number, tag};
+use super::lines::{self, Line};
+use super::{diff, runs};
+use crate::handle::{Outcome, Unsent};
+use crate::text::markdown;
+use crate::text::phrasing::{counted, said_in, variant_name};
 use crate::{Change, FileChange, PatternChange, ProposalState, Review};
 
-pub(super) const EDIT_FIELD: &str = "edit:";
-/// Holds the last refusal that the person was shown. A warning stops an approval only once.
-pub(super) const WARNED_FIELD: &str = "warned";
-
-/// The fields of a decision's form.
-pub(super) type Form = [(String, String)];
-
-pub(super) fn field<'a>(form: &'a Form, name: &str) -> Option<&'a str> {
-    form.iter().find(|(known, _)| known == name).map(|(_, value)| value.as_str())
-}
-
-/// What the page's lines are drawn with.
 pub(super) struct Sheet<'a> {
     pub review: &'a Review,
+    pub terms: &'a Unsent,
+    pub outcome: &'a Outcome,
     pub selected: Option<&'a str>,
-    pub form: &'a Form,
+    /// Whether a press led to this page, so that a second one may land on it by accident.
+    pub follows_a_press: bool,
+}
+
+/// A line of a rule's file as its part of the rule: "**Do:** text" has the label "Do".
+fn rule_part(line: &str) -> Markup {
+    let labelled = line.strip_prefix("**").and_then(|rest| rest.split_once(":** "));
+    html! {
+        @if let Some(title) = markdown::heading(line) {
+            span.title { (title) }
+        } @else if let Some((label, text)) = labelled {
+            span.label { (label) } " " span.statement.order[label == "Do"] { (text) }
+        } @else { (line) }
+    }
 }
 
 impl Sheet<'_> {
-    /// A line that has evidence, and can be selected and left out.
-    fn choosable(&self, name: &str, text: Markup, support: &str) -> Markup {
-        let left_out = self.form.iter().any(|(field, value)| field == "except" && value == name);
+    fn is_pending(&self) -> bool {
+        self.review.state == ProposalState::Pending
+    }
+
+    fn is_ticked(&self, name: &str) -> bool {
+        self.outcome.left_out.iter().any(|ticked| ticked == name)
+    }
+
+    /// A line that has evidence, and can be selected.
+    fn selectable(&self, name: &str, text: Markup, support: &str) -> Markup {
         html! {
-            a.text
-                .line
+            a.text.line
                 href={ "/review/" (self.review.id) "?line=" (encoded(name)) "#evidence" }
                 data-line=(name)
                 aria-current=[(self.selected == Some(name)).then_some("true")]
             { (text) }
             span.support { (support) }
-            @if self.review.state == ProposalState::Pending {
+        }
+    }
+
+    /// A tick always means that this change is not made. Its label says what comes of that.
+    fn tick(&self, name: &str, change: Change) -> Markup {
+        let (order, result) = match change {
+            Change::Added => ("leave out", "left out"),
+            Change::Removed => ("keep", "kept"),
+            _ => ("keep as it is", "kept as it was"),
+        };
+        html! {
+            @if self.is_pending() {
                 label.leave {
-                    input type="checkbox" name="except" value=(name) checked[left_out];
-                    span { "leave out" }
+                    input type="checkbox" name="except" value=(name) checked[self.is_ticked(name)];
+                    span { (order) }
                 }
+            } @else if self.is_ticked(name) {
+                span.ticked { (tag(result)) }
             }
         }
     }
@@ -57,7 +83,8 @@ impl Sheet<'_> {
                             @if pattern.category == "constitutional" { " " (tag("constitutional")) }
                             @for name in &pattern.projects { " " (tag(name)) }
                         };
-                        (self.choosable(&pattern.id.to_string(), text, &pattern.count()))
+                        (self.selectable(&pattern.id.to_string(), text, &pattern.count()))
+                        (self.tick(&pattern.id.to_string(), pattern.change))
                     }
                     @if let Some(before) = &pattern.text_before {
                         p.conflict { "The same evidence was approved as: " (before) }
@@ -71,7 +98,10 @@ impl Sheet<'_> {
     }
 
     fn patterns(&self) -> Markup {
-        let is_selected = |pattern: &PatternChange| self.selected == Some(&pattern.id.to_string());
+        let stands_out = |pattern: &PatternChange| {
+            let name = pattern.id.to_string();
+            self.selected == Some(&name) || self.is_ticked(&name)
+        };
         html! {
             section.file {
                 header {
@@ -80,7 +110,7 @@ impl Sheet<'_> {
                 }
                 @for group in self.review.patterns.chunk_by(|a, b| a.group == b.group) {
                     @if let Some(name) = &group[0].group {
-                        details.group open[group.iter().any(is_selected)] {
+                        details.group open[group.iter().any(stands_out)] {
                             summary { (counted(group.len(), "pattern")) " " (name) }
                             (self.pattern_rows(group))
                         }
@@ -90,49 +120,74 @@ impl Sheet<'_> {
         }
     }
 
-    fn file(&self, file: &FileChange) -> Markup {
-        let marked =
-            diff::words(&file.lines.iter().map(|line| (line.change, line.text.as_str())).collect::<Vec<_>>());
-        let editor = format!("{EDIT_FIELD}{}", file.path);
-        let is_editable = self.review.state == ProposalState::Pending && file.is_layer();
+    fn row(&self, path: &str, line: &Line, text: Markup) -> Markup {
+        let cited = line.source.filter(|source| source.support > 0);
+        let named = cited.and_then(|source| Some((source, format!("{path}:{}", source.line?))));
         html! {
-            section.file.new[file.change == Change::Added] {
+            div.row.(variant_name(&line.change))
+                .frame[cited.is_none() && !line.is_theirs]
+                .blank[line.text.trim().is_empty()]
+                .written[line.number.is_some()]
+                .out[line.is_left_out()]
+            {
+                span.number { @if let Some(number) = line.number { (number) } }
+                span.sign { @if !line.is_left_out() { (diff::sign(line.change)) } }
+                @match &named {
+                    Some((source, name)) => (self.selectable(name, text, &said_in(source.said, source.support))),
+                    None => span.text { (text) },
+                }
+                @if line.is_theirs && !line.text.trim().is_empty() {
+                    (tag("yours"))
+                } @else if let Some((_, name)) = &named { (self.tick(name, Change::Added)) }
+            }
+            @if let Some(source) = line.source.filter(|_| !line.is_theirs && !line.is_left_out()) {
+                @if source.loosens { p.conflict { "This may loosen its clause." } }
+                @for other in &source.conflicts { p.conflict { "Conflicts with " (other) } }
+            }
+        }
+    }
+
+    fn editor(&self, file: &FileChange, proposed: &str) -> Markup {
+        let typed = self.terms.edits.get(&file.path);
+        html! {
+            details.editor open[typed.is_some()] {
+                summary { "Edit the text " kbd { "e" } }
+                input type="hidden" name={ (UNEDITED) (file.path) } value=(form::text_mark(&layout::as_shown(proposed)));
+                // A browser drops the first line end in a text area.
+                textarea name={ (EDIT) (file.path) } rows=((file.lines.len() + 3).min(24)) aria-label={ "Text of " (file.path) } {
+                    "\n" (typed.map_or(proposed, String::as_str))
+                }
+            }
+        }
+    }
+
+    fn file(&self, position: usize, file: &FileChange) -> Markup {
+        let written = self.outcome.texts.get(&file.path).map(String::as_str);
+        let lines = lines::of(file, written, |number| self.is_ticked(&format!("{}:{number}", file.path)));
+        // A line that is left out replaces none.
+        let sides = lines
+            .iter()
+            .map(|line| (if line.is_left_out() { Change::Updated } else { line.change }, line.text));
+        let marked = diff::words(&Vec::from_iter(sides));
+        let is_new_rule = file.change == Change::Added && file.path.starts_with("rules/") && file.is_layer();
+        html! {
+            section.file.new[file.change == Change::Added].rule[is_new_rule] {
                 header {
                     h2 { (file.path) }
-                    span {
-                        (if file.change == Change::Added {
-                            "new file".to_owned()
-                        } else {
-                            variant_name(&file.change)
-                        })
+                    span { @if file.change == Change::Added { "new file" } @else { (variant_name(&file.change)) } }
+                }
+                div.diff id={ "lines-" (position) } data-live {
+                    @for (line, marked) in lines.iter().zip(marked) {
+                        @if let Some(marked) = marked {
+                            (self.row(&file.path, line, if is_new_rule { rule_part(line.text) } else { marked }))
+                        }
                     }
                 }
-                div.diff {
-                    @for (line, text) in {
-                        file.lines
-                            .iter()
-                            .zip(marked)
-                            .filter_map(|(line, text)| Some((line, text?)))
-                    } {
-                        div.row.(variant_name(&line.change)).frame[line.support == 0] {
-                            span.number {
-                                @if let Some(number) = line.line { (number) }
-                            }
-                            span.sign { (diff::sign(line.change)) }
-                            @match line.line.filter(|_| line.support > 0) {
-                                Some(number) => (self.choosable(
-                                    &format!("{}:{number}", file.path),
-                                    text,
-                                    &said_in(line.said, line.support),
-                                )),
-                                None => span.text { (text) },
-                            }
-                        }
-                        @if line.loosens {
-                            p.conflict { "This may loosen its clause." }
-                        }
-                        @for other in &line.conflicts {
-                            p.conflict { "Conflicts with " (other) }
+                @if self.review.asks_for_rule && self.is_pending() {
+                    label.wording {
+                        span { "None of your wordings reads as a rule. Type it here, or approve the quotations as they are." }
+                        textarea name="rule" rows="2" placeholder="The rule, in one sentence" {
+                            "\n" (self.terms.rule.as_deref().unwrap_or_default())
                         }
                     }
                 }
@@ -140,131 +195,108 @@ impl Sheet<'_> {
                     footer {
                         "Nearest existing file: "
                         a href={ "/layers/" (encoded(&nearest.path)) } { (nearest.path) }
-                        ", with "
-                        ((nearest.similarity * 100.0).round())
-                        "% of their words in common"
+                        ", with " ((nearest.similarity * 100.0).round()) "% of their words in common"
                     }
                 }
-                @if let Some(proposed) = file.text.as_deref().filter(|_| is_editable) {
-                    @let typed = field(self.form, &editor).map(phrasing::normalize);
-                    details.editor open[typed.as_deref().is_some_and(|typed| typed != proposed)] {
-                        summary {
-                            "Edit the text "
-                            kbd { "e" }
-                        }
-                        // A browser drops the first line end in a text area.
-                        textarea
-                            name=(editor)
-                            rows=((file.lines.len() + 3).min(24))
-                            aria-label={ "Text of " (file.path) }
-                        { "\n" (typed.as_deref().unwrap_or(proposed)) }
-                    }
+                @if let Some(proposed) = file.text.as_deref().filter(|_| self.is_pending() && file.is_layer()) {
+                    (self.editor(file, proposed))
                 }
             }
         }
     }
 
-    pub fn proposal(&self) -> Markup {
+    pub fn facts(&self) -> Markup {
         let review = self.review;
         let before = review.prompt_tokens_before;
-        let after = review.prompt_tokens_after;
-        let address = format!("/review/{}", review.id);
+        let after = review.prompt_tokens_after.saturating_add_signed(self.outcome.more_tokens);
         html! {
-            h1 {
-                @if review.title.is_empty() { "A proposal" } @else { (review.title) }
-                @if review.state != ProposalState::Pending { " " (tag(&variant_name(&review.state))) }
-            }
-            p.facts {
-                "Proposal "
-                code { (review.id.short()) }
-                @if !review.files.is_empty() && review.state == ProposalState::Pending {
-                    " · The prompt has about "
-                    (counted(before, "token"))
-                    " now and "
-                    (number(after))
-                    " after "
+            p.facts #size data-live {
+                "Proposal " code { (review.id.short()) }
+                @if !review.files.is_empty() && self.is_pending() {
+                    " · The prompt has about " (counted(before, "token")) " now and " (number(after)) " after "
                     strong { (format!("({:+})", after as i64 - before as i64)) }
                 }
             }
-            @if let Some(reason) = &review.stale {
-                p.notice.bad {
-                    strong { "Stale: " }
-                    (reason)
-                    ". Reject it, and run its command again for a fresh one."
+        }
+    }
+
+    fn actions(&self, address: &str) -> Markup {
+        let review = self.review;
+        let is_last_to_sign = review.purge || review.signatures + 1 >= review.needed;
+        html! {
+            div.actions.wait[self.follows_a_press] {
+                input #reason name="reason" placeholder="Reason, for the record" aria-label="Reason" value=[&self.terms.reason];
+                button #reject formaction={ (address) "/reject" } { "Reject " kbd { "r" } }
+                button #approve .primary formaction={ (address) "/approve" } disabled[review.stale.is_some()] {
+                    (if is_last_to_sign { "Approve " } else { "Sign " }) kbd { "a" }
                 }
             }
-            @if review.purge {
-                p.notice.bad {
-                    strong { "A purge cannot be undone. " }
-                    "It leaves the logs alone: the lines named below are yours to clean."
-                }
-            }
-            @for warning in &review.warnings {
-                p.notice.warn { (warning) }
-            }
-            // Enter in the reason rejects, since that is the form's first button.
-            form #decision method="post" action={ (address) "/reject" } {
-                @if review.episodes.len() + review.restores > 0 {
-                    section.file {
-                        header {
-                            h2 { "Episodes" }
-                            span { (review.forgets) " to forget, " (review.restores) " to take in again" }
-                        }
-                        div.diff {
-                            @for gone in &review.episodes {
-                                div.row.removed {
-                                    span.sign { "−" }
-                                    a.text href={ "/episodes/" (gone.id) } {
-                                        (gone.location.path)
-                                        ":"
-                                        (gone.location.line)
-                                        " "
-                                        (gone.excerpt)
-                                        @if gone.stays { " (stays as it is read now)" }
-                                    }
-                                }
-                            }
-                        }
-                    }
-                }
+        }
+    }
+
+    pub fn form(&self) -> Markup {
+        let (review, terms) = (self.review, self.terms);
+        let address = format!("/review/{}", review.id);
+        html! {
+            form #decision method="post" action={ (address) "/preview" } data-address=(address) autocomplete="off" {
+                // Enter in a field presses the first button, which must not be one that decides.
+                button hidden {}
+                input #shown data-live type="hidden" name=(SHOWN) value=(form::terms_mark(terms));
+                @if let Some(refusal) = &terms.refusal { input type="hidden" name=(WARNED) value=(refusal); }
+                @if review.statement.is_some() { input type="hidden" name=(STATEMENT) value=(review.name()); }
+                @if review.episodes.len() + review.restores > 0 { (episodes(review)) }
                 @if !review.copies.is_empty() { (other_copies(&review.copies)) }
-                @for file in &review.files { (self.file(file)) }
-                @if review.asks_for_rule && review.state == ProposalState::Pending {
-                    // A text area, because Enter in a field of one line would reject the proposal.
-                    label.file.editor {
-                        span { "None of your wordings reads as a rule. Type it here, or approve the quotations as they are." }
-                        textarea name="rule" rows="2" { (field(self.form, "rule").unwrap_or_default()) }
-                    }
-                }
-                (super::runs::weakened(&review.weakened))
+                @for (position, file) in review.files.iter().enumerate() { (self.file(position, file)) }
+                (runs::weakened(&review.weakened))
                 @if !review.patterns.is_empty() { (self.patterns()) }
-                @if let Some(warned) = field(self.form, WARNED_FIELD) {
-                    input type="hidden" name=(WARNED_FIELD) value=(warned);
+                @if !self.is_pending() { (never_sent(terms)) }
+                p.facts #discard data-live {
+                    @if *terms != Unsent::default() {
+                        "What you type and tick is kept until you decide. "
+                        button.quiet formaction={ (address) "/discard" } { "Discard my changes" }
+                    }
                 }
-                @if review.state == ProposalState::Pending {
-                    div.actions {
-                        input
-                            #reason
-                            name="reason"
-                            placeholder="Reason, for the record"
-                            aria-label="Reason"
-                            autocomplete="off"
-                            value=[field(self.form, "reason")];
-                        button #reject {
-                            "Reject "
-                            kbd { "r" }
-                        }
-                        button
-                            #approve
-                            .primary
-                            formaction={ (address) "/approve" }
-                            disabled[review.stale.is_some()]
-                        {
-                            "Approve "
-                            kbd { "a" }
+                @if self.is_pending() { (self.actions(&address)) }
+            }
+        }
+    }
+}
+
+/// For a proposal that has no editor any more.
+fn never_sent(terms: &Unsent) -> Markup {
+    let edits = terms.edits.iter().map(|(path, text)| (path.as_str(), text));
+    let fields = [("the rule", &terms.rule), ("the reason", &terms.reason)];
+    html! {
+        @for (place, text) in edits.chain(fields.into_iter().filter_map(|(name, text)| Some((name, text.as_ref()?)))) {
+            section.file {
+                header { h2 { "What you typed for " (place) } span { "not written" } }
+                div.row { span.text { (text) } }
+            }
+        }
+    }
+}
+
+fn episodes(review: &Review) -> Markup {
+    let is_erased = review.purge && review.state == ProposalState::Approved;
+    html! {
+        section.file {
+            header {
+                h2 { "Episodes" }
+                span { (review.forgets) " to forget, " (review.restores) " to take in again" }
+            }
+            div.diff {
+                @for gone in &review.episodes {
+                    div.row.removed {
+                        span.sign { "−" }
+                        a.text href=[(!is_erased).then(|| format!("/episodes/{}", gone.id))] {
+                            (gone.location.path) ":" (gone.location.line) " " (gone.excerpt)
+                            @if gone.stays { " (stays as it is read now)" }
                         }
                     }
                 }
+            }
+            @if review.forgets > review.episodes.len() {
+                footer { "And " (number(review.forgets - review.episodes.len())) " more." }
             }
         }
     }
@@ -279,7 +311,7 @@ fn other_copies(copies: &[crate::OtherCopy]) -> Markup {
             }
             div.diff {
                 @for copy in copies {
-                    @let place = format!("{}:{} has the same {}", copy.path, copy.line, crate::text::phrasing::variant_name(&copy.shares));
+                    @let place = format!("{}:{} has the same {}", copy.path, copy.line, variant_name(&copy.shares));
                     div.row {
                         span.sign {}
                         @match copy.episode {

@@ -12,6 +12,7 @@ use crate::distill::classify::constitution::Constitution;
 use crate::distill::classify::verdict::Class;
 use crate::distill::dedup::pattern::{Pattern, PatternBrief, Support};
 use crate::distill::entry::EntryIds;
+use crate::distill::graph::Recipe;
 use crate::distill::logic;
 use crate::distill::passages::passage::Passage;
 use crate::distill::stage_names::{PASSAGES, QUOTATIONS, VERDICTS, WORDED_PASSAGES};
@@ -52,6 +53,9 @@ pub struct Diff {
     pub refounded: Vec<Regrouped>,
     /// Approved lines with less support in the later.
     pub weakened: Vec<Weakened>,
+    /// How many patterns the earlier has, and the later.
+    #[serde(skip)]
+    pub(crate) patterns: (usize, usize),
 }
 
 /// A part of the recipe that differs between two runs.
@@ -253,9 +257,8 @@ pub(crate) fn weakened_lines(
     Ok(weakened)
 }
 
-/// Everything that decides a root besides the episodes, by dotted name.
-fn recipe_of(store: &Store, run: &Run) -> Result<BTreeMap<String, Value>> {
-    let recipe = store.get(run.recipe)?;
+/// The settings of `recipe`, by dotted name.
+pub(crate) fn settings_of(recipe: &Recipe) -> BTreeMap<String, Value> {
     let mut flat = BTreeMap::new();
     let mut open = vec![(String::new(), json!(recipe.settings))];
     while let Some((name, value)) = open.pop() {
@@ -266,6 +269,13 @@ fn recipe_of(store: &Store, run: &Run) -> Result<BTreeMap<String, Value>> {
             value => drop(flat.insert(name[1..].to_owned(), value)),
         }
     }
+    flat
+}
+
+/// Everything that decides a root besides the episodes, by dotted name.
+fn recipe_of(store: &Store, run: &Run) -> Result<BTreeMap<String, Value>> {
+    let recipe = store.get(run.recipe)?;
+    let mut flat = settings_of(&recipe);
     flat.insert("models.embedding digest".to_owned(), json!(recipe.model.digest.short()));
     flat.insert("release".to_owned(), json!(recipe.release()));
     for StageInfo { spec, .. } in recipe.all_stages() {
@@ -353,6 +363,7 @@ pub(crate) fn diff(store: &Store, before: &Item<Run>, after: &Item<Run>) -> Resu
     Ok(Diff {
         before: before.id(),
         after: after.id(),
+        patterns: (a.patterns.len(), b.patterns.len()),
         same_root: before.root == after.root,
         recipe: names.into_iter().map(change).filter(|change| change.before != change.after).collect(),
         reclassified: reclassified

@@ -9,7 +9,6 @@ use std::collections::BTreeSet;
 use crate::draft::plan::Drafting;
 use crate::engine::record::{Id, Item};
 use crate::error::Result;
-use crate::gate::amend::changed_lines;
 use crate::gate::decision::Command;
 use crate::gate::proposal::Evidence;
 use crate::home::documents::Document;
@@ -17,6 +16,7 @@ use crate::home::instruction_files;
 use crate::home::layers::Layer;
 use crate::text::markdown;
 use crate::text::phrasing::abridge;
+use crate::text::revision::changed_lines;
 
 const ENTRY_CHARS: usize = 900;
 const MAX_DECLINED: usize = 40;

@@ -15,7 +15,7 @@ use crate::error::{At, Error, Result};
 use crate::gate::access::Access;
 use crate::gate::decision::Command;
 use crate::gate::knowledge::{self, Plan, Reach};
-use crate::gate::proposal::{Proposal, Rows};
+use crate::gate::proposal::{self, Proposal, Rows};
 use crate::gate::queue;
 use crate::gate::retracted::Retracted;
 use crate::home::Home;
@@ -26,7 +26,6 @@ use crate::home::layers::Layer;
 use crate::model::chat::{ChatUsage, client};
 use crate::source::catalog::Catalog;
 use crate::source::{Ingested, Keep, ingest};
-use crate::text::phrasing::counted;
 use crate::time::Day;
 
 const BEST_PATTERNS: usize = 5;
@@ -120,23 +119,6 @@ impl Distilled {
     }
 }
 
-/// "Knowledge: 3 new patterns, 1 reinforced".
-pub(super) fn title(changes: &[RowChange]) -> String {
-    let count = |had: bool, has: bool| {
-        changes
-            .iter()
-            .filter(|change| (change.before.is_some(), change.after.is_some()) == (had, has))
-            .count()
-    };
-    let others = [(count(true, true), "updated"), (count(true, false), "removed")]
-        .into_iter()
-        .filter(|(count, _)| *count > 0);
-    others
-        .fold(format!("Knowledge: {}", counted(count(false, true), "new pattern")), |title, (count, what)| {
-            format!("{title}, {count} {what}")
-        })
-}
-
 impl DistillOptions {
     fn admits(&self, day: Day, latest: Day) -> bool {
         let last = self.until.map_or(latest, |until| until.min(latest));
@@ -207,7 +189,7 @@ pub(crate) fn propose_knowledge(
     distilled: &mut Distilled,
 ) -> Result<()> {
     let store = &home.store;
-    let title = title(&changes);
+    let title = format!("Knowledge: {}", proposal::count_rows(&changes));
     let proposal = Rows::new(&store.slot()?, changes)
         .map(|rows| (Proposal { rows: Some(rows), ..Proposal::default() }, title));
     distilled.proposals.extend(queue::offer(store, Command::Distill, Vec::from_iter(proposal))?);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::distill::{Distilled, title};
+use super::distill::Distilled;
 use crate::disk;
 use crate::distill::runs::feed::{Excluded, Scope, Substitute};
 use crate::distill::runs::filter::Filter;
@@ -16,7 +16,7 @@ use crate::engine::record::{Id, Item};
 use crate::error::{Error, Result};
 use crate::gate::decision::Command;
 use crate::gate::knowledge::{self, Reach};
-use crate::gate::proposal::{Edit, Proposal, Rows};
+use crate::gate::proposal::{self, Edit, Proposal, Rows};
 use crate::gate::queue;
 use crate::gate::retracted::Retracted;
 use crate::home::Home;
@@ -226,7 +226,7 @@ pub(crate) fn reprocess(runner: &Runner, terms: &ReprocessOptions) -> Result<Rep
         after: None,
     }));
     file.apply(&changes);
-    let title = title(&changes).replacen("Knowledge", "Reprocess", 1);
+    let title = format!("Reprocess: {}", proposal::count_rows(&changes));
     let proposal =
         Proposal { edits, rows: Rows::new(&file_versions, changes), retract, ..Proposal::default() };
     let proposals = Vec::from_iter((!proposal.is_empty()).then_some((proposal, title)));

@@ -50,6 +50,7 @@ pub(crate) fn erase(home: &Home, proposal: &Proposal, decision: Id) -> Result<()
     };
     shared::clean(home, &scrub, &in_use)?;
     crate::disk::remove_folder(&home.root.join(crate::home::REQUESTS))?;
+    crate::disk::remove_folder(&home.root.join(crate::home::UNSENT))?;
     Store::remove_kept_copies(&home.root.join(crate::home::STORE))?;
     store.rewrite(Default::default(), change, |(summaries, altered)| {
         let mut closing = Closing::default();

@@ -1,10 +1,7 @@
 //! Takes back a decision that only the folder has.
 
-use crate::engine::record::Id;
 use crate::error::{Error, ErrorKind, Result};
-use crate::gate::decision::Command;
 use crate::gate::proposal::{Edit, Proposal};
-use crate::gate::queue;
 use crate::home::Home;
 use crate::home::documents::FileVersions;
 use crate::home::provenance::change::Change;
@@ -12,13 +9,13 @@ use crate::home::provenance::files;
 use crate::home::provenance::history::History;
 use crate::home::provenance::records::{Note, Outcome};
 
-/// Proposes the texts from before an approval, or again those that were rejected.
-pub(in crate::gate) fn revert(
+/// A proposal of the texts from before an approval, or again of those that were rejected; and its title.
+pub(in crate::gate) fn reversal(
     home: &Home,
     history: &History,
     change: &Change,
     note: &Note,
-) -> Result<Vec<Id>> {
+) -> Result<(Proposal, String)> {
     let refuse = |reason: &str| {
         Error::new(ErrorKind::Stale, format!("decision {} cannot be reverted: {reason}", note.id.short()))
             .with_hint("edit the file by hand, and run `stillhouse share`")
@@ -48,5 +45,5 @@ pub(in crate::gate) fn revert(
         edits.push(Edit::new(&file_versions, path, Some(text), lines));
     }
     let title = format!("{}: {}", if is_rejection { "Reopened" } else { "Revert" }, change.details.title);
-    queue::offer(&home.store, Command::Revert, vec![(Proposal::of_edits(edits), title)])
+    Ok((Proposal::of_edits(edits), title))
 }

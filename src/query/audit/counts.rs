@@ -13,7 +13,7 @@ use crate::rulebook::since::Since;
 use crate::rulebook::typed::Turn;
 use crate::source::citation::Link;
 use crate::source::locate::Locator;
-use crate::time::Time;
+use crate::time::{Day, Time};
 
 const QUOTATIONS: usize = 3;
 
@@ -34,6 +34,13 @@ impl Conversations {
         self.0.len() as u64
     }
 
+    /// The day on which each began, in order.
+    pub fn days(&self) -> Vec<Day> {
+        let mut days = Vec::from_iter(self.0.iter().map(|(first, _)| first.day()));
+        days.sort_unstable();
+        days
+    }
+
     /// `rule` with its counts and its verdict, and so far without quotations.
     pub fn audit(&self, rule: &Rule, since: Option<Since>, asks: &[Ask]) -> AuditedRule {
         let side = |in_force: bool| {
@@ -48,6 +55,7 @@ impl Conversations {
         let (before, after) = (side(false), side(true));
         let latest = self.0.iter().map(|(_, last)| *last).max().unwrap_or_default();
         let days = since.map(|since| latest.day().days_since(since.time.day()).into());
+        let mut seen = HashSet::new();
         AuditedRule {
             path: rule.path.clone(),
             line: rule.lines.start + 1,
@@ -66,6 +74,11 @@ impl Conversations {
             tokens: tokens_of(rule.bytes),
             verdict: verdict::judge(before, after, days),
             uptake: None,
+            asked_on: counted(asks)
+                .map(|ask| (ask, is_in_force(since, ask.turn.time)))
+                .filter(|(ask, in_force)| seen.insert((&ask.turn.conversation, *in_force)))
+                .map(|(ask, in_force)| (ask.turn.time.day(), in_force))
+                .collect(),
         }
     }
 }

@@ -95,6 +95,9 @@ pub struct AuditedRule {
     pub verdict: RuleVerdict,
     /// For a line of a layer: how often the agent's own text has carried it.
     pub uptake: Option<Uptake>,
+    /// The day of each request that is counted, and whether the rule was in force by then. Oldest first.
+    #[serde(skip)]
+    pub(crate) asked_on: Vec<(Day, bool)>,
 }
 
 /// Words in which the operator asked for a rule.
@@ -117,4 +120,13 @@ pub struct Quotation {
     pub link: Link,
     /// Whether the rule was in force by then.
     pub in_force: bool,
+}
+
+/// The rules, with no more than the operator's corrections of them.
+#[derive(Default)]
+pub(crate) struct Corrections {
+    /// Those that are still being corrected come first.
+    pub rules: Vec<AuditedRule>,
+    /// The day on which each conversation began, in order.
+    pub conversations: Vec<Day>,
 }

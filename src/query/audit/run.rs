@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::confirm::{self, Confirmer, TASKS};
 use super::counts::{self, Conversations};
-use super::results::{Audit, AuditedRule, RuleLine, RulePair};
+use super::results::{Audit, AuditedRule, Corrections, RuleLine, RulePair};
 use super::skills::{self, AuditedSkill};
 use super::verdict::RuleVerdict;
 use crate::distill::embeddings::Embeddings;
@@ -225,16 +225,33 @@ pub(crate) fn audit(home: &Home, name: Option<&str>) -> Result<Audit> {
     Ok(audit)
 }
 
-/// Only the rules that are still being corrected, and without asking a chat model. `asks` are those of all the rules in
-/// `files`.
-pub(crate) fn still_corrected(home: &Home, files: &[RuleFile], asks: &Asks) -> Result<Vec<AuditedRule>> {
-    let conversations = Conversations::of(&asks.turns);
-    // Git is not asked about a file in which no rule has come up twice.
-    let is_asked_again = |_: &Rule, asks: &[Ask]| asks.len() > 1;
-    let mut cases = Cases::pick(home, files, asks, is_asked_again)?;
+/// The rules of `files` that `is_wanted`, judged without asking a chat model. `asks` are those of all the rules there.
+fn judged_by_code(
+    home: &Home,
+    files: &[RuleFile],
+    asks: &Asks,
+    is_wanted: impl Fn(&Rule, &[Ask]) -> bool,
+) -> Result<Vec<AuditedRule>> {
+    let mut cases = Cases::pick(home, files, asks, is_wanted)?;
     confirm::recall(&home.store, &cases.rules, &mut cases.asks);
-    let mut rules = cases.judge(home, &conversations, &[])?;
-    rules.retain(|rule| rule.verdict == RuleVerdict::StillCorrected);
+    let mut rules = cases.judge(home, &Conversations::of(&asks.turns), &[])?;
     rank(&mut rules);
     Ok(rules)
+}
+
+pub(crate) fn still_corrected(home: &Home, files: &[RuleFile], asks: &Asks) -> Result<Vec<AuditedRule>> {
+    // Git is not asked about a file in which no rule has come up twice.
+    let mut rules = judged_by_code(home, files, asks, |_, asks| asks.len() > 1)?;
+    rules.retain(|rule| rule.verdict == RuleVerdict::StillCorrected);
+    Ok(rules)
+}
+
+/// It asks no chat model, but keeps to what one has answered in earlier audits.
+pub(crate) fn corrections(home: &Home) -> Result<Corrections> {
+    let files = RuleFile::all(home)?;
+    let rules: Vec<Rule> = files.iter().flat_map(|file| file.rules.clone()).collect();
+    let asks = Asks::find(&home.store, &Embeddings::new(home)?, &rules)?;
+    home.store.commit_if_writable()?;
+    let conversations = Conversations::of(&asks.turns).days();
+    Ok(Corrections { rules: judged_by_code(home, &files, &asks, |_, _| true)?, conversations })
 }

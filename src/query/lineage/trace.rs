@@ -19,7 +19,7 @@ use crate::gate::proposal::Proposal;
 use crate::gate::queue::Queue;
 use crate::gate::retracted::Retracted;
 use crate::home::Home;
-use crate::home::documents::{Author, Document, LineOrigin};
+use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
 use crate::home::knowledge_file::{self, ImportedRow, Row};
 use crate::model::{ONE, Similarity, to_fraction, to_similarity};
 use crate::rulebook::file::RuleFile;
@@ -59,6 +59,12 @@ pub struct Step {
     pub since: Option<Day>,
     /// The approvals that brought it in.
     pub decisions: Vec<Id>,
+    /// For a pattern: the version that was followed, which need not be today's.
+    #[serde(skip)]
+    pub(crate) version: Option<Id>,
+    /// For a line that another was drawn from: that no layer has it any more. Its name is then where it stood.
+    #[serde(skip)]
+    pub(crate) is_gone: bool,
 }
 
 /// The way from something back to its episodes.
@@ -100,6 +106,7 @@ pub(crate) struct Tracer<'a> {
     /// The approval of each proposal that was written.
     approvals: HashMap<Id, Ref<Decision>>,
     queue: Queue,
+    file_versions: FileVersions,
     retracted: Retracted,
     turns: Turns,
     sleuth: Sleuth<'a>,
@@ -120,6 +127,7 @@ impl<'a> Tracer<'a> {
             locator: Locator::new(home)?,
             approvals,
             queue,
+            file_versions: home.store.slot()?,
             retracted: Retracted::load(&home.store)?,
             turns: Turns::load(&home.store)?,
             sleuth: Sleuth::new(&home.store)?,
@@ -170,6 +178,8 @@ impl<'a> Tracer<'a> {
             said: None,
             since: None,
             decisions: Vec::new(),
+            version: None,
+            is_gone: false,
         };
         self.trace.steps.push_mut(step)
     }
@@ -317,7 +327,13 @@ impl<'a> Tracer<'a> {
         self.shared(words, origin)?;
         for (document, line) in &origin.via {
             if let Some(document) = self.home.store.get_intact(*document)? {
+                let step = self.trace.steps.len();
                 self.line(&document.path, document.text(), &document.lines, *line as usize, depth + 1)?;
+                if let Some(step) = self.trace.steps.get_mut(step) {
+                    let today = self.file_versions.place_of(&self.home.store, &document.path, &step.text)?;
+                    step.is_gone = today.is_none();
+                    step.name = today.unwrap_or(step.name.clone());
+                }
             }
         }
         if origin.via.is_empty() {
@@ -403,6 +419,7 @@ impl<'a> Tracer<'a> {
         let step = self.step(depth, kind, key.to_string(), &pattern.text);
         step.support = Some(pattern.support);
         step.said = Some(said);
+        step.version = Some(pattern.id());
         step.author = Some(if pattern.worded { Author::Worded } else { Author::Quoted });
         let line = self.asked.clone().unwrap_or_else(|| pattern.text.clone());
         self.evidence(pattern.id(), pattern.key, &line)
@@ -411,7 +428,8 @@ impl<'a> Tracer<'a> {
     /// A version whose wording a purge has erased still rests on its other episodes.
     fn purged_pattern(&mut self, version: &Record, depth: usize) -> Result<()> {
         let key = version.tags.first().copied().unwrap_or(version.id);
-        self.step(depth, "pattern", self.queue.current_key(key).to_string(), PURGED);
+        self.step(depth, "pattern", self.queue.current_key(key).to_string(), PURGED).version =
+            Some(version.id);
         let (step, first) = (self.trace.steps.len() - 1, self.trace.episodes.len());
         self.evidence(version.id, key, &self.asked.clone().unwrap_or_default())?;
         let (said, support) = Source::said_and_support(&self.trace.episodes[first..]);
