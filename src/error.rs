@@ -1,6 +1,8 @@
 //! The one error type: what went wrong, of which kind, and what to do next.
 
+use std::panic::AssertUnwindSafe;
 use std::path::Path;
+use std::sync::Arc;
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -27,21 +29,39 @@ pub enum ErrorKind {
     Unsupported,
     /// The caller asked to stop.
     Interrupted,
+    /// A stage of yours failed. [`std::error::Error::source`] gives its own error.
+    Stage,
 }
 
 /// A failure, with its cause and place in the message and the next step in the hint.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
+#[derive(Clone, Debug)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
     hint: Option<String>,
+    /// The wrapper keeps this type unwind safe, which it was before it had a cause.
+    cause: Option<Arc<AssertUnwindSafe<StageError>>>,
+}
+
+/// Whatever a stage fails with. `?` makes one from any error, and `.into()` from a string.
+pub type StageError = Box<dyn std::error::Error + Send + Sync>;
+
+impl std::fmt::Display for Error {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        self.cause.as_ref().map(|cause| &*cause.0 as _)
+    }
 }
 
 impl Error {
     /// An error without a hint.
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), hint: None }
+        Self { kind, message: message.into(), hint: None, cause: None }
     }
 
     /// Sets the next step for the user.
@@ -64,6 +84,16 @@ impl Error {
     /// The message and the hint in one sentence, for a front that has no place for a hint.
     pub(crate) fn with_next_step(&self) -> String {
         self.hint.as_ref().map_or_else(|| self.message.clone(), |hint| format!("{}; {hint}", self.message))
+    }
+
+    /// `place` names the stage and its input. A fault of the store that the stage only passed on stays what it is.
+    pub(crate) fn of_stage(place: &str, cause: StageError) -> Self {
+        if let Some(own) = cause.downcast_ref::<Self>() {
+            return own.clone();
+        }
+        let error = Self::new(ErrorKind::Stage, format!("{place} failed: {cause}"))
+            .with_hint("finished work is kept; mend the stage and run again");
+        Self { cause: Some(Arc::new(AssertUnwindSafe(cause))), ..error }
     }
 
     pub(crate) fn invalid(message: impl Into<String>) -> Self {

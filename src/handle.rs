@@ -79,7 +79,8 @@ pub(crate) use visit::Visit;
 
 /// An agent's home.
 ///
-/// The handle holds no lock between calls, so other processes can work on the same home.
+/// The handle holds no lock between calls, so other processes can work on the same home. A call that only reads
+/// does not wait for one that writes: it answers from that one's last commit.
 #[derive(Clone)]
 pub struct Stillhouse {
     access: Access,
@@ -261,12 +262,12 @@ impl Stillhouse {
 
     /// What differs between two runs, each named by the start of its id. `after` is by default the latest.
     pub fn diff(&self, before: &str, after: Option<&str>) -> Result<Diff> {
-        runs::diff(&self.enter()?.store, Some(before), after)
+        runs::diff(&self.enter_to_read()?.store, Some(before), after)
     }
 
     /// What the map or fold named `stage` made in the latest run, day after day.
     pub fn outputs<T: Body>(&self, stage: &str) -> Result<Vec<Item<T>>> {
-        runs::outputs(&self.enter()?.store, stage)
+        runs::outputs(&self.enter_to_read()?.store, stage)
     }
 
     /// The stages of the distill graph under the home's settings.
@@ -326,12 +327,12 @@ impl Stillhouse {
 
     /// What the proposal whose id begins with `proposal` would change, with its evidence.
     pub fn review(&self, proposal: &str) -> Result<Review> {
-        proposed::review(&self.enter()?, proposal)
+        proposed::review(&self.enter_to_read()?, proposal)
     }
 
     /// What there is to say against the edits in `terms`, before they are approved.
     pub(crate) fn warnings_of_edits(&self, proposal: &str, terms: &Approval) -> Result<Vec<String>> {
-        Ok(outcome::of(&self.enter()?, proposal, terms)?.warnings)
+        Ok(outcome::of(&self.enter_to_read()?, proposal, terms)?.warnings)
     }
 
     /// Approves the proposal whose id begins with `proposal`, and writes its files.
@@ -406,7 +407,7 @@ impl Stillhouse {
 
     /// The patterns, files and lines that rest on an episode, a pattern or a layer's line.
     pub fn impact(&self, reference: &str) -> Result<Impact> {
-        impact::impact(&self.enter()?, reference)
+        impact::impact(&self.enter_to_read()?, reference)
     }
 
     /// For each line of a layer file: who wrote it, who approved it, and how much supports it.
@@ -416,12 +417,12 @@ impl Stillhouse {
 
     /// An episode's class, and what became of each of its sentences. It is named by its id, or as `FILE:LINE`.
     pub fn why(&self, episode: &str) -> Result<Why> {
-        why::why(&self.enter()?, episode)
+        why::why(&self.enter_to_read()?, episode)
     }
 
     /// The agent's system prompt. Knowledge is never in it. With a list of approvers, it fails unless they approved all of it.
     pub fn prompt(&self) -> Result<Prompt> {
-        Ok(LayerTexts::approved(&self.enter()?)?.checked_prompt(&self.access.events))
+        Ok(LayerTexts::approved(&self.enter_to_read()?)?.checked_prompt(&self.access.events))
     }
 
     /// Writes the layers as Agent Skills folders, and as a marked block in files such as `AGENTS.md`.
@@ -454,12 +455,12 @@ impl Stillhouse {
 
     /// The stored episodes with their verdicts, in order of time.
     pub fn episodes(&self, filter: &EpisodesOptions) -> Result<Vec<EpisodeRow>> {
-        episodes::list(&self.enter()?.store, filter)
+        episodes::list(&self.enter_to_read()?.store, filter)
     }
 
     /// Episodes, patterns and layer lines that are close to `text` in meaning or in words, best first.
     pub fn search(&self, text: &str, query: &SearchOptions) -> Result<Vec<Hit>> {
-        self.access.with_runner(&self.enter()?, |runner| {
+        self.access.with_runner(&self.enter_to_read()?, |runner| {
             runner.pool.install(|| search::search(runner.home, text, query))
         })
     }
@@ -526,16 +527,20 @@ impl Stillhouse {
 
     /// Takes the store for several questions, until the visit is dropped.
     pub(crate) fn visit(&self) -> Result<Visit> {
-        self.enter().map(Visit)
+        self.enter_to_read().map(Visit)
     }
 
     fn enter(&self) -> Result<Home> {
         self.access.enter()
     }
 
+    fn enter_to_read(&self) -> Result<Home> {
+        self.access.enter_to_read()
+    }
+
     /// For a question about the home's past.
     fn enter_past(&self) -> Result<Home> {
-        let home = self.enter()?;
+        let home = self.enter_to_read()?;
         status::warn_of_unaccounted(&home).map(|()| home)
     }
 }

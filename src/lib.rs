@@ -26,7 +26,8 @@
 //! Options and results may gain fields, so start from `Default::default()` and set what you need.
 //! To leave out the command line, the review desk and MCP, turn off the default features.
 //!
-//! [`flow`] is the engine underneath. [`Stillhouse::with_stages`] adds stages of your own to it.
+//! [`engine`] is the event store and the dataflow graph underneath, which any program can embed by itself.
+//! [`Stillhouse::with_stages`] adds stages of your own to a home's graph.
 
 // Some of the handle's inner calls serve only one of the fronts.
 #![cfg_attr(not(all(feature = "web", feature = "mcp")), allow(dead_code))]
@@ -39,7 +40,7 @@ mod time;
 
 mod disk;
 
-mod engine;
+pub mod engine;
 
 mod text;
 
@@ -90,6 +91,13 @@ pub mod fuzz;
 #[cfg(test)]
 mod releases;
 
+/// The parts of [`engine`] that a stage for [`Stillhouse::with_stages`] is made of.
+pub mod flow {
+    pub use crate::engine::{
+        CallError, Fold, Graph, Input, Map, Model, Recorded, Spec, StageInfo, StageKind, Stream, Table,
+    };
+}
+
 pub use care::backup::Archived;
 pub use care::repair::Repaired;
 pub use care::verify::Verified;
@@ -97,7 +105,6 @@ pub use distill::runs::compare::{Diff, RecipeChange, Reclassified, Regrouped, We
 pub use distill::runs::replay::{Drift, ReplayOptions};
 pub use distill::{Class, DayTally, Passage, Pattern, PatternBrief, Replay, Streams, Verdict};
 pub use draft::{DraftKind, DraftOptions, Drafted, SetAside};
-pub use engine::flow;
 pub use engine::record::{Body, Id, Item};
 pub use error::{Error, ErrorKind, Result};
 pub use event::Event;

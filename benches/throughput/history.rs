@@ -44,7 +44,7 @@ impl History {
         (self.random.f64().powi(2) * (2000.0 + 100.0 * (self.episodes as f64).sqrt())) as u64
     }
 
-    fn statement(&mut self) -> String {
+    pub fn statement(&mut self) -> String {
         let chance = self.random.f64();
         let mut words = [(); WORDS_PER_LESSON].map(|()| self.word());
         if chance < NEW_LESSONS || self.lessons.is_empty() {

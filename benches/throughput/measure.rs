@@ -11,7 +11,6 @@ use tempfile::TempDir;
 use crate::Result;
 
 pub const REPOSITORY: &str = env!("CARGO_MANIFEST_DIR");
-const PEER: &str = "fastembed==0.10.0";
 
 #[derive(Clone, Copy)]
 pub struct Cost {
@@ -79,7 +78,11 @@ pub fn run(command: &mut Command) -> Result<(Cost, Value)> {
 }
 
 pub fn stillhouse(home: &Path, args: &[&str]) -> Result<(Cost, Value)> {
-    run(Command::new(env!("CARGO_BIN_EXE_stillhouse")).args(args).args(["--json", "--home"]).arg(home))
+    stillhouse_at(Path::new(env!("CARGO_BIN_EXE_stillhouse")), home, args)
+}
+
+pub fn stillhouse_at(program: &Path, home: &Path, args: &[&str]) -> Result<(Cost, Value)> {
+    run(Command::new(program).args(args).args(["--json", "--home"]).arg(home))
 }
 
 pub fn scratch() -> Result<TempDir> {
@@ -119,14 +122,14 @@ pub fn script(python: &Path, name: &str) -> Command {
     command
 }
 
-/// A Python that has the peer.
-pub fn install_peer() -> Result<PathBuf> {
+/// A Python that has `package`.
+pub fn install_peer(package: &str) -> Result<PathBuf> {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("peer");
     let python = folder.join(if cfg!(windows) { "Scripts/python" } else { "bin/python" });
     if !python.exists() {
         run(Command::new("python3").args(["-m", "venv"]).arg(&folder))?;
     }
-    run(Command::new(&python).args(["-m", "pip", "install", "--quiet", PEER]))?;
+    run(Command::new(&python).args(["-m", "pip", "install", "--quiet", package]))?;
     Ok(python)
 }
 

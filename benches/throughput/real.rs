@@ -12,6 +12,7 @@ use crate::measure::{
     self, Cost, bytes_in, fresh_copy, medians, scratch, script, show, show_beside, stillhouse,
 };
 
+const PEER: &str = "fastembed==0.10.0";
 const ALL_DAYS: usize = usize::MAX;
 const LAST_DAYS: usize = 14;
 /// The peer's settings are tried on this many texts.
@@ -90,7 +91,7 @@ impl Peer {
 
 pub fn cold(home: &Path, rounds: u8, batches: &[usize]) -> Result<()> {
     let [episodes, passages] = texts(home)?;
-    let peer = Peer { python: measure::install_peer()? };
+    let peer = Peer { python: measure::install_peer(PEER)? };
     let usual = [32, 1, std::thread::available_parallelism()?.get()];
     let for_episodes = peer.best_setting(&episodes, batches)?;
     let for_passages = peer.best_setting(&passages, batches)?;
@@ -202,5 +203,35 @@ pub fn long(home: &Path, rounds: u8) -> Result<()> {
         "With nine tenths of the patterns dormant, {:.1}% of the exact matches are made",
         100.0 * recall(last.ok_or("no round ran")?.path())?
     );
+    Ok(())
+}
+
+/// `replay` of the `short` history and `reprocess` of the `long` one, beside another build's `program`.
+pub fn beside_build(program: &Path, short: &Path, long: &Path, rounds: u8) -> Result<()> {
+    let programs = [program, Path::new(env!("CARGO_BIN_EXE_stillhouse"))];
+    let mut homes = Vec::new();
+    for program in programs {
+        let copies = [fresh_copy(short, ALL_DAYS)?, fresh_copy(long, ALL_DAYS)?];
+        copies
+            .iter()
+            .try_for_each(|copy| measure::stillhouse_at(program, copy.path(), &["distill"]).map(drop))?;
+        homes.push(copies);
+    }
+    let mut hundredths = 61;
+    let [their_replay, their_reprocess, replay, reprocess] = medians(rounds, || {
+        // Another threshold in each round, or the last round's work would be remembered.
+        hundredths += 1;
+        let setting = format!("dedup.threshold=0.{hundredths}");
+        let mut costs = Vec::new();
+        for (program, [short, long]) in programs.iter().zip(&homes) {
+            costs.push(measure::stillhouse_at(program, short.path(), &["replay"])?.0);
+            costs.push(measure::stillhouse_at(program, long.path(), &["reprocess", "--set", &setting])?.0);
+        }
+        Ok([costs[0], costs[1], costs[2], costs[3]])
+    })?;
+    show("replay by the other build", their_replay, "");
+    show_beside("replay", replay, their_replay, "that");
+    show("reprocess by the other build", their_reprocess, "");
+    show_beside("reprocess", reprocess, their_reprocess, "that");
     Ok(())
 }

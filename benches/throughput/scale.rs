@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use stillhouse::{Approval, DistillOptions, Stillhouse};
+use stillhouse::{DistillOptions, Stillhouse};
 
 use crate::Result;
 use crate::history::{self, EPISODES_PER_DAY, History};
@@ -43,38 +43,44 @@ pub fn distill_here(home: &Path) -> Result<()> {
     Ok(())
 }
 
-fn distill_and_approve(home: &Path) -> Result<(Cost, Value)> {
-    let (cost, distilled) = measure::run(Command::new(std::env::current_exe()?).arg("--distill").arg(home))?;
-    Stillhouse::open(home)?
-        .approve(distilled["proposals"][0].as_str().ok_or("nothing was proposed")?, &Approval::default())?;
-    Ok((cost, distilled))
+pub fn distill_generated(home: &Path) -> Result<(Cost, Value)> {
+    measure::run(Command::new(std::env::current_exe()?).arg("--distill").arg(home))
 }
 
-/// A cold distill, one more day, `status` and `trace`; and how many patterns there are.
-fn one_round(days: usize) -> Result<([Cost; 4], Value)> {
+/// The cost of each, and what the distill gave.
+fn distill_and_approve(home: &Path) -> Result<([Cost; 2], Value)> {
+    let (cost, distilled) = distill_generated(home)?;
+    let proposal = distilled["proposals"][0].as_str().ok_or("nothing was proposed")?;
+    Ok(([cost, stillhouse(home, &["approve", proposal])?.0], distilled))
+}
+
+/// A cold distill, one more day, its approval, `status` and `trace`; and how many patterns there are.
+fn one_round(days: usize) -> Result<([Cost; 5], Value)> {
     let home = scratch()?;
     let mut history = History::new(0);
     history.write_days(home.path(), days)?;
-    let (cold, distilled) = distill_and_approve(home.path())?;
+    let ([cold, _], distilled) = distill_and_approve(home.path())?;
     // The first lesson, which has the most episodes behind it.
     let knowledge = std::fs::read_to_string(home.path().join("knowledge.json"))?;
     let pattern =
         knowledge.split("\"id\": \"").nth(1).and_then(|rest| rest.get(..64)).ok_or("there is no pattern")?;
-    let [day, status, trace] = medians(3, || {
+    let [day, approval, status, trace] = medians(3, || {
         history.write_days(home.path(), 1)?;
+        let [day, approval] = distill_and_approve(home.path())?.0;
         Ok([
-            distill_and_approve(home.path())?.0,
+            day,
+            approval,
             stillhouse(home.path(), &["status"])?.0,
             stillhouse(home.path(), &["trace", pattern])?.0,
         ])
     })?;
-    Ok(([cold, day, status, trace], distilled["patterns"]["uncategorized"].clone()))
+    Ok(([cold, day, approval, status, trace], distilled["patterns"]["uncategorized"].clone()))
 }
 
 /// `days` of history beside ten times as many.
 pub fn growth(days: usize, rounds: u8) -> Result<()> {
     let mut patterns = Default::default();
-    let costs: [Cost; 8] = medians(rounds, || {
+    let costs: [Cost; 10] = medians(rounds, || {
         let (small, few) = one_round(days)?;
         let (large, many) = one_round(10 * days)?;
         patterns = [few, many];
@@ -83,7 +89,9 @@ pub fn growth(days: usize, rounds: u8) -> Result<()> {
     let [few, many]: [Value; 2] = patterns;
     println!("A generated history with generated embeddings: {few} and {many} patterns");
     for (name, [small, large]) in
-        ["cold distill", "distill of one more day", "status", "trace"].into_iter().zip(costs.as_chunks().0)
+        ["cold distill", "distill of one more day", "its approval", "status", "trace"]
+            .into_iter()
+            .zip(costs.as_chunks().0)
     {
         show(&format!("{name}, {} episodes", days * EPISODES_PER_DAY), *small, "");
         show(

@@ -9,6 +9,7 @@ use super::gaps::Gaps;
 use super::verify;
 use crate::distill::runs::run::{Run, Runs};
 use crate::engine::flow::Checkpoint;
+use crate::engine::flow::pieces::{Piece, Pieces};
 use crate::engine::record::{Body, Id, Item, Record, Ref};
 use crate::engine::store::{Salvage, Store};
 use crate::error::{ErrorKind, Result};
@@ -30,7 +31,7 @@ use crate::source::{Episode, Keep};
 use crate::text::phrasing::counted;
 
 /// Kinds that list other records in their bodies, and so cannot be trusted once any record is gone.
-const LISTS: [&str; 4] = ["inputs", "step", "checkpoint", "roster"];
+const LISTS: [&str; 6] = ["inputs", "step", "checkpoint", "roster", Piece::KIND, Pieces::KIND];
 
 /// What a repair did.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -48,31 +49,44 @@ pub struct Repaired {
     pub lost: Vec<String>,
 }
 
-/// Leaves out what rests on a missing record and can be computed again, or is unusable without it.
-fn prune(records: &mut Vec<Record>, lost: &mut Vec<String>) {
-    records.retain(|record| !LISTS.contains(&record.kind.as_str()));
-    loop {
-        let present: HashSet<Id> = records.iter().map(|record| record.id).collect();
-        let is_unusable = |record: &mut Record| {
-            let needed = match record {
-                _ if record.is::<Decision>() || record.is::<Run>() => {
-                    &record.parents[..record.parents.len().min(1)]
-                }
-                _ if record.is::<Offer>() || !record.irreplaceable && !record.is::<Sighting>() => {
-                    &record.parents[..]
-                }
-                _ => &[],
-            };
-            needed.iter().any(|parent| !present.contains(parent))
-        };
-        let dropped: Vec<Record> = records.extract_if(.., is_unusable).collect();
-        lost.extend(dropped.iter().filter(|record| record.irreplaceable).map(|record| {
-            format!("{} {}, which needs a record that is gone", record.kind, record.id.short())
-        }));
-        if dropped.is_empty() {
-            return;
+/// Whether `record` is of no use without a parent that is not `present`, or can be computed again.
+fn is_unusable(record: &Record, present: &HashSet<Id>) -> bool {
+    let needed = if record.is::<Decision>() || record.is::<Run>() {
+        &record.parents[..record.parents.len().min(1)]
+    } else if record.is::<Offer>() || !record.irreplaceable && !record.is::<Sighting>() {
+        &record.parents[..]
+    } else {
+        &[]
+    };
+    needed.iter().any(|parent| !present.contains(parent))
+}
+
+/// The ids of the records that the new store is to have, and how many sound records there were in all.
+fn survivors(salvage: &Salvage, lost: &mut Vec<String>) -> Result<(HashSet<Id>, u64)> {
+    let mut present = HashSet::new();
+    let mut sound = 0;
+    salvage.scan(|record| {
+        sound += 1;
+        if salvage.is_whole || !LISTS.contains(&record.kind.as_str()) {
+            present.insert(record.id);
         }
+        Ok(())
+    })?;
+    let mut before = usize::MAX;
+    while !salvage.is_whole && present.len() < before {
+        before = present.len();
+        salvage.scan(|record| {
+            if is_unusable(record, &present) && present.remove(&record.id) && record.irreplaceable {
+                lost.push(format!(
+                    "{} {}, which needs a record that is gone",
+                    record.kind,
+                    record.id.short()
+                ));
+            }
+            Ok(())
+        })?;
     }
+    Ok((present, sound))
 }
 
 /// What the slots are rebuilt from.
@@ -85,13 +99,19 @@ struct Inventory {
     episodes: Vec<(crate::time::Time, Ref<Episode>)>,
     catalog: Catalog,
     turns: Turns,
+    /// Parents that did not survive.
+    missing: BTreeSet<Id>,
 }
 
 impl Inventory {
-    fn of(records: &[Record]) -> Result<Self> {
+    fn of(salvage: &Salvage, present: &HashSet<Id>) -> Result<Self> {
         let mut all = Self::default();
         let mut conversations = HashSet::new();
-        for record in records {
+        salvage.scan(|record| {
+            if !present.contains(&record.id) {
+                return Ok(());
+            }
+            all.missing.extend(record.parents.iter().filter(|parent| !present.contains(parent)));
             all.summaries.note(record)?;
             all.receipts.note(record)?;
             if record.is::<Rereading>() {
@@ -134,7 +154,8 @@ impl Inventory {
             } else if record.is::<Checkpoint>() {
                 all.checkpoints.insert(record.id);
             }
-        }
+            Ok(())
+        })?;
         Ok(all)
     }
 
@@ -209,26 +230,17 @@ pub(crate) fn repair(access: &Access) -> Result<Repaired> {
         Duration::from_secs(settings.store.wait_seconds),
         &access.events,
     )?;
-    let mut records = salvage.records();
     let mut lost = Vec::new();
     let is_whole = salvage.is_whole;
     let kept = home::shown_path(&access.root, &salvage.kept);
-    let unread = salvage.acknowledged.saturating_sub(records.len() as u64);
-    if !is_whole {
-        prune(&mut records, &mut lost);
-    }
-    let present: HashSet<Id> = records.iter().map(|record| record.id).collect();
-    let missing: BTreeSet<Id> = records
-        .iter()
-        .flat_map(|record| &record.parents)
-        .filter(|parent| !present.contains(parent))
-        .copied()
-        .collect();
-    let inventory = Inventory::of(&records)?;
+    let (present, sound) = survivors(&salvage, &mut lost)?;
+    let unread = salvage.acknowledged.saturating_sub(sound);
+    let mut inventory = Inventory::of(&salvage, &present)?;
+    let missing = std::mem::take(&mut inventory.missing);
     let last_run = inventory.runs.iter().rfind(|run| !run.trial).cloned();
     let earlier_runs = inventory.runs.len();
 
-    let store = salvage.into_store(records)?;
+    let store = salvage.into_store(move |record| present.contains(&record.id))?;
     inventory.install(&store, is_whole)?;
     if !is_whole {
         store.put(Gaps { missing: missing.clone() }, Vec::new())?;

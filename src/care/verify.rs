@@ -44,13 +44,7 @@ pub(crate) fn verify(store: &Store, earlier_head: Option<Id>) -> Result<Verified
         summaries.note(record)
     })?;
     receipts.check()?;
-    if let Some((child, parent)) = audit.dangling.iter().find(|(_, parent)| !gaps.contains(parent)) {
-        return Err(Error::damaged(format!(
-            "record {} names a parent, {}, that is missing",
-            child.short(),
-            parent.short()
-        )));
-    }
+    audit.check_links(|parent| gaps.contains(parent))?;
     let mut listed = Id::default();
     store.slot::<Catalog>()?.days.values().for_each(|day| listed.add_member(day.digest));
     let checks = [
@@ -63,12 +57,7 @@ pub(crate) fn verify(store: &Store, earlier_head: Option<Id>) -> Result<Verified
     }
     Runs::current(store)?
         .map_or(Ok(()), |run| run.tallies(store).and_then(|_| run.patterns(store)).map(drop))?;
-    if let Some(head) = earlier_head.filter(|head| !audit.heads.contains(head) && *head != Id::default()) {
-        return Err(Error::damaged(format!("the log does not pass through head {}", head.short()))
-            .with_hint(
-                "records were removed or replaced since that head was taken, or it is another store's",
-            ));
-    }
+    audit.check_passes_through(earlier_head)?;
     Ok(Verified {
         head: audit.tip.head,
         records: audit.tip.records,

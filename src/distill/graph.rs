@@ -23,7 +23,7 @@ use super::passages::twins;
 use super::reading::graph::{self as reading, Readers};
 use super::reading::{shortlist, turns};
 use super::stage_names::{PATTERNS, VERDICTS};
-use super::tally::{DayOutputs, Tally};
+use super::tally::{self, Tally};
 use crate::engine::flow::{Declared, Graph, Recorded, Recorder, Spec, StageInfo, Stream};
 use crate::engine::record::{Body, Id, Item, codec};
 use crate::error::{Error, Result};
@@ -284,9 +284,7 @@ impl Recipe {
             settler.map_or(scored, |asker| settle::declare(&mut graph, asker, threshold, cases, scored));
         let evidence = graph.join(Spec::new("evidence", 1), (cases, verdicts), evidence);
         let patterns = graph.fold(evidence, Dedup { chat: asker("dedup"), ..self.dedup() });
-        let days = graph.join(Spec::new("day", 1), (verdicts, patterns), |verdicts, patterns| {
-            vec![DayOutputs { verdicts: verdicts.to_vec(), rows: patterns.to_vec() }]
-        });
+        let days = graph.join(Spec::new("day", 2), (verdicts, patterns), tally::shares);
         graph.map(days, Tally);
         if let Some(readers) = self.readers(models) {
             turns::declare(&mut graph, episodes, readers.turns.room());
@@ -296,6 +294,7 @@ impl Recipe {
         graph.include_in_root(verdicts);
         graph.include_in_root(patterns);
         let streams = Streams { episodes, passages, embedded, verdicts, patterns };
+        graph.reserve(super::kinds::OF_A_HOME);
         extensions.iter().for_each(|extend| extend(&mut graph, &streams));
         Ok(graph)
     }

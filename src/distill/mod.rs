@@ -7,6 +7,7 @@ pub(crate) mod embeddings;
 pub(crate) mod entry;
 pub(crate) mod graph;
 pub(crate) mod instructions;
+mod kinds;
 pub(crate) mod logic;
 pub(crate) mod passages;
 pub(crate) mod reading;

@@ -7,9 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::classify::verdict::{Class, Dismissal, Verdict};
 use super::dedup::pattern::{Instruction, Pattern};
 use crate::engine::flow::{Map, Spec, named_input};
-use crate::engine::record::{Body, Item};
+use crate::engine::record::{Body, Id, Item};
 use crate::text::timestamp;
 use crate::time::Day;
+
+/// A day with more episodes is counted in shares.
+const LONG_DAY: usize = 16_384;
+/// Ids are uniform, so with up to this many on average no share is without a verdict, which tells it its date.
+const SHARE: usize = 1024;
 
 /// One day of a run, in numbers.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -85,7 +90,39 @@ pub(crate) fn recount(days: &mut [DayTally], patterns: &[Item<Pattern>]) {
     }
 }
 
-/// All that one day has brought.
+/// The tally of a day, from those of its shares.
+pub(crate) fn sum(shares: &[Item<DayTally>]) -> Option<DayTally> {
+    let total = |field: fn(&DayTally) -> u64| shares.iter().map(|share| field(share)).sum();
+    let of_class = |class| shares.iter().filter_map(|share| share.classes.get(&class)).sum();
+    Some(DayTally {
+        date: shares.first()?.date,
+        episodes: total(|share| share.episodes),
+        classes: Class::ALL.into_iter().map(|class| (class, of_class(class))).collect(),
+        new_patterns: total(|share| share.new_patterns),
+        new_constitutional: total(|share| share.new_constitutional),
+        reinforced: total(|share| share.reinforced),
+        passages: total(|share| share.passages),
+        echoes: total(|share| share.echoes),
+        merged: total(|share| share.merged),
+        founded: total(|share| share.founded),
+        conflicts: total(|share| share.conflicts),
+        unreadable: total(|share| share.unreadable),
+        withdrawn: total(|share| share.withdrawn),
+    })
+}
+
+/// A tally names all that it counts. So a very long day is counted in shares, of which one more episode changes few.
+pub(crate) fn shares(verdicts: &[Item<Verdict>], rows: &[Item<Pattern>]) -> Vec<DayOutputs> {
+    let count =
+        if verdicts.len() <= LONG_DAY { 1 } else { verdicts.len().div_ceil(SHARE).next_power_of_two() };
+    let mut shares = vec![DayOutputs { verdicts: Vec::new(), rows: Vec::new() }; count];
+    let place = |id: Id| (id.leading_bits() % count as u64) as usize;
+    verdicts.iter().for_each(|verdict| shares[place(verdict.id())].verdicts.push(verdict.clone()));
+    rows.iter().for_each(|row| shares[place(row.key)].rows.push(row.clone()));
+    shares
+}
+
+/// All that one day has brought, or a share of that.
 #[derive(Clone)]
 pub(crate) struct DayOutputs {
     pub verdicts: Vec<Item<Verdict>>,

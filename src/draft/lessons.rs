@@ -17,7 +17,8 @@ use crate::gate::queue::Queue;
 use crate::gate::queue::line_key;
 use crate::home::Home;
 use crate::home::documents::{Author, LineOrigin};
-use crate::home::knowledge_file::{self, ImportedRow, KnowledgeFile, Row, RowChange};
+use crate::home::knowledge_file::{self, ImportedRow, Row, RowChange};
+use crate::home::knowledge_index;
 use crate::home::layers::Layer;
 use crate::model::{Embedding, Similarity};
 use crate::text::conflict::{Wording, difference};
@@ -203,7 +204,7 @@ impl Library<'_> {
         let mut imported = Vec::new();
         let mut contradicted = Vec::new();
         let mut last_support = HashMap::new();
-        let mut file = KnowledgeFile::read(&self.home.root)?;
+        let mut file = knowledge_index::read_file(self.home)?;
         file.apply(&self.unapproved);
         for row in file.rows {
             let value = row.value();

@@ -57,6 +57,23 @@ impl Access {
         self.enter_at(&self.store_folder())
     }
 
+    /// As [`Self::enter`], but beside a writer it takes the store as of that one's last commit, and keeps nothing.
+    pub fn enter_to_read(&self) -> Result<Home> {
+        let mut home = Home::open_to_read(&self.root, &self.events)?;
+        let Some(decision) = home.store.slot::<Queue>()?.unfinished.filter(|_| home.store.is_borrowed())
+        else {
+            return self.settle(home);
+        };
+        // The last commit of a purge that is under way still has the text.
+        if home.store.get(decision)?.purged {
+            drop(home);
+            return self.enter();
+        }
+        // The writer is carrying out the approval, so the files may be halfway there.
+        home.embedder = self.embedder.clone();
+        Ok(home)
+    }
+
     pub fn enter_at(&self, store: &Path) -> Result<Home> {
         self.settle(Home::open(&self.root, store, &self.events)?)
     }

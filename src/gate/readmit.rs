@@ -12,7 +12,8 @@ use crate::engine::store::Store;
 use crate::error::{Error, Result};
 use crate::home::Home;
 use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
-use crate::home::knowledge_file::{self, KnowledgeFile, Row, RowChange};
+use crate::home::knowledge_file::{self, Row, RowChange};
+use crate::home::knowledge_index;
 use crate::home::layers::Layer;
 use crate::text::phrasing::abridge;
 use crate::text::{markdown, revision};
@@ -138,7 +139,7 @@ pub(crate) fn propose(home: &Home, decision: Id, name: &str) -> Result<Vec<Id>> 
         proposal.edits.push(edit_again(store, &file_versions, less, more)?);
     }
     if let Some(change) = more.changes().iter().find(|change| change.key == wanted.key) {
-        let rows = KnowledgeFile::read(&home.root)?.rows;
+        let rows = knowledge_index::read_file(home)?.rows;
         let now = rows.into_iter().find(|row| row.key == change.key || row.key == change.key_before());
         let change = RowChange { before: now.map(|row| row.json), ..change.clone() };
         proposal.rows =

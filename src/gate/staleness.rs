@@ -8,6 +8,7 @@ use crate::engine::record::Id;
 use crate::home::Home;
 use crate::home::documents::FileVersions;
 use crate::home::knowledge_file::{self, KnowledgeFile, Row, RowChange};
+use crate::home::knowledge_index;
 use crate::text::phrasing::abridge;
 
 /// How a change stands to the row that `knowledge.json` has now.
@@ -71,7 +72,7 @@ pub(crate) fn of(home: &Home, file_versions: &FileVersions, proposal: &Proposal)
     let of_rows = || {
         let rows = proposal.rows.as_ref().filter(|_| !proposal.of_credentials)?;
         let of_whole = of_file(file_versions, knowledge_file::FILE, rows.base)?;
-        let file = binds_by_row(proposal).then(|| KnowledgeFile::read(&home.root).ok()).flatten();
+        let file = binds_by_row(proposal).then(|| knowledge_index::read_file(home).ok()).flatten();
         let Some(file) = file else { return Some(of_whole) };
         let (change, _) = fits(&file, &rows.changes).find(|(_, fit)| *fit == Fit::Overtaken)?;
         let row = Row::parse(change.before.as_deref().or(change.after.as_deref())?).value();

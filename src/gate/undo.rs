@@ -9,7 +9,8 @@ use crate::engine::record::{Id, Prefix};
 use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
 use crate::home::documents::FileVersions;
-use crate::home::knowledge_file::{KnowledgeFile, RowChange};
+use crate::home::knowledge_file::RowChange;
+use crate::home::knowledge_index;
 use crate::source::Episode;
 use crate::source::turns::Turns;
 
@@ -105,7 +106,7 @@ pub(crate) fn reversal(home: &Home, name: &str) -> Result<(Proposal, String)> {
     }
     if !applied.changes().is_empty() {
         let now: std::collections::HashMap<Id, String> =
-            KnowledgeFile::read(&home.root)?.rows.into_iter().map(|row| (row.key, row.json)).collect();
+            knowledge_index::read_file(home)?.rows.into_iter().map(|row| (row.key, row.json)).collect();
         let undone = |change: &RowChange| {
             // A later decision may have given the row another key.
             let key = if now.contains_key(&change.key) { change.key } else { queue.current_key(change.key) };

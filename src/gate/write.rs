@@ -8,19 +8,19 @@ use crate::error::{At, Result};
 use crate::home::Home;
 use crate::home::documents::{self, Document, FileVersions, LineOrigin};
 use crate::home::knowledge_file::{self, KnowledgeFile};
-use crate::home::knowledge_index::KnowledgeIndex;
+use crate::home::knowledge_index::{self, KnowledgeIndex};
 use crate::source::catalog::Catalog;
 use crate::text::text_file;
 
 /// Where the file has changed since the proposal, only the rows that have not are written.
-fn knowledge_after(home: &Home, proposal: &Proposal, is_at_base: bool) -> Result<String> {
-    let mut file = KnowledgeFile::read(&home.root)?;
+fn knowledge_after(home: &Home, proposal: &Proposal, is_at_base: bool) -> Result<KnowledgeFile> {
+    let mut file = knowledge_index::read_file(home)?;
     if is_at_base || proposal.of_credentials {
         file.apply(proposal.changes());
     } else {
         file.apply(&staleness::due(&file, proposal.changes()));
     }
-    Ok(file.render())
+    Ok(file)
 }
 
 pub(super) fn record_documents(
@@ -57,7 +57,7 @@ pub(super) fn record_documents(
         let is_at_base = staleness::of_file(file_versions, knowledge_file::FILE, rows.base).is_none();
         documents.push(document(
             knowledge_file::FILE,
-            Some(documents::digest(&knowledge_after(home, proposal, is_at_base)?)),
+            Some(documents::digest(&knowledge_after(home, proposal, is_at_base)?.render())),
             latest_episode,
         ));
     }
@@ -85,8 +85,11 @@ pub(super) fn files(home: &Home, proposal: &Proposal) -> Result<()> {
             .into_iter()
             .flatten()
             .find(|version| Some(version.document) == base);
-        Ok(text_file::read(&home.root.join(path))?.as_deref().map(documents::digest)
-            == version.and_then(|version| version.digest))
+        let digest = match knowledge_index::summary(home).filter(|_| path == knowledge_file::FILE) {
+            Some(unchanged) => Some(unchanged.digest),
+            None => text_file::read(&home.root.join(path))?.as_deref().map(documents::digest),
+        };
+        Ok(digest == version.and_then(|version| version.digest))
     };
     // New files come first, so that a retired file has its archive copy before it goes.
     for edit in proposal
@@ -110,17 +113,16 @@ pub(super) fn files(home: &Home, proposal: &Proposal) -> Result<()> {
     let is_at_base = is_at(knowledge_file::FILE, rows.base)?;
     // A file that someone has broken since is theirs to mend, and must not keep the approval from finishing.
     let has_due_rows = || {
-        let file = KnowledgeFile::read(&home.root);
+        let file = knowledge_index::read_file(home);
         staleness::binds_by_row(proposal)
             && file.is_ok_and(|file| !staleness::due(&file, &rows.changes).is_empty())
     };
     if is_at_base || proposal.of_credentials || has_due_rows() {
-        text_file::write(
-            &home.root.join(knowledge_file::FILE),
-            &knowledge_after(home, proposal, is_at_base)?,
-        )?;
+        let file = knowledge_after(home, proposal, is_at_base)?;
+        let text = file.render();
+        text_file::write(&home.root.join(knowledge_file::FILE), &text)?;
         // Now, so that the next small command need not.
-        KnowledgeIndex::read(home)?;
+        KnowledgeIndex::build(home, Some((&text, file)))?;
     }
     Ok(())
 }

@@ -32,7 +32,7 @@ pub(crate) fn file_in(root: &Path) -> Option<String> {
     let export =
         || instruction_files::FILES.into_iter().find(|path| text(path).contains(instruction_files::BEGIN));
     let knowledge = || {
-        let rows = knowledge_file::KnowledgeFile::read(root).ok()?.rows;
+        let rows = knowledge_file::KnowledgeFile::parse(&text(knowledge_file::FILE)).ok()?.rows;
         rows.iter().any(|row| row.version.is_some()).then_some(knowledge_file::FILE)
     };
     let drafted = layers.into_iter().find(|path| is_drafted(path, &text(path)));

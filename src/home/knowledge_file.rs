@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
-use std::path::Path;
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -11,7 +10,6 @@ use serde_json::value::RawValue;
 
 use crate::engine::record::{Body, Id};
 use crate::error::{Error, Result};
-use crate::text::text_file;
 use crate::time::Day;
 
 pub(crate) const FILE: &str = "knowledge.json";
@@ -149,10 +147,6 @@ pub(crate) struct KnowledgeFile {
 }
 
 impl KnowledgeFile {
-    pub fn read(root: &Path) -> Result<Self> {
-        Self::parse(&text_file::read(&root.join(FILE))?.unwrap_or_default())
-    }
-
     pub fn parse(source: &str) -> Result<Self> {
         if source.trim().is_empty() {
             return Ok(Self::default());
@@ -161,14 +155,17 @@ impl KnowledgeFile {
             Error::invalid(format!("{FILE} is not a JSON array of rows: {cause}"))
                 .with_hint("correct it there, or move the file away; it has not been changed")
         })?;
+        let rows = rows.into_par_iter().with_min_len(ROWS_PER_JOB).map(|row| Row::parse(row.get())).collect();
+        Ok(Self::laid_out_like(source, rows))
+    }
+
+    /// `rows` are those of `source`, which is a JSON array.
+    pub(super) fn laid_out_like(source: &str, rows: Vec<Row>) -> Self {
         let before_first =
             source.trim_start()[1..].split(|c: char| !c.is_ascii_whitespace()).next().unwrap_or_default();
         let indentation =
             before_first.rsplit_once('\n').filter(|_| !rows.is_empty()).map(|(_, spaces)| spaces.to_owned());
-        Ok(Self {
-            indentation,
-            rows: rows.into_par_iter().with_min_len(ROWS_PER_JOB).map(|row| Row::parse(row.get())).collect(),
-        })
+        Self { indentation, rows }
     }
 
     /// Replaced rows keep their place, and new ones go to the end.
@@ -186,12 +183,12 @@ impl KnowledgeFile {
     }
 
     pub fn render(&self) -> String {
-        let rows: Vec<&str> = self.rows.iter().map(|row| row.json.as_str()).collect();
-        let line_break = format!("\n{}", self.indentation.as_deref().unwrap_or("  "));
-        if rows.is_empty() {
-            "[]\n".to_owned()
-        } else {
-            format!("[{line_break}{}\n]\n", rows.join(&format!(",{line_break}")))
+        let indentation = self.indentation.as_deref().unwrap_or("  ");
+        let mut parts = vec!["["];
+        for (at, row) in self.rows.iter().enumerate() {
+            parts.extend([if at == 0 { "\n" } else { ",\n" }, indentation, &row.json]);
         }
+        parts.push(if self.rows.is_empty() { "]\n" } else { "\n]\n" });
+        parts.concat()
     }
 }

@@ -55,15 +55,36 @@ pub(crate) fn summary(home: &Home) -> Option<Summary> {
     home.store.hint::<Summary>(SUMMARY_HINT).filter(|summary| summary.stamp == stamp)
 }
 
+/// The file's stamp, and where its rows stand under that.
+fn saved_places(home: &Home) -> Option<(Id, Vec<Place>)> {
+    let stamp = summary(home)?.stamp;
+    home.store.hint::<(Id, _)>(PLACES_HINT).filter(|(then, _)| *then == stamp)
+}
+
+/// The whole file. A large one that has not changed is only cut into its rows, and not parsed again.
+pub(crate) fn read_file(home: &Home) -> Result<KnowledgeFile> {
+    let saved = saved_places(home);
+    let text = text_file::read(&home.root.join(FILE))?.unwrap_or_default();
+    let cut =
+        saved.filter(|(then, _)| large(home).is_some_and(|(now, _)| now == *then)).and_then(|(_, places)| {
+            let row =
+                |Place { key, version, bytes }| Some(Row { key, version, json: text.get(bytes)?.to_owned() });
+            places.into_iter().map(row).collect()
+        });
+    cut.map_or_else(|| KnowledgeFile::parse(&text), |rows| Ok(KnowledgeFile::laid_out_like(&text, rows)))
+}
+
 impl KnowledgeIndex {
     pub fn read(home: &Home) -> Result<Self> {
-        let path = home.root.join(FILE);
-        let saved = summary(home).and_then(|summary| {
-            home.store.hint::<(Id, _)>(PLACES_HINT).filter(|(stamp, _)| *stamp == summary.stamp)
-        });
-        if let Some((_, places)) = saved {
-            return Ok(Self { places, path, text: None });
+        match saved_places(home) {
+            Some((_, places)) => Ok(Self { places, path: home.root.join(FILE), text: None }),
+            None => Self::build(home, None),
         }
+    }
+
+    /// Reads the file. Where it is the text that `written` was rendered as, its rows need not be parsed.
+    pub fn build(home: &Home, written: Option<(&str, KnowledgeFile)>) -> Result<Self> {
+        let path = home.root.join(FILE);
         let before = large(home).inspect(|_| std::thread::sleep(SETTLING));
         let text = text_file::read(&path)?.unwrap_or_default();
         let mut end = 0;
@@ -78,7 +99,10 @@ impl KnowledgeIndex {
             end = start + row.json.len();
             Place { key: row.key, version: row.version, bytes: start..end }
         };
-        let places: Vec<Place> = KnowledgeFile::parse(&text)?.rows.into_iter().map(place).collect();
+        let file = written
+            .filter(|(same, _)| *same == text)
+            .map_or_else(|| KnowledgeFile::parse(&text), |(_, file)| Ok(file))?;
+        let places: Vec<Place> = file.rows.into_iter().map(place).collect();
         // A file in another encoding, or with other line ends, has its rows at other bytes.
         if let Some((stamp, _)) =
             before.filter(|(_, size)| *size == text.len() as u64 && large(home) == before)

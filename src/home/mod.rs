@@ -136,6 +136,14 @@ impl Home {
         Ok(Self::with_store(root, settings, store, events))
     }
 
+    /// For a question, which need not wait for a writer.
+    pub fn open_to_read(root: &Path, events: &Events) -> Result<Self> {
+        let settings = Settings::read(root)?;
+        let store =
+            Store::open_to_read(&root.join(STORE), Duration::from_secs(settings.store.wait_seconds), events)?;
+        Ok(Self::with_store(root, settings, store, events))
+    }
+
     pub fn with_store(root: &Path, settings: Settings, store: Store, events: &Events) -> Self {
         Self {
             root: root.to_owned(),

@@ -8,7 +8,8 @@ use crate::engine::record::{Id, Item};
 use crate::engine::store::Store;
 use crate::error::Result;
 use crate::home::Home;
-use crate::home::knowledge_file::{self, KnowledgeFile};
+use crate::home::knowledge_file::{self};
+use crate::home::knowledge_index;
 use crate::time::Day;
 
 pub(crate) struct PatternEntry {
@@ -25,7 +26,7 @@ pub(crate) struct PatternEntry {
 
 pub(crate) fn list(home: &Home) -> Result<Vec<PatternEntry>> {
     let run = Runs::current(&home.store)?;
-    let rows = KnowledgeFile::read(&home.root)?.rows;
+    let rows = knowledge_index::read_file(home)?.rows;
     let approved: HashSet<Id> = rows.iter().map(|row| row.key).collect();
     let today = run.as_ref().map(|run| run.today()).unwrap_or_default();
     let patterns = run.map_or(Ok(Vec::new()), |run| run.patterns(&home.store))?;

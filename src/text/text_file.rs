@@ -32,7 +32,7 @@ pub(crate) fn decode(bytes: Vec<u8>, path: &Path) -> Result<String> {
             text
         }
     };
-    Ok(normalize(&text))
+    Ok(if text.starts_with('\u{feff}') || text.contains('\r') { normalize(&text) } else { text })
 }
 
 /// Replaces the file, as UTF-8 with the line ends that it had.

@@ -1,12 +1,14 @@
 //! The product from the outside, with the real model and the real store.
 
 mod audit;
+mod beside_a_writer;
 mod chat;
 mod clones;
 mod counts;
 mod distill;
 mod downloads;
 mod drafts;
+mod engine;
 mod export;
 mod faults;
 #[cfg(unix)]

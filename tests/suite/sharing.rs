@@ -56,7 +56,7 @@ fn a_second_command_waits_with_a_message_up_to_a_limit() {
     home.write("stillhouse.toml", "[store]\nwait_seconds = 1\n");
     let lock = fs::File::open(home.file(".stillhouse/lock")).unwrap();
     lock.lock().unwrap();
-    let ran = home.run(&["status"]);
+    let ran = home.run(&["distill"]);
     ran.fails(1, "waiting up to 1 s");
     ran.fails(1, "store.wait_seconds");
 }

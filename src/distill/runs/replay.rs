@@ -126,13 +126,13 @@ pub(crate) fn replay(runner: &Runner, options: &ReplayOptions) -> Result<Replay>
     let both = || -> Result<Replayed> {
         let recording = Recording { graph: recipe.declared(), chain: &chain, failed: &run.failed };
         let mut replayed =
-            runner.engine().replay(recipe.graph(&models, runner.extensions)?, recording, model())?;
+            runner.engine().replay(&recipe.graph(&models, runner.extensions)?, recording, model())?;
         if let (Some(stored), Some(then), Some(graph)) =
             (&reading, &recipe.reading, recipe.reading_graph(&models))
         {
             let recording =
                 Recording { graph: then.clone(), chain: std::slice::from_ref(stored), failed: &run.failed };
-            let read = runner.engine().replay(graph, recording, model())?;
+            let read = runner.engine().replay(&graph, recording, model())?;
             let is_of_these_days = stored.inputs(store)? == Picked::of(store, &chain)?.ids;
             let foreign =
                 (!is_of_these_days).then(|| (stored.partition.clone(), then.stages[0].spec.name.clone()));

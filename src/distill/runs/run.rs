@@ -131,10 +131,7 @@ fn tallies(store: &Store, last: Option<Ref<Checkpoint>>) -> Result<Vec<DayTally>
     while let Some(day) =
         next.filter(|day| !known.contains_key(&day.id())).map(|day| store.get(day)).transpose()?
     {
-        later.push((
-            day.id(),
-            day.outputs::<DayTally>(store, TALLIES)?.iter().map(|tally| DayTally::clone(tally)).collect(),
-        ));
+        later.push((day.id(), Vec::from_iter(tally::sum(&day.outputs(store, TALLIES)?))));
         next = day.previous;
     }
     days.truncate(next.map_or(0, |day| known[&day.id()]));

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::pieces;
 use crate::engine::record::{Body, Id, Item, Ref};
 use crate::engine::store::Store;
 use crate::error::Result;
@@ -52,7 +53,7 @@ impl Step {
         let mut table = BTreeMap::new();
         let mut steps = Vec::new();
         let mut next = last;
-        while let Some(step) = next.take().map(|step| store.get(step)).transpose()? {
+        while let Some(step) = next.take().map(|step| pieces::get(store, step)).transpose()? {
             match step.fold.as_ref() {
                 Some(Changes { whole: Some(whole), .. }) => table.extend(whole.iter().copied()),
                 Some(changes) => {
@@ -120,7 +121,7 @@ impl Checkpoint {
     }
 
     pub fn inputs(&self, store: &Store) -> Result<Vec<Id>> {
-        Ok(store.get(self.inputs)?.0.clone())
+        Ok(pieces::get(store, self.inputs)?.0.clone())
     }
 
     /// Of all that `stage` gave in this partition.
@@ -134,7 +135,7 @@ impl Checkpoint {
 
     /// The records that a map or a fold made in this partition.
     pub fn output_ids(&self, store: &Store, stage: &str) -> Result<Vec<Id>> {
-        self.step(stage).map_or(Ok(Vec::new()), |step| Ok(store.get(step)?.outputs.clone()))
+        self.step(stage).map_or(Ok(Vec::new()), |step| Ok(pieces::get(store, step)?.outputs.clone()))
     }
 
     /// Without any that were purged.

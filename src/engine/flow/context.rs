@@ -6,6 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use rayon::ThreadPool;
 
 use super::checkpoint::Step;
+use super::pieces;
 use super::recorder::Recorder;
 use crate::engine::record::{Body, Id, Item, Ref};
 use crate::engine::store::Store;
@@ -44,7 +45,7 @@ pub(super) struct Context<'a> {
 
 impl Context<'_> {
     pub fn remembered(&self, memo: Id) -> Result<Option<Item<Step>>> {
-        if self.replaying { Ok(None) } else { self.store.latest(memo) }
+        if self.replaying { Ok(None) } else { pieces::latest(self.store, memo) }
     }
 
     /// Remembered outputs, or `None` where one has been purged and must be made again.
@@ -63,7 +64,7 @@ impl Context<'_> {
     }
 
     pub fn write_step(&self, step: Step, tags: &[Id]) -> Result<Option<Ref<Step>>> {
-        if self.replaying { Ok(None) } else { Ok(Some(self.write(step, Vec::new(), tags)?.to_ref())) }
+        if self.replaying { Ok(None) } else { pieces::put(self.store, step, tags).map(Some) }
     }
 
     pub fn count_work(&self, stage: &str, inputs: u64) {

@@ -7,10 +7,12 @@ use super::context::{Context, Task};
 use super::graph::{Graph, Stream};
 use super::input::{self, Input};
 use super::node::{Batch, Node, Past, Worker};
+use super::pieces;
+use super::reserved::Reserved;
 use super::spec::{Spec, StageKind};
 use super::table::{Stored, Table};
 use crate::engine::record::{Body, Id, Item, Ref};
-use crate::error::Result;
+use crate::error::{Result, StageError};
 
 /// How many inputs a fold is shown at a time.
 const LOOK_AHEAD: usize = 256;
@@ -60,13 +62,58 @@ impl Graph {
     /// Passes each input through `stage`, in order, and gives the row versions that result.
     pub fn fold<F: Fold>(&mut self, stream: Stream<F::Input>, stage: F) -> Stream<Item<F::Row>> {
         let spec = stage.spec();
-        self.add(spec.clone(), StageKind::Fold, &[stream.stage], FoldNode { stage, spec })
+        self.will_make::<F::Row>(&spec.name);
+        self.add(
+            spec.clone(),
+            StageKind::Fold,
+            &[stream.stage],
+            FoldNode { stage, spec, reserved: self.reserved },
+        )
+    }
+
+    /// As [`Graph::fold`], for a function that needs no index. It must depend on nothing but its arguments and `spec`.
+    ///
+    /// An error stops the run, which fails with [`ErrorKind::Stage`](crate::ErrorKind::Stage).
+    pub fn try_fold<I: Input, R: Body>(
+        &mut self,
+        spec: Spec,
+        stream: Stream<I>,
+        step: impl Fn(&mut Table<R>, &I) -> Result<(), StageError> + Send + Sync + 'static,
+    ) -> Stream<Item<R>> {
+        self.fold(stream, Unindexed { spec, step: Box::new(step) })
+    }
+}
+
+type StepFunction<I, R> = Box<dyn Fn(&mut Table<R>, &I) -> Result<(), StageError> + Send + Sync>;
+
+struct Unindexed<I, R> {
+    spec: Spec,
+    step: StepFunction<I, R>,
+}
+
+impl<I: Input, R: Body> Fold for Unindexed<I, R> {
+    type Input = I;
+    type Row = R;
+    type Index = ();
+
+    fn spec(&self) -> Spec {
+        self.spec.clone()
+    }
+
+    fn index(&self, _: &Table<R>) -> Result<()> {
+        Ok(())
+    }
+
+    fn step(&self, table: &mut Table<R>, (): &mut (), input: &I) -> Result<()> {
+        (self.step)(table, input)
+            .map_err(|cause| input::failure(&self.spec.name, &input::parents(input), cause))
     }
 }
 
 struct FoldNode<F> {
     stage: F,
     spec: Spec,
+    reserved: Reserved,
 }
 
 impl<F: Fold> Node for FoldNode<F> {
@@ -97,7 +144,8 @@ impl<'a, F: Fold> Folding<'a, F> {
     }
 
     fn load(&self) -> Result<(Table<'a, F::Row>, F::Index)> {
-        let table = Table::new(&self.run.recorder, Step::table(self.run.store, self.last)?);
+        let table =
+            Table::new(&self.run.recorder, self.node.reserved, Step::table(self.run.store, self.last)?);
         let saved =
             self.hint().and_then(|name| self.node.stage.restore_index(&self.run.store.hint_bytes(&name)?));
         let index = saved.map_or_else(|| self.node.stage.index(&table), Ok)?;
@@ -116,8 +164,8 @@ impl<'a, F: Fold> Folding<'a, F> {
 
     fn partition(&mut self, task: &Task, batch: &Batch) -> Result<Batch> {
         let run = self.run;
-        let FoldNode { stage, spec } = self.node;
-        let last = self.last.map(|step| run.store.get(step)).transpose()?;
+        let FoldNode { stage, spec, .. } = self.node;
+        let last = self.last.map(|step| pieces::get(run.store, step)).transpose()?;
         let last = last.as_ref().and_then(|step| step.fold.as_ref());
         let (state, backlog) = last.map_or((Id::default(), 0), |changes| (changes.state, changes.backlog));
         // A stored step may be reused only if all four of these are the same. Without the fingerprint, new logic

@@ -2,13 +2,15 @@
 
 use std::any::TypeId;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 use super::checkpoint::Step;
 use super::context::Context;
 use super::input::{Input, Load, Loader};
 use super::node::{Batch, Node, Past, Worker};
+use super::reserved::Reserved;
 use super::spec::{Declared, Spec, StageInfo, StageKind};
-use crate::engine::record::{Id, Ref};
+use crate::engine::record::{Body, Id, Item, Ref};
 use crate::error::{Error, Result};
 
 /// The output of a stage, to be given as the input of others in the same graph.
@@ -25,24 +27,58 @@ impl<I> Clone for Stream<I> {
 
 impl<I> Copy for Stream<I> {}
 
+#[derive(Clone)]
 pub(super) struct Stage {
     pub info: StageInfo,
     pub inputs: Vec<usize>,
     /// The type of the items that it gives.
     pub output: TypeId,
-    pub node: Box<dyn Node>,
+    pub node: Arc<dyn Node>,
 }
 
 /// Stages joined by typed streams. A stage can read only earlier ones, so there are no cycles.
 pub struct Graph {
     pub(super) stages: Vec<Stage>,
-    /// The stages whose outputs the root covers.
+    /// The stages whose outputs the root covers. With none, it covers all.
     pub(super) rooted: Vec<usize>,
+    /// What the stages that are added from now on may not make.
+    pub(super) reserved: Reserved,
+    /// The first fault in declaring it. A run reports it, so that declaring cannot fail.
+    fault: Option<Error>,
 }
 
+/// The setting of a source that names the kind of its events.
+const EVENT_KIND: &str = "kind";
+
 impl Graph {
+    /// A graph that starts from the events of type `E`, and the stream of those.
+    pub fn new<E: Body>() -> (Self, Stream<Item<E>>) {
+        Self::with_source(Spec::new("events", 1).with(EVENT_KIND, E::KIND))
+    }
+
+    pub(super) fn empty() -> Self {
+        Self { stages: Vec::new(), rooted: Vec::new(), reserved: Reserved::default(), fault: None }
+    }
+
+    pub(crate) fn event_kind(&self) -> &str {
+        self.stages[0].info.spec.settings.get(EVENT_KIND).map_or("", String::as_str)
+    }
+
+    pub(crate) fn reserve(&mut self, kinds: Reserved) {
+        self.reserved = kinds;
+    }
+
+    /// Notes that the stage `name` makes records of type `T`.
+    pub(super) fn will_make<T: Body>(&mut self, name: &str) {
+        self.fault = self.fault.take().or(self.reserved.check::<T>(&format!("stage `{name}`")).err());
+    }
+
+    pub(super) fn rooted(&self) -> Vec<usize> {
+        if self.rooted.is_empty() { (0..self.stages.len()).collect() } else { self.rooted.clone() }
+    }
+
     pub(crate) fn with_source<I: Load>(spec: Spec) -> (Self, Stream<I>) {
-        let mut graph = Self { stages: Vec::new(), rooted: Vec::new() };
+        let mut graph = Self::empty();
         let source = graph.add(spec, StageKind::Source, &[], Source::<I>(PhantomData));
         (graph, source)
     }
@@ -61,7 +97,7 @@ impl Graph {
             info,
             inputs: inputs.to_vec(),
             output: TypeId::of::<I>(),
-            node: Box::new(node),
+            node: Arc::new(node),
         });
         Stream { stage: self.stages.len() - 1, input: PhantomData }
     }
@@ -111,11 +147,12 @@ impl Graph {
     }
 
     pub(crate) fn declared(&self) -> Declared {
-        let rooted = self.rooted.iter().map(|at| self.stages[*at].info.spec.name.clone());
+        let rooted = self.rooted().into_iter().map(|at| self.stages[at].info.spec.name.clone());
         Declared { stages: self.stages(), rooted: rooted.collect() }
     }
 
     pub(super) fn fingerprint(&self) -> Result<Id> {
+        self.fault.clone().map_or(Ok(()), Err)?;
         for (at, stage) in self.stages.iter().enumerate() {
             let name = &stage.info.spec.name;
             if self.stages[..at].iter().any(|earlier| earlier.info.spec.name == *name) {

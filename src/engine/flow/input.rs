@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use crate::engine::record::{Body, Id, Item, Ref};
 use crate::engine::store::Store;
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, StageError};
 
 /// One input of a stage: an [`Item`], or tuples, options and vectors of them.
 ///
@@ -87,6 +87,12 @@ pub(super) fn parents(input: &impl Input) -> Vec<Id> {
     let mut ids = Vec::new();
     input.walk(&mut |part| ids.extend(part.ok()));
     without_repeats(ids)
+}
+
+/// The error for a `stage` that failed on the input with these `records`.
+pub(super) fn failure(stage: &str, records: &[Id], cause: StageError) -> Error {
+    let input = records.first().map_or(String::new(), |record| format!(", given record {record},"));
+    Error::of_stage(&format!("stage `{stage}`{input}"), cause)
 }
 
 pub(super) fn without_repeats(mut ids: Vec<Id>) -> Vec<Id> {

@@ -11,7 +11,7 @@ use super::input::{self, Input};
 use super::node::{Batch, Node, Past, Worker};
 use super::spec::{Spec, StageKind};
 use crate::engine::record::{Body, Id, Item, Ref};
-use crate::error::Result;
+use crate::error::{Result, StageError};
 
 /// A pure function from one input to any number of records.
 pub trait Map: Send + Sync + 'static {
@@ -30,23 +30,37 @@ pub trait Map: Send + Sync + 'static {
 impl Graph {
     /// Applies `stage` to each input, in parallel. Outputs keep the order of their inputs.
     pub fn map<M: Map>(&mut self, stream: Stream<M::Input>, stage: M) -> Stream<Item<M::Output>> {
-        let spec = stage.spec();
-        self.add(spec.clone(), StageKind::Map, &[stream.stage], MapNode { stage, spec })
+        self.try_map(stage.spec(), stream, move |input| Ok(stage.apply(input)))
+    }
+
+    /// As [`Graph::map`], for a function. It must depend on nothing but its input and `spec`.
+    ///
+    /// An error stops the run, which fails with [`ErrorKind::Stage`](crate::ErrorKind::Stage).
+    pub fn try_map<I: Input, O: Body>(
+        &mut self,
+        spec: Spec,
+        stream: Stream<I>,
+        apply: impl Fn(&I) -> Result<Vec<O>, StageError> + Send + Sync + 'static,
+    ) -> Stream<Item<O>> {
+        self.will_make::<O>(&spec.name);
+        self.add(spec.clone(), StageKind::Map, &[stream.stage], MapNode { apply: Box::new(apply), spec })
     }
 }
 
-struct MapNode<M> {
-    stage: M,
+type Apply<I, O> = Box<dyn Fn(&I) -> Result<Vec<O>, StageError> + Send + Sync>;
+
+struct MapNode<I, O> {
+    apply: Apply<I, O>,
     spec: Spec,
 }
 
-impl<M: Map> MapNode<M> {
+impl<I: Input, O: Body> MapNode<I, O> {
     fn partition(&self, run: &Context, partition: &str, batch: &Batch) -> Result<Batch> {
         let family = Id::derive("map", &[self.spec.fingerprint().as_bytes(), partition.as_bytes()]);
         let memo = Id::of_ids("map", [&family, &batch.yielded.digest]);
         let same = run.remembered(memo)?;
         if let Some(step) = &same
-            && let Some(outputs) = run.recall::<M::Output>(&step.outputs)?
+            && let Some(outputs) = run.recall::<O>(&step.outputs)?
         {
             return Ok(Batch::new(outputs, Some(step.to_ref())));
         }
@@ -60,7 +74,7 @@ impl<M: Map> MapNode<M> {
             }
         }
 
-        let one = |input: &M::Input| -> Result<(Id, Vec<Item<M::Output>>)> {
+        let one = |input: &I| -> Result<(Id, Vec<Item<O>>)> {
             let digest = input::digest(std::slice::from_ref(input));
             if let Some(outputs) = known.get(&digest).map(|ids| run.recall(ids)).transpose()?.flatten() {
                 return Ok((digest, outputs));
@@ -68,10 +82,11 @@ impl<M: Map> MapNode<M> {
             run.count_work(&self.spec.name, 1);
             let parents = input::parents(input);
             let outputs =
-                self.stage.apply(input).into_iter().map(|output| run.write(output, parents.clone(), &[]));
+                (self.apply)(input).map_err(|cause| input::failure(&self.spec.name, &parents, cause))?;
+            let outputs = outputs.into_iter().map(|output| run.write(output, parents.clone(), &[]));
             Ok((digest, outputs.collect::<Result<_>>()?))
         };
-        let inputs = batch.items::<M::Input>()?;
+        let inputs = batch.items::<I>()?;
         let results: Vec<_> = run.pool.install(|| inputs.par_iter().map(one).collect::<Result<_>>())?;
 
         let inputs = results.iter().map(|(digest, outputs)| (*digest, outputs.len() as u32)).collect();
@@ -81,12 +96,12 @@ impl<M: Map> MapNode<M> {
     }
 }
 
-impl<M: Map> Node for MapNode<M> {
+impl<I: Input, O: Body> Node for MapNode<I, O> {
     fn worker<'a>(&'a self, run: &'a Context, _: Option<Ref<Step>>) -> Worker<'a> {
         Box::new(move |task, batches| self.partition(run, &task.partition.name, &batches[0]))
     }
 
     fn restore(&self, _: &Context, past: &Past) -> Option<Batch> {
-        past.outputs_as::<M::Output>()
+        past.outputs_as::<O>()
     }
 }

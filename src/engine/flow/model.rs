@@ -42,6 +42,7 @@ impl Graph {
         model: Arc<M>,
         request: impl Fn(&I) -> M::Request + Send + Sync + 'static,
     ) -> Stream<(I, Item<Recorded<M::Answer>>)> {
+        self.will_make::<M::Answer>(name);
         let identity = model.spec();
         let spec = Spec { name: name.to_owned(), ..identity.clone() }
             .with(MODEL, &identity.name)

@@ -145,10 +145,10 @@ impl Node for StoredStage {
 }
 
 /// The graph `then`, each of whose stages has its namesake in `today` to work with.
-fn stored_graph(then: Declared, today: Graph, shared: &Arc<Shared>) -> Result<Graph> {
+fn stored_graph(then: Declared, today: &Graph, shared: &Arc<Shared>) -> Result<Graph> {
     let types_today: Vec<TypeId> = today.stages.iter().map(|stage| stage.output).collect();
-    let mut unclaimed = today.stages;
-    let mut graph = Graph { stages: Vec::new(), rooted: Vec::new() };
+    let mut unclaimed = today.stages.clone();
+    let mut graph = Graph::empty();
     let position = |graph: &Graph, name: &String| {
         let found = graph.stages.iter().position(|stage| stage.info.spec.name == *name);
         found.ok_or_else(|| Error::damaged(format!("a run's recipe names the stage `{name}` and lacks it")))
@@ -165,7 +165,7 @@ fn stored_graph(then: Declared, today: Graph, shared: &Arc<Shared>) -> Result<Gr
             today.as_ref().is_some_and(|today| today.inputs.iter().map(|at| types_today[*at]).eq(given));
         let output = today.as_ref().map_or(TypeId::of::<()>(), |today| today.output);
         let node = StoredStage { then: info.clone(), today, fits_inputs, shared: Arc::clone(shared) };
-        graph.stages.push(Stage { info, inputs, output, node: Box::new(node) });
+        graph.stages.push(Stage { info, inputs, output, node: Arc::new(node) });
     }
     graph.rooted = then.rooted.iter().map(|name| position(&graph, name)).collect::<Result<_>>()?;
     Ok(graph)
@@ -174,7 +174,7 @@ fn stored_graph(then: Declared, today: Graph, shared: &Arc<Shared>) -> Result<Gr
 impl Engine<'_> {
     /// Derives the root of `recording` again, and compares each stage's output as it goes. No model is called,
     /// except the one that `recompute` names.
-    pub fn replay(&self, today: Graph, recording: Recording, recompute: Option<String>) -> Result<Replayed> {
+    pub fn replay(&self, today: &Graph, recording: Recording, recompute: Option<String>) -> Result<Replayed> {
         today.fingerprint()?;
         let Recording { graph, chain, failed } = recording;
         let shared = Arc::new(Shared { chain: chain.to_vec(), from_record: Mutex::default() });

@@ -9,6 +9,7 @@ use super::checkpoint::{Checkpoint, Inputs};
 use super::context::{Context, Partition, Task};
 use super::graph::Graph;
 use super::node::Batch;
+use super::pieces;
 use super::recorder::{Calls, Recorder};
 use super::schedule::flow;
 use crate::engine::record::{Id, Item};
@@ -110,7 +111,7 @@ impl<'a> Engine<'a> {
                 memo: complete.then_some(memos[position]),
                 partition: task.partition.name.clone(),
                 previous: last.as_ref().map(Item::to_ref),
-                inputs: run.write(Inputs(task.inputs.clone()), Vec::new(), &[])?.to_ref(),
+                inputs: pieces::put(self.store, Inputs(task.inputs.clone()), &[])?,
                 size: task.partition.size,
                 stages: yields.collect(),
                 root: next_root(graph, last.as_ref().map_or(Id::default(), |last| last.root), task, batches),
@@ -131,6 +132,7 @@ impl<'a> Engine<'a> {
 }
 
 pub(super) fn next_root(graph: &Graph, root: Id, task: &Task, batches: &[Batch]) -> Id {
-    let outputs = Id::of_ids("outputs", graph.rooted.iter().map(|stage| &batches[*stage].yielded.digest));
+    let outputs =
+        Id::of_ids("outputs", graph.rooted().into_iter().map(|stage| &batches[stage].yielded.digest));
     Id::derive("root", &[root.as_bytes(), task.partition.name.as_bytes(), outputs.as_bytes()])
 }

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
 use super::recorder::{Model, Recorded, Recorder};
+use super::reserved::Reserved;
 use crate::engine::record::{Body, Id, Item, Ref};
 use crate::error::Result;
 
@@ -16,6 +17,7 @@ pub(super) struct Stored<R> {
 /// A fold's rows, by key.
 pub struct Table<'a, R> {
     recorder: &'a Recorder<'a>,
+    reserved: Reserved,
     pub(super) stored: BTreeMap<Id, Stored<R>>,
     /// Rows written in this partition, each with its parents.
     pub(super) changed: BTreeMap<Id, (R, Vec<Id>)>,
@@ -26,13 +28,18 @@ pub struct Table<'a, R> {
 }
 
 impl<'a, R: Body> Table<'a, R> {
-    pub(super) fn new(recorder: &'a Recorder<'a>, versions: impl IntoIterator<Item = (Id, Id)>) -> Self {
+    pub(super) fn new(
+        recorder: &'a Recorder<'a>,
+        reserved: Reserved,
+        versions: impl IntoIterator<Item = (Id, Id)>,
+    ) -> Self {
         let stored = versions
             .into_iter()
             .map(|(key, version)| (key, Stored { version, row: OnceCell::new() }))
             .collect();
         Self {
             recorder,
+            reserved,
             stored,
             changed: BTreeMap::new(),
             removed: Vec::new(),
@@ -114,6 +121,7 @@ impl<'a, R: Body> Table<'a, R> {
         model: &M,
         request: &M::Request,
     ) -> Result<Option<Item<Recorded<M::Answer>>>> {
+        self.reserved.check::<M::Answer>("a model that a fold asks")?;
         let answer = self.recorder.ask(model, request)?;
         self.sources.extend(answer.as_ref().map(Item::id));
         self.complete &= answer.is_some();

@@ -150,7 +150,7 @@ impl Bench {
         let chain = Checkpoint::chain(&self.store, outcome.last.as_ref().map(Item::to_ref)).unwrap();
         let failed = Vec::from_iter(outcome.calls.failed.keys().copied());
         let recording = Recording { graph: self.graph(10, 0).declared(), chain: &chain, failed: &failed };
-        self.engine().replay(self.graph(10, bias), recording, None).unwrap()
+        self.engine().replay(&self.graph(10, bias), recording, None).unwrap()
     }
 }
 

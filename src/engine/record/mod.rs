@@ -110,6 +110,11 @@ impl<T> Item<T> {
         &self.0.parents
     }
 
+    /// For a value that the record `id` stands for without holding it.
+    pub(crate) fn assume(id: Id, value: T) -> Self {
+        Self(Arc::new(Linked { id, parents: Vec::new(), value }))
+    }
+
     pub(crate) fn to_ref(&self) -> Ref<T> {
         Ref::assume(self.0.id)
     }

@@ -19,11 +19,13 @@ const CACHE_BYTES: u64 = 12 << 20;
 /// sled takes a snapshot only when it opens, and then reads all that was written since the last one.
 /// So a long run opens it again now and then, or the next small command would pay.
 const REOPEN_BYTES: u64 = 96 << 20;
+/// sled's own lock outlives the last handle by a moment.
+const LOCK_WAIT: Duration = Duration::from_secs(10);
 /// A disk takes little longer over several syncs than over one.
 const SYNCS_AT_ONCE: usize = 8;
 
 pub(super) struct Db {
-    /// `None` only where it could not be opened again.
+    /// `None` while it is closed.
     tree: Option<sled::Db>,
     written_since_open: u64,
     folder: PathBuf,
@@ -62,8 +64,7 @@ impl Db {
             }
         }
         let config = || sled::Config::new().path(folder).cache_capacity(CACHE_BYTES).flush_every_ms(None);
-        // sled's own lock outlives the last handle by a moment.
-        let deadline = Instant::now() + Duration::from_secs(10);
+        let deadline = Instant::now() + LOCK_WAIT;
         let tree = guarded(folder, || {
             loop {
                 match config().open() {
@@ -79,6 +80,33 @@ impl Db {
         })?;
         let synced_blobs = disk::list(&folder.join("blobs"))?.into_iter().collect();
         Ok(Self { tree: Some(tree), written_since_open: 0, folder: folder.to_owned(), synced_blobs })
+    }
+
+    /// Returns once sled's own threads have let go of the files too. Until then they may yet delete one by its path.
+    pub fn close(&mut self) -> Result<()> {
+        self.tree = None;
+        let path = self.folder.join("db");
+        let file = std::fs::File::open(&path).at("open", &path)?;
+        let deadline = Instant::now() + LOCK_WAIT;
+        while file.try_lock().is_err() {
+            if Instant::now() > deadline {
+                return Err(std::io::Error::from(std::io::ErrorKind::TimedOut)).at("close", &path);
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        Ok(())
+    }
+
+    pub fn reopen(&mut self) -> Result<()> {
+        self.tree = None;
+        *self = Self::open(&self.folder)?;
+        Ok(())
+    }
+
+    /// What its files take, of which much may be waste.
+    pub fn bytes_on_disk(&self) -> u64 {
+        let files = self.synced_blobs.iter().cloned().chain([self.folder.join("db")]);
+        files.filter_map(|file| file.metadata().ok()).map(|file| file.len()).sum()
     }
 
     fn tree(&self) -> Result<&sled::Db> {
@@ -105,8 +133,7 @@ impl Db {
     /// Returns once the batch is on the disk.
     pub fn apply(&mut self, batch: Batch) -> Result<()> {
         if self.written_since_open > REOPEN_BYTES {
-            self.tree = None;
-            *self = Self::open(&self.folder)?;
+            self.reopen()?;
         }
         self.written_since_open += batch.bytes;
         let tree = self.tree()?;

@@ -102,6 +102,14 @@ impl Table {
             .flat_map(move |role| (0..pages(role)).map(move |page| self.filter_key(role, page)))
     }
 
+    pub fn keys(&self) -> impl Iterator<Item = Vec<u8>> {
+        self.pages().map(|page| self.key(page)).chain(self.filter_keys())
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.postings * POSTING_BYTES as u64 + self.filter_bits.iter().map(|bits| 8 << bits).sum::<u64>()
+    }
+
     /// The pages of its filters, each under its key.
     fn filters(&self, postings: &[Posting]) -> impl Iterator<Item = (Vec<u8>, Vec<u8>)> {
         let pages = |role: Role| {
@@ -171,8 +179,7 @@ pub(super) fn add(
     if tables.len() - first + 1 >= TABLES_PER_MERGE {
         for table in tables.drain(first..) {
             table.read_all(db, &mut new)?;
-            table.pages().for_each(|page| batch.remove(&table.key(page)));
-            table.filter_keys().for_each(|key| batch.remove(&key));
+            table.keys().for_each(|key| batch.remove(&key));
         }
     }
     // This sort merges runs that are in order.

@@ -16,6 +16,12 @@ use crate::engine::record::codec;
 use crate::error::{At, Error, ErrorKind, Result};
 
 const MANIFEST_KEY: &[u8] = b"manifest";
+/// How many segments have been weighed, and their bytes. An earlier release has appended without weighing.
+const WEIGHT_KEY: &[u8] = b"weight";
+/// The folder of sled's files, and those of a compaction: the copy that it makes, and what that has replaced.
+pub(super) const SLED: &str = "log";
+pub(super) const COMPACTED: &str = "log.new";
+pub(super) const REPLACED: &str = "log.old";
 
 /// sled can hang or tear a batch on a full disk, so a write needs this much room beyond its own size.
 const SPARE_BYTES: u64 = 8 << 20;
@@ -48,7 +54,7 @@ fn weighed(segment: Segment) -> (Arc<Segment>, usize) {
     (Arc::new(segment), size)
 }
 
-fn require_space(store: &Path, bytes: u64) -> Result<()> {
+pub(super) fn require_space(store: &Path, bytes: u64) -> Result<()> {
     let free = fs4::available_space(store).at("measure the free space at", store)?;
     let needed = 2 * bytes + SPARE_BYTES;
     if free >= needed {
@@ -64,15 +70,26 @@ fn require_space(store: &Path, bytes: u64) -> Result<()> {
         .with_hint("free some disk space and run the command again; nothing was lost"))
 }
 
+/// Finishes a compaction that was killed between its two renames. Its copy was whole before the first.
+pub(super) fn finish_compaction(generation: &Path) -> Result<()> {
+    let [sled, compacted, replaced] = [SLED, COMPACTED, REPLACED].map(|name| generation.join(name));
+    if !sled.exists() && compacted.is_dir() && replaced.is_dir() {
+        std::fs::rename(&compacted, &sled).at("rename", &compacted)?;
+        crate::disk::sync(generation)?;
+    }
+    Ok(())
+}
+
 impl Log {
     /// Opens the generation that `head` names, and finishes a commit that was interrupted.
     pub fn open(store: &Path, head: Head) -> Result<Self> {
         let folder = head.folder(store);
+        finish_compaction(&folder)?;
         let ledger_bytes = std::fs::metadata(folder.join(ledger::FILE)).map_or(0, |file| file.len());
         if ledger_bytes < head.ledger_bytes {
             return Err(Error::damaged("the ledger is shorter than what was acknowledged"));
         }
-        if head.commits > 0 && !folder.join("log/db").is_file() {
+        if head.commits > 0 && !folder.join(SLED).join("db").is_file() {
             return Err(Error::damaged("the event log's file is missing"));
         }
         if head.commits == 0 {
@@ -80,7 +97,7 @@ impl Log {
             crate::disk::remove_folder(&folder)?;
         }
         require_space(store, 0)?;
-        let db = Db::open(&folder.join("log"))?;
+        let db = Db::open(&folder.join(SLED))?;
         let manifest: Manifest =
             db.get(MANIFEST_KEY)?.map_or(Ok(Manifest::default()), |bytes| codec::unpack(&bytes))?;
         if manifest.commits < head.commits {
@@ -121,14 +138,15 @@ impl Log {
         Self::open(&self.store, Head { generation: self.head.generation + 1, ..Head::default() })
     }
 
-    /// Removes a generation that has been replaced, or one that was never finished.
-    pub fn remove_other_generations(&self) -> Result<()> {
+    /// Removes what a new generation or a compaction has replaced, and any that was never finished.
+    pub fn remove_leftovers(&self) -> Result<()> {
         let is_other = |path: &PathBuf| {
             crate::disk::file_name(path).starts_with("gen-") && *path != self.head.folder(&self.store)
         };
         crate::disk::list(&self.store)?
             .into_iter()
             .filter(is_other)
+            .chain([COMPACTED, REPLACED].map(|name| self.folder().join(name)))
             .try_for_each(|path| crate::disk::remove_folder(&path))
     }
 
@@ -163,6 +181,32 @@ impl Log {
         self.manifest.slots.get(name).map(read).transpose()
     }
 
+    fn segment_bytes(&self) -> Result<u64> {
+        let (weighed, bytes) = self.db.get(WEIGHT_KEY)?.map_or(Ok((0, 0)), |value| codec::unpack(&value))?;
+        (weighed..self.manifest.tip.segments).try_fold(bytes, |bytes: u64, number| {
+            Ok(bytes + self.db.require(&Segment::key(number))?.len() as u64)
+        })
+    }
+
+    /// About what the values in use take.
+    pub fn live_bytes(&self) -> Result<u64> {
+        let mut bytes = self.segment_bytes()? + self.manifest.tables.iter().map(Table::bytes).sum::<u64>();
+        for (name, commit) in &self.manifest.slots {
+            bytes += self.db.require(&slot_key(name, *commit))?.len() as u64;
+        }
+        Ok(bytes)
+    }
+
+    /// Every key in use after a commit of this release, in order.
+    pub fn keys(&self) -> Vec<Vec<u8>> {
+        let Manifest { tip, tables, slots, .. } = &self.manifest;
+        let mut keys = vec![MANIFEST_KEY.to_vec(), WEIGHT_KEY.to_vec()];
+        keys.extend((0..tip.segments).map(Segment::key).chain(tables.iter().flat_map(Table::keys)));
+        keys.extend(slots.iter().map(|(name, commit)| slot_key(name, *commit)));
+        keys.sort();
+        keys
+    }
+
     /// Writes one commit to sled and the ledger. It counts as done once acknowledged.
     pub fn append(&mut self, segments: &[Segment], slots: &BTreeMap<String, Vec<u8>>) -> Result<()> {
         let mut next = self.manifest.clone();
@@ -176,6 +220,7 @@ impl Log {
             next.tip.advance(segment);
             ledger::render(segment, &next.tip, &mut lines)?;
         }
+        batch.insert(WEIGHT_KEY, &codec::pack(&(next.tip.segments, self.segment_bytes()? + batch.bytes))?);
         if !postings.is_empty() {
             index::add(&self.db, &mut batch, &mut next.tables, next.commits, postings)?;
         }
@@ -198,7 +243,7 @@ impl Log {
         }
         if self.head.commits == 0 {
             let folder = self.head.folder(&self.store);
-            crate::disk::sync(&folder.join("log"))?;
+            crate::disk::sync(&folder.join(SLED))?;
             crate::disk::sync(&folder)?;
         }
         let ledger_bytes = self.head.ledger_bytes + lines.len() as u64;

@@ -1,11 +1,13 @@
 //! The append-only, hash-chained log of records, with links that can be followed both ways.
 
 mod cache;
+mod compact;
 mod db;
 mod head;
 pub(crate) mod hints;
 mod index;
 pub(crate) mod ledger;
+mod lending;
 mod lock;
 mod log;
 mod open;
@@ -13,6 +15,7 @@ pub(crate) mod pending;
 mod rewrite;
 mod salvage;
 mod segment;
+mod state;
 #[cfg(test)]
 mod tests;
 mod verify;

@@ -2,25 +2,26 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::head::Head;
 use super::index::Role;
-use super::lock::Lock;
+use super::lending::Lender;
+use super::lock::{self, Lock};
 use super::log::Log;
-use super::pending::Pending;
 use super::segment::{Segment, Tip};
+use super::state::State;
 use crate::disk;
 use crate::engine::record::{Body, Id, Item, Prefix, Record, Ref, codec};
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::event::Events;
 
 /// The most work that an interruption can cost.
 const COMMIT_INTERVAL: Duration = Duration::from_secs(2);
-const COMMIT_BYTES: usize = 16 << 20;
+pub(super) const COMMIT_BYTES: usize = 16 << 20;
 const NO_HEAD: &str = "its HEAD file is missing";
 
 /// A value that is replaced, not appended to. It only sums up records, so it can be rebuilt from them.
@@ -30,59 +31,20 @@ pub(crate) trait Slot: Serialize + DeserializeOwned + Default {
 
 /// An open store. Writes can be read back at once, and last only once committed.
 pub(crate) struct Store {
-    state: Mutex<State>,
-    events: Events,
-    /// Declared last, so that sled has closed before another process gets in.
-    lock: Lock,
+    lender: Option<Lender>,
+    state: Arc<Mutex<State>>,
+    pub(super) events: Events,
+    /// Declared after the state, so that sled has closed before another process gets in.
+    lock: Arc<Lock>,
     /// Holds the copy that stands in for a store which cannot be written.
     copy: Option<tempfile::TempDir>,
 }
 
-pub(super) struct State {
-    pub(super) log: Log,
-    pending: Pending,
-    last_commit: Instant,
-    /// Commits do nothing, so that all writes vanish at the end.
-    rehearsal: bool,
-    /// Commits are not acknowledged, so that the generation does not yet replace another.
-    pub(super) provisional: bool,
-    /// After a failed write, sled's state is unknown until it is opened again.
-    failure: Option<Error>,
-    /// Why nothing may be committed. What is written can still be read back.
-    refusal: Option<Error>,
-}
-
-impl State {
-    /// Calls `visit` with each record, oldest first, that has `hash` in `role`.
-    fn each(&mut self, role: Role, hash: Id, mut visit: impl FnMut(&Record)) -> Result<()> {
-        for number in self.log.segments_with(role, (hash.leading_bits(), hash.leading_bits()))? {
-            let segment = self.log.segment(number)?;
-            segment.records.iter().filter(|record| role.hashes(record).contains(&hash)).for_each(&mut visit);
+impl Drop for Store {
+    fn drop(&mut self) {
+        if !std::thread::panicking() {
+            self.compact_if_wasteful();
         }
-        self.pending.with(role, hash).for_each(visit);
-        Ok(())
-    }
-
-    pub(super) fn commit(&mut self) -> Result<()> {
-        if let Some(failure) = &self.failure {
-            return Err(failure.clone());
-        }
-        if self.rehearsal || (self.pending.records.is_empty() && self.pending.slots.is_empty()) {
-            return Ok(());
-        }
-        self.refusal.clone().map_or(Ok(()), Err)?;
-        let Pending { mut records, slots, .. } = std::mem::take(&mut self.pending);
-        // Records of one kind are read together and compress together. Irreplaceable ones keep their order.
-        fn group(record: &Record) -> (bool, &str) {
-            (record.irreplaceable, if record.irreplaceable { "" } else { &record.kind })
-        }
-        records.sort_by(|a, b| group(a).cmp(&group(b)));
-        let written = self
-            .log
-            .append(&Segment::pack(records), &slots)
-            .and_then(|()| if self.provisional { Ok(()) } else { self.log.acknowledge() });
-        self.last_commit = Instant::now();
-        written.inspect_err(|error| self.failure = Some(error.clone()))
     }
 }
 
@@ -96,14 +58,52 @@ impl Store {
         })
     }
 
+    /// Whether `folder` is free to become a store, or is one. A store writes a `.gitignore`, and deletes folders that are
+    /// named like its own.
+    pub fn may_take(folder: &Path) -> Result<bool> {
+        Ok(folder.join(lock::WRITER).is_file() || disk::list(folder)?.is_empty())
+    }
+
     /// Opens the store in `folder`, creating it if there is none. One that cannot be written opens for reading.
     pub fn open(folder: &Path, wait: Duration, events: &Events) -> Result<Self> {
         let writable = disk::create_private_folder(folder).and_then(|()| Lock::check_writable(folder));
         let lock = Lock::acquire(folder, wait, events)?;
         match writable {
-            Ok(()) => Self::open_locked(folder, lock, events),
+            Ok(()) => Self::open_locked(folder, lock, events).map(Self::lending),
             Err(refusal) => Self::open_copy(folder, lock, events, refusal),
         }
+    }
+
+    /// As [`Store::open`], but it does not wait for a writer to finish. Beside one it is [borrowed](Store::is_borrowed).
+    pub fn open_to_read(folder: &Path, wait: Duration, events: &Events) -> Result<Self> {
+        if Lock::check_writable(folder).is_err() {
+            return Self::open(folder, wait, events);
+        }
+        let lock = Lock::acquire_to_read(folder, wait, events)?;
+        if !lock.is_borrowed() {
+            return Self::open_locked(folder, lock, events).map(Self::lending);
+        }
+        // The writer may be creating or repairing the store, or be of a release that does not lend.
+        let Ok(Some(log)) =
+            Head::read(folder).and_then(|head| head.map(|head| Log::open(folder, head)).transpose())
+        else {
+            drop(lock);
+            return Self::open(folder, wait, events);
+        };
+        let store = Self::over(log, lock, events.clone());
+        let busy = Error::new(ErrorKind::Busy, format!("another process is writing to {}", folder.display()));
+        store.refuse_commits(busy.with_hint("let it finish, and try again"));
+        Ok(store)
+    }
+
+    /// Whether a writer has lent it. It then stands at that writer's last commit, and keeps nothing.
+    pub fn is_borrowed(&self) -> bool {
+        self.lock.is_borrowed()
+    }
+
+    fn lending(mut self) -> Self {
+        self.lender = Lender::start(&self.state, &self.lock, &self.events);
+        self
     }
 
     /// sled writes even to read, so it is given a copy in the temporary folder.
@@ -135,28 +135,19 @@ impl Store {
             }
         };
         let log = Log::open(folder, head)?;
-        log.remove_other_generations()?;
+        log.remove_leftovers()?;
         Ok(Self::over(log, lock, events.clone()))
     }
 
     pub(super) fn over(log: Log, lock: Lock, events: Events) -> Self {
-        let state = State {
-            log,
-            pending: Pending::default(),
-            last_commit: Instant::now(),
-            rehearsal: false,
-            provisional: false,
-            failure: None,
-            refusal: None,
-        };
-        Self { state: Mutex::new(state), events, lock, copy: None }
+        let state = Arc::new(Mutex::new(State::new(log)));
+        Self { lender: None, state, events, lock: Arc::new(lock), copy: None }
     }
 
     /// Closes the files and keeps the lock, so that they can be copied. Also gives their folder.
-    pub fn close(self) -> (Lock, PathBuf) {
+    pub fn close(self) -> (Arc<Lock>, PathBuf) {
         let folder = self.state().log.head.folder(&self.lock.folder);
-        drop(self.state);
-        (self.lock, folder)
+        (Arc::clone(&self.lock), folder)
     }
 
     pub(super) fn state(&self) -> MutexGuard<'_, State> {
@@ -371,12 +362,13 @@ impl Store {
 
     /// The newest `T` under `tag` that has not been purged.
     pub fn latest<T: Body>(&self, tag: Id) -> Result<Option<Item<T>>> {
-        let records = self.matching(Role::Tag, tag)?;
-        records
-            .iter()
-            .rfind(|record| record.is::<T>() && record.body.is_some())
-            .map(Record::decode)
-            .transpose()
+        self.latest_of(tag, &[T::KIND])?.map(|record| record.decode()).transpose()
+    }
+
+    /// The same among the records of any of `kinds`.
+    pub fn latest_of(&self, tag: Id, kinds: &[&str]) -> Result<Option<Record>> {
+        let mut records = self.matching(Role::Tag, tag)?.into_iter();
+        Ok(records.rfind(|record| kinds.contains(&record.kind.as_str()) && record.body.is_some()))
     }
 
     /// The committed records whose id starts with `prefix`.
@@ -417,6 +409,10 @@ impl Store {
             Some(bytes) => codec::decode(bytes),
             None => state.log.slot(T::NAME)?.map_or(Ok(T::default()), |bytes| codec::decode(&bytes)),
         }
+    }
+
+    pub fn slot_names(&self) -> Vec<String> {
+        self.state().log.manifest.slots.keys().cloned().collect()
     }
 
     pub fn set_slot<T: Slot>(&self, value: &T) -> Result<()> {

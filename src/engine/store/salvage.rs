@@ -1,6 +1,8 @@
 //! Gets what is sound out of a damaged store, and starts a new generation from it.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -8,9 +10,10 @@ use super::db::Db;
 use super::head::Head;
 use super::ledger;
 use super::lock::Lock;
-use super::log::Log;
-use super::open::Store;
-use super::segment::{Segment, Tip};
+use super::log::{self, Log};
+use super::open::{COMMIT_BYTES, Store};
+use super::rewrite::SEGMENTS_PER_COMMIT;
+use super::segment::{self, Segment, Tip};
 use crate::disk;
 use crate::engine::record::{Id, Record};
 use crate::error::{At, ErrorKind, Result};
@@ -27,17 +30,54 @@ pub(crate) struct Salvage {
     generation: u32,
     /// Where the damaged store has been copied to.
     pub kept: PathBuf,
-    segments: Vec<Segment>,
+    segments: Spool,
     /// Whether the segments are the whole log, so that the chain and every link still hold.
     pub is_whole: bool,
     ledger: Vec<Record>,
+    only_in_ledger: HashSet<Id>,
     /// Records that were acknowledged, as far as that is known.
     pub acknowledged: u64,
 }
 
+/// Packed segments in a file without a name, so that only one at a time is in memory.
+struct Spool {
+    folder: PathBuf,
+    file: File,
+    /// Where each starts, and its length, by its number.
+    places: BTreeMap<u32, (u64, usize)>,
+}
+
+impl Spool {
+    fn new(folder: &Path) -> Result<Self> {
+        let file = tempfile::tempfile_in(folder).at("write to", folder)?;
+        Ok(Self { folder: folder.to_owned(), file, places: BTreeMap::new() })
+    }
+
+    fn add(&mut self, number: u32, packed: &[u8]) -> Result<()> {
+        let start =
+            self.file.seek(SeekFrom::End(0)).and_then(|start| self.file.write_all(packed).map(|()| start));
+        self.places.insert(number, (start.at("write to", &self.folder)?, packed.len()));
+        Ok(())
+    }
+
+    fn all(&self) -> impl Iterator<Item = Result<Segment>> {
+        self.places.values().map(|(start, length)| {
+            let (mut file, mut packed) = (&self.file, vec![0; *length]);
+            file.seek(SeekFrom::Start(*start))
+                .and_then(|_| file.read_exact(&mut packed))
+                .at("read in", &self.folder)?;
+            Segment::from_bytes(&packed)
+        })
+    }
+}
+
 /// Every segment that can be read, from scratch copies: sled's recovery overwrites what it cannot use.
-fn read_segments(store: &Path, log: &Path, expected: u32) -> Result<BTreeMap<u32, Segment>> {
-    let mut segments = BTreeMap::new();
+fn read_segments(store: &Path, log: &Path, expected: u32) -> Result<Spool> {
+    let mut segments = Spool::new(store)?;
+    let is_sound = |packed: &Vec<u8>| {
+        Segment::from_bytes(packed)
+            .is_ok_and(|segment| segment.records.iter().all(|record| record.check().is_ok()))
+    };
     // A damaged snapshot or configuration blocks sled, and it can do without both.
     for without_helpers in [false, true] {
         let scratch = store.join("salvage");
@@ -53,11 +93,12 @@ fn read_segments(store: &Path, log: &Path, expected: u32) -> Result<BTreeMap<u32
             let mut number = 0;
             let mut end = expected + LOOKAHEAD;
             while number < end {
-                let read = db.require(&Segment::key(number)).and_then(|bytes| Segment::from_bytes(&bytes));
-                if let Some(segment) =
-                    read.ok().filter(|segment| segment.records.iter().all(|record| record.check().is_ok()))
+                if !segments.places.contains_key(&number)
+                    && let Some(packed) = db.require(&Segment::key(number)).ok().filter(is_sound)
                 {
-                    segments.insert(number, segment);
+                    segments.add(number, &packed)?;
+                }
+                if segments.places.contains_key(&number) {
                     end = end.max(number + LOOKAHEAD);
                 }
                 number += 1;
@@ -86,6 +127,7 @@ impl Salvage {
             ..Head::default()
         });
         let folder = source.folder(store);
+        log::finish_compaction(&folder)?;
         let kept =
             store.join(format!("{KEPT_PREFIX}{}", 1 + numbered(KEPT_PREFIX)?.into_iter().max().unwrap_or(0)));
         disk::copy_folder(&folder, &source.folder(&kept))?;
@@ -95,62 +137,82 @@ impl Salvage {
         let (ledger, last_tip) =
             ledger::salvage(&disk::read_optional(&folder.join(ledger::FILE))?.unwrap_or_default());
         let expected = head.map(|head| head.tip).or(last_tip);
-        let found = read_segments(store, &folder.join("log"), expected.map_or(0, |tip| tip.segments))?;
+        let found = read_segments(store, &folder.join(log::SLED), expected.map_or(0, |tip| tip.segments))?;
         let mut tip = Tip::default();
         let mut reaches = expected.is_none_or(|expected| expected.segments == 0);
-        for segment in found.values() {
-            tip.advance(segment);
+        let mut only_in_ledger: HashSet<Id> = ledger.iter().map(|record| record.id).collect();
+        let mut ends_commit = true;
+        for segment in found.all() {
+            let segment = segment?;
+            tip.advance(&segment);
             reaches |= Some(tip) == expected;
+            ends_commit = segment.ends_commit;
+            segment.records.iter().for_each(|record| _ = only_in_ledger.remove(&record.id));
         }
-        let in_log: HashSet<Id> =
-            found.values().flat_map(|segment| &segment.records).map(|record| record.id).collect();
         let is_whole = reaches
-            && found.keys().copied().eq(0..tip.segments)
-            && found.values().next_back().is_none_or(|last| last.ends_commit)
-            && ledger.iter().all(|record| in_log.contains(&record.id));
+            && found.places.keys().copied().eq(0..tip.segments)
+            && ends_commit
+            && only_in_ledger.is_empty();
         let acknowledged = expected.map_or(tip.records, |tip| tip.records);
         Ok(Self {
             lock,
             store: store.to_owned(),
             generation: source.generation,
             kept,
-            segments: found.into_values().collect(),
+            segments: found,
+            only_in_ledger,
             is_whole,
             ledger,
             acknowledged,
         })
     }
 
-    /// Every sound record. Those that only the ledger still has stand in their place among the others.
-    pub fn records(&self) -> Vec<Record> {
-        let from_log = || self.segments.iter().flat_map(|segment| &segment.records);
-        let in_log: HashSet<Id> = from_log().map(|record| record.id).collect();
+    /// Calls `visit` with every sound record. Those that only the ledger still has stand in their place among the others.
+    pub fn scan(&self, mut visit: impl FnMut(&Record) -> Result<()>) -> Result<()> {
         let places: HashMap<Id, usize> =
             self.ledger.iter().enumerate().map(|(at, record)| (record.id, at)).collect();
-        let only_in_ledger = |range: std::ops::Range<usize>| {
-            self.ledger[range].iter().filter(|record| !in_log.contains(&record.id)).cloned()
+        let missed = |range: std::ops::Range<usize>| {
+            self.ledger[range].iter().filter(|record| self.only_in_ledger.contains(&record.id))
         };
-        let mut records = Vec::new();
         let mut next = 0;
-        for record in from_log() {
-            if let Some(at) = places.get(&record.id).filter(|at| **at >= next) {
-                records.extend(only_in_ledger(next..*at));
-                next = at + 1;
+        for segment in self.segments.all() {
+            for record in &segment?.records {
+                if let Some(at) = places.get(&record.id).filter(|at| **at >= next) {
+                    missed(next..*at).try_for_each(&mut visit)?;
+                    next = at + 1;
+                }
+                visit(record)?;
             }
-            records.push(record.clone());
         }
-        records.extend(only_in_ledger(next..self.ledger.len()));
-        records
+        missed(next..self.ledger.len()).try_for_each(visit)
     }
 
-    /// A store with the whole log as it was, or else with `records`. It replaces the damaged one only
+    /// A store with the whole log as it was, or else with the records that `is_kept`. It replaces the damaged one only
     /// when [`Store::take_over`] is called.
-    pub fn into_store(self, records: Vec<Record>) -> Result<Store> {
+    pub fn into_store(self, is_kept: impl Fn(&Record) -> bool) -> Result<Store> {
         let mut log = Log::open(&self.store, Head { generation: self.generation + 1, ..Head::default() })?;
-        let segments = if self.is_whole { self.segments } else { Segment::pack(records) };
-        segments
-            .chunks(super::rewrite::SEGMENTS_PER_COMMIT)
-            .try_for_each(|commit| log.append(commit, &BTreeMap::new()))?;
+        let mut append = |segments: &[Segment]| log.append(segments, &BTreeMap::new());
+        if self.is_whole {
+            let mut segments = self.segments.all().peekable();
+            while segments.peek().is_some() {
+                append(&segments.by_ref().take(SEGMENTS_PER_COMMIT).collect::<Result<Vec<_>>>()?)?;
+            }
+        } else {
+            let mut waiting = Vec::new();
+            let mut bytes = 0;
+            self.scan(|record| {
+                if is_kept(record) {
+                    bytes += segment::weight(record);
+                    waiting.push(record.clone());
+                }
+                if bytes >= COMMIT_BYTES {
+                    bytes = 0;
+                    append(&Segment::pack(std::mem::take(&mut waiting)))?;
+                }
+                Ok(())
+            })?;
+            append(&Segment::pack(waiting))?;
+        }
         let store = Store::over(log, self.lock, Events::default());
         store.state().provisional = true;
         Ok(store)
@@ -164,7 +226,7 @@ impl Store {
         state.commit()?;
         state.provisional = false;
         state.log.acknowledge()?;
-        state.log.remove_other_generations()
+        state.log.remove_leftovers()
     }
 
     /// Deletes the copies that repairs have kept in `store`.

@@ -137,3 +137,58 @@ fn a_second_opener_gives_up_at_the_limit() {
     let _first = open(folder.path()).unwrap();
     assert_eq!(open(folder.path()).err().unwrap().kind(), ErrorKind::Busy);
 }
+
+#[test]
+fn many_small_commits_take_about_the_room_of_one() {
+    let taken = |commits: u32| {
+        let folder = tempfile::tempdir().unwrap();
+        for commit in 0..commits {
+            let store = open(folder.path()).unwrap();
+            (0..3000 / commits).for_each(|at| drop(store.put(Note(commit * 3000 + at), vec![]).unwrap()));
+            store.commit().unwrap();
+        }
+        let store = open(folder.path()).unwrap();
+        assert_eq!((store.audit(|_| Ok(())).unwrap().tip.records, store.generation()), (3000, 1));
+        store.state().log.db.bytes_on_disk()
+    };
+    assert!(taken(30) <= 2 * taken(1), "{} and {}", taken(30), taken(1));
+}
+
+#[test]
+fn a_compaction_that_is_killed_at_any_step_loses_nothing() {
+    let steps: [fn(&Path); 3] = [
+        |generation| fs::write(generation.join("log.new/db"), "torn").unwrap(),
+        |generation| fs::rename(generation.join("log"), generation.join("log.old")).unwrap(),
+        |generation| fs::rename(generation.join("log.new"), generation.join("log.old")).unwrap(),
+    ];
+    for step in steps {
+        let folder = tempfile::tempdir().unwrap();
+        let note = commit_note(folder.path(), 1);
+        let generation = folder.path().join("gen-1");
+        disk::copy_folder(&generation.join("log"), &generation.join("log.new")).unwrap();
+        step(&generation);
+        let store = open(folder.path()).unwrap();
+        assert_eq!(store.get(note.to_ref()).unwrap().0, 1);
+        assert!(
+            store.audit(|_| Ok(())).is_ok()
+                && ["log.new", "log.old"].iter().all(|it| !generation.join(it).exists())
+        );
+    }
+}
+
+#[test]
+fn a_reader_beside_a_writer_sees_the_last_commit_and_keeps_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let writer = open(folder.path()).unwrap();
+    for number in 0..3 {
+        let committed = writer.put(Note(number), vec![]).unwrap();
+        writer.commit().unwrap();
+        let pending = writer.put(Note(100 + number), vec![]).unwrap();
+        let reader = Store::open_to_read(folder.path(), Duration::from_secs(60), &Events::default()).unwrap();
+        assert!(reader.contains(committed.id()).unwrap() && !reader.contains(pending.id()).unwrap());
+        reader.put(Note(999), vec![]).unwrap();
+        assert_eq!(reader.commit().unwrap_err().kind(), ErrorKind::Busy);
+    }
+    writer.commit().unwrap();
+    assert_eq!(writer.audit(|_| Ok(())).unwrap().tip.records, 6);
+}

@@ -14,9 +14,30 @@ pub(crate) struct Audit {
     pub tip: Tip,
     pub kinds: BTreeMap<String, u64>,
     /// The head after each commit, oldest first.
-    pub heads: Vec<Id>,
+    heads: Vec<Id>,
     /// Links to records that the store lacks, as (child, parent).
-    pub dangling: Vec<(Id, Id)>,
+    dangling: Vec<(Id, Id)>,
+}
+
+impl Audit {
+    /// Fails where a record names a parent that is missing, unless that `is_excused`.
+    pub fn check_links(&self, is_excused: impl Fn(&Id) -> bool) -> Result<()> {
+        self.dangling.iter().find(|(_, parent)| !is_excused(parent)).map_or(Ok(()), |(child, parent)| {
+            Err(Error::damaged(format!(
+                "record {} names a parent, {}, that is missing",
+                child.short(),
+                parent.short()
+            )))
+        })
+    }
+
+    pub fn check_passes_through(&self, head: Option<Id>) -> Result<()> {
+        head.filter(|head| !self.heads.contains(head) && *head != Id::default()).map_or(Ok(()), |head| {
+            Err(Error::damaged(format!("the log does not pass through head {}", head.short())).with_hint(
+                "records were removed or replaced since that head was taken, or it is another store's",
+            ))
+        })
+    }
 }
 
 impl Store {

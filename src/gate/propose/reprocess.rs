@@ -22,6 +22,7 @@ use crate::gate::retracted::Retracted;
 use crate::home::Home;
 use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
 use crate::home::knowledge_file::{self, KnowledgeFile, RowChange};
+use crate::home::knowledge_index;
 use crate::home::layers::Layer;
 use crate::home::settings::{self, Settings};
 use crate::source::catalog::Catalog;
@@ -177,7 +178,7 @@ pub(crate) fn reprocess(runner: &Runner, terms: &ReprocessOptions) -> Result<Rep
     let store = &runner.home.store;
     let file_versions = store.slot::<FileVersions>()?;
 
-    let mut file = KnowledgeFile::read(&home.root)?;
+    let mut file = knowledge_index::read_file(home)?;
     let filters: Vec<_> =
         terms.without.iter().map(|source| Ok((source, Filter::parse(source)?))).collect::<Result<_>>()?;
     settings::check_not_overridden(&home.root, &terms.set)?;

@@ -10,7 +10,8 @@ use crate::gate::carry_over::is_reworded;
 use crate::gate::proposal::Proposal;
 use crate::home::Home;
 use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
-use crate::home::knowledge_file::{self, KnowledgeFile, Row};
+use crate::home::knowledge_file::{self, Row};
+use crate::home::knowledge_index;
 use crate::home::known_lines::KnownLines;
 use crate::home::layers::{self, Layer};
 
@@ -120,7 +121,7 @@ impl Current {
                 files.push(descent.file(document, &known)?);
             }
         }
-        let mut knowledge = KnowledgeFile::read(&home.root)?;
+        let mut knowledge = knowledge_index::read_file(home)?;
         knowledge.apply(proposal.changes());
         Ok(Self {
             files,

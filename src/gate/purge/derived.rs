@@ -6,7 +6,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::scrub::Scrub;
 use crate::distill::{Passage, Pattern, Verdict};
 use crate::engine::flow::Recorded;
-use crate::engine::record::{Id, Record};
+use crate::engine::flow::pieces::{Piece, Pieces};
+use crate::engine::record::{Body, Id, Record};
 use crate::engine::store::Store;
 use crate::error::Result;
 use crate::model::Embedding;
@@ -15,7 +16,9 @@ use crate::source::Episode;
 use crate::text::{credentials, markdown, sentences};
 
 /// Kinds that hold ids, counts, paths, settings and fixed wording, and nothing that an episode said.
-const TEXTLESS: [&str; 16] = [
+const TEXTLESS: [&str; 18] = [
+    Piece::KIND,
+    Pieces::KIND,
     "exports",
     "rereading",
     "inputs",

@@ -13,7 +13,8 @@ use crate::error::{Error, Result};
 use crate::gate::queue::Queue;
 use crate::home::Home;
 use crate::home::documents::{FileVersions, LineOrigin};
-use crate::home::knowledge_file::{self, ImportedRow, KnowledgeFile};
+use crate::home::knowledge_file::{self, ImportedRow};
+use crate::home::knowledge_index;
 use crate::query::uptake::{self, Subject, Uptake};
 use crate::rulebook::file::RuleFile;
 use crate::rulebook::rule::Rule;
@@ -129,7 +130,7 @@ pub(crate) fn impact(home: &Home, name: &str) -> Result<Impact> {
 /// Without the uptake, for which every episode has to be read.
 pub(crate) fn by_links(home: &Home, name: &str) -> Result<Impact> {
     let store = &home.store;
-    let rows = KnowledgeFile::read(&home.root)?.rows;
+    let rows = knowledge_index::read_file(home)?.rows;
     let queue: Queue = store.slot()?;
     let mut reached = HashSet::new();
     let mut imported = Vec::new();

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::gate::queue::Queue;
 use crate::home::documents::{Document, FileVersions};
 use crate::home::knowledge_file::{self, KnowledgeFile, Row};
+use crate::home::knowledge_index;
 use crate::home::layers::Layer;
 use crate::home::{self, Home, instruction_files};
 use crate::rulebook::file::RuleFile;
@@ -171,7 +172,7 @@ fn by_id(home: &Home, name: &str, prefix: &Prefix) -> Result<Target> {
         if let Some(exported) = export::change::document(store, name)? {
             return store.record(exported.id()).map(Target::Record);
         }
-        let rows: Vec<_> = KnowledgeFile::read(&home.root)
+        let rows: Vec<_> = knowledge_index::read_file(home)
             .unwrap_or_default()
             .rows
             .into_iter()

@@ -238,8 +238,11 @@ fn embedder(home: &Home) -> Result<Arc<Embedder>> {
     Ok(graph::embedder(home, &home.settings, &model))
 }
 
-/// Indexes the days that have changed, which the next search would otherwise do first.
+/// Indexes the days that have changed, which the next search would otherwise do first. It keeps no writer waiting.
 pub(crate) fn prepare(home: &Home) -> Result<()> {
+    if home.store.is_borrowed() {
+        return Ok(());
+    }
     let embedder = embedder(home).ok();
     let indexer = Indexer::new(&home.store, embedder.as_deref(), Runs::current(&home.store)?.as_deref())?;
     indexer.days().into_par_iter().try_for_each(|day| indexer.day(day).map(drop))
