@@ -87,7 +87,9 @@ fn main() -> Result<()> {
             Part::Transcripts => transcripts::cold(sized(1200), rounds)?,
             Part::Search => transcripts::search(sized(4000), rounds)?,
             Part::Size => {
-                size::small_distills(short, sized(100)).and_then(|()| size::long_day(sized(100_000)))?
+                size::small_distills(short, 0, sized(100))?;
+                size::small_distills(short, sized(500), sized(100))?;
+                size::long_day(sized(100_000))?;
             }
             Part::OtherBuild => match &args.other_build {
                 Some(program) => real::beside_build(program, short, long, rounds)?,

@@ -18,8 +18,8 @@ fn append(file: &Path, line: &str) -> Result<()> {
     Ok(writeln!(fs::File::options().create(true).append(true).open(file)?, "{line}")?)
 }
 
-/// The first `count` episodes of `home`, distilled one by one and all at once.
-pub fn small_distills(home: &Path, count: usize) -> Result<()> {
+/// The `count` episodes of `home` that follow its `first` ones, distilled one by one; beside them all at once.
+pub fn small_distills(home: &Path, first: usize, count: usize) -> Result<()> {
     let mut episodes = Vec::new();
     for log in measure::files(&home.join("logs")) {
         let name = log.strip_prefix(home)?.to_owned();
@@ -27,16 +27,18 @@ pub fn small_distills(home: &Path, count: usize) -> Result<()> {
     }
     let [each, once] = [fresh_copy(home, 0)?, fresh_copy(home, 0)?];
     let mut largest = 0f64;
-    for (log, line) in episodes.iter().take(count) {
+    for (at, (log, line)) in episodes.iter().take(first + count).enumerate() {
         append(&once.path().join(log), line)?;
         append(&each.path().join(log), line)?;
-        stillhouse(each.path(), &["distill"])?;
-        largest = largest.max(store_bytes(each.path()));
+        if at + 1 >= first {
+            stillhouse(each.path(), &["distill"])?;
+            largest = largest.max(store_bytes(each.path()));
+        }
     }
     stillhouse(once.path(), &["distill"])?;
     let [each, once] = [each, once].map(|home| store_bytes(home.path()));
     println!(
-        "The store after {count} distills of one episode: {:.2} MB, {:.2}× that of the same history at once; at most {:.2} MB on the way",
+        "The store after {first} episodes and then {count} distills of one episode: {:.2} MB, {:.2}× that of the same history at once; at most {:.2} MB on the way",
         each / 1e6,
         each / once,
         largest / 1e6

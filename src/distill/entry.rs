@@ -1,10 +1,13 @@
 //! What the distill graph starts from: an episode with the layer text that was in force for it.
 
+use rayon::prelude::*;
+
 use super::classify::constitution::Constitution;
 use super::classify::echo::Echoes;
 use super::logic;
-use crate::engine::flow::{Load, Loader, Spec, named_input};
-use crate::engine::record::{Id, Item};
+use crate::engine::flow::{Load, Spec, named_input};
+use crate::engine::record::{Body, Id, Item, Ref};
+use crate::engine::store::Store;
 use crate::error::Result;
 use crate::source::Episode;
 use crate::text::lists;
@@ -27,13 +30,28 @@ impl Entry {
     }
 }
 
+/// The record `id`. The layers seldom change, so it is mostly the `last` that was read.
+fn current<T: Body>(store: &Store, id: Id, last: &mut Option<Item<T>>) -> Result<Item<T>> {
+    let item = last.take().filter(|item| item.id() == id).map_or_else(|| store.get(Ref::assume(id)), Ok)?;
+    Ok(last.insert(item).clone())
+}
+
 impl Load for Entry {
-    fn load(loader: &mut Loader) -> Result<Self> {
-        Ok(Self {
-            episode: Load::load(loader)?,
-            echoes: Load::load(loader)?,
-            constitution: Load::load(loader)?,
-        })
+    type Memory = (Option<Item<Echoes>>, Option<Item<Constitution>>);
+
+    fn load(store: &Store, ids: &[Id], (echoes, constitution): &mut Self::Memory) -> Result<Vec<Self>> {
+        let episodes = Vec::from_iter(EntryIds::all_in(ids).map(|entry| entry.episode));
+        let episodes = Item::<Episode>::load(store, &episodes, &mut ())?;
+        // The next stage would otherwise parse them all, on one thread.
+        episodes.par_iter().for_each(|episode| _ = episode.fields());
+        let entry = |(episode, ids): (_, EntryIds)| {
+            Ok(Self {
+                episode,
+                echoes: current(store, ids.echoes, echoes)?,
+                constitution: current(store, ids.constitution, constitution)?,
+            })
+        };
+        episodes.into_iter().zip(EntryIds::all_in(ids)).map(entry).collect()
     }
 }
 

@@ -120,6 +120,15 @@ impl<'a> Scanner<'a> {
     }
 }
 
+/// How much of `chunk`, which starts inside a string, has neither that string's end nor a line end. It never stops between a
+/// backslash and the byte after it. Tool output has an escape every few words, so only those before a stop are looked at.
+fn within_string(chunk: &[u8]) -> usize {
+    let is_escaped = |at: usize| chunk[..at].iter().rev().take_while(|byte| **byte == b'\\').count() % 2 == 1;
+    let mut stops = memchr::memchr2_iter(b'"', b'\n', chunk);
+    let end = stops.find(|at| chunk[*at] == b'\n' || !is_escaped(*at)).unwrap_or(chunk.len());
+    end - usize::from(is_escaped(end))
+}
+
 impl State {
     fn close(&mut self, at_open_end: bool, ready: &mut VecDeque<Piece>) {
         if let Some(open) = self.open.take() {
@@ -142,7 +151,7 @@ impl State {
         while let Some(&byte) = chunk.first() {
             let plain = match (self.skipping, self.in_string && !self.escaped) {
                 (true, _) => memchr::memchr2(b'\n', b'\r', chunk).unwrap_or(chunk.len()),
-                (_, true) => memchr::memchr3(b'"', b'\\', b'\n', chunk).unwrap_or(chunk.len()),
+                (_, true) => within_string(chunk),
                 _ => 0,
             };
             if plain == 0 {

@@ -17,6 +17,24 @@ pub(crate) static FUNCTION: WordList = lists::FUNCTION.list("function");
 /// Lower-case words with their apostrophes. In a script without spaces, each character is a word.
 pub(crate) fn words(text: &str) -> Vec<Word> {
     let mut words = Vec::with_capacity(text.len().min(1024) / 5);
+    // Nearly all text is ASCII, whose words can be copied whole.
+    if text.is_ascii() {
+        let lower = text.to_ascii_lowercase();
+        let mut start = 0;
+        for run in lower.as_bytes().split(|byte| !byte.is_ascii_alphanumeric() && *byte != b'\'') {
+            let word = &lower[start..start + run.len()];
+            let word = if run.first() == Some(&b'\'') || run.last() == Some(&b'\'') {
+                word.trim_matches('\'')
+            } else {
+                word
+            };
+            if !word.is_empty() {
+                words.push(Word::new(word));
+            }
+            start += run.len() + 1;
+        }
+        return words;
+    }
     let mut word = String::with_capacity(32);
     let mut finish = |word: &mut String| {
         if !word.is_empty() {

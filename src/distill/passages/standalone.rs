@@ -91,7 +91,7 @@ fn judge(text: &str, sentence: &Sentence, alone: bool, ends_text: bool) -> Resul
         check_english(&words, alone, instruction)?;
     }
     check_shape(&statement)?;
-    if credentials::taints(whole) || credentials::taints(&statement) {
+    if credentials::taints(whole) || statement != whole && credentials::taints(&statement) {
         return Err("holds a credential");
     }
     // The head is the costliest test, and is not trusted to overrule an order.

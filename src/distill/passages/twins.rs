@@ -39,9 +39,10 @@ pub(crate) fn pair_twins<'a>(episodes: impl Iterator<Item = &'a Item<Episode>> +
     };
     let mut by_opening = HashMap::new();
     let mut by_post = HashMap::<&str, Vec<_>>::new();
-    for full in
-        episodes.clone().filter(|episode| !is_summary_record(episode) && episode.spoken().next().is_some())
-    {
+    let is_full = |episode: &&Item<Episode>| !is_summary_record(episode) && episode.spoken().next().is_some();
+    // Transcripts have no short twins, and then nobody needs the openings.
+    let any_short = episodes.clone().any(|episode| is_summary_record(episode));
+    for full in episodes.clone().filter(|_| any_short).filter(is_full) {
         openings(full).for_each(|opening| by_opening.entry(opening).or_insert_with(Vec::new).push(full));
         by_post.entry(full.post_id()).or_default().push(full);
     }

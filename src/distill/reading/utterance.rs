@@ -8,8 +8,8 @@ use crate::distill::chat::asker::LINE_TOKENS;
 use crate::distill::classify::verdict::Class;
 use crate::distill::passages::passage::Place;
 use crate::distill::stage_names::{STATEMENTS, TURNS};
-use crate::engine::flow::{Checkpoint, Load, Loader, named_input};
-use crate::engine::record::{Body, Item};
+use crate::engine::flow::{Checkpoint, Load, named_input};
+use crate::engine::record::{Body, Id, Item};
 use crate::engine::store::Store;
 use crate::error::Result;
 use crate::model::chat::tokens_at_most;
@@ -106,7 +106,12 @@ pub(crate) struct Spoken {
 named_input!(Spoken { episode, utterance });
 
 impl Load for Spoken {
-    fn load(loader: &mut Loader) -> Result<Self> {
-        Ok(Self { episode: Load::load(loader)?, utterance: Load::load(loader)? })
+    type Memory = ();
+
+    fn load(store: &Store, ids: &[Id], (): &mut ()) -> Result<Vec<Self>> {
+        let (episodes, utterances): (Vec<Id>, Vec<Id>) =
+            ids.as_chunks().0.iter().map(|[a, b]| (*a, *b)).unzip();
+        let pairs = store.get_all(&episodes)?.into_iter().zip(store.get_all(&utterances)?);
+        Ok(pairs.map(|(episode, utterance)| Self { episode, utterance }).collect())
     }
 }

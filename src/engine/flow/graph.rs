@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::checkpoint::Step;
 use super::context::Context;
-use super::input::{Input, Load, Loader};
+use super::input::{Input, Load};
 use super::node::{Batch, Node, Past, Worker};
 use super::reserved::Reserved;
 use super::spec::{Declared, Spec, StageInfo, StageKind};
@@ -172,12 +172,14 @@ pub(super) struct Source<I>(PhantomData<fn() -> I>);
 
 impl<I: Load> Node for Source<I> {
     fn worker<'a>(&'a self, run: &'a Context, _: Option<Ref<Step>>) -> Worker<'a> {
-        let mut loader = Loader::new(run.store);
-        Box::new(move |task, _| Ok(Batch::new(loader.partition::<I>(task.inputs.clone())?, None)))
+        let mut memory = I::Memory::default();
+        Box::new(move |task, _| {
+            Ok(Batch::new(run.pool.install(|| I::load(run.store, &task.inputs, &mut memory))?, None))
+        })
     }
 
     fn restore(&self, run: &Context, past: &Past) -> Option<Batch> {
-        let inputs = Loader::new(run.store).partition::<I>(past.task.inputs.clone()).ok()?;
+        let inputs = I::load(run.store, &past.task.inputs, &mut I::Memory::default()).ok()?;
         Some(Batch::new(inputs, None))
     }
 }

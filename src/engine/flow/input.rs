@@ -1,9 +1,8 @@
 //! The shapes in which records reach a stage.
 
-use std::any::Any;
-use std::collections::HashMap;
+use rayon::prelude::*;
 
-use crate::engine::record::{Body, Id, Item, Ref};
+use crate::engine::record::{Body, Id, Item};
 use crate::engine::store::Store;
 use crate::error::{Error, Result, StageError};
 
@@ -64,7 +63,11 @@ pub(crate) use named_input;
 
 /// An input of fixed shape, which a graph's source can read back from a flat list of ids.
 pub(crate) trait Load: Input {
-    fn load(loader: &mut Loader) -> Result<Self>;
+    /// What it keeps from one partition to the next.
+    type Memory: Default + Send;
+
+    /// The inputs of a partition. It is called on the run's pool.
+    fn load(store: &Store, ids: &[Id], memory: &mut Self::Memory) -> Result<Vec<Self>>;
 }
 
 macro_rules! tuple_inputs {
@@ -111,41 +114,15 @@ pub(super) fn digest<I: Input>(inputs: &[I]) -> Id {
     Id::derive("inputs", &[&bytes])
 }
 
-/// Reads inputs, decoding once a record that many of them share.
-pub(crate) struct Loader<'a> {
-    store: &'a Store,
-    ids: std::vec::IntoIter<Id>,
-    current: HashMap<Id, Box<dyn Any + Send>>,
-    previous: HashMap<Id, Box<dyn Any + Send>>,
-}
-
-impl<'a> Loader<'a> {
-    pub(super) fn new(store: &'a Store) -> Self {
-        Self { store, ids: Vec::new().into_iter(), current: HashMap::new(), previous: HashMap::new() }
-    }
-
-    pub(super) fn partition<I: Load>(&mut self, ids: Vec<Id>) -> Result<Vec<I>> {
-        self.previous = std::mem::take(&mut self.current);
-        self.ids = ids.into_iter();
-        let mut inputs = Vec::new();
-        while self.ids.len() > 0 {
-            inputs.push(I::load(self)?);
-        }
-        Ok(inputs)
-    }
-}
+/// Records that one job of the pool reads together.
+pub(super) const RECORDS_PER_JOB: usize = 256;
 
 impl<T: Body> Load for Item<T> {
-    fn load(loader: &mut Loader) -> Result<Self> {
-        let id =
-            loader.ids.next().ok_or_else(|| Error::damaged("a partition's list of inputs is cut short"))?;
-        let held = loader.current.get(&id).or_else(|| loader.previous.get(&id));
-        let item = match held.and_then(|held| held.downcast_ref::<Self>()) {
-            Some(item) => item.clone(),
-            None => loader.store.get(Ref::assume(id))?,
-        };
-        loader.current.entry(id).or_insert_with(|| Box::new(item.clone()));
-        Ok(item)
+    type Memory = ();
+
+    fn load(store: &Store, ids: &[Id], (): &mut ()) -> Result<Vec<Self>> {
+        let jobs = ids.par_chunks(RECORDS_PER_JOB).map(|ids| store.get_all(ids));
+        Ok(jobs.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
     }
 }
 

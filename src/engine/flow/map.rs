@@ -1,7 +1,6 @@
 //! Pure stages that work on one input at a time.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::checkpoint::Step;
@@ -66,7 +65,7 @@ impl<I: Input, O: Body> MapNode<I, O> {
         }
         // Where the partition has changed, its last step still knows the inputs that have not.
         let earlier = if same.is_some() { same } else { run.remembered(family)? };
-        let mut known: HashMap<Id, &[Id]> = HashMap::new();
+        let mut known: HashMap<Id, &[Id]> = HashMap::default();
         if let Some(step) = &earlier {
             let mut rest = step.outputs.as_slice();
             for (digest, count) in &step.inputs {
@@ -74,20 +73,32 @@ impl<I: Input, O: Body> MapNode<I, O> {
             }
         }
 
-        let one = |input: &I| -> Result<(Id, Vec<Item<O>>)> {
-            let digest = input::digest(std::slice::from_ref(input));
-            if let Some(outputs) = known.get(&digest).map(|ids| run.recall(ids)).transpose()?.flatten() {
-                return Ok((digest, outputs));
-            }
+        let compute = |input: &I| -> Result<Vec<Item<O>>> {
             run.count_work(&self.spec.name, 1);
             let parents = input::parents(input);
             let outputs =
                 (self.apply)(input).map_err(|cause| input::failure(&self.spec.name, &parents, cause))?;
-            let outputs = outputs.into_iter().map(|output| run.write(output, parents.clone(), &[]));
-            Ok((digest, outputs.collect::<Result<_>>()?))
+            outputs.into_iter().map(|output| run.write(output, parents.clone(), &[])).collect()
         };
-        let inputs = batch.items::<I>()?;
-        let results: Vec<_> = run.pool.install(|| inputs.par_iter().map(one).collect::<Result<_>>())?;
+        let job = |inputs: &[I]| -> Result<Vec<(Id, Vec<Item<O>>)>> {
+            let digests =
+                Vec::from_iter(inputs.iter().map(|input| input::digest(std::slice::from_ref(input))));
+            let earlier = Vec::from_iter(digests.iter().map(|digest| known.get(digest).copied()));
+            let ids = Vec::from_iter(earlier.iter().flatten().flat_map(|ids| *ids).copied());
+            let mut stored = run.store.get_all_intact::<O>(&ids)?.into_iter();
+            // An input of which any output was purged is computed again.
+            let mut recall =
+                |ids: &[Id]| Vec::from_iter(stored.by_ref().take(ids.len())).into_iter().collect();
+            let recalled: Vec<Option<Vec<Item<O>>>> = earlier.into_iter().map(|ids| recall(ids?)).collect();
+            let outputs = recalled
+                .into_par_iter()
+                .zip(inputs)
+                .map(|(known, input)| known.map_or_else(|| compute(input), Ok));
+            Ok(digests.into_iter().zip(outputs.collect::<Result<Vec<_>>>()?).collect())
+        };
+        let jobs = batch.items::<I>()?.par_chunks(input::RECORDS_PER_JOB).map(job);
+        let results =
+            Vec::from_iter(run.pool.install(|| jobs.collect::<Result<Vec<_>>>())?.into_iter().flatten());
 
         let inputs = results.iter().map(|(digest, outputs)| (*digest, outputs.len() as u32)).collect();
         let items: Vec<_> = results.into_iter().flat_map(|(_, outputs)| outputs).collect();

@@ -24,7 +24,7 @@ pub(crate) use context::Partition;
 pub use fold::Fold;
 pub use graph::{Graph, Stream};
 pub use input::Input;
-pub(crate) use input::{Load, Loader, named_input};
+pub(crate) use input::{Load, named_input};
 pub use map::Map;
 pub use recorder::{CallError, Model, Recorded};
 pub(crate) use recorder::{Calls, Recorder};

@@ -16,13 +16,13 @@ const BATCH_BYTES: u64 = 8 << 20;
 
 impl Store {
     /// The bytes in use, if the files take so much more that a copy is worth its time. Between two copies the files
-    /// grow by half, so all copying takes a bounded multiple of the time that the writes took.
+    /// grow by a quarter, so all copying takes a bounded multiple of the time that the writes took.
     fn worth_copying(&self) -> Result<Option<u64>> {
         let last: u64 = self.hint(RESULT_HINT).unwrap_or(0);
         let state = self.sound_state()?;
         let (live, taken) = (state.log.live_bytes()?, state.log.db.bytes_on_disk());
         let allowed = if live <= SMALL_BYTES { live + live / 2 } else { 3 * live };
-        Ok((taken > allowed.max(last + last / 2)).then_some(live))
+        Ok((taken > allowed.max(last + last / 4)).then_some(live))
     }
 
     /// It takes the state for one value at a time, so readers can borrow meanwhile.

@@ -21,6 +21,8 @@ const CACHE_BYTES: u64 = 12 << 20;
 const REOPEN_BYTES: u64 = 96 << 20;
 /// sled's own lock outlives the last handle by a moment.
 const LOCK_WAIT: Duration = Duration::from_secs(10);
+/// sled splits a page that has more.
+const PAGE_KEYS: usize = 16;
 /// A disk takes little longer over several syncs than over one.
 const SYNCS_AT_ONCE: usize = 8;
 
@@ -36,12 +38,14 @@ pub(super) struct Db {
 #[derive(Default)]
 pub(super) struct Batch {
     changes: sled::Batch,
+    inserted: BTreeSet<Vec<u8>>,
     pub bytes: u64,
 }
 
 impl Batch {
     pub fn insert(&mut self, key: &[u8], value: &[u8]) {
         self.bytes += value.len() as u64;
+        self.inserted.insert(key.to_vec());
         self.changes.insert(key, [&checksum(key, value), value].concat());
     }
 
@@ -52,6 +56,17 @@ impl Batch {
 
 fn checksum(key: &[u8], value: &[u8]) -> Vec<u8> {
     Id::derive("value", &[key, value]).as_bytes()[..CHECKSUM_BYTES].to_vec()
+}
+
+/// Enters each of `keys` that is new with an empty value, in order.
+///
+/// sled writes a page again, with all its values, whenever it splits that page or has changed it ten times. Large values under
+/// new keys would so be written about four times. This way the pages split while they are tiny, into pages of eight keys, and
+/// each value is written once. After a crash the empty values are under keys that nothing names.
+fn make_room(tree: &sled::Db, keys: &BTreeSet<Vec<u8>>) -> sled::Result<()> {
+    keys.iter()
+        .filter(|_| keys.len() > PAGE_KEYS)
+        .try_for_each(|key| tree.compare_and_swap(key, None::<&[u8]>, Some(&[][..])).map(drop))
 }
 
 impl Db {
@@ -138,6 +153,7 @@ impl Db {
         self.written_since_open += batch.bytes;
         let tree = self.tree()?;
         guarded(&self.folder, || {
+            make_room(tree, &batch.inserted)?;
             tree.apply_batch(batch.changes)?;
             tree.flush()
         })?;

@@ -1,6 +1,6 @@
 //! One process at a time writes to a store, and one at a time has sled open.
 //!
-//! Mostly that is the same process. But a writer [lends](super::lending) sled to a reader that asks for it.
+//! Mostly that is the same process. But a writer [lends](super::loan) sled to a reader that asks for it.
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};

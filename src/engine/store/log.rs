@@ -11,6 +11,7 @@ use super::db::{Batch, Db};
 use super::head::Head;
 use super::index::{self, Pages, Role, Table};
 use super::ledger;
+use super::loan::Loan;
 use super::segment::{self, Segment, Tip};
 use crate::engine::record::codec;
 use crate::error::{At, Error, ErrorKind, Result};
@@ -41,6 +42,8 @@ pub(super) struct Log {
     pub db: Db,
     pub head: Head,
     pub manifest: Manifest,
+    /// `None` for a generation that was begun in this process, in which a reader has no business yet.
+    pub loan: Option<Loan>,
     segments: Cache<u32, Arc<Segment>>,
     pages: Pages,
 }
@@ -112,6 +115,7 @@ impl Log {
             db,
             head,
             manifest,
+            loan: None,
             segments: Cache::new(32 << 20),
             pages: Pages::new(),
         };
@@ -148,6 +152,10 @@ impl Log {
             .filter(is_other)
             .chain([COMPACTED, REPLACED].map(|name| self.folder().join(name)))
             .try_for_each(|path| crate::disk::remove_folder(&path))
+    }
+
+    pub fn lend_if_wanted(&mut self) -> Result<()> {
+        self.loan.as_ref().map_or(Ok(()), |loan| loan.grant_if_wanted(&mut self.db))
     }
 
     pub fn folder(&self) -> PathBuf {
@@ -220,6 +228,8 @@ impl Log {
             next.tip.advance(segment);
             ledger::render(segment, &next.tip, &mut lines)?;
         }
+        // A large commit takes too long for a reader to wait for all of it.
+        self.lend_if_wanted()?;
         batch.insert(WEIGHT_KEY, &codec::pack(&(next.tip.segments, self.segment_bytes()? + batch.bytes))?);
         if !postings.is_empty() {
             index::add(&self.db, &mut batch, &mut next.tables, next.commits, postings)?;
@@ -232,6 +242,7 @@ impl Log {
         }
         batch.insert(MANIFEST_KEY, &codec::pack(&next)?);
         require_space(&self.store, batch.bytes + lines.len() as u64)?;
+        self.lend_if_wanted()?;
         self.db.apply(batch)?;
         self.manifest = next;
         self.append_ledger(&lines)

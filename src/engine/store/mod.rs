@@ -8,6 +8,7 @@ pub(crate) mod hints;
 mod index;
 pub(crate) mod ledger;
 mod lending;
+mod loan;
 mod lock;
 mod log;
 mod open;

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use super::head::Head;
 use super::index::Role;
 use super::lending::Lender;
+use super::loan::Loan;
 use super::lock::{self, Lock};
 use super::log::Log;
 use super::segment::{Segment, Tip};
@@ -22,6 +23,7 @@ use crate::event::Events;
 /// The most work that an interruption can cost.
 const COMMIT_INTERVAL: Duration = Duration::from_secs(2);
 pub(super) const COMMIT_BYTES: usize = 16 << 20;
+const LOOKUPS_PER_LOCK: usize = 256;
 const NO_HEAD: &str = "its HEAD file is missing";
 
 /// A value that is replaced, not appended to. It only sums up records, so it can be rebuilt from them.
@@ -69,7 +71,7 @@ impl Store {
         let writable = disk::create_private_folder(folder).and_then(|()| Lock::check_writable(folder));
         let lock = Lock::acquire(folder, wait, events)?;
         match writable {
-            Ok(()) => Self::open_locked(folder, lock, events).map(Self::lending),
+            Ok(()) => Self::open_locked(folder, lock, events)?.lending(),
             Err(refusal) => Self::open_copy(folder, lock, events, refusal),
         }
     }
@@ -81,7 +83,7 @@ impl Store {
         }
         let lock = Lock::acquire_to_read(folder, wait, events)?;
         if !lock.is_borrowed() {
-            return Self::open_locked(folder, lock, events).map(Self::lending);
+            return Self::open_locked(folder, lock, events)?.lending();
         }
         // The writer may be creating or repairing the store, or be of a release that does not lend.
         let Ok(Some(log)) =
@@ -101,9 +103,11 @@ impl Store {
         self.lock.is_borrowed()
     }
 
-    fn lending(mut self) -> Self {
-        self.lender = Lender::start(&self.state, &self.lock, &self.events);
-        self
+    fn lending(mut self) -> Result<Self> {
+        let loan = Loan::of(&self.lock, &self.events)?;
+        self.state().log.loan = Some(loan.clone());
+        self.lender = Lender::start(Arc::clone(&self.state), loan);
+        Ok(self)
     }
 
     /// sled writes even to read, so it is given a copy in the temporary folder.
@@ -299,17 +303,15 @@ impl Store {
 
     /// As [`Self::get_intact`] for each of `ids`. Records that lie together are read together.
     pub fn get_all_intact<T: Body>(&self, ids: &[Id]) -> Result<Vec<Option<Item<T>>>> {
-        let place = |(at, id): (usize, &Id)| {
-            Ok((
-                self.sound_state()?
-                    .log
-                    .segments_with(Role::Own, (id.leading_bits(), id.leading_bits()))?
-                    .pop(),
-                at,
-            ))
-        };
-        let mut order: Vec<(Option<u32>, usize)> =
-            ids.iter().enumerate().map(place).collect::<Result<_>>()?;
+        let mut order: Vec<(Option<u32>, usize)> = Vec::with_capacity(ids.len());
+        for ids in ids.chunks(LOOKUPS_PER_LOCK) {
+            let mut state = self.sound_state()?;
+            for id in ids {
+                let segment =
+                    state.log.segments_with(Role::Own, (id.leading_bits(), id.leading_bits()))?.pop();
+                order.push((segment, order.len()));
+            }
+        }
         order.sort_unstable();
         let mut items = vec![None; ids.len()];
         for together in order.chunk_by(|a, b| a.0 == b.0) {

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
@@ -21,7 +20,7 @@ use crate::source::{Episode, Origin};
 use crate::time::Day;
 
 /// Episodes that are held in memory at once.
-const BATCH: usize = 2048;
+const BATCH: usize = 512;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Indexed {
@@ -101,7 +100,7 @@ impl<'a> Indexer<'a> {
             Vec::from_iter(self.catalog.episode_ids(self.store, day)?.into_iter().map(|(_, it)| it.id()));
         let mut indexed = Vec::new();
         for batch in ids.chunks(BATCH) {
-            let episodes = self.store.get_all_intact::<Episode>(batch)?.into_par_iter().flatten();
+            let episodes = self.store.get_all_intact::<Episode>(batch)?.into_iter().flatten();
             let batch = episodes.map(|episode| self.episode(&episode, verdicts.get(&episode.id())));
             indexed.extend(batch.collect::<Result<Vec<_>>>()?);
         }

@@ -95,6 +95,13 @@ static PLACES: [Place; 15] = [
     place!([":543"], r"(?m)^[\w.*-]+:543\d:[\w*-]+:[\w*-]+:", [], any),
 ];
 
+/// One pass over a text, in place of one for each cue.
+static ANY_CUE: LazyLock<Regex> = LazyLock::new(|| {
+    expression(
+        &Vec::from_iter(PLACES.iter().flat_map(|place| place.cues).map(|cue| regex::escape(cue))).join("|"),
+    )
+});
+
 /// A password may have an `@` of its own, so it reaches to the last one before the host. Where it has a slash, a
 /// capital tells it from a port and a path.
 static IN_ADDRESS: LazyLock<Regex> =
@@ -108,6 +115,9 @@ pub(super) fn find(text: &str, found: &mut Vec<Range<usize>>) {
     if text.contains("://") && text.contains('@') {
         let passwords = IN_ADDRESS.captures_iter(text).filter_map(|address| address.get(1));
         found.extend(passwords.filter(|word| !value::is_stand_in(word.as_str())).map(|word| word.range()));
+    }
+    if !ANY_CUE.is_match(text) {
+        return;
     }
     for place in PLACES.iter().filter(|place| place.cues.iter().any(|cue| text.contains(cue))) {
         for lead in place.lead.captures_iter(text) {
