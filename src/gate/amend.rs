@@ -45,6 +45,12 @@ pub(super) fn revise(store: &Store, original: &Proposal, terms: &Approval) -> Re
         leave_out::tidy(store, edit)?;
     }
     if let Some(rule) = &terms.rule {
+        if new_rule(original).is_some() && new_rule(&proposal).is_none() {
+            return Err(Error::invalid(
+                "your rule has no evidence left, since its line or its pattern is left out or deleted",
+            )
+            .with_hint("take that in again, or empty the rule"));
+        }
         word_rule(&mut proposal, rule)?;
     }
     Ok((proposal, marks))
@@ -108,6 +114,7 @@ pub(super) fn new_rule(proposal: &Proposal) -> Option<&Edit> {
 }
 
 /// Leaves the rule's heading, and under it `rule` with the evidence of all the lines that it replaces.
+/// Lines that the operator has added follow it.
 fn word_rule(proposal: &mut Proposal, rule: &str) -> Result<()> {
     let edit = new_rule(proposal).ok_or_else(|| {
         Error::invalid("the proposal is not for a rule, so it cannot take your wording of one")
@@ -116,16 +123,15 @@ fn word_rule(proposal: &mut Proposal, rule: &str) -> Result<()> {
     let rule = typed_rule(rule)?;
     let mut origin = LineOrigin::bare(Author::Operator);
     edit.lines.iter().for_each(|line| origin.add_sources(line));
-    let is_frame = |(_, origin): &(&str, &LineOrigin)| !origin.has_sources();
-    let (heading, mut lines): (String, Vec<_>) = edit
-        .text()
-        .lines()
-        .zip(&edit.lines)
-        .take_while(is_frame)
-        .map(|(line, origin)| (format!("{line}\n"), origin.clone()))
-        .unzip();
-    lines.push(origin);
-    proposal.edits = vec![Edit { text: Some(format!("{heading}{DO}{rule}\n")), lines, ..edit.clone() }];
+    let all = Vec::from_iter(edit.text().lines().zip(&edit.lines));
+    let (heading, rest) = all.split_at(all.iter().take_while(|(_, origin)| !origin.has_sources()).count());
+    let own = rest.iter().filter(|(line, origin)| {
+        !line.is_empty() && origin.author == Author::Operator && !origin.has_sources()
+    });
+    let order = format!("{DO}{rule}");
+    let (text, lines) =
+        leave_out::joined(heading.iter().copied().chain([(order.as_str(), &origin)]).chain(own.copied()));
+    proposal.edits = vec![Edit { text, lines, ..edit.clone() }];
     Ok(())
 }
 

@@ -118,6 +118,7 @@ pub struct Approval {
     /// Why.
     pub reason: Option<String>,
     /// Patterns, by id, and lines, as `FILE:LINE`, to leave out. They are not proposed again.
+    /// `FILE:-LINE` keeps a line of the file as it is now, which the proposal would remove.
     pub except: Vec<String>,
     /// The operator's own text for proposed files, by path. A line of `except` that it still has is left out of it.
     pub edits: BTreeMap<String, String>,

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use super::decided::Decided;
 use super::decision::{Command, Decision, KNOWLEDGE};
-use super::leave_out;
 use super::proposal::{Edit, Proposal, Rows};
 use super::queue::{self, Queue, left_out_mark, line_key};
+use super::{amend, leave_out};
 use crate::engine::record::{Id, Ref};
 use crate::engine::store::Store;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::home::Home;
 use crate::home::documents::{Author, Document, FileVersions, LineOrigin};
 use crate::home::knowledge_file::{self, Row, RowChange};
@@ -108,6 +108,10 @@ fn without<'a>(
 /// Adds to the file as it is now what `more` has over `less`.
 fn edit_again(store: &Store, file_versions: &FileVersions, less: &Edit, more: &Edit) -> Result<Edit> {
     let now = file_versions.read(store, &more.path)?;
+    if now.is_none() && !amend::is_emptied(less) {
+        return Err(Error::new(ErrorKind::Stale, format!("{} has been retired or deleted since", more.path))
+            .with_hint("take that back first"));
+    }
     let text = revision::carry(less.text(), more.text(), now.as_deref().map_or(less.text(), Document::text));
     let proposed: HashMap<&str, &LineOrigin> = more.text().lines().zip(&more.lines).collect();
     let origin = |number| {

@@ -8,12 +8,14 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::decision::Approval;
+use super::leave_out::removal_named;
 use super::proposal::{Edit, Proposal};
 use super::queue::Queue;
 use super::shared::waiting;
 use crate::disk;
 use crate::engine::record::Id;
-use crate::error::Result;
+use crate::engine::store::Store;
+use crate::error::{Error, Result};
 use crate::home::layers::Layer;
 use crate::home::{Home, UNSENT};
 use crate::text::{credentials, revision};
@@ -69,7 +71,7 @@ impl Unsent {
     }
 
     /// These terms for another proposal, which has `files` in the place of the first one's.
-    fn carried(&self, files: &[(&Edit, &Edit)], heir: &Proposal) -> Self {
+    fn carried(&self, store: &Store, files: &[(&Edit, &Edit)], heir: &Proposal) -> Result<Self> {
         let keys = heir.changes().iter().map(|change| change.key.to_string());
         let mut carried = Self {
             reason: self.reason.clone(),
@@ -85,11 +87,21 @@ impl Unsent {
             let lines = new.text().lines().zip(&new.lines).zip(1..);
             let ticked = lines.filter(|((line, origin), _)| origin.decision.is_none() && is_ticked(line));
             carried.except.extend(ticked.map(|(_, number)| format!("{}:{number}", new.path)));
+            let base =
+                |edit: &Edit| Ok::<_, Error>(edit.base_document(store)?.and_then(|base| base.text.clone()));
+            let places = revision::places(&base(old)?.unwrap_or_default(), &base(new)?.unwrap_or_default());
+            let kept = self
+                .except
+                .iter()
+                .filter_map(|name| removal_named(name))
+                .filter(|(path, _)| *path == old.path);
+            let kept = kept.filter_map(|(_, line)| *places.get(line)?);
+            carried.except.extend(kept.map(|line| format!("{}:-{}", new.path, line + 1)));
             if let Some(typed) = self.edits.get(&old.path) {
                 carried.edits.insert(new.path.clone(), revision::carry(old.text(), typed, new.text()));
             }
         }
-        carried
+        Ok(carried)
     }
 }
 
@@ -147,7 +159,11 @@ pub(crate) fn carry_over(home: &Home) -> Result<()> {
             let is_alike = !files.is_empty() || rows > 0 && old.proposal.layer_edits().next().is_none();
             let takes_all = terms.edits.keys().all(|path| files.iter().any(|(old, _)| old.path == *path));
             if is_alike && takes_all && (own == Unsent::default() || own.carried_from == Some(id)) {
-                heirs.push(((files.len(), rows), heir.id, terms.carried(&files, &heir.proposal)));
+                heirs.push((
+                    (files.len(), rows),
+                    heir.id,
+                    terms.carried(&home.store, &files, &heir.proposal)?,
+                ));
             }
         }
         let best = heirs.into_iter().max_by_key(|(likeness, ..)| *likeness);

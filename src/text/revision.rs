@@ -4,7 +4,7 @@ use similar::{DiffOp, DiffTag, TextDiff};
 
 use super::phrasing::ended;
 
-fn operations(old: &str, new: &str) -> Vec<DiffOp> {
+pub(crate) fn operations(old: &str, new: &str) -> Vec<DiffOp> {
     TextDiff::from_slices(&Vec::from_iter(old.lines()), &Vec::from_iter(new.lines())).ops().to_vec()
 }
 

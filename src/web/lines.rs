@@ -13,6 +13,8 @@ pub(super) struct Line<'a> {
     pub text: &'a str,
     /// The proposal's line whose evidence it has.
     pub source: Option<&'a DiffLine>,
+    /// Where the proposal removes it: its number in the file as it is now.
+    pub removed_at: Option<usize>,
     /// Whether the operator typed it.
     pub is_theirs: bool,
 }
@@ -24,6 +26,7 @@ impl<'a> Line<'a> {
             number: line.line,
             text: &line.text,
             source: Some(line),
+            removed_at: None,
             is_theirs: false,
         }
     }
@@ -40,9 +43,17 @@ pub(super) fn of<'a>(
     written: Option<&'a str>,
     is_ticked: impl Fn(usize) -> bool,
 ) -> Vec<Line<'a>> {
-    let Some(written) = written else { return file.lines.iter().map(Line::proposed).collect() };
-    let old =
-        Vec::from_iter(file.lines.iter().filter(|line| line.change != Change::Added).map(|line| &*line.text));
+    let is_removed = |line: &DiffLine| line.change == Change::Removed;
+    let Some(written) = written else {
+        let mut old_number = 0;
+        let line = |line: &'a DiffLine| {
+            old_number += usize::from(line.change != Change::Added);
+            Line { removed_at: is_removed(line).then_some(old_number), ..Line::proposed(line) }
+        };
+        return file.lines.iter().map(line).collect();
+    };
+    let before = Vec::from_iter(file.lines.iter().filter(|line| line.change != Change::Added));
+    let old = Vec::from_iter(before.iter().map(|line| line.text.as_str()));
     let proposed = Vec::from_iter(file.lines.iter().filter(|line| line.line.is_some()));
     let proposed_text = ended(proposed.iter().map(|line| line.text.as_str()));
     let places = revision::places(&proposed_text, written);
@@ -60,6 +71,7 @@ pub(super) fn of<'a>(
         while let Some(next) = ticked.next_if(|next| at.is_some_and(|at| place_of(*next) <= at)) {
             lines.push(left_out(next));
         }
+        let removed_at = change.old_index().filter(|at| is_removed(before[*at])).map(|at| at + 1);
         let change = Change::of(change.tag());
         let same = proposed.iter().position(|line| line.text == text);
         let replaced =
@@ -70,6 +82,7 @@ pub(super) fn of<'a>(
             number: at.map(|at| at + 1),
             text,
             source: source.map(|source| proposed[source]),
+            removed_at,
             is_theirs: change == Change::Added && same.is_none(),
         });
     }

@@ -116,7 +116,8 @@ pub(super) fn of_proposal(home: &Visit, Sheet { review, terms, outcome, .. }: &S
             @if review.purge && is_pending {
                 p.notice.bad {
                     strong { "A purge cannot be undone. " }
-                    "It leaves the logs alone: the lines named below are yours to clean."
+                    "It leaves the logs alone: the lines named below are yours to clean. "
+                    "It also withdraws every other proposal that waits, and deletes what you have typed for those."
                 }
             }
             @if review.needed > 0 && is_pending { (signatures(home, review)) }

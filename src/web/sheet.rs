@@ -120,7 +120,18 @@ impl Sheet<'_> {
         }
     }
 
-    fn row(&self, path: &str, line: &Line, text: Markup) -> Markup {
+    fn row(&self, file: &FileChange, line: &Line, text: Markup) -> Markup {
+        let path = &file.path;
+        // An amendment's old clause comes back by a tick on its new one, and a purge has no line to spare.
+        let may_keep = file.is_layer()
+            && file.text.is_some()
+            && !path.starts_with("constitution/")
+            && !self.review.purge;
+        let removal = line
+            .removed_at
+            .filter(|_| may_keep && !line.text.trim().is_empty())
+            .map(|at| format!("{path}:-{at}"));
+        let removal = removal.filter(|name| line.change == Change::Removed || self.is_ticked(name));
         let cited = line.source.filter(|source| source.support > 0);
         let named = cited.and_then(|source| Some((source, format!("{path}:{}", source.line?))));
         html! {
@@ -138,7 +149,9 @@ impl Sheet<'_> {
                 }
                 @if line.is_theirs && !line.text.trim().is_empty() {
                     (tag("yours"))
-                } @else if let Some((_, name)) = &named { (self.tick(name, Change::Added)) }
+                } @else if let Some((_, name)) = &named { (self.tick(name, Change::Added)) } @else if let Some(name) = &removal {
+                    (self.tick(name, Change::Removed))
+                }
             }
             @if let Some(source) = line.source.filter(|_| !line.is_theirs && !line.is_left_out()) {
                 @if source.loosens { p.conflict { "This may loosen its clause." } }
@@ -179,7 +192,7 @@ impl Sheet<'_> {
                 div.diff id={ "lines-" (position) } data-live {
                     @for (line, marked) in lines.iter().zip(marked) {
                         @if let Some(marked) = marked {
-                            (self.row(&file.path, line, if is_new_rule { rule_part(line.text) } else { marked }))
+                            (self.row(file, line, if is_new_rule { rule_part(line.text) } else { marked }))
                         }
                     }
                 }

@@ -88,6 +88,25 @@ def test_a_tick_restores_its_clause_while_another_is_edited(shop, serve):
     expect(desk.row("Every mistake must")).to_contain_text("left out")
 
 
+def test_an_approved_line_stays_if_what_overrules_it_is_ticked_or_it_is_kept(shop, serve):
+    shop.accept("distill-identity")
+    old = "I care about explaining things in plain words that a beginner can follow."
+    new = old.replace("I care", "I do not care")
+    for day in range(1, 7):
+        shop.note(day, new, "I care about being patient with every customer who is upset.")
+    shop.accept("distill")
+    shop.run("distill-identity")
+    desk = serve(shop)
+    assert old not in desk.written()
+    desk.row(new).get_by_label("leave out").check()
+    assert old in desk.written() and new not in desk.written()
+    desk.row(new).get_by_label("leave out").uncheck()
+    desk.row(old).get_by_label("keep").check()
+    shown = desk.written()
+    desk.click_and_wait("Approve")
+    assert shop.read("identity.md") == shown and old in shown and new in shown
+
+
 def test_x_ticks_the_line_that_has_the_focus(shop, serve):
     shop.run("insight")
     desk = serve(shop)
@@ -157,8 +176,10 @@ def test_what_was_left_out_is_counted_listed_and_can_come_back(distilled, serve)
     path = page.locator(".file h2").inner_text()
     whole = desk.written()
     desk.row("nightly import").get_by_label("leave out").check()
+    desk.row("- Before a supplier import").get_by_label("leave out").check()
     desk.press_and_wait("a")
-    assert "## Problem" not in home.read(path)
+    assert "## Problem" not in home.read(path) and "backup" not in home.read(path)
+    take_in("backup of the stock table")
     take_in("nightly import")
     assert home.read(path) == whole
     desk.go("/decisions")
@@ -186,8 +207,12 @@ def test_a_habit_takes_a_rule_which_is_shown_beside_its_conversations(coding, se
     page.keyboard.press("e")
     page.keyboard.type("Add a changelog entry with each change.")
     expect(page.locator(".rule .order")).to_have_text("Add a changelog entry with each change.")
+    editor = page.locator(".editor textarea")
+    editor.fill(editor.input_value() + "Also bump the version.")
     desk.click_and_wait("Approve")
-    assert coding.read(path).endswith("**Do:** Add a changelog entry with each change.\n")
+    assert coding.read(path).endswith(
+        "**Do:** Add a changelog entry with each change.\nAlso bump the version.\n"
+    )
 
 
 def test_a_models_wording_has_its_quotations_and_takes_an_edit(shop, serve):

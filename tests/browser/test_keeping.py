@@ -2,6 +2,7 @@
 
 import fcntl
 
+from conftest import Desk
 from playwright.sync_api import expect
 
 
@@ -34,6 +35,20 @@ def test_it_outlasts_a_reload_other_proposals_and_the_desk_itself(shop, serve):
     expect_the_work(desk)
     desk.click_and_wait("Discard my changes")
     expect(desk.page.locator("input:checked, .tag.yours")).to_have_count(0)
+
+
+def test_a_second_tab_does_not_erase_it(shop, serve):
+    shop.run("distill-identity")
+    desk = serve(shop)
+    other = Desk(desk.page.context.new_page(), desk.origin)
+    other.go("/")
+    work_on_identity(desk)
+    expect_the_work(other)
+    other.row("one task").get_by_label("leave out").check()
+    other.settle()
+    desk.page.reload()
+    expect_the_work(desk)
+    expect(desk.row("one task").get_by_label("leave out")).to_be_checked()
 
 
 def test_it_goes_from_a_stale_proposal_to_the_fresh_one(shop, serve):

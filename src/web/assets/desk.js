@@ -55,7 +55,10 @@ function select(line) {
 // Saving. The server keeps the form, and draws the diff that it would write. Until it has a change, the tab keeps that.
 
 const unsaved = `unsaved ${form?.dataset.address}`;
+// Each save replaces the whole form, so two tabs on one proposal must have the same in theirs.
+const otherTabs = new BroadcastChannel(unsaved);
 let changes = 0;
+let saving = Promise.resolve();
 let working = null;
 
 function redraw(page) {
@@ -72,8 +75,6 @@ function redraw(page) {
   if (!focused.isConnected) line?.focus({ preventScroll: true });
 }
 
-let saving = Promise.resolve();
-
 function save(change) {
   return (saving = saving.catch(() => {}).then(async () => {
     if (change < changes) return;
@@ -81,6 +82,7 @@ function save(change) {
     const response = await fetch(`${form.dataset.address}/keep`, { method: "POST", body });
     if (!response.ok) throw new Error(await response.text());
     if (change === changes) sessionStorage.removeItem(unsaved);
+    otherTabs.postMessage(body.toString());
   }));
 }
 
@@ -109,13 +111,14 @@ function noteChange() {
   working ??= catchUp();
 }
 
-function restore(fields) {
+function restore(text) {
+  if (!one("#reason")) return;
+  const fields = new URLSearchParams(text);
   for (const field of all("#decision :is(textarea, #reason)")) {
     field.value = fields.get(field.name) ?? field.value;
     if (field.value !== field.defaultValue) field.closest("details")?.setAttribute("open", "");
   }
   for (const box of all("input[name=except]")) box.checked = fields.has("except", box.value);
-  noteChange();
 }
 
 // Deciding. The press that led to this page must not decide here too, nor must one that follows it at once.
@@ -230,5 +233,13 @@ if (form) {
   form.addEventListener("input", noteChange);
   form.addEventListener("submit", send);
   if (one(".actions.wait")) holdDecisions();
-  if (sessionStorage.getItem(unsaved) && one("#reason")) restore(new URLSearchParams(sessionStorage.getItem(unsaved)));
+  otherTabs.onmessage = ({ data }) => {
+    restore(data);
+    changes++;
+    working ??= catchUp();
+  };
+  if (sessionStorage.getItem(unsaved) && one("#reason")) {
+    restore(sessionStorage.getItem(unsaved));
+    noteChange();
+  }
 }
