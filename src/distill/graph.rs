@@ -23,8 +23,8 @@ use super::passages::twins;
 use super::reading::graph::{self as reading, Readers};
 use super::reading::{shortlist, turns};
 use super::stage_names::{PATTERNS, VERDICTS};
-use super::tally::{self, Tally};
-use crate::engine::flow::{Declared, Graph, Recorded, Recorder, Spec, StageInfo, Stream};
+use super::tally::{self, CountShare, Tally};
+use crate::engine::flow::{Declared, Graph, Recorded, Recorder, Reserved, Spec, StageInfo, Stream};
 use crate::engine::record::{Body, Id, Item, codec};
 use crate::error::{Error, Result};
 use crate::home::settings::Settings;
@@ -242,6 +242,7 @@ impl Recipe {
                 .map(|chat| Asker::new(chat, &self.prompts, &[task]))
         };
         let (mut graph, entries) = Graph::with_source::<Entry>(Entry::spec());
+        graph.reserve(Reserved::NOTHING);
         let episodes = graph.select(Spec::new("episodes", 1), entries, |day| {
             day.iter().map(|entry| entry.episode.clone()).collect()
         });
@@ -284,7 +285,9 @@ impl Recipe {
             settler.map_or(scored, |asker| settle::declare(&mut graph, asker, threshold, cases, scored));
         let evidence = graph.join(Spec::new("evidence", 1), (cases, verdicts), evidence);
         let patterns = graph.fold(evidence, Dedup { chat: asker("dedup"), ..self.dedup() });
-        let days = graph.join(Spec::new("day", 2), (verdicts, patterns), tally::shares);
+        let shares = graph.join(Spec::new("day", 2), (verdicts, patterns), tally::shares);
+        let counted = graph.map(shares, CountShare);
+        let days = graph.select(Spec::new("share-tallies", 1), counted, |shares| vec![shares.to_vec()]);
         graph.map(days, Tally);
         if let Some(readers) = self.readers(models) {
             turns::declare(&mut graph, episodes, readers.turns.room());

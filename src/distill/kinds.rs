@@ -39,6 +39,6 @@ const KINDS: [&str; 25] = [
 
 /// A stage may pass on copies of the records that it is given to read.
 pub(super) const OF_A_HOME: Reserved = Reserved(|kind, body| {
-    KINDS.contains(&kind)
+    (KINDS.contains(&kind) || kind.starts_with(Reserved::OWN_PREFIX))
         && ![TypeId::of::<Passage>(), TypeId::of::<Verdict>(), TypeId::of::<Pattern>()].contains(&body)
 });

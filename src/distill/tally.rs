@@ -6,15 +6,14 @@ use serde::{Deserialize, Serialize};
 
 use super::classify::verdict::{Class, Dismissal, Verdict};
 use super::dedup::pattern::{Instruction, Pattern};
+use super::stage_names::TALLIES;
 use crate::engine::flow::{Map, Spec, named_input};
 use crate::engine::record::{Body, Id, Item};
 use crate::text::timestamp;
 use crate::time::Day;
 
-/// A day with more episodes is counted in shares.
-const LONG_DAY: usize = 16_384;
-/// Ids are uniform, so with up to this many on average no share is without a verdict, which tells it its date.
-const SHARE: usize = 1024;
+/// How many verdicts or rows a share has on average.
+const SHARE: u64 = 16;
 
 /// One day of a run, in numbers.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -90,67 +89,61 @@ pub(crate) fn recount(days: &mut [DayTally], patterns: &[Item<Pattern>]) {
     }
 }
 
-/// The tally of a day, from those of its shares.
-pub(crate) fn sum(shares: &[Item<DayTally>]) -> Option<DayTally> {
-    let total = |field: fn(&DayTally) -> u64| shares.iter().map(|share| field(share)).sum();
-    let of_class = |class| shares.iter().filter_map(|share| share.classes.get(&class)).sum();
-    Some(DayTally {
-        date: shares.first()?.date,
-        episodes: total(|share| share.episodes),
-        classes: Class::ALL.into_iter().map(|class| (class, of_class(class))).collect(),
-        new_patterns: total(|share| share.new_patterns),
-        new_constitutional: total(|share| share.new_constitutional),
-        reinforced: total(|share| share.reinforced),
-        passages: total(|share| share.passages),
-        echoes: total(|share| share.echoes),
-        merged: total(|share| share.merged),
-        founded: total(|share| share.founded),
-        conflicts: total(|share| share.conflicts),
-        unreadable: total(|share| share.unreadable),
-        withdrawn: total(|share| share.withdrawn),
-    })
-}
-
-/// A tally names all that it counts. So a very long day is counted in shares, of which one more episode changes few.
-pub(crate) fn shares(verdicts: &[Item<Verdict>], rows: &[Item<Pattern>]) -> Vec<DayOutputs> {
-    let count =
-        if verdicts.len() <= LONG_DAY { 1 } else { verdicts.len().div_ceil(SHARE).next_power_of_two() };
-    let mut shares = vec![DayOutputs { verdicts: Vec::new(), rows: Vec::new() }; count];
-    let place = |id: Id| (id.leading_bits() % count as u64) as usize;
-    verdicts.iter().for_each(|verdict| shares[place(verdict.id())].verdicts.push(verdict.clone()));
-    rows.iter().for_each(|row| shares[place(row.key)].rows.push(row.clone()));
-    shares
-}
-
-/// All that one day has brought, or a share of that.
+/// Some of a day's verdicts or some of its rows.
 #[derive(Clone)]
-pub(crate) struct DayOutputs {
-    pub verdicts: Vec<Item<Verdict>>,
-    /// The patterns and candidates that it added or supported.
-    pub rows: Vec<Item<Pattern>>,
+pub(crate) struct Share {
+    /// The day's first verdict, which tells the date.
+    first: Item<Verdict>,
+    verdicts: Vec<Item<Verdict>>,
+    /// Patterns and candidates that the day added or supported.
+    rows: Vec<Item<Pattern>>,
 }
 
-named_input!(DayOutputs { verdicts, rows });
+named_input!(Share { first, verdicts, rows });
 
-pub(crate) struct Tally;
+/// A record names all that it counts, and is written again when any of that changes. So a day is counted in shares.
+/// Their ends go by content, so that one more episode changes few of them.
+pub(crate) fn shares(verdicts: &[Item<Verdict>], rows: &[Item<Pattern>]) -> Vec<Share> {
+    let Some(first) = verdicts.first() else { return Vec::new() };
+    let ends_share = |id: Id| id.leading_bits().is_multiple_of(SHARE);
+    let share = |verdicts: &[_], rows: &[_]| Share {
+        first: first.clone(),
+        verdicts: verdicts.into(),
+        rows: rows.into(),
+    };
+    let of_verdicts =
+        verdicts.split_inclusive(|verdict| ends_share(verdict.id())).map(|part| share(part, &[]));
+    let of_rows = rows.split_inclusive(|row| ends_share(row.key)).map(|part| share(&[], part));
+    of_verdicts.chain(of_rows).collect()
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ShareTally(DayTally);
+
+impl Body for ShareTally {
+    const KIND: &'static str = "stillhouse.share-tally";
+}
+
+pub(crate) struct CountShare;
 
 fn count<T>(items: impl IntoIterator<Item = T>, test: impl Fn(&T) -> bool) -> u64 {
     items.into_iter().filter(test).count() as u64
 }
 
-impl Map for Tally {
-    type Input = DayOutputs;
-    type Output = DayTally;
+impl Map for CountShare {
+    type Input = Share;
+    type Output = ShareTally;
 
     fn spec(&self) -> Spec {
-        Spec::new("tally", 2)
+        Spec::new("share-tally", 1)
     }
 
-    fn apply(&self, DayOutputs { verdicts, rows }: &DayOutputs) -> Vec<DayTally> {
-        let Some(date) = verdicts.first().map(|verdict| verdict.time.day()) else { return Vec::new() };
+    fn apply(&self, Share { first, verdicts, rows }: &Share) -> Vec<ShareTally> {
+        let date = first.time.day();
         let fates = || verdicts.iter().flat_map(|verdict| verdict.passages.values());
-        let founded = count(rows, |row| row.support == row.gained);
-        vec![DayTally {
+        let is_new = |row: &Pattern| row.gained > 0 && row.support == row.gained;
+        let founded = count(rows, |row| is_new(row));
+        vec![ShareTally(DayTally {
             date,
             episodes: verdicts.len() as u64,
             classes: Class::ALL
@@ -166,9 +159,42 @@ impl Map for Tally {
             echoes: count(fates(), |fate| fate.category == Err(Dismissal::Echo)),
             merged: rows.iter().map(|row| u64::from(row.gained)).sum::<u64>() - founded,
             founded,
-            conflicts: count(rows, |row| row.support == row.gained && !row.conflicts.is_empty()),
+            conflicts: count(rows, |row| is_new(row) && !row.conflicts.is_empty()),
             unreadable: count(fates(), |fate| fate.unreadable),
             withdrawn: count(rows, |row| row.instruction == Some(Instruction::Withdrawn)),
+        })]
+    }
+}
+
+/// Adds up the shares of a day.
+pub(crate) struct Tally;
+
+impl Map for Tally {
+    type Input = Vec<Item<ShareTally>>;
+    type Output = DayTally;
+
+    fn spec(&self) -> Spec {
+        Spec::new(TALLIES, 3)
+    }
+
+    fn apply(&self, shares: &Self::Input) -> Vec<DayTally> {
+        let Some(first) = shares.first() else { return Vec::new() };
+        let total = |field: fn(&DayTally) -> u64| shares.iter().map(|share| field(&share.0)).sum();
+        let of_class = |class| shares.iter().filter_map(|share| share.0.classes.get(&class)).sum();
+        vec![DayTally {
+            date: first.0.date,
+            episodes: total(|share| share.episodes),
+            classes: Class::ALL.into_iter().map(|class| (class, of_class(class))).collect(),
+            new_patterns: total(|share| share.new_patterns),
+            new_constitutional: total(|share| share.new_constitutional),
+            reinforced: total(|share| share.reinforced),
+            passages: total(|share| share.passages),
+            echoes: total(|share| share.echoes),
+            merged: total(|share| share.merged),
+            founded: total(|share| share.founded),
+            conflicts: total(|share| share.conflicts),
+            unreadable: total(|share| share.unreadable),
+            withdrawn: total(|share| share.withdrawn),
         }]
     }
 }

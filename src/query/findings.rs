@@ -68,7 +68,7 @@ pub(super) fn saturation(weeks: &[Week]) -> Finding {
     let best = telling.max_by(|a, b| rate(a).total_cmp(&rate(b)));
     let predicts_enough = |best: &&[Week]| rate(best) * statements(recent) as f64 / 1000.0 >= MIN_PREDICTED;
     let Some(best) = best.filter(|best| weeks.len() >= MIN_WEEKS && predicts_enough(best)) else {
-        let patterns = counted(weeks.iter().map(|week| week.new_patterns).sum::<u64>(), "pattern");
+        let patterns = counted(weeks.iter().map(|week| week.new_patterns).sum::<u64>(), "new pattern");
         let history = counted(weeks.len(), "week");
         let sentence =
             format!("It is too early to tell whether knowledge has saturated, from {patterns} in {history}.");

@@ -21,7 +21,7 @@ use super::survey::Survey;
 use super::terms::Terms;
 use super::transcript::keep::Keep;
 use super::versions::ReaderVersions;
-use crate::engine::record::Ref;
+use crate::engine::record::{Id, Ref};
 use crate::error::{At, Error, ErrorKind, Result};
 use crate::home::sources::Format;
 use crate::home::{self, Home};
@@ -34,6 +34,8 @@ const SHOWN_LEADING_FAULTS: usize = 10;
 const BATCHES_AHEAD: usize = 24;
 /// Unpacking a file and following its conversation cannot be split up, so several files are read at once.
 const MAX_READERS: usize = 4;
+/// A file that has grown is read again, and only its last sighting is new. So that is kept to about this many episodes.
+const SIGHTING_EPISODES: usize = 16;
 
 /// A line that was not taken in.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -345,8 +347,7 @@ impl<'a> Intake<'a> {
 
     fn take(&mut self, batch: Vec<(u64, Parsed)>, shown: &str, entry: &mut FileEntry) -> Result<()> {
         let store = &self.home.store;
-        let mut seen = Vec::new();
-        let mut lines = Vec::new();
+        let mut sightings: Vec<(Vec<Id>, Vec<u64>)> = Vec::new();
         let mut added = Vec::new();
         for (line, parsed) in batch {
             match parsed {
@@ -387,13 +388,19 @@ impl<'a> Intake<'a> {
                         added.push((time, Ref::assume(id)));
                         *self.report.origins.entry(origin).or_default() += 1;
                     }
-                    seen.push(id);
-                    lines.push(line);
+                    match sightings.last_mut() {
+                        // What the agent had just done is looked for in the same sighting.
+                        Some((seen, lines)) if seen.len() < SIGHTING_EPISODES || origin != Origin::Own => {
+                            seen.push(id);
+                            lines.push(line);
+                        }
+                        _ => sightings.push((vec![id], vec![line])),
+                    }
                 }
             }
         }
         entry.skipped.dedup();
-        if !seen.is_empty() {
+        for (seen, lines) in sightings {
             store.put(
                 Sighting {
                     path: shown.to_owned(),

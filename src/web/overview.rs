@@ -27,7 +27,10 @@ pub(super) fn body(home: &Visit, linked: bool) -> Result<Markup> {
         values: report.days.iter().map(value).collect(),
     };
     let new = series("new patterns", "accent", &|day| day.new_patterns);
-    let running = new.values.iter().scan(0, |sum, new| Some(std::mem::replace(sum, *sum + new) + new));
+    let running = report.days.iter().scan(0, |sum: &mut u64, day| {
+        *sum = (*sum + day.new_patterns).saturating_sub(day.withdrawn);
+        Some(*sum)
+    });
     let total = Series { name: "patterns in all", class: "total", values: running.collect() };
     let classes = [Class::Constitutional, Class::Uncategorized, Class::Noise].map(|class| {
         series(class.name(), class.name(), &|day| day.classes.get(&class).copied().unwrap_or(0))

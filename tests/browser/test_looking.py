@@ -184,6 +184,13 @@ def test_the_audit_draws_corrections_on_each_side_of_the_adoption(coding, serve)
     expect(page.locator("details")).to_contain_text("horn polished")
 
 
+def test_the_curve_of_patterns_leaves_out_those_that_were_withdrawn(coding, serve):
+    report = coding.run("report")
+    assert any(day["withdrawn"] for day in report["days"])
+    last_day = serve(coding, "/overview").page.locator("svg.chart g title", has_text="in all").last
+    assert last_day.text_content().endswith(f" {sum(report['patterns'].values())} patterns in all")
+
+
 def test_the_queue_says_how_many_drafts_are_held_back(coding, serve):
     coding.write("stillhouse.toml", coding.read("stillhouse.toml") + "\n[knowledge]\nmin_confidence = 0.05\n")
     held = coding.run("learn")["waiting"]

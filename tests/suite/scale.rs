@@ -60,6 +60,31 @@ fn dormant_patterns_are_found_and_saved_indexes_can_be_lost() {
 }
 
 #[test]
+fn a_day_that_grows_episode_by_episode_is_not_listed_whole_each_time() {
+    const AT_FIRST: usize = 1000;
+    let [growing, at_once] = [(); 2].map(|()| Home::new());
+    let options = DistillOptions::default();
+    for number in 0..AT_FIRST + 30 {
+        let time = format!("2025-06-01T10:00:00.{number:04}Z");
+        let episode = json!({"ts": time, "type": "note", "data": {"content": format!("Done {number}")}});
+        [&growing, &at_once]
+            .iter()
+            .for_each(|home| home.append("logs/2025-06-01.jsonl", &episode.to_string()));
+        if number >= AT_FIRST {
+            by_words(&growing).distill(&options).unwrap();
+        }
+    }
+    let [(grown, grown_bytes), (whole, whole_bytes)] = [&growing, &at_once].map(|home| {
+        let run = by_words(home).distill(&options).unwrap();
+        (run, files_under(&home.file(".stillhouse")).values().map(Vec::len).sum::<usize>())
+    });
+    assert_eq!((grown.root, &grown.days), (whole.root, &whole.days));
+    assert_eq!(grown.days[0].episodes, AT_FIRST as u64 + 30);
+    // The day's lists alone are about 200 bytes for each episode.
+    assert!(grown_bytes < whole_bytes + 30 * AT_FIRST * 80, "{grown_bytes} and {whole_bytes}");
+}
+
+#[test]
 fn a_large_knowledge_file_is_read_in_part_and_an_edit_of_the_same_size_still_shows() {
     let home = Home::knowing();
     let mut rows = vec![json!({"pattern": "Étiquettes go on last.", "embedding": vec![0.25; 200_000]})];

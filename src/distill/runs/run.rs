@@ -131,7 +131,8 @@ fn tallies(store: &Store, last: Option<Ref<Checkpoint>>) -> Result<Vec<DayTally>
     while let Some(day) =
         next.filter(|day| !known.contains_key(&day.id())).map(|day| store.get(day)).transpose()?
     {
-        later.push((day.id(), Vec::from_iter(tally::sum(&day.outputs(store, TALLIES)?))));
+        let tallies = day.outputs::<DayTally>(store, TALLIES)?;
+        later.push((day.id(), tallies.iter().map(|tally| DayTally::clone(tally)).collect()));
         next = day.previous;
     }
     days.truncate(next.map_or(0, |day| known[&day.id()]));

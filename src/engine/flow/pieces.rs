@@ -11,8 +11,7 @@ use crate::engine::store::Store;
 use crate::error::Result;
 
 /// A value up to this size is one record.
-const WHOLE_BYTES: usize = 128 << 10;
-const USUAL_PIECE_BYTES: usize = 16 << 10;
+const WHOLE_BYTES: usize = 2 << 10;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Piece(ByteBuf);
@@ -31,15 +30,18 @@ impl Body for Pieces {
     const KIND: &'static str = "stillhouse.pieces";
 }
 
+/// A new version costs the piece that changed and the ids of all pieces. Their sum is least where the two are alike.
+///
+/// The size goes in steps, since another size moves every cut.
+fn usual_piece_bytes(whole: usize) -> usize {
+    (size_of::<Id>() * whole).isqrt().next_power_of_two().clamp(512, 64 << 10)
+}
+
 pub(super) fn put<T: Body>(store: &Store, value: T, tags: &[Id]) -> Result<Ref<T>> {
     let (_, mut record) = Item::seal(value, Vec::new())?;
     if let Some(body) = record.body.take_if(|body| body.len() > WHOLE_BYTES) {
-        let cuts = Vec::from_iter(FastCDC::new(
-            &body,
-            USUAL_PIECE_BYTES / 4,
-            USUAL_PIECE_BYTES,
-            2 * USUAL_PIECE_BYTES,
-        ));
+        let usual = usual_piece_bytes(body.len());
+        let cuts = Vec::from_iter(FastCDC::new(&body, usual / 4, usual, 2 * usual));
         let piece = |cut: &fastcdc::v2020::Chunk| {
             Ok(store.put(Piece(ByteBuf::from(&body[cut.offset..][..cut.length])), Vec::new())?.id())
         };

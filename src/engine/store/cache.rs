@@ -24,6 +24,10 @@ impl<K: Hash + Eq, V> Cache<K, V> {
         self.current.contains_key(key) || self.previous.contains_key(key)
     }
 
+    pub fn clear(&mut self) {
+        *self = Self::new(self.round_bytes);
+    }
+
     /// `load` gives the value and its size.
     pub fn get(&mut self, key: K, load: impl FnOnce() -> Result<(V, usize)>) -> Result<&V> {
         if self.bytes > self.round_bytes {

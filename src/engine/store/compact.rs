@@ -11,7 +11,7 @@ use crate::error::{At, ErrorKind, Result};
 /// What sled's files took after the last compaction.
 const RESULT_HINT: &str = "compacted";
 /// A store up to this size is copied in a moment, so it is kept tighter.
-const SMALL_BYTES: u64 = 4 << 20;
+const SMALL_BYTES: u64 = 16 << 20;
 const BATCH_BYTES: u64 = 8 << 20;
 
 impl Store {

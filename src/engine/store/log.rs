@@ -180,6 +180,10 @@ impl Log {
         self.segments.get(number, || Ok(weighed(segment))).cloned()
     }
 
+    pub fn forget_segments(&mut self) {
+        self.segments.clear();
+    }
+
     pub fn segments_with(&mut self, role: Role, leading_bits: (u64, u64)) -> Result<Vec<u32>> {
         self.pages.segments(&self.db, &self.manifest.tables, role, leading_bits)
     }

@@ -405,6 +405,11 @@ impl Store {
         self.sound_state()?.log.keep(number, segment)
     }
 
+    /// Gives back the memory of the records read so far, for work that will not read them again.
+    pub fn forget_read_records(&self) {
+        self.state().log.forget_segments();
+    }
+
     pub fn slot<T: Slot>(&self) -> Result<T> {
         let state = self.sound_state()?;
         match state.pending.slots.get(T::NAME) {

@@ -149,7 +149,8 @@ fn many_small_commits_take_about_the_room_of_one() {
         }
         let store = open(folder.path()).unwrap();
         assert_eq!((store.audit(|_| Ok(())).unwrap().tip.records, store.generation()), (3000, 1));
-        (store.state().log.db.bytes_on_disk(), store.has_hint("compacted"))
+        let bytes = store.state().log.db.bytes_on_disk();
+        (bytes, store.has_hint("compacted"))
     };
     let ((many, was_compacted), (one, _)) = (taken(30), taken(1));
     assert!(was_compacted && many <= 3 * one, "{many} and {one}");

@@ -4,6 +4,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::scrub::Scrub;
+use crate::distill::tally::ShareTally;
 use crate::distill::{Passage, Pattern, Verdict};
 use crate::engine::flow::Recorded;
 use crate::engine::flow::pieces::{Piece, Pieces};
@@ -16,7 +17,8 @@ use crate::source::Episode;
 use crate::text::{credentials, markdown, sentences};
 
 /// Kinds that hold ids, counts, paths, settings and fixed wording, and nothing that an episode said.
-const TEXTLESS: [&str; 18] = [
+const TEXTLESS: [&str; 19] = [
+    ShareTally::KIND,
     Piece::KIND,
     Pieces::KIND,
     "exports",

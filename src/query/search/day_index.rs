@@ -104,6 +104,7 @@ impl<'a> Indexer<'a> {
             let batch = episodes.map(|episode| self.episode(&episode, verdicts.get(&episode.id())));
             indexed.extend(batch.collect::<Result<Vec<_>>>()?);
         }
+        self.store.forget_read_records();
         self.store.leave_hint(&name, &(state, &indexed));
         Ok(indexed)
     }

@@ -100,8 +100,8 @@ struct Search<'a> {
 }
 
 impl Search<'_> {
-    /// How many episodes the options admit, and those of them that may be hits.
-    fn episodes(&self, run: Option<&Run>) -> Result<(usize, Vec<Near>)> {
+    /// How many episodes the options admit, and those of them that may be hits, by day.
+    fn episodes(&self, run: Option<&Run>) -> Result<(usize, Vec<Vec<Near>>)> {
         let (store, options) = (&self.home.store, self.options);
         if !options.wants(HitKind::Episode) {
             return Ok((0, Vec::new()));
@@ -139,11 +139,8 @@ impl Search<'_> {
         };
         let mut days = indexer.days();
         days.retain(|day| day.is_within(options.since, options.until));
-        let days: Vec<(usize, Vec<Near>)> = days.into_par_iter().map(of_day).collect::<Result<_>>()?;
-        Ok((
-            days.iter().map(|(admitted, _)| admitted).sum(),
-            days.into_iter().flat_map(|(_, near)| near).collect(),
-        ))
+        let (admitted, near): (Vec<usize>, _) = days.into_par_iter().map(of_day).collect::<Result<_>>()?;
+        Ok((admitted.iter().sum(), near))
     }
 
     /// The cosine of each of `texts`, which have the `coverage` given.
@@ -200,18 +197,19 @@ impl Search<'_> {
 
     fn best(&self, texts: &[Hit], run: Option<&Run>) -> Result<Vec<Hit>> {
         let (episodes, near) = self.episodes(run)?;
+        let near = || near.iter().flatten();
         let held_by = |hit: &Hit| {
             let terms = query::terms([hit.text.as_str()]);
             self.query.held(|term| terms.binary_search(&term).is_ok())
         };
         let held: Vec<Held> = texts.par_iter().map(held_by).collect();
-        let all_held = held.iter().copied().chain(near.iter().map(|near| near.held));
+        let all_held = held.iter().copied().chain(near().map(|near| near.held));
         let scale = self.query.scale(texts.len() + episodes, all_held);
         let cosines = self.cosines(texts, |at| scale.coverage(held[at]))?;
 
         let of_texts =
             (0..texts.len()).map(|at| (scale.score(held[at], cosines[at]), Found::Text(&texts[at])));
-        let of_episodes = near.iter().map(|near| (scale.score(near.held, near.cosine), Found::Episode(near)));
+        let of_episodes = near().map(|near| (scale.score(near.held, near.cosine), Found::Episode(near)));
         let mut ranked =
             Vec::from_iter(of_texts.chain(of_episodes).filter_map(|(score, it)| Some((score?, it))));
         ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
