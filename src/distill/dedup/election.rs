@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
+use super::at_hand::AtHand;
 use super::evidence::Evidence;
 use super::pattern::{Founder, Pattern};
 use super::telling::Telling;
@@ -18,6 +19,13 @@ use crate::text::heads::sentence::Kinds;
 const CONTENDERS: usize = 16;
 /// A rival must be this much better than the present wording, since each change has to be approved.
 const INCUMBENCY: Similarity = 400;
+
+/// The passages and embeddings of recent elections.
+#[derive(Default)]
+pub(super) struct Recent {
+    passages: AtHand<Passage>,
+    embeddings: AtHand<Recorded<Embedding>>,
+}
 
 struct Member {
     text: String,
@@ -80,7 +88,11 @@ fn is_settled(row: &Pattern, today: &[Evidence]) -> bool {
 }
 
 /// `joined` has, by the key of their row, the day's passages that did not found it.
-pub(super) fn end_day(table: &mut Table<Pattern>, joined: BTreeMap<Id, Vec<Evidence>>) -> Result<()> {
+pub(super) fn end_day(
+    table: &mut Table<Pattern>,
+    joined: BTreeMap<Id, Vec<Evidence>>,
+    recent: &mut Recent,
+) -> Result<()> {
     let mut rows = Vec::new();
     for (key, today) in joined {
         rows.extend(table.get(key)?.map(|row| (row.clone(), today)));
@@ -92,15 +104,24 @@ pub(super) fn end_day(table: &mut Table<Pattern>, joined: BTreeMap<Id, Vec<Evide
     };
     let (texts, embeddings): (Vec<String>, Vec<Id>) = rows.iter().map(first).unzip();
     let rivals = || rows.iter().flat_map(|(row, _)| &row.rivals);
-    let passages = table.fetch_all::<Passage>(rivals().map(|(passage, _)| passage.id()))?;
+    let passages =
+        recent.passages.fetch_all(table, &Vec::from_iter(rivals().map(|(passage, _)| passage.id())))?;
     let member = |(text, embedding)| Member { text, embedding };
-    let firsts = texts.into_iter().zip(table.fetch_all(embeddings)?).map(member);
+    let firsts = texts.into_iter().zip(recent.embeddings.fetch_all(table, &embeddings)?).map(member);
     let mut rivals = (passages.iter().map(|passage| passage.text.clone()))
-        .zip(table.fetch_all(rivals().map(|(_, embedding)| embedding.id()))?)
+        .zip(
+            recent
+                .embeddings
+                .fetch_all(table, &Vec::from_iter(rivals().map(|(_, embedding)| embedding.id())))?,
+        )
         .map(member);
     let mut ballots = Vec::new();
     for ((row, today), first) in rows.into_iter().zip(firsts) {
         let members = [first].into_iter().chain(rivals.by_ref().take(row.rivals.len())).collect();
+        for Evidence { passage, embedding, .. } in today.iter().filter(|_| !is_settled(&row, &today)) {
+            recent.passages.keep(passage);
+            recent.embeddings.keep(embedding);
+        }
         ballots.push((row, members, today));
     }
     let elected: Vec<Pattern> =

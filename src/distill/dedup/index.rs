@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::election::Recent;
 use super::evidence::Evidence;
 use super::instructions::Instructions;
 use super::shortlist::Shortlist;
@@ -20,4 +21,5 @@ pub(crate) struct Index {
     pub(super) supported: HashSet<Id>,
     /// The day's passages that have joined a row, by its key.
     pub(super) joined: BTreeMap<Id, Vec<Evidence>>,
+    pub(super) recent: Recent,
 }

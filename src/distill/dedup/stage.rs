@@ -335,7 +335,7 @@ impl Fold for Dedup {
     }
 
     fn end_partition(&self, table: &mut Table<Pattern>, index: &mut Index) -> Result<()> {
-        election::end_day(table, std::mem::take(&mut index.joined))?;
+        election::end_day(table, std::mem::take(&mut index.joined), &mut index.recent)?;
         index.instructions.end_day(table, self.min_confidence, self.working_set, &self.projects)
     }
 }

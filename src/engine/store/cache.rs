@@ -7,17 +7,17 @@ use foldhash::{HashMap, HashMapExt};
 
 use crate::error::Result;
 
-/// Keeps what was used in this round or the last; a round ends when it has filled `round_bytes`.
-pub(super) struct Cache<K, V> {
+/// Keeps what was used in this round or the last; a round ends when it has filled `round_size`.
+pub(crate) struct Cache<K, V> {
     current: HashMap<K, (V, usize)>,
     previous: HashMap<K, (V, usize)>,
-    bytes: usize,
-    round_bytes: usize,
+    size: usize,
+    round_size: usize,
 }
 
 impl<K: Hash + Eq, V> Cache<K, V> {
-    pub fn new(round_bytes: usize) -> Self {
-        Self { current: HashMap::new(), previous: HashMap::new(), bytes: 0, round_bytes }
+    pub fn new(round_size: usize) -> Self {
+        Self { current: HashMap::new(), previous: HashMap::new(), size: 0, round_size }
     }
 
     pub fn has(&self, key: &K) -> bool {
@@ -25,20 +25,20 @@ impl<K: Hash + Eq, V> Cache<K, V> {
     }
 
     pub fn clear(&mut self) {
-        *self = Self::new(self.round_bytes);
+        *self = Self::new(self.round_size);
     }
 
     /// `load` gives the value and its size.
     pub fn get(&mut self, key: K, load: impl FnOnce() -> Result<(V, usize)>) -> Result<&V> {
-        if self.bytes > self.round_bytes {
+        if self.size > self.round_size {
             self.previous = std::mem::take(&mut self.current);
-            self.bytes = 0;
+            self.size = 0;
         }
         Ok(match self.current.entry(key) {
             Entry::Occupied(held) => &held.into_mut().0,
             Entry::Vacant(place) => {
                 let (value, size) = self.previous.remove(place.key()).map_or_else(load, Ok)?;
-                self.bytes += size;
+                self.size += size;
                 &place.insert((value, size)).0
             }
         })

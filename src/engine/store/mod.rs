@@ -22,6 +22,7 @@ mod tests;
 mod verify;
 
 #[cfg(feature = "cli")]
+pub(crate) use cache::Cache;
 pub(crate) use db::is_engine_panic;
 pub(crate) use head::FORMAT;
 pub(crate) use lock::Lock;
