@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::at_hand::AtHand;
 use super::evidence::Evidence;
 use super::pattern::{Founder, Pattern};
 use super::telling::Telling;
 use crate::distill::passages::passage::Passage;
 use crate::engine::flow::{Recorded, Table};
-use crate::engine::record::{Id, Item};
+use crate::engine::record::{Id, Item, Ref};
+use crate::engine::store::Cache;
 use crate::error::Result;
-use crate::model::{Embedding, Similarity};
+use crate::model::{Embedding, Similarity, Vector};
 use crate::text::heads::sentence::Kinds;
 
 /// A row's wording is chosen among this many of its first passages. It then stays, which bounds what a day costs.
@@ -20,21 +20,32 @@ const CONTENDERS: usize = 16;
 /// A rival must be this much better than the present wording, since each change has to be approved.
 const INCUMBENCY: Similarity = 400;
 
-/// The passages and embeddings of recent elections.
-#[derive(Default)]
-pub(super) struct Recent {
-    passages: AtHand<Passage>,
-    embeddings: AtHand<Recorded<Embedding>>,
+/// At least so many members are kept in memory, and at most twice as many. One takes about 600 bytes.
+const RECENT_MEMBERS: usize = 250_000;
+
+/// The members of the rows that were elected last, by the row's key. They lie all over the log, so to read one from
+/// the store is to unpack a whole segment.
+pub(super) struct Recent(Cache<Id, Vec<Member>>);
+
+impl Default for Recent {
+    fn default() -> Self {
+        Self(Cache::new(RECENT_MEMBERS))
+    }
 }
 
 struct Member {
     text: String,
-    embedding: Item<Recorded<Embedding>>,
+    embedding: Ref<Recorded<Embedding>>,
+    vector: Vector,
 }
 
 impl Member {
+    fn new(text: &str, embedding: &Item<Recorded<Embedding>>) -> Self {
+        Self { text: text.to_owned(), embedding: embedding.to_ref(), vector: embedding.vector().clone() }
+    }
+
     fn telling(&self) -> Telling<'_> {
-        Telling::new(&self.text, Some(&self.embedding))
+        Telling::with_vector(&self.text, &self.vector)
     }
 }
 
@@ -56,76 +67,86 @@ fn best(members: &[Member], contenders: usize, present: &str) -> (usize, u32) {
     (if let [only] = tied[..] { only } else { tied.into_iter().rev().max_by_key(merit).unwrap_or(0) }, most)
 }
 
-/// `row` once the passages of `today` have had their say. `members` are its founder and its rivals, or else, where
-/// it is settled, its wording alone.
-fn elect(mut row: Pattern, mut members: Vec<Member>, today: &[Evidence]) -> Pattern {
-    let was_settled = is_settled(&row, today);
-    let member = |Evidence { passage, embedding, .. }: &Evidence| Member {
-        text: passage.text.clone(),
-        embedding: embedding.clone(),
-    };
-    members.extend(today.iter().map(member));
-    let (at, said) = best(&members, if was_settled { 1 } else { CONTENDERS }, &row.text);
-    if was_settled {
-        row.said = row.said.map(|before| before + said - 1);
-        return row;
-    }
-    if members.len() < CONTENDERS {
-        row.rivals.extend(today.iter().map(|one| (one.passage.to_ref(), one.embedding.to_ref())));
-    } else {
-        row.rivals.clear();
-    }
-    let founder = &members[0];
-    row.founder =
-        (at > 0).then(|| Founder { text: founder.text.clone(), embedding: founder.embedding.to_ref() });
-    (row.text, row.embedding, row.said) =
-        (members[at].text.clone(), members[at].embedding.to_ref(), Some(said));
-    row
+/// A row that has gained support today.
+struct Ballot {
+    row: Pattern,
+    /// Its founder and its rivals, or else, where it is settled, its wording alone.
+    members: Vec<Member>,
+    today: Vec<Evidence>,
 }
 
-fn is_settled(row: &Pattern, today: &[Evidence]) -> bool {
-    row.support as usize - today.len() >= CONTENDERS
+impl Ballot {
+    fn is_settled(&self) -> bool {
+        self.row.support as usize - self.today.len() >= CONTENDERS
+    }
+
+    fn first(&self) -> (&str, Ref<Recorded<Embedding>>) {
+        if self.is_settled() { (&self.row.text, self.row.embedding) } else { self.row.founding() }
+    }
+
+    fn embeddings(&self) -> impl Iterator<Item = Id> {
+        [self.first().1.id()].into_iter().chain(self.row.rivals.iter().map(|(_, embedding)| embedding.id()))
+    }
+
+    /// Those in memory may be of an earlier row of the same key, which was dropped.
+    fn has_its_members(&self) -> bool {
+        self.members.iter().map(|member| member.embedding.id()).eq(self.embeddings())
+            && self.members[0].text == self.first().0
+    }
+
+    /// The row once the passages of today have had their say, and the members of its next ballot.
+    fn elect(self) -> (Pattern, Vec<Member>) {
+        let was_settled = self.is_settled();
+        let Self { mut row, mut members, today } = self;
+        members.reserve_exact(today.len());
+        members.extend(today.iter().map(|one| Member::new(&one.passage.text, &one.embedding)));
+        let (at, said) = best(&members, if was_settled { 1 } else { CONTENDERS }, &row.text);
+        if was_settled {
+            row.said = row.said.map(|before| before + said - 1);
+            return (row, vec![members.swap_remove(at)]);
+        }
+        let founder = &members[0];
+        row.founder = (at > 0).then(|| Founder { text: founder.text.clone(), embedding: founder.embedding });
+        (row.text, row.embedding, row.said) = (members[at].text.clone(), members[at].embedding, Some(said));
+        if members.len() >= CONTENDERS {
+            row.rivals.clear();
+            return (row, vec![members.swap_remove(at)]);
+        }
+        row.rivals.extend(today.iter().map(|one| (one.passage.to_ref(), one.embedding.to_ref())));
+        (row, members)
+    }
+}
+
+fn read_members(table: &Table<Pattern>, ballots: Vec<&mut Ballot>) -> Result<()> {
+    let rivals = ballots.iter().flat_map(|ballot| &ballot.row.rivals);
+    let passages = table.fetch_scattered::<Passage>(rivals.map(|(passage, _)| passage.id()))?;
+    let embeddings = table.fetch_scattered(ballots.iter().flat_map(|ballot| ballot.embeddings()))?;
+    let (mut passages, mut embeddings) = (passages.iter(), embeddings.iter());
+    for ballot in ballots {
+        let rivals = passages.by_ref().take(ballot.row.rivals.len()).map(|passage| passage.text.as_str());
+        let texts = [ballot.first().0].into_iter().chain(rivals);
+        ballot.members =
+            texts.zip(&mut embeddings).map(|(text, embedding)| Member::new(text, embedding)).collect();
+    }
+    Ok(())
 }
 
 /// `joined` has, by the key of their row, the day's passages that did not found it.
 pub(super) fn end_day(
     table: &mut Table<Pattern>,
     joined: BTreeMap<Id, Vec<Evidence>>,
-    recent: &mut Recent,
+    Recent(recent): &mut Recent,
 ) -> Result<()> {
-    let mut rows = Vec::new();
-    for (key, today) in joined {
-        rows.extend(table.get(key)?.map(|row| (row.clone(), today)));
-    }
-    let first = |(row, today): &(Pattern, Vec<Evidence>)| {
-        let (text, embedding) =
-            if is_settled(row, today) { (&*row.text, row.embedding) } else { row.founding() };
-        (text.to_owned(), embedding.id())
-    };
-    let (texts, embeddings): (Vec<String>, Vec<Id>) = rows.iter().map(first).unzip();
-    let rivals = || rows.iter().flat_map(|(row, _)| &row.rivals);
-    let passages =
-        recent.passages.fetch_all(table, &Vec::from_iter(rivals().map(|(passage, _)| passage.id())))?;
-    let member = |(text, embedding)| Member { text, embedding };
-    let firsts = texts.into_iter().zip(recent.embeddings.fetch_all(table, &embeddings)?).map(member);
-    let mut rivals = (passages.iter().map(|passage| passage.text.clone()))
-        .zip(
-            recent
-                .embeddings
-                .fetch_all(table, &Vec::from_iter(rivals().map(|(_, embedding)| embedding.id())))?,
-        )
-        .map(member);
     let mut ballots = Vec::new();
-    for ((row, today), first) in rows.into_iter().zip(firsts) {
-        let members = [first].into_iter().chain(rivals.by_ref().take(row.rivals.len())).collect();
-        for Evidence { passage, embedding, .. } in today.iter().filter(|_| !is_settled(&row, &today)) {
-            recent.passages.keep(passage);
-            recent.embeddings.keep(embedding);
-        }
-        ballots.push((row, members, today));
+    for (key, today) in joined {
+        let members = recent.take(&key).unwrap_or_default();
+        ballots.extend(table.get(key)?.map(|row| Ballot { row: row.clone(), members, today }));
     }
-    let elected: Vec<Pattern> =
-        ballots.into_par_iter().map(|(row, members, today)| elect(row, members, &today)).collect();
-    elected.into_iter().for_each(|row| table.put(row.key, row));
+    read_members(table, ballots.iter_mut().filter(|ballot| !ballot.has_its_members()).collect())?;
+    for (row, members) in ballots.into_par_iter().map(Ballot::elect).collect::<Vec<_>>() {
+        let size = members.len();
+        recent.get(row.key, || Ok((members, size)))?;
+        table.put(row.key, row);
+    }
     Ok(())
 }

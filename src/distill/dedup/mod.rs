@@ -1,6 +1,5 @@
 //! Gathers passages that say the same thing into patterns, and keeps contradictions apart.
 
-mod at_hand;
 mod election;
 pub(crate) mod evidence;
 pub(crate) mod index;

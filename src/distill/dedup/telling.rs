@@ -3,20 +3,24 @@
 use std::cell::OnceCell;
 
 use crate::home::layers::split_amendment;
-use crate::model::Embedding;
+use crate::model::{Embedding, Vector};
 use crate::text::conflict::Wording;
 use crate::text::{markdown, saying, sentences};
 
 /// A statement, ready to be compared with others.
 pub(crate) struct Telling<'a> {
     pub text: &'a str,
-    embedding: Option<&'a Embedding>,
+    vector: Option<&'a Vector>,
     wording: OnceCell<Wording>,
 }
 
 impl<'a> Telling<'a> {
     pub fn new(text: &'a str, embedding: Option<&'a Embedding>) -> Self {
-        Self { text, embedding, wording: OnceCell::new() }
+        Self { text, vector: embedding.map(Embedding::vector), wording: OnceCell::new() }
+    }
+
+    pub fn with_vector(text: &'a str, vector: &'a Vector) -> Self {
+        Self { text, vector: Some(vector), wording: OnceCell::new() }
     }
 
     fn wording(&self) -> &Wording {
@@ -24,7 +28,7 @@ impl<'a> Telling<'a> {
     }
 
     pub fn cosine(&self, other: &Self) -> Option<i32> {
-        Some(self.embedding?.cosine(other.embedding?))
+        Some(self.vector?.cosine(other.vector?))
     }
 
     /// Whether it says what `claim` says.
@@ -62,7 +66,7 @@ pub(crate) fn which_say(line: &str, tellings: &[Telling]) -> Vec<bool> {
         let source = tellings.iter().find(|telling| telling.text == text).or_else(|| {
             tellings.iter().find(|telling| saying::is_part_of(claim.wording(), telling.wording()))
         });
-        Telling { embedding: source.and_then(|source| source.embedding), ..claim }
+        Telling { vector: source.and_then(|source| source.vector), ..claim }
     };
     let claims: Vec<Telling> = claims.iter().map(String::as_str).map(claim).collect();
     tellings.iter().map(|telling| claims.iter().any(|claim| telling.says(claim))).collect()

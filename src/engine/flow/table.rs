@@ -3,7 +3,6 @@
 use std::cell::OnceCell;
 use std::collections::BTreeMap;
 
-use super::input::Load;
 use super::recorder::{Model, Recorded, Recorder};
 use super::reserved::Reserved;
 use crate::engine::record::{Body, Id, Item, Ref};
@@ -117,11 +116,8 @@ impl<'a, R: Body> Table<'a, R> {
     }
 
     /// For records that lie far apart. Only for the calls of a fold that are made on the run's pool.
-    pub(crate) fn fetch_in_parallel<T: Body>(
-        &self,
-        ids: impl IntoIterator<Item = Id>,
-    ) -> Result<Vec<Item<T>>> {
-        Item::load(self.recorder.store, &Vec::from_iter(ids), &mut ())
+    pub(crate) fn fetch_scattered<T: Body>(&self, ids: impl IntoIterator<Item = Id>) -> Result<Vec<Item<T>>> {
+        self.recorder.store.get_scattered(&Vec::from_iter(ids))
     }
 
     /// A recorded model call in mid-step; `None` where it failed. Rows written after it are linked to it.

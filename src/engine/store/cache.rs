@@ -28,6 +28,11 @@ impl<K: Hash + Eq, V> Cache<K, V> {
         *self = Self::new(self.round_size);
     }
 
+    pub fn take(&mut self, key: &K) -> Option<V> {
+        let current = self.current.remove(key).inspect(|(_, size)| self.size -= size);
+        current.or_else(|| self.previous.remove(key)).map(|(value, _)| value)
+    }
+
     /// `load` gives the value and its size.
     pub fn get(&mut self, key: K, load: impl FnOnce() -> Result<(V, usize)>) -> Result<&V> {
         if self.size > self.round_size {

@@ -1,5 +1,6 @@
 //! The append-only, hash-chained log of records, with links that can be followed both ways.
 
+mod bulk;
 mod cache;
 mod compact;
 mod db;
@@ -21,7 +22,6 @@ mod state;
 mod tests;
 mod verify;
 
-#[cfg(feature = "cli")]
 pub(crate) use cache::Cache;
 pub(crate) use db::is_engine_panic;
 pub(crate) use head::FORMAT;

@@ -23,7 +23,6 @@ use crate::event::Events;
 /// The most work that an interruption can cost.
 const COMMIT_INTERVAL: Duration = Duration::from_secs(2);
 pub(super) const COMMIT_BYTES: usize = 16 << 20;
-const LOOKUPS_PER_LOCK: usize = 256;
 const NO_HEAD: &str = "its HEAD file is missing";
 
 /// A value that is replaced, not appended to. It only sums up records, so it can be rebuilt from them.
@@ -299,44 +298,6 @@ impl Store {
             .filter(|record| record.body.is_some())
             .map(|record| record.decode())
             .transpose()
-    }
-
-    /// As [`Self::get_intact`] for each of `ids`. Records that lie together are read together.
-    pub fn get_all_intact<T: Body>(&self, ids: &[Id]) -> Result<Vec<Option<Item<T>>>> {
-        let mut order: Vec<(Option<u32>, usize)> = Vec::with_capacity(ids.len());
-        for ids in ids.chunks(LOOKUPS_PER_LOCK) {
-            let mut state = self.sound_state()?;
-            for id in ids {
-                let segment =
-                    state.log.segments_with(Role::Own, (id.leading_bits(), id.leading_bits()))?.pop();
-                order.push((segment, order.len()));
-            }
-        }
-        order.sort_unstable();
-        let mut items = vec![None; ids.len()];
-        for together in order.chunk_by(|a, b| a.0 == b.0) {
-            let segment = together[0].0.map(|number| self.segment(number)).transpose()?;
-            for (_, at) in together {
-                let held = segment
-                    .iter()
-                    .flat_map(|segment| &segment.records)
-                    .rfind(|record| record.id == ids[*at] && record.body.is_some());
-                items[*at] = match held {
-                    Some(record) => Some(record.check().and_then(|()| record.decode())?),
-                    None => self.get_intact(Ref::assume(ids[*at]))?,
-                };
-            }
-        }
-        Ok(items)
-    }
-
-    /// As [`Self::get`] for each of `ids`.
-    pub fn get_all<T: Body>(&self, ids: &[Id]) -> Result<Vec<Item<T>>> {
-        self.get_all_intact(ids)?
-            .into_iter()
-            .zip(ids)
-            .map(|(item, id)| item.map_or_else(|| self.get(Ref::assume(*id)), Ok))
-            .collect()
     }
 
     /// The records that name `parent`, oldest first.
