@@ -23,6 +23,7 @@ mod tests;
 mod verify;
 
 pub(crate) use cache::Cache;
+#[cfg(feature = "cli")]
 pub(crate) use db::is_engine_panic;
 pub(crate) use head::FORMAT;
 pub(crate) use lock::Lock;
