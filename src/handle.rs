@@ -262,12 +262,12 @@ impl Stillhouse {
 
     /// What differs between two runs, each named by the start of its id. `after` is by default the latest.
     pub fn diff(&self, before: &str, after: Option<&str>) -> Result<Diff> {
-        runs::diff(&self.enter_to_read()?.store, Some(before), after)
+        self.access.read(|home| runs::diff(&home.store, Some(before), after))
     }
 
     /// What the map or fold named `stage` made in the latest run, day after day.
     pub fn outputs<T: Body>(&self, stage: &str) -> Result<Vec<Item<T>>> {
-        runs::outputs(&self.enter_to_read()?.store, stage)
+        self.access.read(|home| runs::outputs(&home.store, stage))
     }
 
     /// The stages of the distill graph under the home's settings.
@@ -327,12 +327,12 @@ impl Stillhouse {
 
     /// What the proposal whose id begins with `proposal` would change, with its evidence.
     pub fn review(&self, proposal: &str) -> Result<Review> {
-        proposed::review(&self.enter_to_read()?, proposal)
+        self.access.read(|home| proposed::review(&home, proposal))
     }
 
     /// What there is to say against the edits in `terms`, before they are approved.
     pub(crate) fn warnings_of_edits(&self, proposal: &str, terms: &Approval) -> Result<Vec<String>> {
-        Ok(outcome::of(&self.enter_to_read()?, proposal, terms)?.warnings)
+        self.access.read(|home| Ok(outcome::of(&home, proposal, terms)?.warnings))
     }
 
     /// Approves the proposal whose id begins with `proposal`, and writes its files.
@@ -383,7 +383,7 @@ impl Stillhouse {
 
     /// Every decision, oldest first.
     pub fn decisions(&self) -> Result<Vec<Decided>> {
-        decided::all(&self.enter_past()?)
+        self.read_past(decided::all)
     }
 
     /// Proposes to undo an approval, or reopens a rejected proposal.
@@ -402,27 +402,27 @@ impl Stillhouse {
 
     /// The episodes behind an id, a file of the home or `FILE:LINE`.
     pub fn trace(&self, reference: &str) -> Result<Trace> {
-        trace::trace(&self.enter_past()?, reference)
+        self.read_past(|home| trace::trace(home, reference))
     }
 
     /// The patterns, files and lines that rest on an episode, a pattern or a layer's line.
     pub fn impact(&self, reference: &str) -> Result<Impact> {
-        impact::impact(&self.enter_to_read()?, reference)
+        self.access.read(|home| impact::impact(&home, reference))
     }
 
     /// For each line of a layer file: who wrote it, who approved it, and how much supports it.
     pub fn blame(&self, file: &str) -> Result<Blame> {
-        blame::blame(&self.enter_past()?, file)
+        self.read_past(|home| blame::blame(home, file))
     }
 
     /// An episode's class, and what became of each of its sentences. It is named by its id, or as `FILE:LINE`.
     pub fn why(&self, episode: &str) -> Result<Why> {
-        why::why(&self.enter_to_read()?, episode)
+        self.access.read(|home| why::why(&home, episode))
     }
 
     /// The agent's system prompt. Knowledge is never in it. With a list of approvers, it fails unless they approved all of it.
     pub fn prompt(&self) -> Result<Prompt> {
-        Ok(LayerTexts::approved(&self.enter_to_read()?)?.checked_prompt(&self.access.events))
+        self.access.read(|home| Ok(LayerTexts::approved(&home)?.checked_prompt(&self.access.events)))
     }
 
     /// Writes the layers as Agent Skills folders, and as a marked block in files such as `AGENTS.md`.
@@ -450,19 +450,17 @@ impl Stillhouse {
 
     /// What the home holds, what waits for a decision, and what was edited by hand.
     pub fn status(&self) -> Result<Status> {
-        status::status(&self.enter_past()?)
+        self.read_past(status::status)
     }
 
     /// The stored episodes with their verdicts, in order of time.
     pub fn episodes(&self, filter: &EpisodesOptions) -> Result<Vec<EpisodeRow>> {
-        episodes::list(&self.enter_to_read()?.store, filter)
+        self.access.read(|home| episodes::list(&home.store, filter))
     }
 
     /// Episodes, patterns and layer lines that are close to `text` in meaning or in words, best first.
     pub fn search(&self, text: &str, query: &SearchOptions) -> Result<Vec<Hit>> {
-        self.access.with_runner(&self.enter_to_read()?, |runner| {
-            runner.pool.install(|| search::search(runner.home, text, query))
-        })
+        self.access.read(|home| search::search(&home, text, query))
     }
 
     /// Checks every hash, link and index, the chain and the ledger. `earlier_head` is a head that this
@@ -525,22 +523,17 @@ impl Stillhouse {
         readmit::propose(&self.enter()?, decision, name)
     }
 
-    /// Takes the store for several questions, until the visit is dropped.
-    pub(crate) fn visit(&self) -> Result<Visit> {
-        self.enter_to_read().map(Visit)
+    /// Takes the store once for several questions.
+    pub(crate) fn visit<T: Send>(&self, questions: impl FnOnce(&Visit) -> Result<T> + Send) -> Result<T> {
+        self.access.read(|home| questions(&Visit(home)))
     }
 
     fn enter(&self) -> Result<Home> {
         self.access.enter()
     }
 
-    fn enter_to_read(&self) -> Result<Home> {
-        self.access.enter_to_read()
-    }
-
     /// For a question about the home's past.
-    fn enter_past(&self) -> Result<Home> {
-        let home = self.enter_to_read()?;
-        status::warn_of_unaccounted(&home).map(|()| home)
+    fn read_past<T: Send>(&self, question: impl FnOnce(&Home) -> Result<T> + Send) -> Result<T> {
+        self.access.read(|home| status::warn_of_unaccounted(&home).and_then(|()| question(&home)))
     }
 }

@@ -145,7 +145,7 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
             front.print(&episodes, |page, rows| show::home::episodes(page, rows));
         }
         HomeCommand::Show { id } => {
-            let shown = house.visit()?.show(&id)?;
+            let shown = house.visit(|home| home.show(&id))?;
             front.print(&shown, show::home::record);
         }
         HomeCommand::Log => {
@@ -168,11 +168,11 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
         })?,
         #[cfg(feature = "web")]
         HomeCommand::Report { html: Some(file), .. } => {
-            let html = crate::web::report::render(&house.visit()?)?;
+            let html = house.visit(crate::web::report::render)?;
             if file.as_os_str() == "-" {
                 front.print(&json!({ "html": html }), |page, _| page.verbatim(&html));
             } else {
-                house.visit()?.write_file(&file, &html)?;
+                house.visit(|home| home.write_file(&file, &html))?;
                 front.print(&json!({ "path": file.display().to_string() }), |page, _| {
                     say!(
                         page,
@@ -184,7 +184,7 @@ fn in_home(front: &Front, house: &Stillhouse, command: HomeCommand) -> Result<Ex
             }
         }
         HomeCommand::Report { run, days, .. } => {
-            let report = house.visit()?.report(run.as_deref())?;
+            let report = house.visit(|home| home.report(run.as_deref()))?;
             front.print(&report, |page, report| show::report::report(page, report, days));
         }
         HomeCommand::Graph { mermaid } => {
@@ -351,7 +351,7 @@ fn review(front: &Front, house: &Stillhouse, id: Option<String>, full: bool) -> 
         front.print(&review, if full { show::gate::full_review } else { show::gate::review });
         return if front.may_ask() { ask::decide(front, house, &review).map(drop) } else { Ok(()) };
     }
-    let ids: Vec<Id> = house.visit()?.pending()?.iter().map(|pending| pending.id).collect();
+    let ids: Vec<Id> = house.visit(|home| home.pending())?.iter().map(|pending| pending.id).collect();
     present(front, house, &with_reviews(front, house, &ids)?, &ids, |page| {
         if ids.is_empty() {
             say!(page, "Nothing waits for a decision.");

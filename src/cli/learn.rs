@@ -62,7 +62,7 @@ pub(super) fn learn(front: &Front, house: &Stillhouse) -> Result<Exit> {
 }
 
 fn offer_export(front: &Front, house: &Stillhouse) -> Result<()> {
-    let outdated = house.visit()?.outdated_exports()?;
+    let outdated = house.visit(|home| home.outdated_exports())?;
     if outdated.is_empty() {
         return Ok(());
     }

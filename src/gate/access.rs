@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
 use super::purge::erase;
 use super::queue::Queue;
 use super::retracted::Retracted;
@@ -57,8 +59,15 @@ impl Access {
         self.enter_at(&self.store_folder())
     }
 
-    /// As [`Self::enter`], but beside a writer it takes the store as of that one's last commit, and keeps nothing.
-    pub fn enter_to_read(&self) -> Result<Home> {
+    /// Asks the home a question. Beside a writer it takes the store as of that one's last commit, and keeps nothing.
+    ///
+    /// The question gets threads of its own. Those of a shared pool may be working for the writer, and so be waiting
+    /// for the very store that the question has borrowed.
+    pub fn read<T: Send>(&self, question: impl FnOnce(Home) -> Result<T> + Send) -> Result<T> {
+        self.pool()?.install(|| question(self.enter_to_read()?))
+    }
+
+    fn enter_to_read(&self) -> Result<Home> {
         let mut home = Home::open_to_read(&self.root, &self.events)?;
         let Some(decision) = home.store.slot::<Queue>()?.unfinished.filter(|_| home.store.is_borrowed())
         else {
@@ -154,15 +163,17 @@ impl Access {
         Ok(())
     }
 
-    pub fn with_runner<T>(&self, home: &Home, work: impl FnOnce(&Runner) -> Result<T>) -> Result<T> {
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).build();
-        let pool = pool.map_err(|cause| {
+    fn pool(&self) -> Result<ThreadPool> {
+        ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).build().map_err(|cause| {
             Error::new(ErrorKind::Io, format!("cannot start threads: {cause}"))
                 .with_hint("ask for fewer with --threads")
-        })?;
+        })
+    }
+
+    pub fn with_runner<T>(&self, home: &Home, work: impl FnOnce(&Runner) -> Result<T>) -> Result<T> {
         work(&Runner {
             home,
-            pool: &pool,
+            pool: &self.pool()?,
             extensions: &self.extensions,
             remote_embed: self.remote_embed.as_ref(),
         })

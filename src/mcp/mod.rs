@@ -106,12 +106,12 @@ impl Server {
         annotations(read_only_hint = true)
     )]
     async fn list_skills(&self) -> CallToolResult {
-        self.answer(|house| house.visit()?.approved_skills()).await
+        self.answer(|house| house.visit(|home| home.approved_skills())).await
     }
 
     #[tool(description = "Read one approved skill.", annotations(read_only_hint = true))]
     async fn get_skill(&self, Parameters(skill): Parameters<SkillName>) -> CallToolResult {
-        self.answer(move |house| house.visit()?.approved_skill(&skill.name)).await
+        self.answer(move |house| house.visit(|home| home.approved_skill(&skill.name))).await
     }
 
     #[tool(
@@ -119,7 +119,7 @@ impl Server {
         annotations(read_only_hint = true)
     )]
     async fn trace_line(&self, Parameters(line): Parameters<LineReference>) -> CallToolResult {
-        self.answer(move |house| house.visit()?.approved_trace(&line.reference)).await
+        self.answer(move |house| house.visit(|home| home.approved_trace(&line.reference))).await
     }
 }
 

@@ -38,7 +38,8 @@ fn decide(
         return Ok((approve(house, name, form, terms)?, Unsent::default()));
     }
     // A stale proposal is rejected to make way for a fresh one, which is to get the edits.
-    let is_stale = house.visit()?.pending()?.iter().any(|it| it.id.to_string() == id && it.stale.is_some());
+    let is_stale =
+        house.visit(|home| home.pending())?.iter().any(|it| it.id.to_string() == id && it.stale.is_some());
     let kept = if is_stale { Unsent { reason: None, ..terms.clone() } } else { Unsent::default() };
     Ok((house.reject(name, terms.reason.as_deref())?, kept))
 }
@@ -69,7 +70,7 @@ pub(super) fn act(house: &Stillhouse, id: &str, verb: &str, form: &Form) -> Resu
     match error.kind() {
         _ if own_page.is_some() => save(&refused).map(|()| back()),
         ErrorKind::Invalid | ErrorKind::Stale => {
-            let page = review::refused(&house.visit()?, id, refused)?;
+            let page = house.visit(|home| review::refused(home, id, refused))?;
             Ok((layout::status_of(&error), layout::html(page)).into_response())
         }
         _ => Err(error),

@@ -76,7 +76,7 @@ async fn respond(work: impl FnOnce() -> Result<Response> + Send + 'static) -> Re
 fn view(draw: fn(&Visit, &Request) -> Result<Markup>) -> MethodRouter<Stillhouse> {
     get(move |State(house): State<Stillhouse>, path: Option<Path<String>>, Query(query)| {
         let request = Request { path: path.map(|Path(path)| path).unwrap_or_default(), query };
-        respond(move || Ok(layout::html(draw(&house.visit()?, &request)?).into_response()))
+        respond(move || Ok(layout::html(house.visit(|home| draw(home, &request))?).into_response()))
     })
 }
 
@@ -130,7 +130,7 @@ pub(crate) fn serve(house: Stillhouse, port: u16, announce: impl FnOnce(&str)) -
     announce(&guard.address());
     let indexing = house.clone();
     // Any fault shows again when a page is asked for.
-    std::thread::spawn(move || indexing.visit().and_then(|home| home.prepare_search()));
+    std::thread::spawn(move || indexing.visit(Visit::prepare_search));
     let app = routes().with_state(house).layer(axum::middleware::from_fn_with_state(guard, guard::admit));
     runtime
         .block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, app).await })

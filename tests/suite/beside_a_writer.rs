@@ -2,6 +2,7 @@
 
 use std::sync::Mutex;
 use std::sync::mpsc::channel;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use stillhouse::flow::{CallError, Model, Spec};
@@ -61,4 +62,20 @@ fn while_a_model_is_asked_questions_are_answered_from_the_last_commit() {
     assert!(
         items(&home.json(&["verify"])["edited_by_hand"]).iter().any(|path| text(path) == "rules/mine.md")
     );
+}
+
+/// Threads of the global pool may be working for a writer in this process, and so be waiting for the store that it has lent.
+#[test]
+fn a_reader_needs_no_thread_of_the_global_pool() {
+    let home = Home::layered();
+    home.write("rules/mine.md", "Oil the chain after rain.\n");
+    let house = Stillhouse::open(home.path()).unwrap();
+    let (release, may_go_on) = channel::<()>();
+    let may_go_on = Mutex::new(may_go_on);
+    rayon::spawn_broadcast(move |_| _ = may_go_on.lock().unwrap().recv());
+    let (answer, answered) = channel();
+    std::thread::spawn(move || answer.send(house.trace("rules/mine.md:1").map(drop)));
+    let traced = answered.recv_timeout(Duration::from_secs(60));
+    drop(release);
+    traced.expect("the reader waits for the global pool").unwrap();
 }
