@@ -1,7 +1,5 @@
 //! Picks the sentence of an episode to show for a text that has no stored span in it.
 
-use std::collections::BTreeMap;
-
 use super::episode::{Episode, Field, Origin};
 use crate::model::{Similarity, to_similarity};
 use crate::text::sentences;
@@ -9,11 +7,10 @@ use crate::text::word_index::{Roots, terms};
 
 const MAX_QUOTE_BYTES: usize = 600;
 
-fn share(wanted: &BTreeMap<u64, u32>, text: &str) -> Similarity {
+fn share(wanted: &[(u64, u32)], text: &str) -> Similarity {
     let held = terms(text, Roots::Openings);
-    to_similarity(
-        wanted.keys().filter(|term| held.contains_key(term)).count() as f64 / wanted.len().max(1) as f64,
-    )
+    let shared = wanted.iter().filter(|(term, _)| held.binary_search_by_key(term, |held| held.0).is_ok());
+    to_similarity(shared.count() as f64 / wanted.len().max(1) as f64)
 }
 
 /// The share of the words and pairs of words in `text` that `quote` has too.

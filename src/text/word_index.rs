@@ -1,6 +1,5 @@
 //! Compares a text with many others by TF-IDF on words and pairs of words.
 
-use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
 use rayon::prelude::*;
@@ -18,8 +17,8 @@ pub(crate) enum Roots {
     Stems,
 }
 
-/// How often each word and each pair of words occurs. A single word's hash is even, and a pair's odd.
-pub(crate) fn terms(text: &str, roots: Roots) -> BTreeMap<u64, u32> {
+/// How often each word and each pair of words occurs, in the order of their hashes. A single word's hash is even, and a pair's odd.
+pub(crate) fn terms(text: &str, roots: Roots) -> Vec<(u64, u32)> {
     let hash = |word: &str| {
         let mut hasher = DefaultHasher::new();
         match roots {
@@ -29,14 +28,14 @@ pub(crate) fn terms(text: &str, roots: Roots) -> BTreeMap<u64, u32> {
         (hasher.finish(), !FUNCTION.has(word))
     };
     let words: Vec<_> = words(text).iter().map(|word| hash(word)).collect();
-    let mut counts: BTreeMap<u64, u32> = BTreeMap::new();
     let singles = words.iter().filter(|(_, content)| *content).map(|(word, _)| word & !1);
     let pairs = words
         .windows(2)
         .filter(|pair| pair[0].1 || pair[1].1)
         .map(|pair| (pair[0].0.rotate_left(21) ^ pair[1].0) | 1);
-    singles.chain(pairs).for_each(|term| *counts.entry(term).or_default() += 1);
-    counts
+    let mut all = Vec::from_iter(singles.chain(pairs));
+    all.sort_unstable();
+    all.chunk_by(u64::eq).map(|same| (same[0], same.len() as u32)).collect()
 }
 
 fn damped(count: u32) -> f64 {
@@ -68,7 +67,7 @@ impl WordIndex {
             terms(text.as_ref(), roots).into_iter().map(move |(term, count)| (term, at as u32, count))
         });
         let mut postings: Vec<_> = postings.collect();
-        postings.par_sort_unstable();
+        postings.par_sort_unstable_by_key(|posting| posting.0);
         for holders in postings.chunk_by(|a, b| a.0 == b.0) {
             let rarity = index.rarity(holders.len());
             for (_, at, count) in holders {
@@ -91,7 +90,7 @@ impl WordIndex {
     pub fn coverage(&self, wanted: &str, texts: &[usize]) -> f64 {
         let mut covered = 0.0;
         let mut all = f64::MIN_POSITIVE;
-        for word in terms(wanted, self.roots).into_keys().filter(|term| term % 2 == 0) {
+        for (word, _) in terms(wanted, self.roots).into_iter().filter(|(term, _)| term % 2 == 0) {
             let holders = self.holders(word);
             let rarity = self.rarity(holders.len());
             all += rarity;

@@ -131,6 +131,13 @@ impl<'a> Sleuth<'a> {
         Ok(found)
     }
 
+    /// The episodes of `day`, without those that repeat a twin or are forgotten.
+    fn possible_sources(&self, day: Day) -> Result<Vec<Item<Episode>>> {
+        let paired = pair_twins(self.catalog.read_day(self.store, day)?.iter());
+        let full = paired.into_iter().filter(|paired| paired.repeats.is_none()).map(|paired| paired.episode);
+        Ok(full.filter(|episode| !self.retracted.contains(day, episode.id())).collect())
+    }
+
     /// Guesses, among the episodes of `days` if any of those is close, and otherwise among all.
     pub fn likeliest(
         &mut self,
@@ -142,21 +149,10 @@ impl<'a> Sleuth<'a> {
             return Ok(Vec::new());
         }
         if !self.corpora.contains_key(&days) {
-            let mut episodes = Vec::new();
-            for day in self
-                .catalog
-                .days
-                .keys()
-                .filter(|day| days.is_none_or(|(first, last)| (first..=last).contains(day)))
-            {
-                let full = pair_twins(self.catalog.read_day(self.store, *day)?.iter())
-                    .into_iter()
-                    .filter(|paired| paired.repeats.is_none());
-                episodes.extend(
-                    full.map(|paired| paired.episode)
-                        .filter(|episode| !self.retracted.contains(*day, episode.id())),
-                );
-            }
+            let is_wanted = |day: &&Day| days.is_none_or(|(first, last)| (first..=last).contains(*day));
+            let wanted = Vec::from_iter(self.catalog.days.keys().filter(is_wanted));
+            let episodes = wanted.into_par_iter().map(|day| self.possible_sources(*day));
+            let episodes = episodes.collect::<Result<Vec<_>>>()?.concat();
             self.corpora.insert(days, Corpus::new(episodes));
         }
         let found = self.corpora[&days].rank(text, admits);
