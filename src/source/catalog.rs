@@ -182,10 +182,8 @@ impl Catalog {
 
     /// The episodes of `day` that have not been purged, in order.
     pub fn read_day(&self, store: &Store, day: Day) -> Result<Vec<Item<Episode>>> {
-        self.episode_ids(store, day)?
-            .into_iter()
-            .filter_map(|(_, episode)| store.get_intact(episode).transpose())
-            .collect()
+        let ids = Vec::from_iter(self.episode_ids(store, day)?.iter().map(|(_, episode)| episode.id()));
+        Ok(store.get_all_intact(&ids)?.into_iter().flatten().collect())
     }
 
     /// The current episodes of `day`, ordered by time and id.
